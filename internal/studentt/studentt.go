@@ -1,0 +1,2 @@
+// Package studentt computes the standard Student-t distribution and its limit, the normal.
+package studentt
