@@ -20,9 +20,7 @@ func LogGammaRatio(a, h float64) float64 {
 		return -LogGammaRatio(a+h, -h)
 	case a < stirlingFrom && h > stirlingFrom, h > 1e100*a:
 		// The two are too far apart to cancel, and h/a might overflow.
-		top, _ := math.Lgamma(a + h)
-		bottom, _ := math.Lgamma(a)
-		return top - bottom
+		return logGamma(a+h) - logGamma(a)
 	}
 	// Γ(x+1) = xΓ(x) carries a up to Stirling's range. The factors multiply
 	// to 1 + excess, which is kept apart from the 1 in case h is tiny.
@@ -33,6 +31,15 @@ func LogGammaRatio(a, h float64) float64 {
 	r := h / a
 	logRatio := math.Log1p(r)
 	return h*math.Log(a+h) + a*(logRatio-r) - logRatio/2 + stirlingDifference(a, h) - math.Log1p(excess)
+}
+
+// logGamma is math.Lgamma for x > 0, made right for subnormal numbers as Log is.
+func logGamma(x float64) float64 {
+	if x < epsilon {
+		return -Log(x)
+	}
+	value, _ := math.Lgamma(x)
+	return value
 }
 
 // stirlingDifference returns the change in Stirling's series from a to a+h.
