@@ -1,0 +1,66 @@
+package blr_test
+
+import (
+	"fmt"
+	"log"
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat/distmv"
+
+	"github.com/blr/blr"
+)
+
+func ExampleNormalMLE() {
+	x := mat.NewDense(4, 2, []float64{
+		1, 2,
+		2, 1,
+		3, 5,
+		6, 4,
+	})
+	n, err := blr.NormalMLE(x, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	var cov mat.SymDense
+	n.CovarianceMatrix(&cov)
+	fmt.Println(n.Mean(nil))
+	fmt.Println(mat.Formatted(&cov))
+	// Output:
+	// [3 3]
+	// ⎡ 3.5  1.75⎤
+	// ⎣1.75   2.5⎦
+}
+
+// Two readings of one quantity combine, and the sharper one counts for more.
+func ExampleNormalProduct() {
+	rough, _ := distmv.NewNormal([]float64{10}, mat.NewSymDense(1, []float64{4}), nil)
+	sharp, _ := distmv.NewNormal([]float64{15}, mat.NewSymDense(1, []float64{1}), nil)
+	n, logKappa, err := blr.NormalProduct(rough, sharp, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	var cov mat.SymDense
+	n.CovarianceMatrix(&cov)
+	fmt.Printf("mean %g, variance %g, κ %.4f\n", n.Mean(nil)[0], cov.At(0, 0), math.Exp(logKappa))
+	// Output: mean 14, variance 0.8, κ 0.0146
+}
+
+// The likelihood of three points on a line, as a density of its offset and slope.
+func ExampleChangeOfVariables() {
+	y := []float64{1, 2, 6}
+	design := mat.NewDense(3, 2, []float64{
+		1, -1,
+		1, 0,
+		1, 1,
+	})
+	noise := mat.NewDiagDense(3, []float64{3, 3, 3})
+	n, _, err := blr.ChangeOfVariables(y, design, nil, noise, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	var cov mat.SymDense
+	n.CovarianceMatrix(&cov)
+	fmt.Println("mean", n.Mean(nil), "variances", cov.At(0, 0), cov.At(1, 1))
+	// Output: mean [3 2.5] variances 1 1.5
+}
