@@ -1,0 +1,58 @@
+package main
+
+// avx2 emits amd64 code for AVX2 with FMA.
+type avx2 struct{ *output }
+
+func (avx2) name(r reg) string {
+	return []string{"AX", "BX", "CX", "DX", "SI", "DI", "R8", "R9", "R10", "R11", "R12", "R13"}[r]
+}
+
+func (c avx2) loadArg(dst reg, arg string)    { c.line("MOVQ %s, %s", arg, c.name(dst)) }
+func (c avx2) argAddress(dst reg, arg string) { c.line("LEAQ %s, %s", arg, c.name(dst)) }
+func (c avx2) copyReg(dst, src reg)           { c.line("MOVQ %s, %s", c.name(src), c.name(dst)) }
+func (c avx2) addReg(dst, src reg)            { c.line("ADDQ %s, %s", c.name(src), c.name(dst)) }
+func (c avx2) addConst(dst reg, n int)        { c.line("ADDQ $%d, %s", n, c.name(dst)) }
+func (c avx2) shiftLeft(dst reg, bits int)    { c.line("SHLQ $%d, %s", bits, c.name(dst)) }
+func (c avx2) prefetch(base reg, offset int)  { c.line("PREFETCHT0 %d(%s)", offset, c.name(base)) }
+func (c avx2) ret()                           { c.line("VZEROUPPER\n\tRET") }
+
+func (c avx2) jumpIfLess(r reg, n int, label string) {
+	c.line("CMPQ %s, $%d\n\tJLT %s", c.name(r), n, label)
+}
+
+func (c avx2) jumpIfAtLeast(r reg, n int, label string) {
+	c.line("CMPQ %s, $%d\n\tJGE %s", c.name(r), n, label)
+}
+
+func (c avx2) load(dst vec, base reg, offset int) {
+	c.line("VMOVUPD %d(%s), Y%d", offset, c.name(base), dst.id)
+}
+
+func (c avx2) store(base reg, offset int, src vec) {
+	c.line("VMOVUPD Y%d, %d(%s)", src.id, offset, c.name(base))
+}
+
+func (c avx2) broadcast(dst vec, base reg, offset int) {
+	c.line("VBROADCASTSD %d(%s), Y%d", offset, c.name(base), dst.id)
+}
+
+func (c avx2) op(name string, dst, a, b vec) { c.line("%s Y%d, Y%d, Y%d", name, b.id, a.id, dst.id) }
+
+func (c avx2) zero(dst vec)         { c.op("VXORPD", dst, dst, dst) }
+func (c avx2) move(dst, src vec)    { c.line("VMOVAPD Y%d, Y%d", src.id, dst.id) }
+func (c avx2) add(dst, a, b vec)    { c.op("VADDPD", dst, a, b) }
+func (c avx2) sub(dst, a, b vec)    { c.op("VSUBPD", dst, a, b) }
+func (c avx2) mul(dst, a, b vec)    { c.op("VMULPD", dst, a, b) }
+func (c avx2) mulAdd(dst, a, b vec) { c.op("VFMADD231PD", dst, a, b) }
+func (c avx2) mulSub(dst, a, b vec) { c.op("VFNMADD231PD", dst, a, b) }
+
+func (c avx2) transpose(dst, src, temp []vec) {
+	for i := 0; i < lanes; i += 2 {
+		c.op("VUNPCKLPD", temp[i], src[i], src[i+1])
+		c.op("VUNPCKHPD", temp[i+1], src[i], src[i+1])
+	}
+	for i := range 2 {
+		c.op("VPERM2F128 $0x20,", dst[i], temp[i], temp[i+2])
+		c.op("VPERM2F128 $0x31,", dst[i+2], temp[i], temp[i+2])
+	}
+}

@@ -1,0 +1,144 @@
+package main
+
+// extendedKernels lists the double-double kernels. Where a low part comes with
+// a step, a step of 0 over a block of zeros stands for an operand that has none.
+func extendedKernels() []kernel {
+	return []kernel{
+		{"tile4x4Extended", "k int, aHi, aLo, bHi, bLo, cHi, cLo *float64, cStride int, sign float64", tileExtended},
+		{"packExtended", packParams + ", dstHi, dstLo *float64", packExtended},
+		{"dotExtended", "n int, xHi, xLo *float64, xStep int, yHi, yLo *float64, yStep int, sums *[8]float64", dotExtended},
+		{"axpyExtended", "n int, alphaHi, alphaLo float64, xHi, xLo *float64, xStep int, yHi, yLo *float64", axpyExtended},
+		{"scaleExtended", "n int, alphaHi, alphaLo float64, xHi, xLo *float64", scaleExtended},
+	}
+}
+
+// pair is four double-double numbers.
+type pair struct{ hi, lo vec }
+
+func (f *function) pair() pair { return pair{f.vec(), f.vec()} }
+
+func (f *function) loadPair(dst pair, hi, lo reg) {
+	f.load(dst.hi, hi, 0)
+	f.load(dst.lo, lo, 0)
+}
+
+// storePair stores p with its high part rounded to the nearest, and spoils p.
+func (f *function) storePair(hi, lo reg, p pair, temp vec) {
+	f.add(temp, p.hi, p.lo)
+	f.store(hi, 0, temp)
+	f.sub(temp, temp, p.hi)
+	f.sub(p.lo, p.lo, temp)
+	f.store(lo, 0, p.lo)
+}
+
+// product sets p to the rounded product of a and b, and excess to p − a·b.
+func (f *function) product(p, excess vec, a, b pair) {
+	f.mul(p, a.hi, b.hi)
+	f.move(excess, p)
+	f.mulSub(excess, a.hi, b.hi)
+	f.mulSub(excess, a.hi, b.lo)
+	f.mulSub(excess, a.lo, b.hi)
+}
+
+// addProduct adds a·b to sum, with four temporaries.
+func (f *function) addProduct(sum, a, b pair, temp []vec) {
+	p, excess, total, part := temp[0], temp[1], temp[2], temp[3]
+	f.product(p, excess, a, b)
+	f.add(total, sum.hi, p) // Knuth's two-sum
+	f.sub(part, total, sum.hi)
+	f.sub(p, p, part)
+	f.sub(part, total, part)
+	f.sub(part, sum.hi, part)
+	f.move(sum.hi, total)
+	f.sub(p, p, excess)
+	f.add(p, p, part)
+	f.add(sum.lo, sum.lo, p)
+}
+
+func tileExtended(f *function) {
+	k, aHi, aLo, bHi, bLo := f.arg("k"), f.arg("aHi"), f.arg("aLo"), f.arg("bHi"), f.arg("bLo")
+	sums := f.zeros(2 * lanes)
+	a, b, temp := pair{f.uniform(), f.uniform()}, f.pair(), f.vecs(4)
+	f.loop(k, 1, func() {
+		f.loadPair(b, bHi, bLo)
+		for i := range lanes {
+			f.broadcast(a.hi, aHi, i*floatBytes)
+			f.broadcast(a.lo, aLo, i*floatBytes)
+			f.addProduct(pair{sums[2*i], sums[2*i+1]}, a, b, temp)
+		}
+		f.advance(vectorBytes, aHi, aLo, bHi, bLo)
+	})
+	cHi, cLo, stride := f.arg("cHi"), f.arg("cLo"), f.stride("cStride")
+	sign := pair{f.scalar(a.hi, "sign"), vec{id: a.lo.id}}
+	f.zero(sign.lo)
+	for i := range lanes {
+		f.loadPair(b, cHi, cLo)
+		f.addProduct(b, sign, pair{sums[2*i], sums[2*i+1]}, temp)
+		f.storePair(cHi, cLo, b, temp[0])
+		f.addReg(cHi, stride)
+		f.addReg(cLo, stride)
+	}
+}
+
+func packExtended(f *function) {
+	difference, part, p, excess := f.vec(), f.vec(), f.vec(), f.vec()
+	packLoops(f, []string{"dstHi", "dstLo"}, func(x, shift, scale vec, to []reg) {
+		f.sub(difference, x, shift) // two-sum, leaving in x what was rounded off
+		f.sub(part, x, difference)
+		f.sub(shift, part, shift)
+		f.add(part, difference, part)
+		f.sub(x, x, part)
+		f.add(x, x, shift)
+		f.mul(p, difference, scale)
+		f.move(excess, p)
+		f.mulSub(excess, difference, scale)
+		f.mul(x, x, scale)
+		f.sub(x, x, excess)
+		f.store(to[0], 0, p)
+		f.store(to[1], 0, x)
+	})
+}
+
+func dotExtended(f *function) {
+	n, xHi, xLo, xStep := f.arg("n"), f.arg("xHi"), f.arg("xLo"), f.stride("xStep")
+	yHi, yLo, yStep := f.arg("yHi"), f.arg("yLo"), f.stride("yStep")
+	sum, x, y, temp := f.zeros(2), f.pair(), f.pair(), f.vecs(4)
+	f.sweep(n, 1, []reg{xHi, yHi}, func(_, _ int) {
+		f.loadPair(x, xHi, xLo)
+		f.loadPair(y, yHi, yLo)
+		f.addProduct(pair{sum[0], sum[1]}, x, y, temp)
+		f.addReg(xLo, xStep)
+		f.addReg(yLo, yStep)
+	})
+	sums := f.arg("sums")
+	f.store(sums, 0, sum[0])
+	f.store(sums, vectorBytes, sum[1])
+}
+
+func (f *function) alpha() pair {
+	return pair{f.scalar(f.uniform(), "alphaHi"), f.scalar(f.uniform(), "alphaLo")}
+}
+
+func axpyExtended(f *function) {
+	n, xHi, xLo, xStep := f.arg("n"), f.arg("xHi"), f.arg("xLo"), f.stride("xStep")
+	yHi, yLo := f.arg("yHi"), f.arg("yLo")
+	alpha, x, y, temp := f.alpha(), f.pair(), f.pair(), f.vecs(4)
+	f.sweep(n, 1, []reg{xHi, yHi, yLo}, func(_, _ int) {
+		f.loadPair(x, xHi, xLo)
+		f.loadPair(y, yHi, yLo)
+		f.addProduct(y, alpha, x, temp)
+		f.storePair(yHi, yLo, y, temp[0])
+		f.addReg(xLo, xStep)
+	})
+}
+
+func scaleExtended(f *function) {
+	n, xHi, xLo := f.arg("n"), f.arg("xHi"), f.arg("xLo")
+	alpha, x, p, zero := f.alpha(), f.pair(), f.pair(), f.zeros(1)[0]
+	f.sweep(n, 1, []reg{xHi, xLo}, func(_, _ int) {
+		f.loadPair(x, xHi, xLo)
+		f.product(p.hi, p.lo, alpha, x)
+		f.sub(p.lo, zero, p.lo)
+		f.storePair(xHi, xLo, p, x.hi)
+	})
+}

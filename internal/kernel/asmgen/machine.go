@@ -1,0 +1,179 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+const (
+	lanes       = 4
+	floatBytes  = 8
+	vectorBytes = lanes * floatBytes
+)
+
+// reg is an integer register, which holds an address, a count or a stride.
+type reg int
+
+// vec is a register of four lanes. In a uniform one all four are equal, which
+// lets NEON fill only one register of the pair.
+type vec struct {
+	id      int
+	uniform bool
+}
+
+// cpu is the instruction set that kernels are written in. Destinations come
+// first, and offsets are in bytes.
+type cpu interface {
+	loadArg(dst reg, arg string)
+	argAddress(dst reg, arg string)
+	copyReg(dst, src reg)
+	addReg(dst, src reg)
+	addConst(dst reg, n int)
+	shiftLeft(dst reg, bits int)
+	jumpIfLess(r reg, n int, label string)
+	jumpIfAtLeast(r reg, n int, label string)
+	prefetch(base reg, offset int)
+	ret()
+
+	load(dst vec, base reg, offset int)
+	store(base reg, offset int, src vec)
+	broadcast(dst vec, base reg, offset int) // dst must be uniform
+	zero(dst vec)
+	move(dst, src vec)
+	add(dst, a, b vec)
+	sub(dst, a, b vec)
+	mul(dst, a, b vec)
+	mulAdd(dst, a, b vec) // dst += a·b, rounded once
+	mulSub(dst, a, b vec) // dst −= a·b, rounded once
+	transpose(dst, src, temp []vec)
+}
+
+type output struct{ strings.Builder }
+
+func (o *output) line(format string, args ...any) { fmt.Fprintf(o, "\t"+format+"\n", args...) }
+
+// kernel is one assembly function. Its params are written as in Go, and each
+// takes eight bytes.
+type kernel struct {
+	name, params string
+	body         func(f *function)
+}
+
+func (k kernel) signature() string { return k.name + "SIMD(" + k.params + ")" }
+
+func (k kernel) emit(c cpu, out *output) {
+	f := &function{cpu: c, out: out, args: map[string]string{}}
+	for i, param := range strings.Split(k.params, ",") {
+		name := strings.Fields(param)[0]
+		f.args[name] = fmt.Sprintf("%s+%d(FP)", name, 8*i)
+	}
+	fmt.Fprintf(out, "\n// func %s\nTEXT ·%sSIMD(SB), NOSPLIT, $0-%d\n", k.signature(), k.name, 8*len(f.args))
+	k.body(f)
+	f.ret()
+}
+
+// function hands out the registers and labels of one kernel.
+type function struct {
+	cpu
+	out                  *output
+	args                 map[string]string
+	regs, vectors, loops int
+}
+
+func (f *function) reg() reg {
+	f.regs++
+	return reg(f.regs - 1)
+}
+
+func (f *function) vec() vec {
+	if f.vectors == 16 {
+		panic("out of vector registers")
+	}
+	f.vectors++
+	return vec{id: f.vectors - 1}
+}
+
+func (f *function) vecs(n int) []vec {
+	v := make([]vec, n)
+	for i := range v {
+		v[i] = f.vec()
+	}
+	return v
+}
+
+func (f *function) zeros(n int) []vec {
+	v := f.vecs(n)
+	for _, each := range v {
+		f.zero(each)
+	}
+	return v
+}
+
+func (f *function) uniform() vec { return vec{id: f.vec().id, uniform: true} }
+
+// arg loads a pointer or a count.
+func (f *function) arg(name string) reg {
+	r := f.reg()
+	f.loadArg(r, f.args[name])
+	return r
+}
+
+// stride loads a count of floats, as bytes.
+func (f *function) stride(name string) reg {
+	r := f.arg(name)
+	f.shiftLeft(r, 3)
+	return r
+}
+
+// scalar loads a float64 argument into every lane of dst.
+func (f *function) scalar(dst vec, name string) vec {
+	address := f.reg()
+	f.argAddress(address, f.args[name])
+	f.broadcast(dst, address, 0)
+	f.regs--
+	return dst
+}
+
+// rows returns the addresses of n rows, the first of them being first itself.
+func (f *function) rows(n int, first, stride reg) []reg {
+	rows := []reg{first}
+	for i := 1; i < n; i++ {
+		rows = append(rows, f.reg())
+		f.copyReg(rows[i], rows[i-1])
+		f.addReg(rows[i], stride)
+	}
+	return rows
+}
+
+func (f *function) advance(bytes int, pointers ...reg) {
+	for _, p := range pointers {
+		f.addConst(p, bytes)
+	}
+}
+
+// loop runs body and takes step from count, for as long as count has that much.
+func (f *function) loop(count reg, step int, body func()) {
+	f.loops++
+	top, end := fmt.Sprintf("loop%d", f.loops), fmt.Sprintf("done%d", f.loops)
+	f.jumpIfLess(count, step, end)
+	f.out.line("PCALIGN $32")
+	fmt.Fprintf(f.out, "%s:\n", top)
+	body()
+	f.addConst(count, -step)
+	f.jumpIfAtLeast(count, step, top)
+	fmt.Fprintf(f.out, "%s:\n", end)
+}
+
+// sweep runs body for each vector of n floats, unroll at a time while it can,
+// and moves the pointers along. body gets its place in the unrolled group.
+func (f *function) sweep(n reg, unroll int, pointers []reg, body func(i, offset int)) {
+	f.loop(n, unroll*lanes, func() {
+		for i := range unroll {
+			body(i, i*vectorBytes)
+		}
+		f.advance(unroll*vectorBytes, pointers...)
+	})
+	if unroll > 1 {
+		f.sweep(n, 1, pointers, body)
+	}
+}
