@@ -1,0 +1,54 @@
+package linalg
+
+import "github.com/blr/blr/internal/parallel"
+
+// A task of [Gram] sums from minRuns to maxRuns blocks of depth: enough that
+// adding its result to the total is cheap and its turn seldom waits, yet few
+// enough that rounding errors stay small. BenchmarkGram set taskFlops.
+const (
+	minRuns, maxRuns = 6, 96
+	taskFlops        = 2e7
+)
+
+// Gram returns the symmetric matrix of the inner products of op's vectors.
+// Products are formed in precision p and summed in precision total, which is
+// that of the result.
+func Gram(team *parallel.Team, op Operand, p, total Precision) Matrix {
+	n, length := op.Dims()
+	sum := NewMatrix(n, n, total)
+	if n == 0 {
+		return sum
+	}
+	blocks := (n + blockSize - 1) / blockSize
+	size := min(blockSize, ((n+blocks-1)/blocks+tileSize-1)/tileSize*tileSize)
+	var parts []block
+	for i := 0; i < n; i += size {
+		for j := i; j < n; j += size {
+			parts = append(parts, block{i0: i, i1: min(i+size, n), j0: j, j1: min(j+size, n)})
+		}
+	}
+	runs := int(taskFlops / (float64(size*size*blockDepth) * p.Cost()))
+	span := blockDepth * min(max(runs, minRuns), maxRuns)
+
+	turns := make([]parallel.Turns, len(parts))
+	team.Run(len(parts)*((length+span-1)/span), GramFlops(n, length, p), func(w *parallel.Worker, task int) {
+		which, turn := task%len(parts), task/len(parts)
+		part := parts[which]
+		part.k0, part.k1 = turn*span, min(length, (turn+1)*span)
+		partial := ScratchMatrix(w, roundUp(part.i1-part.i0), roundUp(part.j1-part.j0), p)
+		defer turns[which].Take(turn, func() {
+			for i := part.i0; i < part.i1; i++ {
+				from := max(i, part.j0)
+				sum.Segment(i, from, part.j1).Add(partial.Segment(i-part.i0, from-part.j0, partial.Cols))
+			}
+		})
+		part.multiply(w, partial, 1, op, op, Symmetric)
+	})
+	return sum
+}
+
+// GramFlops returns the cost of [Gram] for n vectors of the given length.
+func GramFlops(n, length int, p Precision) float64 {
+	padded := float64(roundUp(n))
+	return padded * padded * float64(length) * p.Cost()
+}

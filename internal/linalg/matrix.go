@@ -1,0 +1,143 @@
+package linalg
+
+import (
+	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/kernel"
+	"github.com/blr/blr/internal/parallel"
+)
+
+// Matrix is stored by rows. A symmetric one is held in its upper triangle, and
+// what lies below is junk. A triangular one has zeros in its other half.
+type Matrix struct {
+	Rows, Cols, Stride int
+	Data               Vector
+}
+
+// NewMatrix returns a matrix of zeros.
+func NewMatrix(rows, cols int, p Precision) Matrix {
+	return Matrix{rows, cols, cols, NewVector(rows*cols, p)}
+}
+
+// ScratchMatrix returns a matrix of zeros in the worker's scratch memory.
+func ScratchMatrix(w *parallel.Worker, rows, cols int, p Precision) Matrix {
+	return Matrix{rows, cols, cols, ScratchVector(w, rows*cols, p)}
+}
+
+// Precision returns the precision of m.
+func (m *Matrix) Precision() Precision { return m.Data.Precision() }
+
+// At returns the entry in row i and column j.
+func (m *Matrix) At(i, j int) dd.Float { return m.Data.At(i*m.Stride + j) }
+
+// Set sets the entry in row i and column j.
+func (m *Matrix) Set(i, j int, value dd.Float) { m.Data.Set(i*m.Stride+j, value) }
+
+// Row returns row i, sharing memory.
+func (m *Matrix) Row(i int) Vector { return m.Segment(i, 0, m.Cols) }
+
+// Segment returns part of row i, sharing memory.
+func (m *Matrix) Segment(i, from, to int) Vector { return m.Data.Slice(i*m.Stride+from, i*m.Stride+to) }
+
+// Upper returns row i from the diagonal on, sharing memory.
+func (m *Matrix) Upper(i int) Vector { return m.Segment(i, i, m.Cols) }
+
+// Block returns rows i0 up to i1 and columns j0 up to j1, sharing memory.
+func (m *Matrix) Block(i0, i1, j0, j1 int) Matrix {
+	n := m.Data.Len()
+	return Matrix{i1 - i0, j1 - j0, m.Stride, m.Data.Slice(min(i0*m.Stride+j0, n), n)}
+}
+
+// Clone returns a copy of m in precision p.
+func (m *Matrix) Clone(p Precision) Matrix {
+	clone := NewMatrix(m.Rows, m.Cols, p)
+	clone.Copy(*m)
+	return clone
+}
+
+// Copy sets m to a.
+func (m *Matrix) Copy(a Matrix) {
+	for i := range m.Rows {
+		m.Row(i).Copy(a.Row(i))
+	}
+}
+
+// Diagonal returns the diagonal of a square matrix, rounded to float64.
+func (m *Matrix) Diagonal() []float64 {
+	diagonal := make([]float64, m.Rows)
+	for i := range diagonal {
+		diagonal[i] = m.At(i, i).Hi
+	}
+	return diagonal
+}
+
+// Mirror copies the upper triangle into the lower.
+func (m *Matrix) Mirror() {
+	for i := range m.Rows {
+		for j := range i {
+			m.Set(i, j, m.At(j, i))
+		}
+	}
+}
+
+// AddOuter adds alpha·xxᵀ to a symmetric matrix.
+func (m *Matrix) AddOuter(alpha dd.Float, x Vector) {
+	for i := range m.Rows {
+		m.Upper(i).AddScaled(alpha.Mul(x.At(i)), x.Slice(i, m.Cols))
+	}
+}
+
+// MulVec sets dst to m·x.
+func (m *Matrix) MulVec(dst, x Vector) { m.mulVec(dst, x, false) }
+
+// LowerMulVec sets dst to m·x, for a lower triangular m.
+func (m *Matrix) LowerMulVec(dst, x Vector) { m.mulVec(dst, x, true) }
+
+func (m *Matrix) mulVec(dst, x Vector, lower bool) {
+	width := func(rows int) int {
+		if lower {
+			return rows
+		}
+		return m.Cols
+	}
+	i := 0
+	if dst.Lo == nil {
+		for ; i+kernel.Width <= m.Rows; i += kernel.Width {
+			kernel.Dot4((*[kernel.Width]float64)(dst.Hi[i:]), m.Data.Hi[i*m.Stride:], m.Stride, x.Hi[:width(i+kernel.Width)])
+		}
+	}
+	for ; i < m.Rows; i++ {
+		if row := m.Segment(i, 0, width(i+1)); dst.Lo == nil {
+			dst.Hi[i] = kernel.Dot(row.Hi, x.Hi)
+		} else {
+			dst.Set(i, row.DotExtended(x))
+		}
+	}
+}
+
+// SymMulVec sets dst to m·x, for a symmetric m.
+func (m *Matrix) SymMulVec(dst, x Vector) {
+	dst.Clear()
+	for i := range m.Rows {
+		dst.Set(i, dst.At(i).Add(m.Upper(i).DotExtended(x.Slice(i, m.Cols))))
+		dst.Slice(i+1, m.Cols).AddScaled(x.At(i), m.Segment(i, i+1, m.Cols))
+	}
+}
+
+// AddRows adds sign·mᵀx to dst: each row of m, times its entry of x.
+func (m *Matrix) AddRows(dst Vector, sign float64, x Vector) { m.addRows(dst, sign, x, 1) }
+
+// addRows takes every step'th entry of x.
+func (m *Matrix) addRows(dst Vector, sign float64, x Vector, step int) {
+	i := 0
+	if dst.Lo == nil && m.Cols > 0 {
+		for ; i+kernel.Width <= m.Rows; i += kernel.Width {
+			c := x.Hi[i*step:]
+			alpha := [kernel.Width]float64{sign * c[0], sign * c[step], sign * c[2*step], sign * c[3*step]}
+			kernel.Axpy4(dst.Hi, &alpha, m.Data.Hi[i*m.Stride:], m.Stride)
+		}
+	}
+	for ; i < m.Rows && m.Cols > 0; i++ {
+		c := x.At(i * step)
+		dst.AddScaled(dd.Float{Hi: sign * c.Hi, Lo: sign * c.Lo}, m.Row(i))
+	}
+}

@@ -1,0 +1,123 @@
+package linalg
+
+import (
+	"github.com/blr/blr/internal/kernel"
+	"github.com/blr/blr/internal/parallel"
+)
+
+// Operand is a list of vectors of one length, whose inner products are wanted.
+type Operand interface {
+	Dims() (count, length int)
+	// Pack fills dst with the vectors from first on, starting at their entry from.
+	Pack(w *parallel.Worker, dst Panels, first, from int)
+}
+
+// Panels is Depth entries of Count vectors, laid out for the kernels. The last
+// panel is filled up with vectors of zeros.
+type Panels struct {
+	Count, Depth int
+	stride       int
+	data         Vector
+}
+
+// roundUp returns n, rounded up to whole panels.
+func roundUp(n int) int { return (n + kernel.Width - 1) &^ (kernel.Width - 1) }
+
+func pack(w *parallel.Worker, op Operand, first, count, from, depth int, p Precision) Panels {
+	// An odd number of cache lines, so that panels fall into different sets.
+	stride := (depth*kernel.Width+7)&^7 | 8
+	dst := Panels{count, depth, stride, split(w.Floats(roundUp(count)/kernel.Width*stride<<p), p)}
+	defer w.Release(w.Mark())
+	op.Pack(w, dst, first, from)
+	return dst
+}
+
+// panel returns the data from the panel that starts with vector i.
+func (p *Panels) panel(i int) Vector { return p.data.Slice(i/kernel.Width*p.stride, p.data.Len()) }
+
+// Fill sets the vectors from at on to the columns of src, with entry (i, j)
+// becoming (src[i][j] − shift[j])·scale[i]. It takes whole panels only.
+func (p *Panels) Fill(at int, src Matrix, shift, scale []float64) {
+	if dst := p.panel(at); dst.Lo == nil {
+		kernel.Pack(dst.Hi, p.stride, src.Data.Hi, src.Stride, shift[:src.Cols], scale[:p.Depth])
+	} else {
+		kernel.PackExtended(dst.Hi, dst.Lo, p.stride, src.Data.Hi, src.Stride, shift[:src.Cols], scale[:p.Depth])
+	}
+}
+
+// eachPart packs the high parts of src, and then the low parts if p has them.
+func (p *Panels) eachPart(at int, src Matrix, put func(dst, src []float64)) {
+	dst := p.panel(at)
+	put(dst.Hi, src.Data.Hi)
+	if dst.Lo != nil {
+		put(dst.Lo, src.Data.Lo)
+	}
+}
+
+var noShift, noScale = make([]float64, blockSize), Ones(blockDepth)
+
+// Ones returns n ones.
+func Ones(n int) []float64 {
+	ones := make([]float64, n)
+	for i := range ones {
+		ones[i] = 1
+	}
+	return ones
+}
+
+// Columns is the columns of a matrix as an [Operand], which must be at least as
+// precise as the product.
+type Columns struct{ Matrix }
+
+// Dims implements [Operand].
+func (c Columns) Dims() (count, length int) { return c.Cols, c.Rows }
+
+// Pack implements [Operand].
+func (c Columns) Pack(w *parallel.Worker, dst Panels, first, from int) {
+	put := func(at int, src Matrix) {
+		dst.eachPart(at, src, func(to, values []float64) {
+			kernel.Pack(to, dst.stride, values, src.Stride, noShift[:src.Cols], noScale[:dst.Depth])
+		})
+	}
+	whole := dst.Count &^ (kernel.Width - 1)
+	if whole > 0 {
+		put(0, c.Block(from, from+dst.Depth, first, first+whole))
+	}
+	if whole < dst.Count {
+		last := ScratchMatrix(w, dst.Depth, kernel.Width, c.Precision())
+		last.Copy(c.Block(from, from+dst.Depth, first+whole, first+dst.Count))
+		put(whole, last)
+	}
+}
+
+// Rows is the rows of a matrix as an [Operand], which must be at least as
+// precise as the product. Scale, if not nil, has a factor for each column.
+type Rows struct {
+	Matrix
+	Scale []float64
+}
+
+// Dims implements [Operand].
+func (r Rows) Dims() (count, length int) { return r.Rows, r.Cols }
+
+// Pack implements [Operand].
+func (r Rows) Pack(w *parallel.Worker, dst Panels, first, from int) {
+	for at := 0; at < dst.Count; at += kernel.Width {
+		mark := w.Mark()
+		src := r.Block(first+at, first+min(at+kernel.Width, dst.Count), from, from+dst.Depth)
+		if src.Rows < kernel.Width || r.Scale != nil {
+			staged := ScratchMatrix(w, kernel.Width, dst.Depth, r.Precision())
+			for i := range src.Rows {
+				staged.Row(i).Copy(src.Row(i))
+				if r.Scale != nil {
+					staged.Row(i).ScaleEach(r.Scale[from:])
+				}
+			}
+			src = staged
+		}
+		dst.eachPart(at, src, func(to, values []float64) {
+			kernel.Transpose4(dst.Depth, to, kernel.Width, values, src.Stride)
+		})
+		w.Release(mark)
+	}
+}

@@ -1,0 +1,135 @@
+package linalg
+
+import (
+	"github.com/blr/blr/internal/kernel"
+	"github.com/blr/blr/internal/parallel"
+)
+
+// Products are cut into blocks of blockSize vectors by blockDepth entries. Three
+// panels of that depth stay in L1 while a strip of stripSize vectors streams
+// from L2. BenchmarkGram set all three.
+const (
+	blockSize  = 336
+	blockDepth = 192
+	stripSize  = 168
+	tileSize   = kernel.MaxPanels * kernel.Width
+)
+
+// Shape says which part of a product can be skipped.
+type Shape int
+
+const (
+	// Full skips nothing.
+	Full Shape = iota
+	// Symmetric means that a and b are the same: only the upper triangle is computed.
+	Symmetric
+	// LowerB means that vector j of b is zero after its entry j.
+	LowerB
+)
+
+// block is the part of a product that one pair of packed blocks yields.
+type block struct {
+	i0, i1, j0, j1 int // vectors of a and of b
+	k0, k1         int // their entries
+}
+
+// Multiply adds to c[i][j] sign times the inner product of vector i of a and
+// vector j of b.
+func Multiply(w *parallel.Worker, c Matrix, sign float64, a, b Operand, shape Shape) {
+	_, length := a.Dims()
+	for i := 0; i < c.Rows; i += blockSize {
+		for j := 0; j < c.Cols; j += blockSize {
+			part := block{i, min(i+blockSize, c.Rows), j, min(j+blockSize, c.Cols), 0, length}
+			part.multiply(w, c.Block(part.i0, part.i1, part.j0, part.j1), sign, a, b, shape)
+		}
+	}
+}
+
+// MultiplyOn is [Multiply] on a whole team.
+func MultiplyOn(team *parallel.Team, c Matrix, sign float64, a, b Operand, shape Shape) {
+	_, length := a.Dims()
+	down, across := (c.Rows+stripSize-1)/stripSize, (c.Cols+stripSize-1)/stripSize
+	flops := 2 * float64(c.Rows) * float64(c.Cols) * float64(length) * c.Precision().Cost()
+	team.Run(down*across, flops, func(w *parallel.Worker, task int) {
+		i, j := task/across*stripSize, task%across*stripSize
+		part := block{i, min(i+stripSize, c.Rows), j, min(j+stripSize, c.Cols), 0, length}
+		part.multiply(w, c.Block(part.i0, part.i1, part.j0, part.j1), sign, a, b, shape)
+	})
+}
+
+// multiply adds this block of the product to c, which may be padded to whole panels.
+func (part block) multiply(w *parallel.Worker, c Matrix, sign float64, a, b Operand, shape Shape) {
+	switch {
+	case shape == Symmetric && part.j0 < part.i0:
+		return
+	case shape == Symmetric && part.j0 > part.i0:
+		shape = Full
+	case shape == LowerB:
+		part.k1 = min(part.k1, part.j1)
+	}
+	p, mark := c.Precision(), w.Mark()
+	for k := part.k0; k < part.k1; k += blockDepth {
+		depth := min(blockDepth, part.k1-k)
+		left := pack(w, a, part.i0, part.i1-part.i0, k, depth, p)
+		right, flops := left, float64(c.Rows*c.Cols*depth)*p.Cost()
+		if shape != Symmetric {
+			right, flops = pack(w, b, part.j0, part.j1-part.j0, k, depth, p), 2*flops
+		}
+		multiplyPanels(&c, sign, &left, &right, shape, part.j0-k)
+		w.Release(mark)
+		if !w.Tick(flops) {
+			return
+		}
+	}
+}
+
+// multiplyPanels covers c with tiles. Under LowerB, vector j of b ends at its
+// packed entry j + reach.
+func multiplyPanels(c *Matrix, sign float64, a, b *Panels, shape Shape, reach int) {
+	for strip := 0; strip < a.Count; strip += stripSize {
+		for j0 := 0; j0 < b.Count; j0 += tileSize {
+			j1, i1, depth := min(j0+tileSize, roundUp(b.Count)), min(strip+stripSize, a.Count), a.Depth
+			if shape == Symmetric {
+				i1 = min(i1, j1)
+			} else if shape == LowerB {
+				depth = min(depth, j1+reach)
+			}
+			for i := strip; i < i1 && depth > 0; i += kernel.Width {
+				j := j0
+				if shape == Symmetric {
+					j = max(j, i)
+				}
+				if i+kernel.Width <= c.Rows && j1 <= c.Cols {
+					tile(c, i*c.Stride+j, sign, a, b, i, j, j1, depth)
+				} else {
+					edgeTile(c, sign, a, b, i, j, j1, depth)
+				}
+			}
+		}
+	}
+}
+
+// tile multiplies the panel of a at i by the vectors j0 up to j1 of b, into c
+// at the given offset.
+func tile(c *Matrix, offset int, sign float64, a, b *Panels, i, j0, j1, depth int) {
+	left, right := i/kernel.Width*a.stride, j0/kernel.Width*b.stride
+	if c.Data.Lo == nil {
+		kernel.Tile(depth, a.data.Hi[left:], b.data.Hi[right:], b.stride, (j1-j0)/kernel.Width, c.Data.Hi[offset:], c.Stride, sign)
+		return
+	}
+	for j := j0; j < j1; j, right, offset = j+kernel.Width, right+b.stride, offset+kernel.Width {
+		kernel.TileExtended(depth, a.data.Hi[left:], a.data.Lo[left:], b.data.Hi[right:], b.data.Lo[right:],
+			c.Data.Hi[offset:], c.Data.Lo[offset:], c.Stride, sign)
+	}
+}
+
+// edgeTile is tile where c ends too soon for the kernel to write to it.
+func edgeTile(c *Matrix, sign float64, a, b *Panels, i, j0, j1, depth int) {
+	var values [2 * kernel.Width * tileSize]float64
+	p := c.Precision()
+	whole := Matrix{kernel.Width, tileSize, tileSize, split(values[:kernel.Width*tileSize<<p], p)}
+	tile(&whole, 0, sign, a, b, i, j0, j1, depth)
+	for row := range min(kernel.Width, c.Rows-i) {
+		c.Segment(i+row, j0, min(j1, c.Cols)).Add(whole.Row(row))
+	}
+}

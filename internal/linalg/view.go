@@ -1,0 +1,98 @@
+package linalg
+
+import (
+	"sync"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/kernel"
+	"github.com/blr/blr/internal/parallel"
+)
+
+// View reads any gonum matrix a block at a time, so that none is copied whole.
+type View struct {
+	Rows, Cols int
+
+	data       []float64
+	stride     int
+	transposed bool
+
+	other mat.Matrix  // read through At, if the layout is unknown
+	mu    *sync.Mutex // because nothing says that At is safe for concurrent use
+}
+
+// ViewOf returns a view of m, which must not be nil.
+func ViewOf(m mat.Matrix) View {
+	var v View
+	v.Rows, v.Cols = m.Dims()
+	for inner := m; ; v.transposed = !v.transposed {
+		// Concrete types only: one that embeds them may have its own At.
+		switch known := inner.(type) {
+		case *mat.Dense:
+			v.data, v.stride = known.RawMatrix().Data, known.RawMatrix().Stride
+			return v
+		case *mat.VecDense:
+			v.data, v.stride = known.RawVector().Data, known.RawVector().Inc
+			return v
+		case mat.Transpose:
+			inner = known.Matrix
+		case mat.TransposeVec:
+			inner = known.Vector
+		default:
+			return View{Rows: v.Rows, Cols: v.Cols, other: m, mu: new(sync.Mutex)}
+		}
+	}
+}
+
+// ColumnView returns a view of values as one column.
+func ColumnView(values []float64) View {
+	return View{Rows: len(values), Cols: 1, data: values, stride: 1}
+}
+
+// Block returns rows i0 up to i1 and columns j0 up to j1, for reading. It is
+// the matrix's own memory where possible, and otherwise the worker's.
+func (v *View) Block(w *parallel.Worker, i0, i1, j0, j1 int) Matrix {
+	rows, cols := i1-i0, j1-j0
+	if v.other == nil && !v.transposed {
+		return Matrix{rows, cols, v.stride, Floats(v.data[i0*v.stride+j0:])}
+	}
+	values := w.Floats(rows * cols)
+	v.Read(values, cols, i0, i1, j0, j1)
+	return Matrix{rows, cols, cols, Floats(values)}
+}
+
+// Read copies rows i0 up to i1 and columns j0 up to j1 into dst.
+func (v *View) Read(dst []float64, stride, i0, i1, j0, j1 int) {
+	switch {
+	case v.other != nil:
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		for i := i0; i < i1; i++ {
+			for j := j0; j < j1; j++ {
+				dst[(i-i0)*stride+j-j0] = v.other.At(i, j)
+			}
+		}
+	case v.transposed:
+		j := j0
+		for ; j+kernel.Width <= j1; j += kernel.Width {
+			kernel.Transpose4(i1-i0, dst[j-j0:], stride, v.data[j*v.stride+i0:], v.stride)
+		}
+		for ; j < j1; j++ {
+			copyStrided(dst[j-j0:], stride, v.data[j*v.stride+i0:], 1, i1-i0)
+		}
+	case j1-j0 < kernel.Width: // too short for copy to pay
+		for j := j0; j < j1; j++ {
+			copyStrided(dst[j-j0:], stride, v.data[i0*v.stride+j:], v.stride, i1-i0)
+		}
+	default:
+		for i := i0; i < i1; i++ {
+			copy(dst[(i-i0)*stride:], v.data[i*v.stride+j0:i*v.stride+j1])
+		}
+	}
+}
+
+func copyStrided(dst []float64, dstStep int, src []float64, srcStep, n int) {
+	for to, from := 0, 0; n > 0; n, to, from = n-1, to+dstStep, from+srcStep {
+		dst[to] = src[from]
+	}
+}

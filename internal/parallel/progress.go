@@ -1,0 +1,59 @@
+package parallel
+
+import "sync/atomic"
+
+// flopsPerReport spaces reports about 0.1 to 2 ms apart.
+const flopsPerReport = 1 << 22
+
+// meter turns the work done into a fraction that only rises.
+type meter struct {
+	report   func(fraction float64) error
+	err      error
+	done     atomic.Int64
+	reported int64   // done, at the last report
+	fraction float64 // last reported
+	start    float64 // fraction, when expected was set
+	expected float64
+}
+
+// Expect announces how much work remains, as far as is known.
+func (t *Team) Expect(flops float64) {
+	m := &t.meter
+	m.start, m.expected, m.reported = m.fraction, flops, 0
+	m.done.Store(0)
+}
+
+// Tick counts work done outside [Team.Run], and reports whether to go on.
+func (t *Team) Tick(flops float64) bool { return t.tick(flops, true) }
+
+func (t *Team) tick(flops float64, lead bool) bool {
+	m := &t.meter
+	if m.report == nil {
+		return !t.stopped.Load()
+	}
+	if done := m.done.Add(int64(flops)); lead && done-m.reported >= flopsPerReport {
+		m.reported = done
+		// The last tenth is kept for work beyond what was expected.
+		share := 0.9 * float64(done) / m.expected
+		if share > 0.9 {
+			share = 1 - 0.09/share
+		}
+		t.Report(m.start + (1-m.start)*min(share, 0.999))
+	}
+	return !t.stopped.Load()
+}
+
+// Report passes on a fraction, and returns [Team.Err].
+func (t *Team) Report(fraction float64) error {
+	m := &t.meter
+	if m.report != nil && m.err == nil {
+		m.fraction = fraction
+		if m.err = m.report(fraction); m.err != nil {
+			t.stopped.Store(true)
+		}
+	}
+	return m.err
+}
+
+// Err returns the error that stopped the team, if any.
+func (t *Team) Err() error { return t.meter.err }
