@@ -34,6 +34,15 @@ func checkDims(name string, m mat.Matrix) (rows, cols int, err error) {
 	return rows, cols, nil
 }
 
+// checkColumns refuses a matrix that is not rows of the wanted length.
+func checkColumns(name string, m mat.Matrix, want int) error {
+	_, cols, err := checkDims(name, m)
+	if err == nil && cols != want {
+		return errorf(ErrShape, "%s has %d columns, want %d", name, cols, want)
+	}
+	return err
+}
+
 // isNilMatrix also sees a nil inside transposes, on which Dims would panic.
 func isNilMatrix(m mat.Matrix) bool {
 	for !isNil(m) {

@@ -100,7 +100,7 @@ func solveByRows(r, b Matrix, lower bool) {
 	for k := range r.Rows {
 		width := b.Cols
 		if lower {
-			width = min(width, roundUp(k+1))
+			width = min(width, RoundUp(k+1))
 		}
 		above, column, row := b.Block(0, k, 0, width), r.Block(0, k, k, k+1), b.Segment(k, 0, width)
 		above.addRows(row, -1, column.Data, r.Stride)
@@ -164,7 +164,7 @@ func UpdateInverse(w Matrix, p, gain, temp Vector) dd.Float {
 		for k, pk := range p.Hi {
 			after := before + pk*pk
 			root := 1 / math.Sqrt(before*after)
-			kernel.Shear(w.Data.Hi[k*w.Stride:][:min(w.Cols, roundUp(k+1))], gain.Hi, before*root, -pk*root, pk)
+			kernel.Shear(w.Data.Hi[k*w.Stride:][:min(w.Cols, RoundUp(k+1))], gain.Hi, before*root, -pk*root, pk)
 			before = after
 		}
 		return dd.Of(before)

@@ -35,7 +35,7 @@ func Gram(team *parallel.Team, op Operand, p, total Precision) Matrix {
 		which, turn := task%len(parts), task/len(parts)
 		part := parts[which]
 		part.k0, part.k1 = turn*span, min(length, (turn+1)*span)
-		partial := ScratchMatrix(w, roundUp(part.i1-part.i0), roundUp(part.j1-part.j0), p)
+		partial := ScratchMatrix(w, RoundUp(part.i1-part.i0), RoundUp(part.j1-part.j0), p)
 		defer turns[which].Take(turn, func() {
 			for i := part.i0; i < part.i1; i++ {
 				from := max(i, part.j0)
@@ -49,6 +49,6 @@ func Gram(team *parallel.Team, op Operand, p, total Precision) Matrix {
 
 // GramFlops returns the cost of [Gram] for n vectors of the given length.
 func GramFlops(n, length int, p Precision) float64 {
-	padded := float64(roundUp(n))
+	padded := float64(RoundUp(n))
 	return padded * padded * float64(length) * p.Cost()
 }

@@ -41,6 +41,15 @@ func (m *Matrix) Segment(i, from, to int) Vector { return m.Data.Slice(i*m.Strid
 // Upper returns row i from the diagonal on, sharing memory.
 func (m *Matrix) Upper(i int) Vector { return m.Segment(i, i, m.Cols) }
 
+// Column returns a copy of column j.
+func (m *Matrix) Column(j int) Vector {
+	column := NewVector(m.Rows, m.Precision())
+	for i := range m.Rows {
+		column.Set(i, m.At(i, j))
+	}
+	return column
+}
+
 // Block returns rows i0 up to i1 and columns j0 up to j1, sharing memory.
 func (m *Matrix) Block(i0, i1, j0, j1 int) Matrix {
 	n := m.Data.Len()
@@ -140,4 +149,15 @@ func (m *Matrix) addRows(dst Vector, sign float64, x Vector, step int) {
 		c := x.At(i * step)
 		dst.AddScaled(dd.Float{Hi: sign * c.Hi, Lo: sign * c.Lo}, m.Row(i))
 	}
+}
+
+// ColumnSquares returns the sum of the squares in each column.
+func (m *Matrix) ColumnSquares() []float64 {
+	squares := make([]float64, m.Cols)
+	for i := range m.Rows {
+		for j, v := range m.Row(i).Hi {
+			squares[j] += v * v
+		}
+	}
+	return squares
 }

@@ -1,6 +1,8 @@
 package linalg
 
 import (
+	"slices"
+
 	"github.com/blr/blr/internal/kernel"
 	"github.com/blr/blr/internal/parallel"
 )
@@ -20,13 +22,13 @@ type Panels struct {
 	data         Vector
 }
 
-// roundUp returns n, rounded up to whole panels.
-func roundUp(n int) int { return (n + kernel.Width - 1) &^ (kernel.Width - 1) }
+// RoundUp returns n, rounded up to whole panels.
+func RoundUp(n int) int { return (n + kernel.Width - 1) &^ (kernel.Width - 1) }
 
 func pack(w *parallel.Worker, op Operand, first, count, from, depth int, p Precision) Panels {
 	// An odd number of cache lines, so that panels fall into different sets.
 	stride := (depth*kernel.Width+7)&^7 | 8
-	dst := Panels{count, depth, stride, split(w.Floats(roundUp(count)/kernel.Width*stride<<p), p)}
+	dst := Panels{count, depth, stride, split(w.Floats(RoundUp(count)/kernel.Width*stride<<p), p)}
 	defer w.Release(w.Mark())
 	op.Pack(w, dst, first, from)
 	return dst
@@ -54,16 +56,10 @@ func (p *Panels) eachPart(at int, src Matrix, put func(dst, src []float64)) {
 	}
 }
 
-var noShift, noScale = make([]float64, blockSize), Ones(blockDepth)
+var noShift = make([]float64, blockSize)
 
-// Ones returns n ones.
-func Ones(n int) []float64 {
-	ones := make([]float64, n)
-	for i := range ones {
-		ones[i] = 1
-	}
-	return ones
-}
+// NoScale is a scale of all ones for [Panels.Fill]. It must not be changed.
+var NoScale = slices.Repeat([]float64{1}, blockDepth)
 
 // Columns is the columns of a matrix as an [Operand], which must be at least as
 // precise as the product.
@@ -76,7 +72,7 @@ func (c Columns) Dims() (count, length int) { return c.Cols, c.Rows }
 func (c Columns) Pack(w *parallel.Worker, dst Panels, first, from int) {
 	put := func(at int, src Matrix) {
 		dst.eachPart(at, src, func(to, values []float64) {
-			kernel.Pack(to, dst.stride, values, src.Stride, noShift[:src.Cols], noScale[:dst.Depth])
+			kernel.Pack(to, dst.stride, values, src.Stride, noShift[:src.Cols], NoScale[:dst.Depth])
 		})
 	}
 	whole := dst.Count &^ (kernel.Width - 1)

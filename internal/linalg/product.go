@@ -88,7 +88,7 @@ func (part block) multiply(w *parallel.Worker, c Matrix, sign float64, a, b Oper
 func multiplyPanels(c *Matrix, sign float64, a, b *Panels, shape Shape, reach int) {
 	for strip := 0; strip < a.Count; strip += stripSize {
 		for j0 := 0; j0 < b.Count; j0 += tileSize {
-			j1, i1, depth := min(j0+tileSize, roundUp(b.Count)), min(strip+stripSize, a.Count), a.Depth
+			j1, i1, depth := min(j0+tileSize, RoundUp(b.Count)), min(strip+stripSize, a.Count), a.Depth
 			if shape == Symmetric {
 				i1 = min(i1, j1)
 			} else if shape == LowerB {

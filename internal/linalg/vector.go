@@ -17,32 +17,6 @@ import (
 	"github.com/blr/blr/internal/parallel"
 )
 
-// Precision is float64 or double-double.
-type Precision int
-
-// The precisions, in rising order.
-const (
-	Float64 Precision = iota
-	Extended
-)
-
-// Epsilon returns the typical error of a long sum of products, relative to the
-// sum of their sizes.
-func (p Precision) Epsilon() float64 {
-	if p == Extended {
-		return 3e-32
-	}
-	return 2e-16
-}
-
-// Cost returns the time of an operation, relative to float64 (BenchmarkGram).
-func (p Precision) Cost() float64 {
-	if p == Extended {
-		return 10
-	}
-	return 1
-}
-
 // Vector is a list of numbers. Lo is nil in float64.
 type Vector struct{ Hi, Lo []float64 }
 

@@ -18,6 +18,7 @@ type View struct {
 	transposed bool
 
 	other mat.Matrix  // read through At, if the layout is unknown
+	first int         // column of other
 	mu    *sync.Mutex // because nothing says that At is safe for concurrent use
 }
 
@@ -49,6 +50,19 @@ func ColumnView(values []float64) View {
 	return View{Rows: len(values), Cols: 1, data: values, stride: 1}
 }
 
+// Columns returns a view of columns from up to to.
+func (v View) Columns(from, to int) View {
+	switch v.Cols = to - from; {
+	case v.other != nil:
+		v.first += from
+	case v.transposed:
+		v.data = v.data[from*v.stride:]
+	default:
+		v.data = v.data[from:]
+	}
+	return v
+}
+
 // Block returns rows i0 up to i1 and columns j0 up to j1, for reading. It is
 // the matrix's own memory where possible, and otherwise the worker's.
 func (v *View) Block(w *parallel.Worker, i0, i1, j0, j1 int) Matrix {
@@ -61,6 +75,18 @@ func (v *View) Block(w *parallel.Worker, i0, i1, j0, j1 int) Matrix {
 	return Matrix{rows, cols, cols, Floats(values)}
 }
 
+// EachRow calls visit, which must not keep or change row, for rows from up to to.
+func (v *View) EachRow(w *parallel.Worker, from, to int, visit func(i int, row []float64)) {
+	mark, step := w.Mark(), max(1, 1<<14/v.Cols)
+	for i0 := from; i0 < to; i0 += step {
+		block := v.Block(w, i0, min(i0+step, to), 0, v.Cols)
+		for i := range block.Rows {
+			visit(i0+i, block.Row(i).Hi)
+		}
+		w.Release(mark)
+	}
+}
+
 // Read copies rows i0 up to i1 and columns j0 up to j1 into dst.
 func (v *View) Read(dst []float64, stride, i0, i1, j0, j1 int) {
 	switch {
@@ -69,7 +95,7 @@ func (v *View) Read(dst []float64, stride, i0, i1, j0, j1 int) {
 		defer v.mu.Unlock()
 		for i := i0; i < i1; i++ {
 			for j := j0; j < j1; j++ {
-				dst[(i-i0)*stride+j-j0] = v.other.At(i, j)
+				dst[(i-i0)*stride+j-j0] = v.other.At(i, v.first+j)
 			}
 		}
 	case v.transposed:

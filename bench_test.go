@@ -1,0 +1,98 @@
+package blr_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr"
+)
+
+var givenVariances = []blr.Option{blr.NoiseVar(1), blr.PriorVar(1), blr.Intercept()}
+
+func fitting(x mat.Matrix, y []float64, opts ...blr.Option) func() {
+	return func() { must(blr.Fit(x, y, opts...)) }
+}
+
+// byTurns times f and peer alternately, and reports the best time of f and the
+// ratio of the peer's best to it.
+func byTurns(b *testing.B, f, peer func(), unit string) {
+	best := [2]time.Duration{time.Hour, time.Hour}
+	for b.Loop() {
+		for i, run := range []func(){f, peer, f, peer, f} {
+			start := time.Now()
+			run()
+			best[i%2] = min(best[i%2], time.Since(start))
+		}
+	}
+	b.ReportMetric(float64(best[0]), "ns/op")
+	b.ReportMetric(float64(best[1])/float64(best[0]), unit)
+}
+
+// BenchmarkAgainstGonum sets the whole of Fit against gonum's Gram product and
+// Cholesky alone, on the smaller side.
+func BenchmarkAgainstGonum(b *testing.B) {
+	for _, shape := range [][2]int{{100_000, 128}, {4000, 500}, {300, 10_000}} {
+		b.Run(fmt.Sprintf("%dx%d", shape[0], shape[1]), func(b *testing.B) {
+			x, y := randomData(seeded(1), shape[0], shape[1])
+			side := x.T()
+			if shape[0] < shape[1] {
+				side = x
+			}
+			byTurns(b, fitting(x, y, givenVariances...), func() {
+				var gram mat.SymDense
+				gram.SymOuterK(1, side)
+				if !new(mat.Cholesky).Factorize(&gram) {
+					b.Fatal("not positive definite")
+				}
+			}, "gonum/blr")
+		})
+	}
+}
+
+// BenchmarkCrossover shows the cheaper form changing as D passes N.
+func BenchmarkCrossover(b *testing.B) {
+	const n = 400
+	for _, d := range []int{100, 200, 300, 400, 533, 800, 1600} {
+		b.Run(fmt.Sprintf("%dx%d", n, d), func(b *testing.B) {
+			x, y := randomData(seeded(1), n, d)
+			byTurns(b, fitting(x, y, append(givenVariances, blr.Force(blr.Primal))...),
+				fitting(x, y, append(givenVariances, blr.Force(blr.Dual))...), "dual/primal")
+		})
+	}
+}
+
+func BenchmarkFit(b *testing.B) {
+	for _, shape := range [][2]int{{20, 3}, {442, 10}, {1_000_000, 16}, {100_000, 128}, {20_000, 1000}, {500, 20_000}} {
+		b.Run(fmt.Sprintf("%dx%d", shape[0], shape[1]), func(b *testing.B) {
+			x, y := randomData(seeded(1), shape[0], shape[1])
+			b.ReportAllocs()
+			for b.Loop() {
+				must(blr.Fit(x, y, givenVariances...))
+			}
+		})
+	}
+}
+
+func BenchmarkPredict(b *testing.B) {
+	x, y := randomData(seeded(1), 1000, 32)
+	post := must(blr.Fit(x, y, givenVariances...))
+	b.ReportAllocs()
+	for b.Loop() {
+		must(post.Predict(x.RawRowView(0)))
+	}
+}
+
+func BenchmarkPredictBatch(b *testing.B) {
+	for _, shape := range [][2]int{{100_000, 128}, {300, 5000}} {
+		b.Run(fmt.Sprintf("%dx%d", shape[0], shape[1]), func(b *testing.B) {
+			x, y := randomData(seeded(1), shape[0], shape[1])
+			post := must(blr.Fit(x, y, givenVariances...))
+			for b.Loop() {
+				must(post.PredictBatch(nil, x))
+			}
+		})
+	}
+}

@@ -1,0 +1,89 @@
+package blr
+
+import (
+	"errors"
+
+	"gonum.org/v1/gonum/mat"
+)
+
+// Fit returns the posterior distribution of φ in the model
+//
+//	y[i] = x[i]·φ + noise      noise ~ Normal(0, σn²/w[i])      φ ~ Normal(m, σp²·S)
+//
+// where x has a row for each entry of y. Of σn², σp² and λ = σn²/σp², what the
+// options leave open is learned. For most data,
+//
+//	Fit(x, y, Intercept(), Standardize())
+//
+// is all there is to write.
+func Fit(x mat.Matrix, y []float64, opts ...Option) (*Posterior, error) {
+	prob, err := newProblem(x, y, opts, "Fit", 0)
+	if err != nil {
+		return nil, err
+	}
+	return prob.posterior()
+}
+
+// solve fits each target of a checked problem. It starts with the fastest way,
+// and climbs to a more precise one for the targets that lose too many digits.
+func (p *problem) solve() ([]*solution, error) {
+	solutions := make([]*solution, p.targets)
+	var err error
+	for _, rung := range p.ladder() {
+		if err = p.solveOn(rung, solutions); !errors.Is(err, ErrSingular) || p.team.Err() != nil {
+			break
+		}
+	}
+	return solutions, p.finish(err)
+}
+
+// solveOn fills in the missing solutions: accumulate, learn, factorise.
+func (p *problem) solveOn(r rung, solutions []*solution) error {
+	sys, err := r.accumulate(p)
+	if err != nil {
+		return err
+	}
+	learner := newLearner(p, sys, r.precision)
+	for target, done := range solutions {
+		if done != nil {
+			continue
+		}
+		hyper, err := learner.learn(target)
+		if err != nil {
+			return err
+		}
+		if solutions[target], err = sys.solve(target, hyper, r.accuracy(hyper)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// FitMAP returns the most probable φ, which is ridge regression. It equals
+// [Fit] followed by [Posterior.MAP].
+func FitMAP(x mat.Matrix, y []float64, opts ...Option) (*Estimate, error) {
+	post, err := Fit(x, y, opts...)
+	if err != nil {
+		return nil, err
+	}
+	return post.MAP(), nil
+}
+
+// FitML returns the maximum-likelihood φ, which is least squares. It takes no
+// prior. Dependent columns, or fewer rows than parameters, are [ErrSingular].
+func FitML(x mat.Matrix, y []float64, opts ...Option) (*Estimate, error) {
+	prob, err := newProblem(x, y, opts, "FitML", anyPrior)
+	if err != nil {
+		return nil, err
+	}
+	prob.learned, prob.penalty = false, 0
+	solutions, err := prob.solve()
+	if err != nil {
+		return nil, err
+	}
+	noiseVar := prob.noise.Var
+	if noiseVar == 0 {
+		noiseVar = solutions[0].Misfit / prob.count
+	}
+	return newEstimate(solutions[0], noiseVar, prob.workers)
+}

@@ -1,0 +1,156 @@
+package blr
+
+import (
+	"math/bits"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/evidence"
+)
+
+// optionSet has a bit for each kind of option.
+type optionSet uint
+
+const (
+	optNoiseVar optionSet = 1 << iota
+	optPriorVar
+	optPenalty
+	optPriorMean
+	optPriorShape
+	optPriorCov
+	optNoisePrior
+	optMaxEvidence
+	optIntercept
+	optWeights
+	optStandardize
+	optARD
+	optForce
+	optWorkers
+	optProgress
+
+	anyPriorVar   = optPriorVar | optPriorCov
+	anyPriorShape = optPriorShape | optPriorCov
+	anyPrior      = anyPriorVar | anyPriorShape | optPenalty | optPriorMean | optNoisePrior | optMaxEvidence | optStandardize | optARD
+)
+
+// String names the first option in the set.
+func (s optionSet) String() string {
+	return [...]string{
+		"NoiseVar", "PriorVar", "Penalty", "PriorMean", "PriorShape", "PriorCov", "NoisePrior", "MaxEvidence",
+		"Intercept", "Weights", "Standardize", "ARD", "Force", "Workers", "Progress",
+	}[bits.TrailingZeros(uint(s))]
+}
+
+// clashes lists the options that cannot be given together.
+var clashes = []struct {
+	one, other optionSet
+	why        string
+}{
+	{optPriorCov, optPriorVar | optPriorShape, "PriorCov sets both the prior's variance and its shape"},
+	{optNoisePrior, optNoiseVar | anyPriorVar, "the noise variance is then not integrated out"},
+	{anyPriorShape, optStandardize | optARD, "both set the prior's shape"},
+	{optARD, anyPriorVar | optPenalty | optMaxEvidence, "ARD learns the prior's variances, and fixes λ at 1"},
+}
+
+// config is a list of options that have been checked against each other.
+type config struct {
+	given      optionSet
+	noise      evidence.Noise
+	penalty    float64 // λ, unless it is learned
+	learned    bool
+	priorMean  []float64
+	priorShape mat.Symmetric
+	weights    []float64
+	form       Form
+	workers    int
+	progress   func(fraction float64) error
+}
+
+func (c *config) has(options optionSet) bool { return c.given&options != 0 }
+
+func (c *config) isFlat() bool { return !c.learned && c.penalty == 0 }
+
+// newConfig applies the options of a call that cannot honour the refused ones.
+func newConfig(opts []Option, call string, refused optionSet) (*config, error) {
+	c := new(config)
+	for i, opt := range opts {
+		switch {
+		case opt.name == 0:
+			return nil, errorf(ErrOption, "option %d is the zero Option", i)
+		case opt.name&refused != 0:
+			return nil, errorf(ErrOption, "%s does not take %v", call, opt.name)
+		case c.has(opt.name):
+			return nil, errorf(ErrOption, "%v is given twice", opt.name)
+		}
+		c.given |= opt.name
+		if opt.apply != nil {
+			if err := opt.apply(c); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, clash := range clashes {
+		if c.has(clash.one) && c.has(clash.other) {
+			return nil, errorf(ErrOption, "%v cannot go with %v: %s", c.given&clash.one, c.given&clash.other, clash.why)
+		}
+	}
+	if err := c.settleVariances(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// settleVariances derives the third of σn², σp² and λ from any two.
+func (c *config) settleVariances() error {
+	noiseVar, priorVar, penalty := c.has(optNoiseVar), c.has(anyPriorVar), c.has(optPenalty)
+	switch {
+	case noiseVar && priorVar && penalty:
+		return errorf(ErrOption, "NoiseVar, %v and Penalty are all given; any two fix the third", c.given&anyPriorVar)
+	case noiseVar && priorVar:
+		c.penalty = c.noise.Var / c.noise.PriorVar
+		if err := checkPositive("NoiseVar/PriorVar", c.penalty); err != nil {
+			return err
+		}
+	case priorVar && penalty && c.penalty == 0:
+		return errorf(ErrOption, "Penalty(0) is a flat prior, which cannot go with %v", c.given&anyPriorVar)
+	case priorVar && penalty:
+		if err := checkPositive("Penalty·PriorVar", c.penalty*c.noise.PriorVar); err != nil {
+			return err
+		}
+	case c.has(optARD):
+		c.penalty = 1
+	case !penalty:
+		c.learned = true
+	}
+	if c.has(optMaxEvidence) && !c.learned {
+		return errorf(ErrOption, "MaxEvidence learns λ, but the other options fix it")
+	}
+	return nil
+}
+
+func checkPositive(name string, v float64) error {
+	if !(v > 0 && isFinite(v)) {
+		return errorf(ErrOption, "%s is %v, want a finite number above 0", name, v)
+	}
+	return nil
+}
+
+func checkNotNegative(name string, v float64) error {
+	if !(v >= 0 && isFinite(v)) {
+		return errorf(ErrOption, "%s is %v, want a finite number from 0 up", name, v)
+	}
+	return nil
+}
+
+// optionError is a NaN or Inf in an option's slice or matrix, which is both
+// ErrNotFinite and ErrOption.
+type optionError struct{ error }
+
+func (e optionError) Unwrap() []error { return []error{e.error, ErrOption} }
+
+func inOption(err error) error {
+	if err == nil {
+		return nil
+	}
+	return optionError{err}
+}

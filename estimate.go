@@ -1,0 +1,137 @@
+package blr
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/parallel"
+)
+
+// An Estimate is a single value of φ, which predicts means at O(D) a row. It
+// never changes, and is safe for concurrent use.
+type Estimate struct {
+	// In double-double, because the two cancel when a column has a large offset.
+	offset dd.Float
+	slope  linalg.Vector
+
+	intercept bool
+	noiseVar  float64
+	workers   int
+}
+
+func newEstimate(sol *solution, noiseVar float64, workers int) (*Estimate, error) {
+	e := &Estimate{sol.Offset, sol.Slope, sol.Centered, noiseVar, workers}
+	if !isFinite(e.offset.Hi) || !isFinite(noiseVar) || checkFinite("", e.slope.Hi) != nil {
+		return nil, errorf(ErrNotFinite, "the coefficients or the residuals overflow; rescale x or y")
+	}
+	return e, nil
+}
+
+var errNotFitted = errorf(ErrNoData, "the model has not been fitted")
+
+// Dims returns D, the length of an input, and P, the length of φ.
+func (e *Estimate) Dims() (features, params int) {
+	if e == nil {
+		return 0, 0
+	}
+	if e.intercept {
+		return e.slope.Len(), e.slope.Len() + 1
+	}
+	return e.slope.Len(), e.slope.Len()
+}
+
+// Coef returns φ. Under [Intercept], the intercept comes first.
+func (e *Estimate) Coef() []float64 {
+	if e == nil {
+		return nil
+	}
+	if e.intercept {
+		return append([]float64{e.offset.Hi}, e.slope.Hi...)
+	}
+	return slices.Clone(e.slope.Hi)
+}
+
+// NoiseVar returns the noise variance. From [FitML] it is Σw·r²/N, unless given.
+func (e *Estimate) NoiseVar() float64 {
+	if e == nil {
+		return 0
+	}
+	return e.noiseVar
+}
+
+// Predict returns the mean of y at x.
+func (e *Estimate) Predict(x []float64) (float64, error) {
+	if err := e.checkInput(len(x)); err != nil {
+		return 0, err
+	}
+	mean := e.mean(x)
+	if !isFinite(mean) {
+		return 0, errPrediction(x)
+	}
+	return mean, nil
+}
+
+// PredictBatch returns the mean of y at each row of x, in dst if it has room.
+func (e *Estimate) PredictBatch(dst []float64, x mat.Matrix) ([]float64, error) {
+	view, err := e.checkInputs("x", x)
+	if err != nil {
+		return nil, err
+	}
+	dst = resize(dst, view.Rows)
+	const valuesPerTask = 1 << 16
+	flops := 2 * float64(view.Rows) * float64(view.Cols) * linalg.Extended.Cost()
+	e.team().Split(view.Rows, 1+valuesPerTask/view.Cols, flops, func(w *parallel.Worker, from, to int) {
+		view.EachRow(w, from, to, func(i int, row []float64) { dst[i] = e.mean(row) })
+	})
+	for i, mean := range dst {
+		if !isFinite(mean) {
+			return nil, errPredictionAt("x", x, i)
+		}
+	}
+	return dst, nil
+}
+
+func (e *Estimate) mean(x []float64) float64 {
+	return e.offset.Add(e.slope.DotExtended(linalg.Floats(x))).Hi
+}
+
+func (e *Estimate) team() *parallel.Team { return parallel.NewTeam(e.workers, nil) }
+
+func (e *Estimate) checkInput(length int) error {
+	features, _ := e.Dims()
+	if features == 0 {
+		return errNotFitted
+	}
+	return checkLen("x", length, features)
+}
+
+func (e *Estimate) checkInputs(name string, x mat.Matrix) (linalg.View, error) {
+	features, _ := e.Dims()
+	if features == 0 {
+		return linalg.View{}, errNotFitted
+	}
+	if err := checkColumns(name, x, features); err != nil {
+		return linalg.View{}, err
+	}
+	view := linalg.ViewOf(x)
+	return view, checkSize("the predictions", view.Rows, 1)
+}
+
+// errPrediction explains a prediction at x that is not finite.
+func errPrediction(x []float64) error {
+	if err := checkFinite("x", x); err != nil {
+		return err
+	}
+	return errorf(ErrNotFinite, "the prediction at x overflows")
+}
+
+// errPredictionAt explains a prediction at a row of x that is not finite.
+func errPredictionAt(name string, x mat.Matrix, row int) error {
+	if err := checkFiniteMatrix(name, x); err != nil {
+		return err
+	}
+	return errorf(ErrNotFinite, "the prediction at row %d of %s overflows", row, name)
+}

@@ -1,0 +1,92 @@
+package blr
+
+import (
+	"math/rand/v2"
+	"strconv"
+
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/normaleq"
+	"github.com/blr/blr/internal/parallel"
+)
+
+// Form is one of the two ways to compute the same posterior.
+type Form int
+
+const (
+	// Auto takes the dual form when N < D and λ > 0, and otherwise the primal.
+	Auto Form = iota
+	// Primal factorises the D×D matrix XᵀX + λI.
+	Primal
+	// Dual factorises the N×N matrix XXᵀ + λI, by the Woodbury identities. It
+	// keeps a copy of the training rows.
+	Dual
+)
+
+// String returns "auto", "primal" or "dual".
+func (f Form) String() string {
+	if f < Auto || f > Dual {
+		return "Form(" + strconv.Itoa(int(f)) + ")"
+	}
+	return [...]string{"auto", "primal", "dual"}[f]
+}
+
+// system is the data of a problem, accumulated in one of the forms. Under
+// Intercept it is centred, which eliminates the intercept.
+type system interface {
+	// columns describes the columns of x, and then the target.
+	columns(target int) columns
+	solve(target int, h hyper, need accuracy) (*solution, error)
+}
+
+// columns holds a weighted sum of squares for each column of x, and for y.
+type columns struct {
+	moments.Count
+	squares []float64
+	mean    linalg.Vector // of x, if the squares are about it
+	faint   []bool        // it has values too small to square
+}
+
+// hyper is the prior of one target, with nothing left to learn.
+type hyper struct {
+	normaleq.Model
+	bound int // −1 or +1 if λ was learned and is at that end of its range
+}
+
+// solution is what a system knows of one target.
+type solution struct {
+	normaleq.Solution
+	hyper
+	moments.Count
+	center    linalg.Vector // the mean of x, under Intercept
+	logDet    float64       // log det(I + SG/λ), or log det G
+	total     float64       // the sum of squares of y
+	pull      float64       // the prior's share of the misfit
+	form      form
+	precision linalg.Precision // that predictions need
+}
+
+// form is the inverse of A = XᵀWX + λS⁻¹, held in one of the two ways. Times
+// σn² it is the covariance of the coefficients.
+type form interface {
+	kind() Form
+	precision() linalg.Precision
+
+	// root sets dst, of rootLen entries, to F·x, where FᵀF = A⁻¹. A variance is
+	// then a sum of squares, which cannot cancel. It may overwrite x.
+	root(w *parallel.Worker, dst, x linalg.Vector)
+	// roots is root for each row of x. dst must be zero.
+	roots(w *parallel.Worker, dst, x linalg.Matrix)
+	rootLen() int
+
+	// variances returns the diagonal of A⁻¹, and the entries that need root instead.
+	variances(team *parallel.Team) (v []float64, unsure []int)
+	// draw sets dst, which must be zero, to a sample of Normal(0, A⁻¹).
+	draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand)
+}
+
+func fillNormal(v linalg.Vector, rng *rand.Rand) {
+	for i := range v.Hi {
+		v.Hi[i] = rng.NormFloat64()
+	}
+}

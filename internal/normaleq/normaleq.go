@@ -1,0 +1,169 @@
+// Package normaleq solves the normal equations (G + λS⁻¹)δ = Xᵀ(y − Xm) from
+// sums, and estimates how many digits the answer has lost.
+//
+// Each entry of A = G + λS⁻¹ is taken to be uncertain by √(eᵢeⱼ), where eⱼ adds
+// the rounding in the sums to that of the factorisation. To first order, then:
+//
+//	every variance xᵀA⁻¹x has a relative error of at most   V = Σ eⱼ(A⁻¹)ⱼⱼ
+//	the least misfit Q has an error of                      E = e_y + Σ eⱼφⱼ²
+//	every mean xᵀφ has an error of                          √(V·E·xᵀA⁻¹x)
+//
+// None of these depends on the units of a column.
+package normaleq
+
+import (
+	"math"
+
+	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/prior"
+)
+
+// Model is what the equations depend on besides the data.
+type Model struct {
+	Centered bool // an intercept has been eliminated
+	Prior    *prior.Prior
+	Penalty  float64
+}
+
+// Factor is A, factorised. It can be used again without allocating.
+type Factor struct {
+	Model
+	W     linalg.Matrix // lower triangular, with WᵀW = A⁻¹
+	Error float64       // V
+	Loss  float64       // Σ Aⱼⱼ(A⁻¹)ⱼⱼ, the factor by which rounding in A is magnified
+
+	r        linalg.Matrix
+	diagonal []float64
+	errs     []float64
+}
+
+// NewFactor makes room for d coefficients.
+func NewFactor(model Model, d int, p linalg.Precision) *Factor {
+	return &Factor{
+		Model: model, W: linalg.NewMatrix(d, d, p), r: linalg.NewMatrix(d, d, p),
+		diagonal: make([]float64, d), errs: make([]float64, d),
+	}
+}
+
+// rankLimit is the loss, against uncentred columns, at which a column is a
+// combination of others but for the rounding of its values: those are at 1e30
+// and over, while NIST's Filip, the hardest honest problem, is near 1e20.
+const rankLimit = 1e26
+
+// Factorize returns the first column at which V passes tolerance or a flat
+// prior meets dependent columns, or −1 if all is well. team may be nil.
+func (f *Factor) Factorize(team *parallel.Team, s *moments.Sums, tolerance float64) (bad int) {
+	s.Gram(f.r, f.Centered)
+	f.Prior.AddPrecision(f.r, f.Penalty)
+	for j := range f.errs {
+		f.diagonal[j] = f.r.At(j, j).Hi
+		f.errs[j] = s.Error(j) + f.r.Precision().Epsilon()*f.diagonal[j]
+	}
+
+	// A failed pivot may be the fault of an earlier column, so look at those too.
+	done := linalg.Cholesky(team, f.r)
+	w := f.W.Block(0, done, 0, done)
+	linalg.Invert(team, w, f.r.Block(0, done, 0, done))
+	for j := range done {
+		if f.Prior.Variance(j) == 0 {
+			w.Set(j, j, dd.Float{})
+		}
+	}
+	f.Error, bad = linalg.Sensitivity(w, f.errs, tolerance)
+	f.Loss, _ = linalg.Sensitivity(w, f.diagonal, 0)
+	if f.Penalty == 0 {
+		for j := range f.diagonal {
+			f.diagonal[j] = s.Squares(j, false)
+		}
+		if _, dependent := linalg.Sensitivity(w, f.diagonal, rankLimit); dependent >= 0 && (bad < 0 || dependent < bad) {
+			return dependent
+		}
+	}
+	if bad < 0 && done < f.r.Rows {
+		return done
+	}
+	return bad
+}
+
+// LogDet returns log det(I + SG/λ), or log det G under a flat prior.
+func (f *Factor) LogDet() float64 {
+	if f.Penalty == 0 {
+		return linalg.LogDet(f.r)
+	}
+	return linalg.LogDet(f.r) + f.Prior.LogDet(f.r.Rows, f.Penalty)
+}
+
+// Solution is the least of the misfit Q = Σw·r² + λδᵀS⁻¹δ.
+type Solution struct {
+	Slope       linalg.Vector // m + δ, in double-double
+	Offset      dd.Float      // the intercept
+	Misfit      float64
+	MisfitError float64 // E
+}
+
+// Solve fills in dst, whose Slope must have its memory.
+func (f *Factor) Solve(w *parallel.Worker, dst *Solution, s *moments.Sums) {
+	defer w.Release(w.Mark())
+	d, p := f.r.Rows, f.r.Precision()
+	step := linalg.ScratchVector(w, d, p)
+	square := s.Cross(w, step, f.Centered, f.Prior.Mean)
+	dst.Misfit = max(0, square.Sub(f.solve(step)).Hi)
+	dst.Slope.Copy(step)
+	dst.MisfitError = s.Error(d) + p.Epsilon()*math.Abs(square.Hi)
+	for j, delta := range step.Hi {
+		if f.Prior.Mean.Len() > 0 {
+			mean := f.Prior.Mean.At(j)
+			dst.Slope.Set(j, step.At(j).Add(mean))
+			dst.MisfitError += s.Error(j) * mean.Hi * mean.Hi
+		}
+		dst.MisfitError += f.errs[j] * delta * delta
+	}
+	if dst.Offset = (dd.Float{}); f.Centered {
+		dst.Offset = s.YMean.Sub(s.XMean.Dot(dst.Slope))
+	}
+}
+
+// solve overwrites b with A⁻¹b, and returns bᵀA⁻¹b.
+func (f *Factor) solve(b linalg.Vector) dd.Float {
+	f.Prior.ZeroPinned(b)
+	linalg.SolveForward(f.r, b)
+	explained := b.DotExtended(b)
+	linalg.SolveBackward(f.r, b)
+	return explained
+}
+
+// Pull sets dst to λS⁻¹δ, and returns λδᵀS⁻¹δ: the prior's share of the misfit.
+func (m Model) Pull(dst, slope linalg.Vector) dd.Float {
+	if m.Penalty == 0 {
+		dst.Clear()
+		return dd.Float{}
+	}
+	delta := slope.Clone(linalg.Extended)
+	if m.Prior.Mean.Len() > 0 {
+		delta.Sub(m.Prior.Mean)
+	}
+	m.Prior.MulInverse(dst, delta)
+	dst.Scale(dd.Of(m.Penalty))
+	return dst.Dot(delta)
+}
+
+// Refine improves sol by one pass over the data, with its residuals in
+// double-double. That repairs the means and the misfit, but not the variances.
+func (f *Factor) Refine(team *parallel.Team, sol *Solution, data *moments.Data, target int, s *moments.Sums) {
+	d := f.r.Rows
+	gradient, pull := linalg.NewVector(d, linalg.Extended), linalg.NewVector(d, linalg.Extended)
+	square, offset := moments.Residuals(team, data, target, s, f.Centered, sol.Slope, gradient)
+	square = square.Add(f.Pull(pull, sol.Slope))
+	gradient.Sub(pull)
+
+	step := gradient.Clone(f.r.Precision())
+	gained := f.solve(step)
+	sol.Slope.Add(step)
+	sol.Misfit, sol.MisfitError = max(0, square.Sub(gained).Hi), f.Error*gained.Hi
+	if f.Centered {
+		sol.Offset = offset.Sub(s.XMean.Dot(step))
+	}
+}

@@ -1,0 +1,5 @@
+//go:build !race
+
+package blr_test
+
+const raceEnabled = false

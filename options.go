@@ -1,0 +1,144 @@
+package blr
+
+import (
+	"gonum.org/v1/gonum/mat"
+)
+
+// An Option sets one part of the model, or of how it is fitted. One that a call
+// cannot honour, or that repeats or contradicts another, is [ErrOption].
+// Slices and matrices in an option are read during the call that takes it, and
+// not afterwards.
+type Option struct {
+	name  optionSet
+	apply func(*config) error
+}
+
+// NoiseVar fixes the noise variance σn² of a row of weight 1.
+func NoiseVar(v float64) Option {
+	return Option{optNoiseVar, func(c *config) error {
+		c.noise.Var = v
+		return checkPositive("NoiseVar", v)
+	}}
+}
+
+// PriorVar fixes the prior variance σp² of the coefficients.
+func PriorVar(v float64) Option {
+	return Option{optPriorVar, func(c *config) error {
+		c.noise.PriorVar = v
+		return checkPositive("PriorVar", v)
+	}}
+}
+
+// Penalty fixes the ridge penalty λ = σn²/σp². Penalty(0) is a flat prior, on
+// which the prior's mean and shape have no bearing; it gives exactly the
+// standard errors and intervals of ordinary least squares.
+func Penalty(lambda float64) Option {
+	return Option{optPenalty, func(c *config) error {
+		c.penalty = lambda
+		return checkNotNegative("Penalty", lambda)
+	}}
+}
+
+// PriorMean sets the prior mean m of the D coefficients. The default is 0.
+func PriorMean(m []float64) Option {
+	return Option{optPriorMean, func(c *config) error {
+		c.priorMean = m
+		return inOption(checkFinite("PriorMean", m))
+	}}
+}
+
+// PriorShape sets the positive definite D×D matrix S in the prior covariance
+// σp²·S. The default is the identity. A [mat.DiagDense] is never made dense.
+func PriorShape(s mat.Symmetric) Option {
+	return Option{optPriorShape, func(c *config) error {
+		c.priorShape = s
+		return nil
+	}}
+}
+
+// PriorCov sets the prior covariance itself. It is [PriorShape] with PriorVar(1).
+func PriorCov(c mat.Symmetric) Option {
+	return Option{optPriorCov, func(cfg *config) error {
+		cfg.priorShape, cfg.noise.PriorVar = c, 1
+		return nil
+	}}
+}
+
+// NoisePrior gives σn² the prior InvGamma(a, b) when it is integrated out: as
+// if 2a rows had shown a variance of b/a. The default, a = b = 0, knows nothing
+// of the scale of y.
+func NoisePrior(a, b float64) Option {
+	return Option{optNoisePrior, func(c *config) error {
+		c.noise.A, c.noise.B = a, b
+		if err := checkNotNegative("NoisePrior's a", a); err != nil {
+			return err
+		}
+		return checkNotNegative("NoisePrior's b", b)
+	}}
+}
+
+// MaxEvidence learns λ from the evidence alone, as scikit-learn does. The
+// default adds a weak prior that keeps λ off 0 and ∞, where the evidence of
+// small or wide data often peaks and intervals collapse.
+func MaxEvidence() Option { return Option{name: optMaxEvidence} }
+
+// Intercept adds an offset with a flat prior. It is φ[0], so φ has D+1 entries
+// while inputs keep D. For an offset that shares the prior, add a column of
+// ones with [Constant] instead.
+func Intercept() Option { return Option{name: optIntercept} }
+
+// Weights gives row i the noise variance σn²/w[i]. Weights are precisions, not
+// counts, and a row of weight 0 is as good as absent. Nil means all ones.
+func Weights(w []float64) Option {
+	return Option{optWeights, func(c *config) error {
+		c.weights = w
+		return nil
+	}}
+}
+
+// Standardize makes the fit independent of the units of the columns, by setting
+// Sⱼⱼ to 1 over the weighted mean square of column j, taken about its mean
+// under [Intercept]. Coefficients are still those of the columns as given.
+func Standardize() Option { return Option{name: optStandardize} }
+
+// ARD, automatic relevance determination, learns a prior variance for each
+// coefficient, and prunes the features that do not earn their place: their
+// coefficients stay at the prior mean, with variance 0.
+func ARD() Option { return Option{name: optARD} }
+
+// Force chooses the form instead of leaving it to the shape of the data. Both
+// give the same answers, to rounding.
+func Force(f Form) Option {
+	return Option{optForce, func(c *config) error {
+		c.form = f
+		if f != Auto && f != Primal && f != Dual {
+			return errorf(ErrOption, "Force(%v) is not Auto, Primal or Dual", f)
+		}
+		return nil
+	}}
+}
+
+// Workers limits a fit, and its posterior's methods, to n goroutines. The
+// default is GOMAXPROCS. Results have the same bits for every n.
+func Workers(n int) Option {
+	return Option{optWorkers, func(c *config) error {
+		c.workers = n
+		if n < 1 {
+			return errorf(ErrOption, "Workers is %d, want at least 1", n)
+		}
+		return nil
+	}}
+}
+
+// Progress has f called on the caller's goroutine with the fraction of the fit
+// that is done, rising to 1. An error from f, such as a context's, stops the
+// fit and is returned wrapped.
+func Progress(f func(fraction float64) error) Option {
+	return Option{optProgress, func(c *config) error {
+		c.progress = f
+		if f == nil {
+			return errorf(ErrOption, "Progress has a nil function")
+		}
+		return nil
+	}}
+}

@@ -1,0 +1,151 @@
+package blr
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/parallel"
+)
+
+// chooseForm picks the smaller matrix to factorise: D×D or N×N. The N×N form
+// needs the rows themselves, and a proper prior.
+func (p *problem) chooseForm() Form {
+	switch {
+	case p.form != Auto:
+		return p.form
+	case p.count < float64(p.features) && !p.isFlat() && p.data != nil:
+		return Dual
+	}
+	return Primal
+}
+
+// A Prediction is the distribution of a new observation of weight 1.
+type Prediction struct {
+	Dist
+	// LatentScale is the scale of x·φ, which leaves out the noise.
+	LatentScale float64
+}
+
+// Latent returns the distribution of x·φ, the value without the noise.
+func (p Prediction) Latent() Dist { return Dist{p.Mean, p.LatentScale, p.DoF} }
+
+// A Joint is the distribution of x·φ at several rows together. Add NoiseVar to
+// the diagonal of Latent for that of new observations.
+type Joint struct {
+	Mean []float64
+	// Latent is the scale matrix, which is the covariance if DoF is 0. It may be singular.
+	Latent        *mat.SymDense
+	NoiseVar, DoF float64
+}
+
+// Predict fits x and y, and returns the prediction at each row of at. It is
+// [Fit] followed by [Posterior.PredictBatch].
+func Predict(x mat.Matrix, y []float64, at mat.Matrix, opts ...Option) ([]Prediction, error) {
+	prob, err := newProblem(x, y, opts, "Predict", 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkColumns("at", at, prob.features); err != nil {
+		return nil, err
+	}
+	post, err := prob.posterior()
+	if err != nil {
+		return nil, err
+	}
+	return post.predictBatch(nil, "at", at)
+}
+
+// Predict returns the distribution of y at x. It does not allocate.
+func (p *Posterior) Predict(x []float64) (Prediction, error) {
+	if err := p.point().checkInput(len(x)); err != nil {
+		return Prediction{}, err
+	}
+	w := parallel.Borrow()
+	defer w.Return()
+	pred := p.prediction(p.estimate.mean(x), p.rootAt(w, x))
+	if !pred.isFinite() {
+		return Prediction{}, errPrediction(x)
+	}
+	return pred, nil
+}
+
+// rootAt returns the form's root at x, in the worker's memory.
+func (p *Posterior) rootAt(w *parallel.Worker, x []float64) linalg.Vector {
+	both := linalg.ScratchVector(w, len(x)+p.fit.form.rootLen(), p.fit.precision)
+	centered, root := both.Slice(0, len(x)), both.Slice(len(x), both.Len())
+	p.center(centered, x)
+	p.fit.form.root(w, root, centered)
+	return root
+}
+
+// center sets the zero vector dst to x, less the training mean under Intercept.
+func (p *Posterior) center(dst linalg.Vector, x []float64) {
+	copy(dst.Hi, x)
+	if p.fit.Centered {
+		dst.Sub(p.fit.center)
+	}
+}
+
+func (p *Posterior) prediction(mean float64, root linalg.Vector) Prediction {
+	sigma, spread := math.Sqrt(p.estimate.noiseVar), math.Hypot(root.Norm(), p.levelScale())
+	return Prediction{Dist{mean, sigma * math.Hypot(spread, 1), p.noise.DoF(p.rows)}, sigma * spread}
+}
+
+func (p Prediction) isFinite() bool { return isFinite(p.Mean) && isFinite(p.Scale) }
+
+// PredictBatch returns the distribution of y at each row of x, in dst if it has room.
+func (p *Posterior) PredictBatch(dst []Prediction, x mat.Matrix) ([]Prediction, error) {
+	return p.predictBatch(dst, "x", x)
+}
+
+func (p *Posterior) predictBatch(dst []Prediction, name string, x mat.Matrix) ([]Prediction, error) {
+	view, err := p.point().checkInputs(name, x)
+	if err != nil {
+		return nil, err
+	}
+	dst = resize(dst, view.Rows)
+	p.eachRoot(view.Rows, p.fit.precision,
+		p.inputs(view, func(i int, mean float64) { dst[i].Mean = mean }),
+		func(i int, root linalg.Vector) { dst[i] = p.prediction(dst[i].Mean, root) })
+	for i := range dst {
+		if !dst[i].isFinite() {
+			return nil, errPredictionAt(name, x, i)
+		}
+	}
+	return dst, nil
+}
+
+// PredictJoint returns the joint distribution of x·φ at the rows of x.
+func (p *Posterior) PredictJoint(x mat.Matrix) (*Joint, error) {
+	view, err := p.point().checkInputs("x", x)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkSize("the joint scale matrix", view.Rows, view.Rows); err != nil {
+		return nil, err
+	}
+	joint := &Joint{Mean: make([]float64, view.Rows), NoiseVar: p.NoiseVar(), DoF: p.DoF()}
+	joint.Latent, err = p.scaleMatrix("the joint scale matrix", view.Rows, view.Rows, p.NoiseVar(), p.fit.precision,
+		p.inputs(view, func(i int, mean float64) { joint.Mean[i] = mean }))
+	for i, mean := range joint.Mean {
+		if !isFinite(mean) {
+			return nil, errPredictionAt("x", x, i)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return joint, nil
+}
+
+// inputs centres the rows of x, and passes on their means while they are in cache.
+func (p *Posterior) inputs(x linalg.View, mean func(i int, mean float64)) inputBlock {
+	return func(w *parallel.Worker, dst linalg.Matrix, from int) {
+		x.EachRow(w, from, from+dst.Rows, func(i int, row []float64) {
+			mean(i, p.estimate.mean(row))
+			p.center(dst.Row(i-from), row)
+		})
+	}
+}

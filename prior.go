@@ -1,0 +1,70 @@
+package blr
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/prior"
+)
+
+// newPrior checks and copies the prior's mean and shape.
+func (c *config) newPrior(team *parallel.Team, features int) (*prior.Prior, error) {
+	base := new(prior.Prior)
+	if c.has(optPriorMean) {
+		if err := checkLen("PriorMean", len(c.priorMean), features); err != nil {
+			return nil, err
+		}
+		base.Mean = linalg.Floats(slices.Clone(c.priorMean))
+	}
+	if c.has(anyPriorShape) {
+		var err error
+		if base, err = withShape(team, base, (c.given & anyPriorShape).String(), c.priorShape, features); err != nil {
+			return nil, err
+		}
+	}
+	if c.isFlat() {
+		return new(prior.Prior), nil
+	}
+	return base, nil
+}
+
+func withShape(team *parallel.Team, base *prior.Prior, name string, s mat.Symmetric, features int) (*prior.Prior, error) {
+	if isNilMatrix(s) {
+		return nil, errorf(ErrShape, "%s is nil", name)
+	}
+	if n := s.SymmetricDim(); n != features {
+		return nil, errorf(ErrShape, "%s is %d×%[2]d, want %d×%[3]d", name, n, features)
+	}
+	indefinite := func(row int) error {
+		return errorf(ErrSingular, "%s is not positive definite, from its row %d on", name, row)
+	}
+	if _, ok := s.(*mat.DiagDense); ok {
+		diagonal := make([]float64, features)
+		for j := range diagonal {
+			if diagonal[j] = s.At(j, j); !isFinite(diagonal[j]) {
+				return nil, inOption(errorf(ErrNotFinite, "%s[%d][%[2]d] is %v", name, j, diagonal[j]))
+			} else if diagonal[j] <= 0 {
+				return nil, indefinite(j)
+			}
+		}
+		return base.WithDiagonal(diagonal), nil
+	}
+
+	if err := checkSize(name, features, features); err != nil {
+		return nil, err
+	}
+	if err := checkFiniteMatrix(name, s); err != nil {
+		return nil, inOption(err)
+	}
+	dense, view := linalg.NewMatrix(features, features, linalg.Float64), linalg.ViewOf(s)
+	view.Read(dense.Data.Hi, features, 0, features, 0, features)
+	team.Expect(1e3 * linalg.GramFlops(features, features, linalg.Float64)) // a small share of the fit
+	shaped, bad := base.WithDense(team, dense)
+	if shaped == nil {
+		return nil, indefinite(bad)
+	}
+	return shaped, nil
+}

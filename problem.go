@@ -1,0 +1,84 @@
+package blr
+
+import (
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/prior"
+)
+
+// problem is the input of one fit, checked. The values of x are not: the first
+// pass over them finds NaN and Inf at no extra cost.
+type problem struct {
+	*config
+	rows               // unless there are only
+	sums *moments.Sums // their sums
+
+	features, targets int
+	count             float64      // N
+	prior             *prior.Prior // as given
+	team              *parallel.Team
+}
+
+// newProblem checks the input of a call that cannot honour the refused options.
+func newProblem(x mat.Matrix, y []float64, opts []Option, call string, refused optionSet) (*problem, error) {
+	c, err := newConfig(opts, call, refused)
+	if err != nil {
+		return nil, err
+	}
+	r, err := newRows(x, y, c.weights)
+	if err != nil {
+		return nil, err
+	}
+	return c.problemOf(r)
+}
+
+func (c *config) problemOf(r rows) (*problem, error) {
+	if r.data.N == 0 {
+		return nil, r.blame(errorf(ErrNoData, "every weight is 0"))
+	}
+	p := &problem{config: c, rows: r, features: r.data.X.Cols, targets: r.data.Y.Cols, count: r.data.N}
+	return p, p.start()
+}
+
+// start forms the team and factorises the prior.
+func (p *problem) start() (err error) {
+	p.team = parallel.NewTeam(p.workers, p.progress)
+	if err := p.team.Report(0); err != nil {
+		return p.finish(err)
+	}
+	if p.prior, err = p.newPrior(p.team, p.features); err != nil || p.team.Err() != nil {
+		return p.finish(err)
+	}
+	return nil
+}
+
+// finish ends the reports of progress. Results from a stopped team are junk, so
+// its error comes before any other.
+func (p *problem) finish(err error) error {
+	if err == nil {
+		p.team.Report(1)
+	}
+	if stopped := p.team.Err(); stopped != nil {
+		return fmt.Errorf("blr: stopped by Progress: %w", stopped)
+	}
+	return err
+}
+
+// flatParams returns F, the number of parameters with a flat prior.
+func (c *config) flatParams(features int) float64 {
+	var flat float64
+	if c.has(optIntercept) {
+		flat++
+	}
+	if c.isFlat() {
+		flat += float64(features)
+	}
+	return flat
+}
+
+// freeRows returns N − F.
+func (p *problem) freeRows() float64 { return p.count - p.flatParams(p.features) }

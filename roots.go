@@ -1,0 +1,68 @@
+package blr
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/parallel"
+)
+
+// inputBlock sets the zero matrix x to centred inputs, from the given one on.
+type inputBlock func(w *parallel.Worker, x linalg.Matrix, from int)
+
+// A block of inputs is large enough to repay packing the factor, but small
+// enough for very wide data to stay within its memory. Under minBlockRows,
+// packing costs more than it saves. BenchmarkPredictBatch set these.
+const (
+	minBlockRows, maxBlockRows = 6, 168
+	maxBlockValues             = 1 << 19
+)
+
+// eachRoot calls visit, from any goroutine, with the form's root at each of n inputs.
+func (p *Posterior) eachRoot(n int, precision linalg.Precision, inputs inputBlock, visit func(i int, root linalg.Vector)) {
+	form, features := p.fit.form, p.fit.Slope.Len()
+	size := min(maxBlockRows, maxBlockValues/form.rootLen())
+	if size < minBlockRows {
+		size = 1
+	}
+	flops := float64(n) * float64(form.rootLen()) * (min(p.fit.N, float64(features)) + 100) * precision.Cost()
+	p.estimate.team().Split(n, size, flops, func(w *parallel.Worker, from, to int) {
+		x, roots := linalg.ScratchMatrix(w, to-from, features, precision), linalg.ScratchMatrix(w, to-from, form.rootLen(), precision)
+		inputs(w, x, from)
+		if x.Rows >= minBlockRows {
+			form.roots(w, roots, x)
+		}
+		for i := range x.Rows {
+			if x.Rows < minBlockRows {
+				form.root(w, roots.Row(i), x.Row(i))
+			}
+			visit(from+i, roots.Row(i))
+		}
+	})
+}
+
+// scaleMatrix returns variance times the products of the roots at n inputs. The
+// first few of them, leveled, also share the uncertainty of the level.
+func (p *Posterior) scaleMatrix(name string, n, leveled int, variance float64, precision linalg.Precision, inputs inputBlock) (*mat.SymDense, error) {
+	width, sigma := p.fit.form.rootLen()+1, math.Sqrt(variance)
+	if err := checkSize(name, n, max(n, width)); err != nil {
+		return nil, err
+	}
+	roots := linalg.NewMatrix(n, width, linalg.Float64)
+	p.eachRoot(n, precision, inputs, func(i int, root linalg.Vector) {
+		row := roots.Row(i).Hi
+		for j, v := range root.Hi {
+			row[j] = sigma * v
+		}
+		if i < leveled {
+			row[width-1] = sigma * p.levelScale()
+		}
+	})
+	products := linalg.Gram(p.estimate.team(), linalg.Rows{Matrix: roots}, linalg.Float64, linalg.Float64)
+	if checkFinite("", products.Diagonal()) != nil {
+		return nil, errorf(ErrNotFinite, "%s overflows; rescale x or y", name)
+	}
+	return mat.NewSymDense(n, products.Data.Hi), nil
+}

@@ -1,0 +1,93 @@
+package blr
+
+import (
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/moments"
+)
+
+// rows is the caller's data.
+type rows struct {
+	data *moments.Data
+	x, y mat.Matrix // y is nil for a single target, which is
+	ys   []float64
+}
+
+// newRows checks the shapes of x and of its single target y.
+func newRows(x mat.Matrix, y, weights []float64) (rows, error) {
+	n, _, err := checkDims("x", x)
+	if err != nil {
+		return rows{}, err
+	}
+	if err := checkLen("y", len(y), n); err != nil {
+		return rows{}, err
+	}
+	r := rows{x: x, ys: y}
+	return r, r.weigh(linalg.ColumnView(y), weights)
+}
+
+// weigh checks the weights and completes r.
+func (r *rows) weigh(y linalg.View, weights []float64) error {
+	if weights != nil {
+		if err := checkLen("weights", len(weights), y.Rows); err != nil {
+			return err
+		}
+	}
+	var bad int
+	switch r.data, bad = moments.NewData(linalg.ViewOf(r.x), y, weights); {
+	case bad < 0:
+		return nil
+	case isFinite(weights[bad]) && weights[bad] < 0:
+		return errorf(ErrOption, "weights[%d] is %v, want 0 or more", bad, weights[bad])
+	case isFinite(weights[bad]):
+		return errorf(ErrNotFinite, "weights[%d] is %v, too large to sum; scale the weights down", bad, weights[bad])
+	default:
+		return inOption(checkFinite("weights", weights))
+	}
+}
+
+// blame returns the error for a NaN or Inf in the data, or else otherwise.
+func (r *rows) blame(otherwise error) error {
+	if r.data == nil {
+		return otherwise
+	}
+	if err := checkFiniteMatrix("x", r.x); err != nil {
+		return err
+	}
+	if err := checkFinite("y", r.ys); err != nil {
+		return err
+	}
+	if r.y != nil {
+		if err := checkFiniteMatrix("y", r.y); err != nil {
+			return err
+		}
+	}
+	return otherwise
+}
+
+// checkRange explains sums that are NaN or too large.
+func (r *rows) checkRange(sums *moments.Sums) error {
+	if j := sums.Overflow(); j >= 0 {
+		return r.blame(errOverflow(j, sums.Features()))
+	}
+	return nil
+}
+
+// columnName names column j of x, or y if j is the number of features.
+func columnName(j, features int) string {
+	if j == features {
+		return "y"
+	}
+	return fmt.Sprintf("column %d", j)
+}
+
+func errOverflow(j, features int) error {
+	return errorf(ErrNotFinite, "the weighted squares of %s overflow; scale it down", columnName(j, features))
+}
+
+func errUnderflow(j, features int) error {
+	return errorf(ErrNotFinite, "the weighted squares of %s underflow; scale it up", columnName(j, features))
+}

@@ -1,0 +1,195 @@
+package blr
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/helmert"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/normaleq"
+	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/prior"
+	"github.com/blr/blr/internal/studentt"
+)
+
+// dualSystem is the N×N form of a problem.
+type dualSystem struct {
+	*problem
+	precision linalg.Precision
+	transform *helmert.Transform
+
+	z, y         linalg.Matrix // a column of y for each target
+	xMean, yMean linalg.Vector
+	base         linalg.Vector // Z·m, if the prior has a mean
+
+	// The latest results, which targets with the same prior share.
+	gramPrior *prior.Prior
+	gram      linalg.Matrix // ZSZᵀ
+	factor    *dualFactor
+}
+
+// dualFactor is B, factorised.
+type dualFactor struct {
+	normaleq.Model
+	w         linalg.Matrix
+	err, loss float64
+}
+
+func newDualSystem(p *problem, precision linalg.Precision) (system, error) {
+	n := int(p.count)
+	if err := checkSize("the dual form's matrix", n, n); err != nil {
+		return nil, err
+	}
+	if err := checkSize("the dual form's copy of x", n, p.features); err != nil {
+		return nil, err
+	}
+	s := &dualSystem{problem: p, precision: precision, transform: helmert.New(p.data, p.has(optIntercept))}
+	var xOK, yOK bool
+	s.z, s.xMean, xOK = s.transform.Apply(p.team, p.data.X, precision)
+	s.y, s.yMean, yOK = s.transform.Apply(p.team, p.data.Y, linalg.Extended)
+	if p.prior.Mean.Len() > 0 {
+		s.base = s.priorFit()
+	}
+	switch {
+	case p.team.Err() != nil:
+		return nil, p.team.Err()
+	case !xOK:
+		return nil, p.blame(errOverflow(largest(s.z.ColumnSquares()), p.features))
+	case !yOK:
+		return nil, p.blame(errOverflow(p.features, p.features))
+	}
+	return s, nil
+}
+
+// largest returns the index of the greatest value, or of a NaN.
+func largest(values []float64) (index int) {
+	for i, v := range values {
+		if v > values[index] || math.IsNaN(v) {
+			index = i
+		}
+	}
+	return index
+}
+
+// priorFit returns Z·m. It starts from the caller's rows, because Z may be
+// rounded and y − Xm may be all that is left of y.
+func (s *dualSystem) priorFit() linalg.Vector {
+	w := parallel.Borrow()
+	defer w.Return()
+	parts := mat.NewDense(s.data.X.Rows, 2, nil)
+	s.data.X.EachRow(w, 0, s.data.X.Rows, func(i int, row []float64) {
+		fit := s.prior.Mean.DotExtended(linalg.Floats(row))
+		parts.SetRow(i, []float64{fit.Hi, fit.Lo})
+	})
+	z, _, _ := s.transform.Apply(s.team, linalg.ViewOf(parts), linalg.Extended)
+	base := z.Column(0)
+	base.Add(z.Column(1))
+	return base
+}
+
+func (s *dualSystem) rowsOf(target int) dualRows {
+	rows := dualRows{Count: s.transform.Count, z: s.z, y: s.y.Column(target), xMean: s.xMean}
+	if s.has(optIntercept) {
+		rows.yMean = s.yMean.At(target)
+	}
+	return rows
+}
+
+// residual returns y − Zm for a target.
+func (s *dualSystem) residual(target int) linalg.Vector {
+	y := s.y.Column(target)
+	if s.base.Len() > 0 {
+		y.Sub(s.base)
+	}
+	return y
+}
+
+func (s *dualSystem) columns(target int) columns {
+	rows := s.rowsOf(target)
+	return rows.columns()
+}
+
+func (r *dualRows) columns() columns {
+	c := columns{Count: r.Count, squares: append(r.z.ColumnSquares(), r.y.Dot(r.y).Hi), mean: r.xMean}
+	c.faint = make([]bool, len(c.squares))
+	for j, squares := range c.squares {
+		for i := 0; squares < moments.Faint && i < r.z.Rows && !c.faint[j]; i++ {
+			c.faint[j] = j < r.z.Cols && r.z.At(i, j).Hi != 0 || j == r.z.Cols && r.y.Hi[i] != 0
+		}
+	}
+	return c
+}
+
+func (s *dualSystem) gramUnder(shape *prior.Prior) linalg.Matrix {
+	if s.gramPrior != shape {
+		s.gramPrior, s.gram = shape, linalg.Gram(s.team, shape.WhitenRows(s.team, s.z), s.precision, s.precision)
+	}
+	return s.gram
+}
+
+// factorize inverts B. Its error estimate has three terms: rounding in B, as in
+// the primal form; rounding in x − Zᵀa, against √λ; and their product, which is
+// the squared error of a.
+func (s *dualSystem) factorize(m normaleq.Model, tolerance float64) (*dualFactor, error) {
+	gram := s.gramUnder(m.Prior)
+	n, b := gram.Rows, gram.Clone(s.precision)
+	var longest, heaviest float64
+	for i, scale := range s.transform.Scales {
+		longest, heaviest = max(longest, b.At(i, i).Hi/(scale*scale)), max(heaviest, scale*scale)
+		b.Set(i, i, b.At(i, i).Add(dd.Of(m.Penalty)))
+	}
+	sizes := b.Diagonal()
+	if n > 0 && !(sizes[largest(sizes)] <= moments.Largest) {
+		return nil, errorf(ErrNotFinite, "the squares of x under the prior overflow; scale x or the prior down")
+	}
+
+	f := &dualFactor{Model: m, w: linalg.NewMatrix(n, n, s.precision), err: math.Inf(1)}
+	if linalg.Cholesky(s.team, b) == n {
+		linalg.Invert(s.team, f.w, b)
+		for i := range sizes {
+			sizes[i] += moments.Smallest
+		}
+		loss, _ := linalg.Sensitivity(f.w, sizes, 0)
+		eps, reach := 2*s.precision.Epsilon(), longest*heaviest/m.Penalty
+		f.err, f.loss = eps*loss+eps*math.Sqrt(reach)+eps*loss*eps*reach, max(loss, reach)
+	}
+	if !(f.err <= tolerance) {
+		return nil, errorf(ErrSingular, "λ = %g is too small beside the rows of x to keep 8 digits, column %d being the largest; "+
+			"rescale the columns or use Standardize, or raise the penalty", m.Penalty, largest(s.z.ColumnSquares()))
+	}
+	return f, nil
+}
+
+func (s *dualSystem) solve(target int, h hyper, need accuracy) (*solution, error) {
+	if f := s.factor; f == nil || f.Model != h.Model || f.err > need.tolerance {
+		var err error
+		if s.factor, err = s.factorize(h.Model, need.tolerance); err != nil {
+			return nil, err
+		}
+	}
+	form := &dual{h.Model, s.rowsOf(target), s.factor.w}
+	sol := &solution{
+		hyper: h, Count: form.Count, center: s.xMean, total: form.y.Dot(form.y).Hi,
+		logDet: -linalg.LogDet(form.w) - float64(s.z.Rows)*studentt.Log(h.Penalty),
+		form:   form, precision: predictionPrecision(s.precision, s.factor.loss),
+	}
+
+	w := parallel.Borrow()
+	defer w.Return()
+	alpha := s.residual(target).Clone(s.precision)
+	sol.Slope = linalg.NewVector(s.features, s.precision)
+	sol.Misfit = h.Penalty * form.regress(w, sol.Slope, alpha)
+	residuals := h.Penalty * alpha.Norm()
+	sol.pull = sol.Misfit - residuals*residuals
+	if h.Prior.Mean.Len() > 0 {
+		sol.Slope = sol.Slope.Clone(linalg.Extended)
+		sol.Slope.Add(h.Prior.Mean)
+	}
+	if h.Centered {
+		sol.Offset = form.yMean.Sub(s.xMean.Dot(sol.Slope))
+	}
+	return sol, nil
+}
