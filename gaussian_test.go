@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distmv"
 
 	"github.com/blr/blr"
@@ -273,6 +274,40 @@ func TestChangeOfVariablesKeepsALargeDiagonalSparse(t *testing.T) {
 		t.Fatal(err)
 	}
 	gaussianCheck(t, n, gaussianVector([]float64{1.7e9 + (rows-1)/2.0}), gaussianExact{{big.NewRat(1, rows)}})
+}
+
+// Past a few dozen variables the factorisations are blocked and threaded.
+func TestGaussianIdentitiesHoldForManyVariables(t *testing.T) {
+	const rows, cols = 101, 45
+	rng := rand.New(rand.NewPCG(9, 9))
+	ones := slices.Repeat([]float64{1}, rows)
+	a, x := gaussianRandom(rng, rows, ones[:cols], 0), gaussianRandom(rng, 1, ones, 0).RawRowView(0)
+	noise, err := blr.NormalMLE(gaussianRandom(rng, 4*rows, ones, 0), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	prior, err := blr.NormalMLE(a, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var want mat.SymDense
+	stat.CovarianceMatrix(&want, a, nil)
+	if want.ScaleSym((rows-1.0)/rows, &want); !mat.EqualApprox(gaussianCov(prior), &want, 1e-14) {
+		t.Error("NormalMLE's covariance differs from gonum's")
+	}
+	likelihood, logChange, err := blr.ChangeOfVariables(x, a, nil, gaussianCov(noise), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	product, logProduct, err := blr.NormalProduct(prior, likelihood, rng)
+	if err != nil {
+		t.Fatal(err)
+	}
+	z := product.Rand(nil)
+	var mean mat.VecDense
+	mean.MulVec(a, mat.NewVecDense(cols, z))
+	gaussianCheckLog(t, logChange+likelihood.LogProb(z), gaussianNormal(t, mean.RawVector().Data, gaussianCov(noise)).LogProb(x))
+	gaussianCheckLog(t, logProduct+product.LogProb(z), prior.LogProb(z)+likelihood.LogProb(z))
 }
 
 func TestGaussianDependenceIsSingularInAnyUnits(t *testing.T) {
