@@ -2,6 +2,7 @@ package blr
 
 import (
 	"errors"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 )
@@ -49,14 +50,32 @@ func (p *problem) solveOn(r rung, solutions []*solution) error {
 			continue
 		}
 		hyper, err := learner.learn(target)
-		if err != nil {
-			return err
+		if err == nil {
+			solutions[target], err = sys.solve(target, hyper, r.accuracy(hyper))
 		}
-		if solutions[target], err = sys.solve(target, hyper, r.accuracy(hyper)); err != nil {
-			return err
+		if err != nil {
+			return p.atTarget(target, err)
 		}
 	}
 	return nil
+}
+
+// FitMulti returns [Fit] for each column of y, sharing the work on x. Each
+// column learns its own variances.
+func FitMulti(x, y mat.Matrix, opts ...Option) ([]*Posterior, error) {
+	c, err := newConfig(opts, "FitMulti", 0)
+	if err != nil {
+		return nil, err
+	}
+	r, err := newMultiRows(x, y, c.weights)
+	if err != nil {
+		return nil, err
+	}
+	prob, err := c.problemOf(r)
+	if err != nil {
+		return nil, err
+	}
+	return prob.posteriors()
 }
 
 // FitMAP returns the most probable φ, which is ridge regression. It equals
@@ -72,11 +91,10 @@ func FitMAP(x mat.Matrix, y []float64, opts ...Option) (*Estimate, error) {
 // FitML returns the maximum-likelihood φ, which is least squares. It takes no
 // prior. Dependent columns, or fewer rows than parameters, are [ErrSingular].
 func FitML(x mat.Matrix, y []float64, opts ...Option) (*Estimate, error) {
-	prob, err := newProblem(x, y, opts, "FitML", anyPrior)
+	prob, err := newProblem(x, y, append(slices.Clip(opts), flatPrior), "FitML", anyPrior)
 	if err != nil {
 		return nil, err
 	}
-	prob.learned, prob.penalty = false, 0
 	solutions, err := prob.solve()
 	if err != nil {
 		return nil, err

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -15,9 +14,6 @@ import (
 
 func TestReferenceCases(t *testing.T) {
 	for _, c := range must(oracle.ReadCases("testdata/cases.json")) {
-		if !strings.HasPrefix(c.Name, "seed/") {
-			continue
-		}
 		for _, form := range []blr.Form{blr.Auto, blr.Primal, blr.Dual} {
 			if form == blr.Dual && c.Want.Penalty == 0 {
 				continue
@@ -152,15 +148,20 @@ func TestVeryWideDataStaysWithinFourTimesItsMemory(t *testing.T) {
 	}
 	const n, d = 20, 200_000
 	x, y := randomData(seeded(6), n, d)
-	bytes := allocated(func() {
-		post := must(blr.Fit(x, y, blr.NoiseVar(1), blr.PriorVar(1), blr.Intercept(), blr.Workers(2)))
-		must(post.PredictBatch(nil, x))
-		must(post.Predict(x.RawRowView(0)))
-		must(post.Sample(nil, nil))
-	})
-	ratio := float64(bytes) / (8 * n * d)
-	if t.Logf("allocated %.2f times the size of x", ratio); ratio > 4 {
-		t.Error("want at most 4")
+	for _, unit := range []float64{1, 1e9} { // the second needs double-double
+		for i := range n {
+			x.Set(i, 0, unit*x.At(i, 0))
+		}
+		bytes := allocated(func() {
+			post := must(blr.Fit(x, y, blr.NoiseVar(1), blr.PriorVar(1), blr.Intercept(), blr.Workers(16)))
+			must(post.PredictBatch(nil, x))
+			must(post.Predict(x.RawRowView(0)))
+			must(post.Sample(nil, nil))
+		})
+		ratio := float64(bytes) / (8 * n * d)
+		if t.Logf("allocated %.2f times the size of x", ratio); ratio > 4 {
+			t.Error("want at most 4")
+		}
 	}
 }
 

@@ -27,6 +27,7 @@ const (
 	optForce
 	optWorkers
 	optProgress
+	optFlatPrior // Penalty(0), when FitML implies it
 
 	anyPriorVar   = optPriorVar | optPriorCov
 	anyPriorShape = optPriorShape | optPriorCov
@@ -37,9 +38,11 @@ const (
 func (s optionSet) String() string {
 	return [...]string{
 		"NoiseVar", "PriorVar", "Penalty", "PriorMean", "PriorShape", "PriorCov", "NoisePrior", "MaxEvidence",
-		"Intercept", "Weights", "Standardize", "ARD", "Force", "Workers", "Progress",
+		"Intercept", "Weights", "Standardize", "ARD", "Force", "Workers", "Progress", "a flat prior",
 	}[bits.TrailingZeros(uint(s))]
 }
+
+var flatPrior = Option{name: optFlatPrior}
 
 // clashes lists the options that cannot be given together.
 var clashes = []struct {
@@ -102,7 +105,7 @@ func newConfig(opts []Option, call string, refused optionSet) (*config, error) {
 
 // settleVariances derives the third of σn², σp² and λ from any two.
 func (c *config) settleVariances() error {
-	noiseVar, priorVar, penalty := c.has(optNoiseVar), c.has(anyPriorVar), c.has(optPenalty)
+	noiseVar, priorVar, penalty := c.has(optNoiseVar), c.has(anyPriorVar), c.has(optPenalty|optFlatPrior)
 	switch {
 	case noiseVar && priorVar && penalty:
 		return errorf(ErrOption, "NoiseVar, %v and Penalty are all given; any two fix the third", c.given&anyPriorVar)
@@ -125,19 +128,15 @@ func (c *config) settleVariances() error {
 	if c.has(optMaxEvidence) && !c.learned {
 		return errorf(ErrOption, "MaxEvidence learns λ, but the other options fix it")
 	}
+	if c.isFlat() && c.form == Dual {
+		return errorf(ErrOption, "Force(Dual) needs a proper prior: under a flat one, wide data has no unique answer")
+	}
 	return nil
 }
 
 func checkPositive(name string, v float64) error {
 	if !(v > 0 && isFinite(v)) {
 		return errorf(ErrOption, "%s is %v, want a finite number above 0", name, v)
-	}
-	return nil
-}
-
-func checkNotNegative(name string, v float64) error {
-	if !(v >= 0 && isFinite(v)) {
-		return errorf(ErrOption, "%s is %v, want a finite number from 0 up", name, v)
 	}
 	return nil
 }

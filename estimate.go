@@ -67,7 +67,7 @@ func (e *Estimate) Predict(x []float64) (float64, error) {
 	if err := e.checkInput(len(x)); err != nil {
 		return 0, err
 	}
-	mean := e.mean(x)
+	mean := e.mean(x).Hi
 	if !isFinite(mean) {
 		return 0, errPrediction(x)
 	}
@@ -84,7 +84,7 @@ func (e *Estimate) PredictBatch(dst []float64, x mat.Matrix) ([]float64, error) 
 	const valuesPerTask = 1 << 16
 	flops := 2 * float64(view.Rows) * float64(view.Cols) * linalg.Extended.Cost()
 	e.team().Split(view.Rows, 1+valuesPerTask/view.Cols, flops, func(w *parallel.Worker, from, to int) {
-		view.EachRow(w, from, to, func(i int, row []float64) { dst[i] = e.mean(row) })
+		view.EachRow(w, from, to, func(i int, row []float64) { dst[i] = e.mean(row).Hi })
 	})
 	for i, mean := range dst {
 		if !isFinite(mean) {
@@ -94,8 +94,8 @@ func (e *Estimate) PredictBatch(dst []float64, x mat.Matrix) ([]float64, error) 
 	return dst, nil
 }
 
-func (e *Estimate) mean(x []float64) float64 {
-	return e.offset.Add(e.slope.DotExtended(linalg.Floats(x))).Hi
+func (e *Estimate) mean(x []float64) dd.Float {
+	return e.offset.Add(e.slope.DotExtended(linalg.Floats(x)))
 }
 
 func (e *Estimate) team() *parallel.Team { return parallel.NewTeam(e.workers, nil) }

@@ -4,10 +4,13 @@ import (
 	"math/rand/v2"
 	"strconv"
 
+	"github.com/blr/blr/internal/ard"
+	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/moments"
 	"github.com/blr/blr/internal/normaleq"
 	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/prior"
 )
 
 // Form is one of the two ways to compute the same posterior.
@@ -34,17 +37,25 @@ func (f Form) String() string {
 // system is the data of a problem, accumulated in one of the forms. Under
 // Intercept it is centred, which eliminates the intercept.
 type system interface {
-	// columns describes the columns of x, and then the target.
-	columns(target int) columns
+	columns() columns
+	// isFaint reports whether the squares of a target underflow.
+	isFaint(target int) bool
+
+	// To learn λ: LᵀXᵀXL or XSXᵀ, for the caller to keep, and a target to match.
+	whitenedGram(shape *prior.Prior, p linalg.Precision) linalg.Matrix
+	target(target int, shape *prior.Prior) evidence.Target
+	// To learn S: the inner products of the columns and a target.
+	products(target int) *ard.Problem
+
 	solve(target int, h hyper, need accuracy) (*solution, error)
 }
 
-// columns holds a weighted sum of squares for each column of x, and for y.
+// columns holds the weighted sum of squares of each column of x.
 type columns struct {
 	moments.Count
-	squares []float64
-	mean    linalg.Vector // of x, if the squares are about it
-	faint   []bool        // it has values too small to square
+	squares   []float64
+	mean      linalg.Vector // if the squares are about it
+	underflow int           // a column whose squares underflow, or −1
 }
 
 // hyper is the prior of one target, with nothing left to learn.
@@ -83,6 +94,13 @@ type form interface {
 	variances(team *parallel.Team) (v []float64, unsure []int)
 	// draw sets dst, which must be zero, to a sample of Normal(0, A⁻¹).
 	draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand)
+
+	columns() columns
+	// effectiveParams returns trace(A⁻¹XᵀWX).
+	effectiveParams() float64
+	// leftOut returns 1 − leverage and the residual for each row of the training
+	// data, or nil if it has no better way to them than subtraction.
+	leftOut(data *moments.Data) (slack, residuals []float64)
 }
 
 func fillNormal(v linalg.Vector, rng *rand.Rand) {

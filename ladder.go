@@ -52,9 +52,6 @@ func (p *problem) flops(form Form) float64 {
 }
 
 func (r rung) accumulate(p *problem) (system, error) {
-	if p.isFlat() && r.form == Dual {
-		return nil, errorf(ErrOption, "Force(Dual) needs a prior: with a flat one, wide data has no unique answer")
-	}
 	if p.isFlat() && p.freeRows() < 0 {
 		return nil, p.blame(errorf(ErrSingular, "%v rows cannot determine %v parameters; add rows, or give the coefficients a prior",
 			p.count, p.flatParams(p.features)))

@@ -1,17 +1,162 @@
 package blr
 
 import (
+	"math"
+
+	"github.com/blr/blr/internal/ard"
+	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/moments"
 	"github.com/blr/blr/internal/normaleq"
+	"github.com/blr/blr/internal/prior"
 )
 
-type learner struct{ *problem }
+// learner settles what the options leave open of the prior. It reads only the
+// accumulated system, and keeps what the targets can share.
+type learner struct {
+	*problem
+	sys       system
+	precision linalg.Precision
+	shape     *prior.Prior          // the given prior, standardised if that was asked
+	spectra   [2]*evidence.Spectrum // by precision
+}
 
-func newLearner(p *problem, _ system, _ linalg.Precision) *learner { return &learner{p} }
+func newLearner(p *problem, sys system, precision linalg.Precision) *learner {
+	return &learner{problem: p, sys: sys, precision: precision}
+}
 
-func (l *learner) learn(int) (hyper, error) {
-	if l.learned || l.has(optARD|optStandardize) {
-		return hyper{}, errorf(ErrOption, "variances cannot be learned yet; give two of NoiseVar, PriorVar and Penalty")
+func (l *learner) learn(target int) (h hyper, err error) {
+	if l.noise.Var < moments.Faint && l.sys.isFaint(target) {
+		return h, errUnderflow(l.features, l.features)
 	}
-	return hyper{Model: normaleq.Model{Centered: l.has(optIntercept), Prior: l.prior, Penalty: l.penalty}}, nil
+	if l.shape == nil {
+		if l.shape, err = l.startingShape(); err != nil {
+			return h, err
+		}
+	}
+	h.Model = normaleq.Model{Centered: l.has(optIntercept), Prior: l.shape, Penalty: l.penalty}
+	switch {
+	case l.has(optARD):
+		h.Prior, err = l.learnShape(target)
+	case l.learned:
+		h, err = l.learnPenalty(target, h)
+	}
+	return h, err
+}
+
+// roundingSpread is the standard deviation, against a column's own size, that
+// a few roundings of a constant would explain.
+const roundingSpread = 0x1p-50
+
+func (l *learner) startingShape() (*prior.Prior, error) {
+	if !l.has(optStandardize|optARD) || l.isFlat() {
+		return l.prior, nil
+	}
+	c := l.sys.columns()
+	if c.underflow >= 0 {
+		return nil, errUnderflow(c.underflow, l.features)
+	}
+	diagonal := make([]float64, l.features)
+	for j := range diagonal {
+		if diagonal[j] = 1; c.varies(j) {
+			diagonal[j] = c.Weight.Hi / c.squares[j]
+		}
+		if !(diagonal[j] > 1/moments.Largest) {
+			return nil, errOverflow(j, l.features)
+		} else if !(diagonal[j] < moments.Largest) {
+			return nil, errUnderflow(j, l.features)
+		}
+	}
+	return l.prior.WithDiagonal(diagonal), nil
+}
+
+// varies reports whether column j is more than zeros, or under Intercept, more
+// than a rounded constant.
+func (c *columns) varies(j int) bool {
+	if c.mean.Len() == 0 {
+		return c.squares[j] > 0
+	}
+	return math.Sqrt(c.squares[j]/c.Weight.Hi) > roundingSpread*math.Abs(c.mean.Hi[j])
+}
+
+var errSumsTooRough = errorf(ErrSingular, "the sums have too few digits left to learn the prior; use Fit, which can reread the rows")
+
+func (l *learner) learnShape(target int) (*prior.Prior, error) {
+	products := l.sys.products(target)
+	products.Noise, products.Rows, products.Precision = l.noise, l.freeRows(), l.precision
+	c := l.sys.columns()
+	for j := range l.features {
+		if !c.varies(j) {
+			products.Squares.Hi[j] = 0
+		}
+	}
+	variances, ok := ard.Learn(l.team, products)
+	if !ok {
+		return nil, errSumsTooRough
+	}
+	for j, v := range variances {
+		if !(v < moments.Largest) {
+			return nil, errUnderflow(j, l.features)
+		}
+	}
+	return l.prior.WithDiagonal(variances), nil
+}
+
+// learnPenalty searches a spectrum in float64 first, whatever the precision of
+// the sums. That fails if columns differ greatly in size, though their sums are
+// fine; only if those are not does the whole fit climb.
+func (l *learner) learnPenalty(target int, h hyper) (hyper, error) {
+	t := l.sys.target(target, h.Prior)
+	t.Noise, t.Rows, t.Bare = l.noise, l.freeRows(), l.has(optMaxEvidence)
+	spectrum, err := l.spectrum(linalg.Float64)
+	if err != nil {
+		return h, err
+	}
+	peak := spectrum.Search(t)
+	if !peak.Holds {
+		if err := l.checkSums(target, h, spectrum.LeastPenalty(), evidence.RangeTolerance); err != nil {
+			return h, err
+		}
+		if spectrum, err = l.spectrum(linalg.Extended); err != nil {
+			return h, err
+		}
+		peak = spectrum.Search(t)
+		if err := l.checkSums(target, h, peak.Penalty, climbError); err != nil {
+			return h, err
+		}
+	}
+	h.Penalty, h.bound = peak.Penalty, peak.Bound
+	if variance := l.noise.At(h.Penalty).Var; !isFinite(h.Penalty) || !isFinite(variance) || variance == 0 && !l.noise.IsIntegrated() {
+		return h, errorf(ErrNotFinite, "the learned variances are out of range; rescale x, y or the prior")
+	}
+	return h, nil
+}
+
+// checkSums makes sure that sums from float64 products hold at the given penalty.
+func (l *learner) checkSums(target int, h hyper, penalty, tolerance float64) error {
+	if l.precision == linalg.Extended && (l.sums == nil || l.sums.IsExact()) {
+		return nil
+	}
+	h.Penalty = penalty
+	if _, err := l.sys.solve(target, h, accuracy{tolerance, true}); err != nil {
+		return errSumsTooRough
+	}
+	return nil
+}
+
+func (l *learner) spectrum(precision linalg.Precision) (*evidence.Spectrum, error) {
+	if l.spectra[precision] == nil {
+		gram := l.sys.whitenedGram(l.shape, precision)
+		l.spectra[precision] = evidence.NewSpectrum(l.team, gram, min(l.freeRows(), float64(l.features)))
+	}
+	s := l.spectra[precision]
+	if !(s.Trace <= moments.Largest) {
+		return nil, errPriorOverflow
+	}
+	if s.Trace < moments.Smallest {
+		if c := l.sys.columns(); c.underflow >= 0 || s.Trace > 0 {
+			return nil, errUnderflow(max(0, c.underflow), l.features)
+		}
+	}
+	return s, l.team.Err()
 }

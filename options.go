@@ -35,7 +35,10 @@ func PriorVar(v float64) Option {
 func Penalty(lambda float64) Option {
 	return Option{optPenalty, func(c *config) error {
 		c.penalty = lambda
-		return checkNotNegative("Penalty", lambda)
+		if !(lambda >= 0 && isFinite(lambda)) {
+			return errorf(ErrOption, "Penalty is %v, want a finite number from 0 up", lambda)
+		}
+		return nil
 	}}
 }
 
@@ -70,10 +73,10 @@ func PriorCov(c mat.Symmetric) Option {
 func NoisePrior(a, b float64) Option {
 	return Option{optNoisePrior, func(c *config) error {
 		c.noise.A, c.noise.B = a, b
-		if err := checkNotNegative("NoisePrior's a", a); err != nil {
-			return err
+		if !(a >= 0 && b >= 0 && isFinite(2*a+2*b)) {
+			return errorf(ErrOption, "NoisePrior is (%v, %v), want finite numbers from 0 up", a, b)
 		}
-		return checkNotNegative("NoisePrior's b", b)
+		return nil
 	}}
 }
 

@@ -182,7 +182,7 @@ func (p *Posterior) Marginals() []Dist {
 	for _, j := range unsure {
 		viaRoots = append(viaRoots, first+j)
 	}
-	p.eachRoot(len(viaRoots), p.fit.form.precision(), func(_ *parallel.Worker, x linalg.Matrix, from int) {
+	p.eachRoot(p.estimate.team(), len(viaRoots), p.fit.form.precision(), func(_ *parallel.Worker, x linalg.Matrix, from int) {
 		for i := range x.Rows {
 			p.direction(x.Row(i), viaRoots[from+i])
 		}
@@ -221,9 +221,7 @@ func (p *Posterior) Sample(dst []float64, src rand.Source) ([]float64, error) {
 	if !p.isFitted() {
 		return nil, errNotFitted
 	}
-	if isNil(src) {
-		src = globalSource{}
-	}
+	src = orGlobal(src)
 	rng, sigma := rand.New(src), math.Sqrt(p.NoiseVar())
 	if dof := p.DoF(); dof > 0 && sigma > 0 {
 		sigma /= math.Sqrt(distuv.Gamma{Alpha: dof / 2, Beta: dof / 2, Src: src}.Rand())
@@ -246,6 +244,13 @@ func (p *Posterior) Sample(dst []float64, src rand.Source) ([]float64, error) {
 	dst[0] = offset.Hi
 	copy(dst[params-features:], deviation.Hi)
 	return dst, nil
+}
+
+func orGlobal(src rand.Source) rand.Source {
+	if isNil(src) {
+		return globalSource{}
+	}
+	return src
 }
 
 type globalSource struct{}

@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/parallel"
 )
@@ -64,7 +65,7 @@ func (p *Posterior) Predict(x []float64) (Prediction, error) {
 	}
 	w := parallel.Borrow()
 	defer w.Return()
-	pred := p.prediction(p.estimate.mean(x), p.rootAt(w, x))
+	pred := p.prediction(p.estimate.mean(x).Hi, p.rootAt(w, x))
 	if !pred.isFinite() {
 		return Prediction{}, errPrediction(x)
 	}
@@ -88,8 +89,13 @@ func (p *Posterior) center(dst linalg.Vector, x []float64) {
 	}
 }
 
+// spread returns the scale of x·φ over σn, given the root at x.
+func (p *Posterior) spread(root linalg.Vector) float64 {
+	return math.Hypot(root.Norm(), p.levelScale())
+}
+
 func (p *Posterior) prediction(mean float64, root linalg.Vector) Prediction {
-	sigma, spread := math.Sqrt(p.estimate.noiseVar), math.Hypot(root.Norm(), p.levelScale())
+	sigma, spread := math.Sqrt(p.estimate.noiseVar), p.spread(root)
 	return Prediction{Dist{mean, sigma * math.Hypot(spread, 1), p.noise.DoF(p.rows)}, sigma * spread}
 }
 
@@ -106,8 +112,8 @@ func (p *Posterior) predictBatch(dst []Prediction, name string, x mat.Matrix) ([
 		return nil, err
 	}
 	dst = resize(dst, view.Rows)
-	p.eachRoot(view.Rows, p.fit.precision,
-		p.inputs(view, func(i int, mean float64) { dst[i].Mean = mean }),
+	p.eachRoot(p.estimate.team(), view.Rows, p.fit.precision,
+		p.inputs(view, func(i int, mean dd.Float) { dst[i].Mean = mean.Hi }),
 		func(i int, root linalg.Vector) { dst[i] = p.prediction(dst[i].Mean, root) })
 	for i := range dst {
 		if !dst[i].isFinite() {
@@ -128,7 +134,7 @@ func (p *Posterior) PredictJoint(x mat.Matrix) (*Joint, error) {
 	}
 	joint := &Joint{Mean: make([]float64, view.Rows), NoiseVar: p.NoiseVar(), DoF: p.DoF()}
 	joint.Latent, err = p.scaleMatrix("the joint scale matrix", view.Rows, view.Rows, p.NoiseVar(), p.fit.precision,
-		p.inputs(view, func(i int, mean float64) { joint.Mean[i] = mean }))
+		p.inputs(view, func(i int, mean dd.Float) { joint.Mean[i] = mean.Hi }))
 	for i, mean := range joint.Mean {
 		if !isFinite(mean) {
 			return nil, errPredictionAt("x", x, i)
@@ -141,7 +147,7 @@ func (p *Posterior) PredictJoint(x mat.Matrix) (*Joint, error) {
 }
 
 // inputs centres the rows of x, and passes on their means while they are in cache.
-func (p *Posterior) inputs(x linalg.View, mean func(i int, mean float64)) inputBlock {
+func (p *Posterior) inputs(x linalg.View, mean func(i int, mean dd.Float)) inputBlock {
 	return func(w *parallel.Worker, dst linalg.Matrix, from int) {
 		x.EachRow(w, from, from+dst.Rows, func(i int, row []float64) {
 			mean(i, p.estimate.mean(row))

@@ -3,130 +3,11 @@ package blr
 import (
 	"math/rand/v2"
 
-	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/moments"
 	"github.com/blr/blr/internal/normaleq"
 	"github.com/blr/blr/internal/parallel"
 )
-
-// primalSystem is the D×D form of a problem: its sums, and never its rows.
-type primalSystem struct {
-	*problem
-	precision linalg.Precision
-	all       []*moments.Sums  // for each target
-	factor    *normaleq.Factor // the latest, which targets with the same prior share
-}
-
-func newPrimalSystem(p *problem, precision linalg.Precision) (system, error) {
-	if err := checkSize("the primal form's matrix", p.features, p.features); err != nil {
-		return nil, err
-	}
-	s := &primalSystem{problem: p, precision: precision, all: []*moments.Sums{p.sums}}
-	if p.data != nil {
-		s.all = moments.Accumulate(p.team, p.data, precision)
-	}
-	if err := p.team.Err(); err != nil {
-		return nil, err
-	}
-	for _, sums := range s.all {
-		if err := p.checkRange(sums); err != nil {
-			return nil, err
-		}
-	}
-	return s, nil
-}
-
-func (s *primalSystem) columns(target int) columns {
-	return columnsOfSums(s.all[target], s.has(optIntercept))
-}
-
-func columnsOfSums(sums *moments.Sums, centered bool) columns {
-	c := columns{Count: sums.Count, squares: make([]float64, sums.Features()+1), faint: sums.IsFaint}
-	for j := range c.squares {
-		c.squares[j] = max(0, sums.Squares(j, centered))
-	}
-	if centered {
-		c.mean = sums.XMean
-	}
-	return c
-}
-
-func (s *primalSystem) solve(target int, h hyper, need accuracy) (*solution, error) {
-	sums, f := s.all[target], s.factor
-	if f == nil || f.Model != h.Model || f.Error > need.tolerance {
-		f = normaleq.NewFactor(h.Model, s.features, s.precision)
-		if bad := f.Factorize(s.team, sums, need.tolerance); bad >= 0 {
-			return nil, errDependent(bad, h.Model, sums, s.data == nil)
-		}
-		s.factor = f
-	}
-
-	sol := &solution{hyper: h, Count: sums.Count, logDet: f.LogDet(), total: sums.Squares(s.features, h.Centered)}
-	sol.Slope = linalg.NewVector(s.features, linalg.Extended)
-	w := parallel.Borrow()
-	defer w.Return()
-	f.Solve(w, &sol.Solution, sums)
-	noise := s.noise.At(h.Penalty)
-	if s.data != nil && !need.fromSums {
-		s.refine(f, sol, target, noise)
-	} else if !misfitHolds(&sol.Solution, sol.total, noise, s.freeRows(), need.tolerance) {
-		return nil, errCloseFit
-	}
-
-	sol.pull = f.Pull(linalg.ScratchVector(w, s.features, linalg.Extended), sol.Slope).Hi
-	sol.form, sol.precision = &primal{h.Model, f.W, sums}, predictionPrecision(s.precision, f.Loss)
-	if h.Centered {
-		sol.center = sums.XMean
-	}
-	return sol, nil
-}
-
-// refine rereads the data while the means or the misfit fall short, as they do
-// for a near-perfect fit. Each pass gains as many digits as the factor has.
-func (s *primalSystem) refine(f *normaleq.Factor, sol *solution, target int, noise evidence.Noise) {
-	const maxPasses = 3
-	goal, rows := [...]float64{linalg.Float64: climbError, linalg.Extended: 1e-16}[s.precision], max(1, s.freeRows())
-	for range maxPasses {
-		if sol.MisfitError <= goal*noise.Yardstick(rows, sol.Misfit) &&
-			f.Error*sol.MisfitError <= goal*goal*noise.Variance(rows, sol.Misfit) {
-			return
-		}
-		f.Refine(s.team, &sol.Solution, s.data, target, s.all[target])
-	}
-}
-
-// misfitHolds reports whether a misfit that comes from sums alone has its
-// digits, or else is so small that the fit counts as perfect.
-func misfitHolds(sol *normaleq.Solution, total float64, noise evidence.Noise, rows, tolerance float64) bool {
-	const perfect = 1e-22
-	return sol.MisfitError <= tolerance*noise.Yardstick(rows, sol.Misfit) ||
-		sol.Misfit+sol.MisfitError <= perfect*total+moments.Smallest
-}
-
-var errCloseFit = errorf(ErrSingular, "the fit is so close that sums have too few digits left for its residuals; use Fit, which can reread the rows")
-
-// errDependent explains why the factorisation failed at column j.
-func errDependent(j int, m normaleq.Model, sums *moments.Sums, onlySums bool) error {
-	if sums.IsFaint[j] && sums.Squares(j, m.Centered) < moments.Smallest {
-		return errUnderflow(j, sums.Features())
-	}
-	cause, advice := "is a combination of earlier columns", "drop it, or give the coefficients a prior"
-	if sums.Squares(j, m.Centered) == 0 && m.Centered {
-		cause = "is constant, as the intercept is"
-	} else if sums.Squares(j, m.Centered) == 0 {
-		cause = "is all zeros"
-	} else if m.Centered {
-		cause += " and the intercept"
-	}
-	if m.Penalty > 0 {
-		cause, advice = cause+", or too nearly so for a prior this wide", "drop it, or raise the penalty"
-	}
-	if onlySums {
-		advice += "; if the sums have too few digits left, use Fit, which can reread the rows"
-	}
-	return errorf(ErrSingular, "column %d %s; %s", j, cause, advice)
-}
 
 // primal holds A⁻¹ as WᵀW, with W lower triangular.
 type primal struct {
@@ -152,3 +33,20 @@ func (p *primal) draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
 	fillNormal(normal, rng)
 	p.w.AddRows(dst, 1, normal)
 }
+
+func (p *primal) columns() columns { return columnsOfSums(p.sums, p.Centered) }
+
+// effectiveParams takes trace(A⁻¹·λS⁻¹), the prior's share, from the number of
+// coefficients that are free.
+func (p *primal) effectiveParams() (params float64) {
+	pulled := linalg.NewVector(p.w.Cols, p.precision())
+	for k := range p.w.Rows {
+		if p.Prior.Variance(k) > 0 {
+			p.Prior.MulInverse(pulled, p.w.Row(k))
+			params += 1 - p.Penalty*pulled.Dot(p.w.Row(k)).Hi
+		}
+	}
+	return max(0, params)
+}
+
+func (*primal) leftOut(*moments.Data) (slack, residuals []float64) { return nil, nil }

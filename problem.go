@@ -21,6 +21,7 @@ type problem struct {
 	count             float64      // N
 	prior             *prior.Prior // as given
 	team              *parallel.Team
+	spareRows         []float64 // see roomForRows
 }
 
 // newProblem checks the input of a call that cannot honour the refused options.

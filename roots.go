@@ -21,24 +21,32 @@ const (
 )
 
 // eachRoot calls visit, from any goroutine, with the form's root at each of n inputs.
-func (p *Posterior) eachRoot(n int, precision linalg.Precision, inputs inputBlock, visit func(i int, root linalg.Vector)) {
+func (p *Posterior) eachRoot(team *parallel.Team, n int, precision linalg.Precision, inputs inputBlock, visit func(i int, root linalg.Vector)) {
 	form, features := p.fit.form, p.fit.Slope.Len()
 	size := min(maxBlockRows, maxBlockValues/form.rootLen())
+	span := size
 	if size < minBlockRows {
-		size = 1
+		// Each worker needs the memory of a few rows, so their number is limited too.
+		size, span = 1, 1+(n-1)/max(2, int(p.fit.N)/16)
 	}
 	flops := float64(n) * float64(form.rootLen()) * (min(p.fit.N, float64(features)) + 100) * precision.Cost()
-	p.estimate.team().Split(n, size, flops, func(w *parallel.Worker, from, to int) {
-		x, roots := linalg.ScratchMatrix(w, to-from, features, precision), linalg.ScratchMatrix(w, to-from, form.rootLen(), precision)
-		inputs(w, x, from)
-		if x.Rows >= minBlockRows {
-			form.roots(w, roots, x)
-		}
-		for i := range x.Rows {
-			if x.Rows < minBlockRows {
-				form.root(w, roots.Row(i), x.Row(i))
+	team.Expect(flops)
+	team.Split(n, span, flops, func(w *parallel.Worker, from, to int) {
+		for ; from < to && w.Tick(100*float64(size*form.rootLen())); from += size {
+			rows := min(size, to-from)
+			both := linalg.ScratchVector(w, rows*(features+form.rootLen()), precision)
+			x, roots := both.Slice(0, rows*features).Matrix(rows), both.Slice(rows*features, both.Len()).Matrix(rows)
+			inputs(w, x, from)
+			if rows >= minBlockRows {
+				form.roots(w, roots, x)
 			}
-			visit(from+i, roots.Row(i))
+			for i := range rows {
+				if rows < minBlockRows {
+					form.root(w, roots.Row(i), x.Row(i))
+				}
+				visit(from+i, roots.Row(i))
+			}
+			w.Release(0)
 		}
 	})
 }
@@ -51,7 +59,7 @@ func (p *Posterior) scaleMatrix(name string, n, leveled int, variance float64, p
 		return nil, err
 	}
 	roots := linalg.NewMatrix(n, width, linalg.Float64)
-	p.eachRoot(n, precision, inputs, func(i int, root linalg.Vector) {
+	p.eachRoot(p.estimate.team(), n, precision, inputs, func(i int, root linalg.Vector) {
 		row := roots.Row(i).Hi
 		for j, v := range root.Hi {
 			row[j] = sigma * v

@@ -26,7 +26,33 @@ func newRows(x mat.Matrix, y, weights []float64) (rows, error) {
 		return rows{}, err
 	}
 	r := rows{x: x, ys: y}
-	return r, r.weigh(linalg.ColumnView(y), weights)
+	err = r.weigh(linalg.ColumnView(y), weights)
+	return r, err
+}
+
+// newMultiRows is newRows with a target in each column of y.
+func newMultiRows(x, y mat.Matrix, weights []float64) (rows, error) {
+	n, _, err := checkDims("x", x)
+	if err != nil {
+		return rows{}, err
+	}
+	if isNilMatrix(y) {
+		return rows{}, errorf(ErrShape, "y is nil")
+	}
+	if yRows, targets := y.Dims(); yRows != n || targets < 1 {
+		return rows{}, errorf(ErrShape, "y is %d×%d, want %d rows and a column or more", yRows, targets, n)
+	}
+	r := rows{x: x, y: y}
+	err = r.weigh(linalg.ViewOf(y), weights)
+	return r, err
+}
+
+// atTarget adds the target to an error, if there are several.
+func (r *rows) atTarget(target int, err error) error {
+	if r.y == nil {
+		return err
+	}
+	return fmt.Errorf("%w (fitting column %d of y)", err, target)
 }
 
 // weigh checks the weights and completes r.
@@ -91,3 +117,5 @@ func errOverflow(j, features int) error {
 func errUnderflow(j, features int) error {
 	return errorf(ErrNotFinite, "the weighted squares of %s underflow; scale it up", columnName(j, features))
 }
+
+var errPriorOverflow = errorf(ErrNotFinite, "the squares of x under the prior overflow; scale x or the prior down")

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/helmert"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/moments"
 	"github.com/blr/blr/internal/normaleq"
@@ -137,4 +138,45 @@ func (d *dual) regress(w *parallel.Worker, dst, y linalg.Vector) float64 {
 	d.z.AddRows(dst, 1, y)
 	d.mulShape(dst)
 	return square
+}
+
+func (r *dualRows) columns() columns {
+	c := columns{Count: r.Count, squares: r.z.ColumnSquares(), mean: r.xMean, underflow: -1}
+	for j, squares := range c.squares {
+		if underflows(squares, &r.z, j) {
+			c.underflow = j
+			break
+		}
+	}
+	return c
+}
+
+// underflows reports whether column j of z is not zero, though its squares nearly are.
+func underflows(squares float64, z *linalg.Matrix, j int) bool {
+	return squares < moments.Smallest && z.Column(j).Norm() > 0
+}
+
+// effectiveParams is N − λ·trace(B⁻¹).
+func (d *dual) effectiveParams() float64 {
+	norm := math.Sqrt(d.Penalty) * d.w.Data.Norm()
+	return max(0, float64(d.w.Rows)-norm*norm)
+}
+
+// leftOut reads both from λHᵀB⁻¹H, where Z = HX: that is the weights times I
+// less the hat matrix. Subtraction would fail, since leverages here are near 1.
+func (d *dual) leftOut(data *moments.Data) (slack, residuals []float64) {
+	transform := helmert.New(data, d.Centered)
+	slack, residuals = make([]float64, data.X.Rows), make([]float64, data.X.Rows)
+	for k := range d.w.Rows {
+		transform.Transposed(d.w.Row(k), func(i int, v float64) { slack[i] += d.Penalty * v * v / data.WeightOf(i) })
+	}
+	w := parallel.Borrow()
+	defer w.Return()
+	alpha := d.y.Clone(linalg.Extended)
+	for i := 0; i < alpha.Len() && d.Prior.Mean.Len() > 0; i++ {
+		alpha.Set(i, alpha.At(i).Sub(d.Prior.Mean.DotExtended(d.z.Row(i))))
+	}
+	d.solveB(w, alpha)
+	transform.Transposed(alpha, func(i int, v float64) { residuals[i] = d.Penalty * v / data.WeightOf(i) })
+	return slack, residuals
 }

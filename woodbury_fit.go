@@ -5,7 +5,9 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blr/blr/internal/ard"
 	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/helmert"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/moments"
@@ -48,8 +50,9 @@ func newDualSystem(p *problem, precision linalg.Precision) (system, error) {
 	}
 	s := &dualSystem{problem: p, precision: precision, transform: helmert.New(p.data, p.has(optIntercept))}
 	var xOK, yOK bool
-	s.z, s.xMean, xOK = s.transform.Apply(p.team, p.data.X, precision)
-	s.y, s.yMean, yOK = s.transform.Apply(p.team, p.data.Y, linalg.Extended)
+	s.z, s.y = p.roomForRows(s.transform.Len(), precision), linalg.NewMatrix(s.transform.Len(), p.targets, linalg.Extended)
+	s.xMean, xOK = s.transform.Apply(p.team, s.z, p.data.X)
+	s.yMean, yOK = s.transform.Apply(p.team, s.y, p.data.Y)
 	if p.prior.Mean.Len() > 0 {
 		s.base = s.priorFit()
 	}
@@ -62,6 +65,18 @@ func newDualSystem(p *problem, precision linalg.Precision) (system, error) {
 		return nil, p.blame(errOverflow(p.features, p.features))
 	}
 	return s, nil
+}
+
+// roomForRows returns memory for Z. A fit that climbs uses the last rung's again,
+// unless another target's posterior may hold it.
+func (p *problem) roomForRows(rows int, precision linalg.Precision) linalg.Matrix {
+	if p.spareRows == nil || p.targets > 1 {
+		z := linalg.NewMatrix(rows, p.features, precision)
+		p.spareRows = z.Data.Hi
+		return z
+	}
+	data := linalg.Vector{Hi: p.spareRows, Lo: make([]float64, len(p.spareRows))}
+	return linalg.Matrix{Rows: rows, Cols: p.features, Stride: p.features, Data: data}
 }
 
 // largest returns the index of the greatest value, or of a NaN.
@@ -84,7 +99,8 @@ func (s *dualSystem) priorFit() linalg.Vector {
 		fit := s.prior.Mean.DotExtended(linalg.Floats(row))
 		parts.SetRow(i, []float64{fit.Hi, fit.Lo})
 	})
-	z, _, _ := s.transform.Apply(s.team, linalg.ViewOf(parts), linalg.Extended)
+	z := linalg.NewMatrix(s.z.Rows, 2, linalg.Extended)
+	s.transform.Apply(s.team, z, linalg.ViewOf(parts))
 	base := z.Column(0)
 	base.Add(z.Column(1))
 	return base
@@ -107,20 +123,39 @@ func (s *dualSystem) residual(target int) linalg.Vector {
 	return y
 }
 
-func (s *dualSystem) columns(target int) columns {
-	rows := s.rowsOf(target)
+func (s *dualSystem) columns() columns {
+	rows := s.rowsOf(0)
 	return rows.columns()
 }
 
-func (r *dualRows) columns() columns {
-	c := columns{Count: r.Count, squares: append(r.z.ColumnSquares(), r.y.Dot(r.y).Hi), mean: r.xMean}
-	c.faint = make([]bool, len(c.squares))
-	for j, squares := range c.squares {
-		for i := 0; squares < moments.Faint && i < r.z.Rows && !c.faint[j]; i++ {
-			c.faint[j] = j < r.z.Cols && r.z.At(i, j).Hi != 0 || j == r.z.Cols && r.y.Hi[i] != 0
+func (s *dualSystem) isFaint(target int) bool {
+	y := s.y.Column(target)
+	return underflows(y.Dot(y).Hi, &s.y, target)
+}
+
+func (s *dualSystem) whitenedGram(shape *prior.Prior, p linalg.Precision) linalg.Matrix {
+	gram := s.gramUnder(shape)
+	return gram.Clone(p)
+}
+
+func (s *dualSystem) target(target int, _ *prior.Prior) evidence.Target {
+	y := s.residual(target)
+	return evidence.Target{Vector: y, Square: y.Dot(y), Dual: true}
+}
+
+func (s *dualSystem) products(target int) *ard.Problem {
+	y := s.residual(target)
+	p := &ard.Problem{
+		GramRow: func(dst linalg.Vector, j int) { s.z.AddRows(dst, 1, s.z.Column(j)) },
+		Squares: linalg.NewVector(s.features, s.precision), Cross: linalg.NewVector(s.features, s.precision), Square: y.Dot(y),
+	}
+	s.z.AddRows(p.Cross, 1, y)
+	for i := range s.z.Rows {
+		for j := range s.features {
+			p.Squares.Set(j, p.Squares.At(j).Add(s.z.At(i, j).Mul(s.z.At(i, j))))
 		}
 	}
-	return c
+	return p
 }
 
 func (s *dualSystem) gramUnder(shape *prior.Prior) linalg.Matrix {
@@ -143,7 +178,7 @@ func (s *dualSystem) factorize(m normaleq.Model, tolerance float64) (*dualFactor
 	}
 	sizes := b.Diagonal()
 	if n > 0 && !(sizes[largest(sizes)] <= moments.Largest) {
-		return nil, errorf(ErrNotFinite, "the squares of x under the prior overflow; scale x or the prior down")
+		return nil, errPriorOverflow
 	}
 
 	f := &dualFactor{Model: m, w: linalg.NewMatrix(n, n, s.precision), err: math.Inf(1)}
@@ -182,6 +217,12 @@ func (s *dualSystem) solve(target int, h hyper, need accuracy) (*solution, error
 	alpha := s.residual(target).Clone(s.precision)
 	sol.Slope = linalg.NewVector(s.features, s.precision)
 	sol.Misfit = h.Penalty * form.regress(w, sol.Slope, alpha)
+	// The means are off by the factor's error times the size of y, which counts
+	// for more when y is far larger than the noise allows.
+	rows := max(1, s.freeRows())
+	if excess := sol.Misfit / (rows * s.noise.At(h.Penalty).Variance(rows, sol.Misfit)); s.factor.err*math.Sqrt(excess) > need.tolerance {
+		return nil, errorf(ErrSingular, "NoiseVar is too small beside the residuals for the dual form to keep 8 digits; raise it, or leave it to be learned")
+	}
 	residuals := h.Penalty * alpha.Norm()
 	sol.pull = sol.Misfit - residuals*residuals
 	if h.Prior.Mean.Len() > 0 {

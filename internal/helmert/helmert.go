@@ -58,10 +58,10 @@ func (t *Transform) Len() int { return len(t.sources) }
 // A task takes this many columns, so that its running mean stays in L1.
 const taskWidth = 512
 
-// Apply returns H·x, and the mean of x if that was removed. ok is false if a
-// value in any row, of weight 0 too, is NaN or too large to square.
-func (t *Transform) Apply(team *parallel.Team, x linalg.View, p linalg.Precision) (z linalg.Matrix, mean linalg.Vector, ok bool) {
-	z = linalg.NewMatrix(t.Len(), x.Cols, p)
+// Apply sets z, whose low parts must be zero, to H·x, and returns the mean of x
+// if that was removed. ok is false if a value is NaN, Inf or too large to square.
+func (t *Transform) Apply(team *parallel.Team, z linalg.Matrix, x linalg.View) (mean linalg.Vector, ok bool) {
+	p := z.Precision()
 	if t.first >= 0 {
 		mean = linalg.NewVector(x.Cols, linalg.Extended)
 	}
@@ -103,7 +103,7 @@ func (t *Transform) Apply(team *parallel.Team, x linalg.View, p linalg.Precision
 		}
 		w.Tick(cost * float64(x.Rows*(to-from)))
 	})
-	return z, mean, !spoiled.Load()
+	return mean, !spoiled.Load() && allFinite(mean.Hi)
 }
 
 func allFinite(values []float64) bool {

@@ -141,6 +141,51 @@ func TestUpdateInverseEqualsRefactorising(t *testing.T) {
 	})
 }
 
+func TestTridiagonalSolvesEveryShift(t *testing.T) {
+	eachSize(t, append(raggedSizes[:5:5], [2]int{211, 0}), func(t *testing.T, n, _ int, p Precision) {
+		a, b := positiveDefinite(n, p), randomMatrix(1, n, p).Data
+		tri, rotated := Tridiagonalize(parallel.NewTeam(3, nil), a.Clone(p)), b.Clone(p)
+		tri.Rotate(rotated)
+		var got Shifted
+		if tri.Shift(&got, -tri.Norm(), rotated) {
+			t.Error("positive definite after taking off a bound on the eigenvalues")
+		}
+		const lambda = 0.375
+		for i := range n {
+			a.Set(i, i, a.At(i, i).Add(dd.Of(lambda)))
+		}
+		r, w := inverseFactor(t, nil, a)
+		x := b.Clone(p)
+		SolveForward(r, x)
+		SolveBackward(r, x)
+		tri.Shift(&got, lambda, rotated)
+		if diff := got.Quadratic.Sub(x.Dot(b)).Hi; !(math.Abs(diff) < 10*p.Epsilon()*float64(n)*got.Quadratic.Hi) {
+			t.Errorf("the quadratic form is off by %g", diff)
+		}
+		for name, pair := range map[string][2]float64{
+			"Square": {got.Square, x.Dot(x).Hi},
+			"Trace":  {got.Trace, w.Data.Dot(w.Data).Hi},
+			"LogDet": {got.LogDet(lambda), LogDet(r) - float64(n)*math.Log(lambda)},
+		} {
+			if !(math.Abs(pair[0]/pair[1]-1) < 1e-13) {
+				t.Errorf("%s is %v, want %v", name, pair[0], pair[1])
+			}
+		}
+	})
+}
+
+func BenchmarkTridiagonalize(b *testing.B) {
+	for _, n := range []int{128, 300, 1000, 2000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			a, work := positiveDefinite(n, Float64), NewMatrix(n, n, Float64)
+			for b.Loop() {
+				work.Copy(a)
+				Tridiagonalize(parallel.NewTeam(0, nil), work)
+			}
+		})
+	}
+}
+
 func BenchmarkGram(b *testing.B) {
 	for _, size := range [][3]int{{1_000_000, 16, 0}, {100_000, 128, 0}, {20_000, 1000, 0}, {20_000, 128, 1}} {
 		p := Precision(size[2])

@@ -23,6 +23,9 @@ func ScratchMatrix(w *parallel.Worker, rows, cols int, p Precision) Matrix {
 	return Matrix{rows, cols, cols, ScratchVector(w, rows*cols, p)}
 }
 
+// Matrix returns v cut into the given number of rows, sharing memory.
+func (v Vector) Matrix(rows int) Matrix { return Matrix{rows, v.Len() / rows, v.Len() / rows, v} }
+
 // Precision returns the precision of m.
 func (m *Matrix) Precision() Precision { return m.Data.Precision() }
 

@@ -26,6 +26,9 @@ func Accumulate(team *parallel.Team, data *Data, p linalg.Precision) []*Sums {
 		means.Set(j, gram.At(j, ones).Div(weight))
 		rounding[j] *= p.Epsilon()
 	}
+	if p == linalg.Extended {
+		clear(rounding) // Sums.Error counts it
+	}
 	centered := gram.Block(0, ones, 0, ones)
 	centered.AddOuter(weight.Neg(), means)
 	means.Add(linalg.Floats(table.shift))

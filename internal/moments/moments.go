@@ -95,6 +95,14 @@ func (s *Sums) Overflow() int {
 	return -1
 }
 
+// Underflows reports whether the squares of column j are too small to be summed.
+func (s *Sums) Underflows(j int, centered bool) bool {
+	return s.IsFaint[j] && s.Squares(j, centered) < Smallest
+}
+
+// IsExact reports whether every product was formed in double-double.
+func (s *Sums) IsExact() bool { return slices.Max(s.Rounding) == 0 }
+
 // Gram sets the symmetric dst to XᵀWX.
 func (s *Sums) Gram(dst linalg.Matrix, centered bool) {
 	for i := range dst.Rows {

@@ -48,10 +48,10 @@ func NewFactor(model Model, d int, p linalg.Precision) *Factor {
 	}
 }
 
-// rankLimit is the loss, against uncentred columns, at which a column is a
+// RankLimit is the loss, against uncentred columns, at which a column is a
 // combination of others but for the rounding of its values: those are at 1e30
 // and over, while NIST's Filip, the hardest honest problem, is near 1e20.
-const rankLimit = 1e26
+const RankLimit = 1e26
 
 // Factorize returns the first column at which V passes tolerance or a flat
 // prior meets dependent columns, or −1 if all is well. team may be nil.
@@ -78,7 +78,7 @@ func (f *Factor) Factorize(team *parallel.Team, s *moments.Sums, tolerance float
 		for j := range f.diagonal {
 			f.diagonal[j] = s.Squares(j, false)
 		}
-		if _, dependent := linalg.Sensitivity(w, f.diagonal, rankLimit); dependent >= 0 && (bad < 0 || dependent < bad) {
+		if _, dependent := linalg.Sensitivity(w, f.diagonal, RankLimit); dependent >= 0 && (bad < 0 || dependent < bad) {
 			return dependent
 		}
 	}

@@ -1,0 +1,125 @@
+package blr_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/oracle"
+)
+
+// sparseCoef has effects of 1 to 3, of either sign, in its first few entries.
+func sparseCoef(rng *rand.Rand, d, relevant int) []float64 {
+	coef := make([]float64, d)
+	for j := range relevant {
+		coef[j] = math.Copysign(1+2*rng.Float64(), rng.NormFloat64())
+	}
+	return coef
+}
+
+func countKept(vars []float64) (kept int) {
+	for _, v := range vars {
+		if v > 0 {
+			kept++
+		}
+	}
+	return kept
+}
+
+func TestARDIsALocalMaximumOfThePricedEvidence(t *testing.T) {
+	for _, shape := range [][2]int{{25, 6}, {12, 15}} {
+		n, d := shape[0], shape[1]
+		for name, o := range map[string]oracle.Options{
+			"integrated": {Intercept: true, Weights: randomWeights(seeded(1), n)},
+			"NoiseVar":   {NoiseVar: ptr(0.9), PriorMean: slices.Repeat([]float64{0.1}, d)},
+			"NoisePrior": {NoisePrior: []float64{2, 3}},
+		} {
+			t.Run(fmt.Sprintf("%dx%d/%s", n, d, name), func(t *testing.T) {
+				t.Parallel()
+				rng := seeded(30)
+				x := normalMatrix(rng, n, d)
+				x.Apply(func(i, j int, v float64) float64 { return v + 0.5*x.At(i, d-1) }, x)
+				p := oracle.Problem{X: rowsOf(x), Y: observe(rng, x, sparseCoef(rng, d, 3), 1), Options: o, At: rowsOf(x)[:2]}
+				post := must(blr.Fit(x, p.Y, optionsOf(o, blr.ARD())...))
+				shape := post.PriorVars()
+				for j := range shape {
+					shape[j] /= post.NoiseVar()
+				}
+				solve := func(s []float64) (oracle.Answer, float64) {
+					p.Options.Penalty, p.Options.PriorShapeDiag = ptr(1), s
+					a := must(oracle.Solve(p))
+					return a, a.LogEvidence - float64(countKept(s))*math.Log(float64(d))
+				}
+				want, peak := solve(shape)
+				checkAnswer(t, answerOf(post, p.At), want, 1e-12)
+				checkNear(t, "EffectiveParams", must(post.Summary()).EffectiveParams, want.EffectiveParams, 1e-12)
+				for j, s := range shape {
+					for _, other := range []float64{0, 0.99 * s, 1.01 * s, 0.05, 0.5, 5} {
+						moved := slices.Clone(shape)
+						moved[j] = other
+						if _, value := solve(moved); value > peak+1e-10 {
+							t.Errorf("moving S[%d] from %g to %g gains %g", j, s, other, value-peak)
+						}
+					}
+				}
+			})
+		}
+	}
+}
+
+func TestARDDoesNotDependOnUnitsOrForm(t *testing.T) {
+	x, y := dataA(100, 1)
+	if post := must(blr.Fit(x, y, blr.ARD(), blr.Intercept())); math.Abs(post.Mean()[1]/0.0097714286-1) > 0.01 {
+		t.Errorf("the slope in hundreds is %v", post.Mean()[1])
+	}
+	for _, shape := range [][2]int{{40, 10}, {30, 60}, {130, 100}} {
+		rng := seeded(31)
+		n, d := shape[0], shape[1]
+		x := normalMatrix(rng, n, d)
+		y := observe(rng, x, sparseCoef(rng, d, 4), 1)
+		want := must(blr.Fit(x, y, blr.ARD(), blr.Intercept()))
+		var scaled mat.Dense
+		scaled.Apply(func(_, j int, v float64) float64 { return v * math.Pow(10, float64(j%7*10-30)) }, x)
+		for _, form := range bothForms {
+			got := must(blr.Fit(&scaled, y, blr.ARD(), blr.Intercept(), blr.Force(form)))
+			checkNear(t, "evidence", got.LogEvidence(), want.LogEvidence(), 1e-10)
+			checkClose(t, "prediction", fields(must(got.Predict(scaled.RawRowView(0)))), fields(must(want.Predict(x.RawRowView(0)))), 1e-6)
+		}
+	}
+}
+
+func TestARDLearnsTheNoiseOfANearPerfectFit(t *testing.T) {
+	rng := seeded(32)
+	x := normalMatrix(rng, 2000, 40)
+	post := must(blr.Fit(x, observe(rng, x, sparseCoef(rng, 40, 5), 1e-9), blr.ARD()))
+	checkNear(t, "noise", math.Sqrt(post.NoiseVar()), 1e-9, 0.05)
+	if vars := post.PriorVars(); countKept(vars[:5]) != 5 || countKept(vars[5:]) > 1 {
+		t.Errorf("prior variances %v, want the first five", vars)
+	}
+}
+
+// Run with -v for the figures in docs/accuracy.md.
+func TestARDCoversAndPrunes(t *testing.T) {
+	const trials = 150
+	for _, c := range [][3]int{{30, 100, 2}, {100, 20, 2}} {
+		rng := seeded(33)
+		n, d, relevant := c[0], c[1], c[2]
+		var coverage, falseKept, trueKept float64
+		for range trials {
+			x, at, coef := normalMatrix(rng, n, d), normalMatrix(rng, 20, d), sparseCoef(rng, d, relevant)
+			post := must(blr.Fit(x, observe(rng, x, coef, 1), blr.ARD(), blr.Intercept()))
+			coverage += covered(post, at, observe(rng, at, coef, 1)) / trials
+			trueKept += float64(countKept(post.PriorVars()[:relevant])) / trials
+			falseKept += float64(countKept(post.PriorVars()[relevant:])) / trials
+		}
+		t.Logf("%d×%d: coverage %.3f, %.2f true and %.2f false features", n, d, coverage, trueKept, falseKept)
+		if coverage < 0.9 || falseKept >= 1 || trueKept < 0.95*float64(relevant) {
+			t.Error("want coverage of 0.9, nearly all true features, and under 1 false one")
+		}
+	}
+}

@@ -1,0 +1,176 @@
+package blr
+
+import (
+	"github.com/blr/blr/internal/ard"
+	"github.com/blr/blr/internal/evidence"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/normaleq"
+	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/prior"
+)
+
+// primalSystem is the D×D form of a problem: its sums, and never its rows.
+type primalSystem struct {
+	*problem
+	precision linalg.Precision
+	all       []*moments.Sums  // for each target
+	factor    *normaleq.Factor // the latest, which targets with the same prior share
+}
+
+func newPrimalSystem(p *problem, precision linalg.Precision) (system, error) {
+	if err := checkSize("the primal form's matrix", p.features, p.features); err != nil {
+		return nil, err
+	}
+	s := &primalSystem{problem: p, precision: precision, all: []*moments.Sums{p.sums}}
+	if p.data != nil {
+		s.all = nil
+		// In groups, because products among the targets are wasted.
+		for from, group := 0, max(128, p.features); from < p.targets; from += group {
+			data := *p.data
+			data.Y = data.Y.Columns(from, min(from+group, p.targets))
+			s.all = append(s.all, moments.Accumulate(p.team, &data, precision)...)
+		}
+	}
+	if err := p.team.Err(); err != nil {
+		return nil, err
+	}
+	for _, sums := range s.all {
+		if err := p.checkRange(sums); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (s *primalSystem) columns() columns { return columnsOfSums(s.all[0], s.has(optIntercept)) }
+
+func columnsOfSums(sums *moments.Sums, centered bool) columns {
+	c := columns{Count: sums.Count, squares: make([]float64, sums.Features()), underflow: -1}
+	for j := range c.squares {
+		if c.squares[j] = max(0, sums.Squares(j, centered)); c.underflow < 0 && sums.Underflows(j, centered) {
+			c.underflow = j
+		}
+	}
+	if centered {
+		c.mean = sums.XMean
+	}
+	return c
+}
+
+func (s *primalSystem) isFaint(target int) bool {
+	return s.all[target].Underflows(s.features, s.has(optIntercept))
+}
+
+func (s *primalSystem) whitenedGram(shape *prior.Prior, p linalg.Precision) linalg.Matrix {
+	// A dense S mixes large columns with small ones, so it waits to be rounded.
+	working := p
+	if shape.IsDense() {
+		working = max(p, s.precision)
+	}
+	gram := linalg.NewMatrix(s.features, s.features, working)
+	s.all[0].Gram(gram, s.has(optIntercept))
+	if shape.WhitenGram(s.team, gram); working != p {
+		return gram.Clone(p)
+	}
+	return gram
+}
+
+func (s *primalSystem) target(target int, shape *prior.Prior) evidence.Target {
+	w := parallel.Borrow()
+	defer w.Return()
+	cross := linalg.NewVector(s.features, linalg.Extended)
+	square := s.all[target].Cross(w, cross, s.has(optIntercept), shape.Mean)
+	shape.Whiten(cross)
+	return evidence.Target{Vector: cross, Square: square}
+}
+
+func (s *primalSystem) products(target int) *ard.Problem {
+	gram, t := s.whitenedGram(new(prior.Prior), s.precision), s.target(target, &prior.Prior{Mean: s.prior.Mean})
+	gram.Mirror()
+	squares := linalg.NewVector(s.features, s.precision)
+	for j := range s.features {
+		squares.Set(j, gram.At(j, j))
+	}
+	row := func(dst linalg.Vector, j int) { dst.Copy(gram.Row(j)) }
+	return &ard.Problem{GramRow: row, Squares: squares, Cross: t.Vector, Square: t.Square}
+}
+
+func (s *primalSystem) solve(target int, h hyper, need accuracy) (*solution, error) {
+	sums, f := s.all[target], s.factor
+	if f == nil || f.Model != h.Model || f.Error > need.tolerance {
+		f = normaleq.NewFactor(h.Model, s.features, s.precision)
+		if bad := f.Factorize(s.team, sums, need.tolerance); bad >= 0 {
+			return nil, errDependent(bad, h.Model, sums, s.data == nil)
+		}
+		s.factor = f
+	}
+
+	sol := &solution{hyper: h, Count: sums.Count, logDet: f.LogDet(), total: sums.Squares(s.features, h.Centered)}
+	sol.Slope = linalg.NewVector(s.features, linalg.Extended)
+	w := parallel.Borrow()
+	defer w.Return()
+	f.Solve(w, &sol.Solution, sums)
+	noise := s.noise.At(h.Penalty)
+	if s.data != nil && !need.fromSums {
+		s.refine(f, sol, target, noise)
+	} else if !misfitHolds(&sol.Solution, sol.total, noise, s.freeRows(), need.tolerance) {
+		return nil, errCloseFit
+	}
+
+	sol.pull = f.Pull(linalg.ScratchVector(w, s.features, linalg.Extended), sol.Slope).Hi
+	sol.form, sol.precision = &primal{h.Model, f.W, sums}, predictionPrecision(s.precision, f.Loss)
+	if h.Centered {
+		sol.center = sums.XMean
+	}
+	return sol, nil
+}
+
+// refine rereads the data while the means or the misfit fall short, as they do
+// for a near-perfect fit. Each pass gains as many digits as the factor has.
+func (s *primalSystem) refine(f *normaleq.Factor, sol *solution, target int, noise evidence.Noise) {
+	const maxPasses = 3
+	goal, rows := [...]float64{linalg.Float64: climbError, linalg.Extended: 1e-16}[s.precision], max(1, s.freeRows())
+	for range maxPasses {
+		if sol.MisfitError <= goal*noise.Yardstick(rows, sol.Misfit) &&
+			f.Error*sol.MisfitError <= goal*goal*noise.Variance(rows, sol.Misfit) {
+			return
+		}
+		f.Refine(s.team, &sol.Solution, s.data, target, s.all[target])
+	}
+}
+
+// misfitHolds reports whether a misfit that comes from sums alone has its
+// digits, or else is so small that the fit counts as perfect.
+func misfitHolds(sol *normaleq.Solution, total float64, noise evidence.Noise, rows, tolerance float64) bool {
+	const perfect = 1e-22
+	return sol.MisfitError <= tolerance*noise.Yardstick(rows, sol.Misfit) ||
+		sol.Misfit+sol.MisfitError <= perfect*total+moments.Smallest
+}
+
+var errCloseFit = errorf(ErrSingular, "the fit is so close that sums have too few digits left for its residuals; use Fit, which can reread the rows")
+
+// errDependent explains why the factorisation failed at column j.
+func errDependent(j int, m normaleq.Model, sums *moments.Sums, onlySums bool) error {
+	if sums.Underflows(j, m.Centered) {
+		return errUnderflow(j, sums.Features())
+	}
+	if !(m.Penalty/m.Prior.Variance(j) <= moments.Largest) {
+		return errorf(ErrNotFinite, "the prior's precision for column %d overflows; widen the prior", j)
+	}
+	cause, advice := "is a combination of earlier columns", "drop it, or give the coefficients a prior"
+	if m.Centered && sums.Squares(j, true) <= sums.Squares(j, false)/normaleq.RankLimit {
+		cause = "is constant but for rounding, as the intercept is"
+	} else if sums.Squares(j, m.Centered) == 0 {
+		cause = "is all zeros"
+	} else if m.Centered {
+		cause += " and the intercept"
+	}
+	if m.Penalty > 0 {
+		cause, advice = cause+", or too nearly so for a prior this wide", "drop it, or raise the penalty"
+	}
+	if onlySums {
+		advice += "; if the sums have too few digits left, use Fit, which can reread the rows"
+	}
+	return errorf(ErrSingular, "column %d %s; %s", j, cause, advice)
+}
