@@ -3,8 +3,8 @@ module github.com/blr/blr
 go 1.24.0
 
 require (
-	golang.org/x/sys v0.41.0 // indirect
-	golang.org/x/tools v0.30.0 // indirect
-	gonum.org/v1/gonum v0.17.0 // indirect
-	pgregory.net/rapid v1.2.0 // indirect
+	golang.org/x/sys v0.41.0
+	gonum.org/v1/gonum v0.17.0
 )
+
+require golang.org/x/tools v0.30.0 // indirect

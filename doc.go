@@ -1,0 +1,38 @@
+// Package blr is Bayesian linear regression over gonum matrices: predictions
+// with honest error bars, in pure Go and Go assembly.
+//
+// # The model
+//
+// Rows are examples, so x is N×D, and
+//
+//	y[i] = x[i]·φ + noise      noise ~ Normal(0, σn²/w[i])      φ ~ Normal(m, σp²·S)
+//
+// with the penalty λ = σn²/σp². By default w = 1, m = 0 and S = I.
+//
+// # Fitting
+//
+// [Fit] returns the [Posterior] of φ, which predicts with intervals. [FitMAP]
+// (ridge regression) and [FitML] (least squares) return an [Estimate], which
+// predicts means alone. Which variances are given decides the rest:
+//
+//	given                                    σn²             λ        distributions
+//	none                                     integrated out  learned  Student-t
+//	Penalty                                  integrated out  fixed    Student-t
+//	NoiseVar                                 fixed           learned  normal
+//	PriorVar                                 λ·σp²           learned  normal
+//	any two of NoiseVar, PriorVar, Penalty   fixed           fixed    normal
+//
+// A fit factorises a D×D or an N×N matrix, whichever is smaller; see [Form].
+// [Design] makes features for curves, and [LeaveOneOut], [CrossValidate] and
+// [Posterior.LogEvidence] compare models.
+//
+// # What holds everywhere
+//
+//   - A fit measures its own loss of digits, and moves to more precision by
+//     itself. It returns about 8 correct digits or more, or else an error.
+//   - Bad input gets an error that wraps one of the Err values, and changes nothing.
+//   - Inputs are never written to or kept. Returned slices and matrices are the caller's.
+//   - A dst is overwritten if its capacity suffices, and may be nil.
+//   - Any [mat.Matrix] gives the result of the equal [mat.Dense].
+//   - On one machine and build, the same input gives the same bits, whatever [Workers] is.
+package blr

@@ -1,0 +1,251 @@
+package blr_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr"
+)
+
+// Six readings of an instrument, at the settings 1 to 6.
+var (
+	settings = mat.NewDense(6, 1, []float64{1, 2, 3, 4, 5, 6})
+	readings = []float64{1.1, 1.9, 3.2, 3.8, 5.1, 5.9}
+)
+
+func ExampleFit() {
+	post, err := blr.Fit(settings, readings, blr.Intercept(), blr.Standardize())
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, setting := range []float64{3.5, 10} {
+		pred, err := post.Predict([]float64{setting})
+		if err != nil {
+			log.Fatal(err)
+		}
+		lo, hi := pred.Interval(0.95)
+		fmt.Printf("at %v: %.2f, between %.2f and %.2f\n", setting, pred.Mean, lo, hi)
+	}
+	// Output:
+	// at 3.5: 3.50, between 2.97 and 4.03
+	// at 10: 9.82, between 8.89 and 10.76
+}
+
+func ExampleFitML() {
+	line, err := blr.FitML(settings, readings, blr.Intercept())
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.4f\n", line.Coef())
+
+	// A constant column says nothing that the intercept does not.
+	_, err = blr.FitML(mat.NewDense(3, 2, []float64{1, 7, 2, 7, 3, 7}), readings[:3], blr.Intercept())
+	fmt.Println(errors.Is(err, blr.ErrSingular))
+	fmt.Println(err)
+	// Output:
+	// [0.0800 0.9771]
+	// true
+	// blr: singular: column 1 is constant but for rounding, as the intercept is; drop it, or give the coefficients a prior
+}
+
+func ExampleFitMAP() {
+	for _, penalty := range []float64{0.1, 10, 1000} {
+		line, err := blr.FitMAP(settings, readings, blr.Intercept(), blr.Penalty(penalty))
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Printf("λ = %v: slope %.3f\n", penalty, line.Coef()[1])
+	}
+	// Output:
+	// λ = 0.1: slope 0.972
+	// λ = 10: slope 0.622
+	// λ = 1000: slope 0.017
+}
+
+func ExampleFitMulti() {
+	twoInstruments := mat.NewDense(6, 2, []float64{1.1, 9, 1.9, 7, 3.2, 8, 3.8, 4, 5.1, 3, 5.9, 2})
+	posts, err := blr.FitMulti(settings, twoInstruments, blr.Intercept())
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, post := range posts {
+		slope := post.Marginals()[1]
+		fmt.Printf("slope %.2f ± %.2f\n", slope.Mean, slope.StdDev())
+	}
+	// Output:
+	// slope 0.97 ± 0.06
+	// slope -1.35 ± 0.35
+}
+
+// With more columns than rows, the N×N form is used.
+func ExamplePredict() {
+	spectra := mat.NewDense(2, 4, []float64{1, 0, 2, 1, 0, 3, 1, 1})
+	at := mat.NewDense(2, 4, []float64{1, 0, 2, 1, 4, 0, 0, 0})
+	preds, err := blr.Predict(spectra, []float64{5, 2}, at, blr.NoiseVar(0.01), blr.PriorVar(1))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("seen before: %.2f ± %.2f\n", preds[0].Mean, preds[0].StdDev())
+	fmt.Printf("unlike any:  %.2f ± %.2f\n", preds[1].Mean, preds[1].StdDev())
+	// Output:
+	// seen before: 4.99 ± 0.14
+	// unlike any:  3.43 ± 3.60
+}
+
+func ExamplePosterior_Summary() {
+	post, err := blr.Fit(settings, readings, blr.Intercept(), blr.Penalty(0))
+	if err != nil {
+		log.Fatal(err)
+	}
+	summary, err := post.Summary("setting")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("Least squares\n%v", summary)
+	// Output:
+	// Least squares
+	//                 Mean    Scale     2.5%   97.5%  P(>0)
+	// (Intercept)  0.08000   0.1550  -0.3503  0.5103  0.684
+	// setting       0.9771  0.03980   0.8667   1.088  1.000  *
+	// ---
+	// * the 95% credible interval excludes 0
+	//
+	// Noise scale: 0.1665 on 4 degrees of freedom
+	// Rows: 6,  effective parameters: 2.00 of 2,  form: primal
+	// Penalty: 0,  R-squared: 0.9934,  log evidence: -0.22
+}
+
+// Samples answer questions that have no formula, such as where a line reaches 8.
+func ExamplePosterior_Sample() {
+	post, err := blr.Fit(settings, readings, blr.Intercept())
+	if err != nil {
+		log.Fatal(err)
+	}
+	const draws = 20_000
+	src, early := rand.NewPCG(1, 2), 0.0
+	var line []float64
+	for range draws {
+		if line, err = post.Sample(line, src); err != nil {
+			log.Fatal(err)
+		}
+		if (8-line[0])/line[1] < 8.25 {
+			early++
+		}
+	}
+	fmt.Printf("before 8.25 with probability %.1f\n", early/draws)
+	// Output:
+	// before 8.25 with probability 0.7
+}
+
+// The errors of two forecasts move together, so their difference is known
+// better than either.
+func ExamplePosterior_PredictJoint() {
+	post, err := blr.Fit(settings, readings, blr.Intercept(), blr.NoiseVar(0.04))
+	if err != nil {
+		log.Fatal(err)
+	}
+	joint, err := post.PredictJoint(mat.NewDense(2, 1, []float64{10, 11}))
+	if err != nil {
+		log.Fatal(err)
+	}
+	difference := mat.NewVecDense(2, []float64{-1, 1})
+	fmt.Printf("variance of the first: %.4f\n", joint.Latent.At(0, 0))
+	fmt.Printf("of the difference:     %.4f\n", mat.Inner(difference, joint.Latent, difference))
+	// Output:
+	// variance of the first: 0.1028
+	// of the difference:     0.0023
+}
+
+func ExampleARD() {
+	rng := rand.New(rand.NewPCG(1, 2))
+	x, y := mat.NewDense(40, 100, nil), make([]float64, 40)
+	x.Apply(func(int, int, float64) float64 { return rng.NormFloat64() }, x)
+	for i := range y {
+		y[i] = 3*x.At(i, 7) - 2*x.At(i, 42) + 0.3*rng.NormFloat64()
+	}
+	post, err := blr.Fit(x, y, blr.ARD())
+	if err != nil {
+		log.Fatal(err)
+	}
+	for j, variance := range post.PriorVars() {
+		if variance > 0 {
+			fmt.Printf("column %d: %.1f\n", j, post.Mean()[j])
+		}
+	}
+	// Output:
+	// column 7: 2.9
+	// column 42: -2.0
+}
+
+func ExampleProgress() {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	_, err := blr.Fit(settings, readings, blr.Progress(func(float64) error { return ctx.Err() }))
+	fmt.Println(errors.Is(err, context.Canceled))
+	// Output:
+	// true
+}
+
+// The evidence and cross-validation both find the degree of a noisy cubic.
+func Example_chooseDegree() {
+	rng := rand.New(rand.NewPCG(1, 2))
+	x, y := mat.NewDense(60, 1, nil), make([]float64, 60)
+	for i := range y {
+		t := 4*rng.Float64() - 2
+		x.Set(i, 0, t)
+		y[i] = t*t*t - 2*t + 0.4*rng.NormFloat64()
+	}
+	fold, err := blr.KFold(len(y), 10, rng)
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	fmt.Println("degree  evidence  cross-validation")
+	for degree := 1; degree <= 6; degree++ {
+		design, err := blr.Design(x, blr.Polynomial(degree))
+		if err != nil {
+			log.Fatal(err)
+		}
+		post, err := blr.Fit(design, y, blr.Intercept(), blr.Standardize())
+		if err != nil {
+			log.Fatal(err)
+		}
+		preds, err := blr.CrossValidate(design, y, fold, blr.Intercept(), blr.Standardize())
+		if err != nil {
+			log.Fatal(err)
+		}
+		scores, err := blr.Score(preds, y)
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Printf("%6d  %8.1f  %16.3f\n", degree, post.LogEvidence(), scores.MeanLogProb)
+	}
+	// Output:
+	// degree  evidence  cross-validation
+	//      1    -106.8            -1.792
+	//      2    -107.6            -1.806
+	//      3     -45.9            -0.595
+	//      4     -48.0            -0.609
+	//      5     -47.6            -0.613
+	//      6     -48.5            -0.625
+}
+
+func ExampleLeaveOneOut() {
+	withTypo := []float64{1.1, 1.9, 3.2, 8.3, 5.1, 5.9}
+	preds, err := blr.LeaveOneOut(settings, withTypo, blr.Intercept(), blr.Penalty(0))
+	if err != nil {
+		log.Fatal(err)
+	}
+	for i, pred := range preds {
+		if lo, hi := pred.Interval(0.99); withTypo[i] < lo || withTypo[i] > hi {
+			fmt.Printf("row %d reads %v, but the others say %.1f to %.1f\n", i, withTypo[i], lo, hi)
+		}
+	}
+	// Output:
+	// row 3 reads 8.3, but the others say 3.1 to 5.0
+}
