@@ -1,0 +1,345 @@
+package blr_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr"
+)
+
+// numbersIn lists the numbers of some results, in order.
+func numbersIn(results ...any) (all []float64) {
+	for _, result := range results {
+		switch r := result.(type) {
+		case float64:
+			all = append(all, r)
+		case []float64:
+			all = append(all, r...)
+		case []blr.Dist:
+			for _, d := range r {
+				all = append(all, d.Mean, d.Scale, d.DoF)
+			}
+		case []blr.Prediction:
+			for _, p := range r {
+				all = append(all, p.Mean, p.Scale, p.DoF, p.LatentScale)
+			}
+		case *mat.SymDense:
+			all = append(all, mat.DenseCopyOf(r).RawMatrix().Data...)
+		case *blr.Joint:
+			all = append(all, numbersIn(r.Mean, r.Latent, r.NoiseVar, r.DoF)...)
+		case *blr.Summary:
+			all = append(all, numbersIn(r.Params, r.N, r.EffectiveParams, r.R2)...)
+		case *blr.Estimate:
+			all = append(all, numbersIn(r.Coef(), r.NoiseVar())...)
+		case *blr.Posterior:
+			all = append(all, numbersIn(r.MAP(), r.Penalty(), r.LogEvidence(), r.PriorVars())...)
+		case []*blr.Posterior:
+			for _, post := range r {
+				all = append(all, numbersIn(post)...)
+			}
+		default:
+			panic(fmt.Sprintf("numbersIn does not know %T", r))
+		}
+	}
+	return all
+}
+
+func batchesAt(post *blr.Posterior, at mat.Matrix) []float64 {
+	return numbersIn(must(post.PredictBatch(nil, at)), must(post.PredictJoint(at)), must(post.MAP().PredictBatch(nil, at)))
+}
+
+// everyReading lists what each method of post returns.
+func everyReading(post *blr.Posterior, at mat.Matrix) []float64 {
+	row := mat.Row(nil, 0, at)
+	all := numbersIn(post, post.Mean(), post.Marginals(), must(post.Summary()), must(post.Sample(nil, rand.NewPCG(1, 2))),
+		batchesAt(post, at), fields(must(post.Predict(row))), must(post.MAP().Predict(row)))
+	if len(row) <= 400 {
+		all = append(all, numbersIn(must(post.Covariance()))...)
+	}
+	return all
+}
+
+func checkIdentical(t *testing.T, name string, got, want []float64) {
+	t.Helper()
+	if len(got) != len(want) {
+		t.Errorf("%s has %d numbers, want %d", name, len(got), len(want))
+		return
+	}
+	for i := range want {
+		if math.Float64bits(got[i]) != math.Float64bits(want[i]) || math.IsNaN(got[i]) {
+			t.Errorf("%s: number %d is %v, want %v", name, i, got[i], want[i])
+			return
+		}
+	}
+}
+
+// amidNaN returns a view equal to m, in a matrix that is otherwise NaN.
+func amidNaN(m mat.Matrix) *mat.Dense {
+	n, d := m.Dims()
+	view := mat.NewDense(n+2, d+3, repeated(math.NaN(), (n+2)*(d+3))).Slice(1, n+1, 2, d+2).(*mat.Dense)
+	view.Copy(m)
+	return view
+}
+
+// negatedDense embeds a Dense whose raw values are not its own.
+type negatedDense struct{ *mat.Dense }
+
+func (m negatedDense) At(i, j int) float64 { return -m.Dense.At(i, j) }
+
+// layoutsOf returns matrices that equal m, each stored in another way.
+func layoutsOf(m *mat.Dense) map[string]mat.Matrix {
+	var negated mat.Dense
+	negated.Scale(-1, m)
+	layouts := map[string]mat.Matrix{
+		"view":             amidNaN(m),
+		"transposed view":  amidNaN(m.T()).T(),
+		"two transposes":   mat.Transpose{Matrix: m.T()},
+		"three transposes": mat.Transpose{Matrix: mat.Transpose{Matrix: mat.DenseCopyOf(m.T()).T()}},
+		"bare":             struct{ mat.Matrix }{m},
+		"transposed bare":  mat.Transpose{Matrix: struct{ mat.Matrix }{m.T()}},
+		"embedded":         negatedDense{&negated},
+	}
+	switch n, d := m.Dims(); {
+	case d == 1:
+		layouts["vector"], layouts["ColView"] = mat.NewVecDense(n, mat.Col(nil, 0, m)), amidNaN(m).ColView(0)
+	case n == 1:
+		layouts["RowView"], layouts["ColView"] = m.RowView(0).T(), amidNaN(m.T()).ColView(0).(*mat.VecDense).TVec()
+	}
+	return layouts
+}
+
+// checkLikeDense fits and predicts with x, and with its dense copy.
+func checkLikeDense(t *testing.T, layouts map[string]mat.Matrix, dense *mat.Dense, opts ...blr.Option) {
+	t.Helper()
+	n, d := dense.Dims()
+	y, post := normals(seeded(n), n), must(blr.Fit(dense, normals(seeded(d), n), opts...))
+	results := func(x mat.Matrix) []float64 {
+		all := numbersIn(must(blr.Fit(x, y, opts...)), must(post.PredictBatch(nil, x)), must(post.MAP().PredictBatch(nil, x)))
+		if n > 100 || d > 100 {
+			return all
+		}
+		all = append(all, numbersIn(must(post.PredictJoint(x)), must(blr.FitMulti(dense, x, opts...)))...)
+		for _, name := range []string{"Predict", "LeaveOneOut", "CrossValidate"} {
+			if n > 3 {
+				all = append(all, numbersIn(must(fitters[name](fitInput{x, y, opts})))...)
+			}
+		}
+		return all
+	}
+	want := results(dense)
+	for name, x := range layouts {
+		checkIdentical(t, fmt.Sprintf("%d×%d %s", n, d, name), results(x), want)
+	}
+}
+
+func TestEveryLayoutGivesTheDenseBits(t *testing.T) {
+	onEachPath(t, func(t *testing.T, x *mat.Dense, y []float64, form blr.Form) {
+		weights := withValue(randomWeights(seeded(1), len(y)), 2, 0)
+		checkLikeDense(t, layoutsOf(x), x, blr.Force(form), blr.Penalty(0.5))
+		checkLikeDense(t, layoutsOf(x), x, blr.Force(form), blr.Intercept(), blr.Standardize(), blr.Weights(weights))
+	})
+}
+
+func TestVectorsAndStructuredMatricesGiveTheDenseBits(t *testing.T) {
+	const n = 7
+	rng := seeded(2)
+	// The half of the storage that a matrix does not use holds other values.
+	upper, lower := mat.NewTriDense(n, mat.Upper, normals(rng, n*n)), mat.NewTriDense(n, mat.Lower, normals(rng, n*n))
+	structured := []mat.Matrix{
+		mat.NewSymDense(n, normals(rng, n*n)), upper, lower, upper.T(), lower.TTri(), mat.NewDiagDense(n, normals(rng, n)),
+		normalMatrix(rng, n, n).DiagView(), mat.NewBandDense(n, n, 1, 2, normals(rng, 4*n)),
+	}
+	for _, form := range bothForms {
+		for _, x := range []*mat.Dense{normalMatrix(rng, 11, 1), normalMatrix(rng, 1, 11)} {
+			checkLikeDense(t, layoutsOf(x), x, blr.Force(form), blr.NoiseVar(1))
+		}
+		for _, m := range structured {
+			checkLikeDense(t, map[string]mat.Matrix{fmt.Sprintf("%T", m): m}, mat.DenseCopyOf(m), blr.Force(form), blr.Intercept())
+		}
+	}
+}
+
+func TestEveryLayoutOfThePriorGivesTheSameBits(t *testing.T) {
+	const d = 6
+	rng := seeded(3)
+	x, y := randomData(rng, 9, d)
+	view, diagonal := randomShape(rng, d+3).SliceSym(1, d+1), randomWeights(rng, d)
+	packed, strided := mat.NewSymDense(d, nil), amidNaN(mat.NewDiagDense(d, diagonal)).DiagView()
+	packed.CopySym(view)
+	for _, form := range bothForms {
+		fit := func(s mat.Symmetric) []float64 {
+			return everyReading(must(blr.Fit(x, y, blr.PriorShape(s), blr.Force(form))), x)
+		}
+		checkIdentical(t, "view", fit(view), fit(packed))
+		checkIdentical(t, "bare", fit(struct{ mat.Symmetric }{view}), fit(packed))
+		checkIdentical(t, "DiagView", fit(strided.(mat.Symmetric)), fit(mat.NewDiagDense(d, diagonal)))
+	}
+}
+
+// nearlyRepeatColumn makes x too ill-conditioned for float64.
+func nearlyRepeatColumn(x *mat.Dense) {
+	for i := range x.RawMatrix().Rows {
+		x.Set(i, 1, x.At(i, 0)+1e-7*x.At(i, 1))
+	}
+}
+
+func TestWorkersDoNotChangeABit(t *testing.T) {
+	rng := seeded(4)
+	for _, c := range []struct {
+		name, fitter string
+		n, d         int
+		opts         []blr.Option
+	}{
+		{"tall", "Fit", 30_000, 24, []blr.Option{blr.Intercept(), blr.Standardize(), blr.Weights(randomWeights(rng, 30_000))}},
+		{"square", "Fit", 700, 680, nil}, // large enough to share the reduction that learns λ
+		{"wide", "Fit", 70, 4000, []blr.Option{blr.Intercept(), blr.Standardize()}},
+		{"dense prior", "Fit", 60, 200, []blr.Option{blr.PriorShape(randomShape(rng, 200))}},
+		{"ARD", "Fit", 8000, 40, []blr.Option{blr.ARD()}},
+		{"double-double", "FitML", 6000, 40, nil},
+		{"tall", "LeaveOneOut", 8000, 40, nil},
+		{"wide", "CrossValidate", 90, 3000, nil},
+	} {
+		x, y := randomData(rng, c.n, c.d)
+		if c.name == "double-double" {
+			nearlyRepeatColumn(x)
+		}
+		at := normalMatrix(rng, 180, c.d)
+		results := func(workers int) []float64 {
+			result := must(fitters[c.fitter](fitInput{x, y, c.opts}.with(blr.Workers(workers))))
+			if post, ok := result.(*blr.Posterior); ok {
+				return everyReading(post, at)
+			}
+			return numbersIn(result)
+		}
+		want := results(1)
+		for _, workers := range []int{2, 7} {
+			checkIdentical(t, fmt.Sprintf("%s, %s, %d workers", c.fitter, c.name, workers), results(workers), want)
+		}
+	}
+}
+
+func TestModelsShareNoMemoryWithTheCaller(t *testing.T) {
+	onEachPath(t, func(t *testing.T, x *mat.Dense, y []float64, form blr.Form) {
+		n, d := x.Dims()
+		rng := seeded(5)
+		at, weights, mean, diagonal := normalMatrix(rng, 7, d), randomWeights(rng, n), normals(rng, d), randomWeights(rng, d)
+		inputs := [][]float64{x.RawMatrix().Data, y, weights, mean, diagonal}
+		priors := [][]blr.Option{nil, {blr.Intercept(), blr.Weights(weights), blr.PriorMean(mean), blr.PriorShape(mat.NewDiagDense(d, diagonal))}}
+		if d < 100 {
+			s := randomShape(rng, d)
+			inputs, priors = append(inputs, s.RawSymmetric().Data), append(priors, []blr.Option{blr.PriorCov(s)})
+		}
+		original, atOriginal := slices.Concat(inputs...), mat.DenseCopyOf(at)
+		before := make(map[*blr.Posterior][]float64)
+		for _, opts := range priors {
+			in := fitInput{x, y, opts}.with(blr.Force(form))
+			must(fitters["LeaveOneOut"](in))
+			must(fitters["CrossValidate"](in))
+			for _, post := range append(must(blr.FitMulti(x, mat.NewVecDense(n, y), in.opts...)), must(blr.Fit(x, y, in.opts...))) {
+				before[post] = everyReading(post, at)
+			}
+		}
+		if !identicalBits(slices.Concat(inputs...), original) || !mat.Equal(at, atOriginal) {
+			t.Error("an input was written to")
+		}
+
+		for _, input := range inputs {
+			clear(input)
+		}
+		for post, want := range before {
+			joint := must(post.PredictJoint(at))
+			for _, returned := range [][]float64{post.Mean(), post.MAP().Coef(), post.PriorVars(), must(post.Sample(nil, nil)), joint.Mean, joint.Latent.RawSymmetric().Data} {
+				clear(returned)
+			}
+			clear(post.Marginals())
+			clear(must(post.Summary()).Params)
+			*post.MAP() = blr.Estimate{}
+			if d < 100 {
+				must(post.Covariance()).Zero()
+			}
+			checkIdentical(t, "the model", everyReading(post, at), want)
+		}
+	})
+}
+
+// checkDst gives fill slices of stale values, with and without enough room.
+func checkDst[T comparable](t *testing.T, name string, stale T, fill func(dst []T) ([]T, error)) {
+	t.Helper()
+	want := must(fill(nil))
+	n := len(want)
+	for _, size := range [][2]int{{0, n}, {n, n}, {1, n + 2}, {n + 2, n + 2}, {n - 1, n - 1}} {
+		room := slices.Repeat([]T{stale}, size[1])
+		got := must(fill(room[:size[0]:size[1]]))
+		if reused := &got[0] == &room[0]; !slices.Equal(got, want) || reused != (size[1] >= n) {
+			t.Errorf("%s with len and cap %v: reused is %v, got %v, want %v", name, size, reused, got, want)
+		}
+		if size[1] > n && room[n] != stale {
+			t.Errorf("%s wrote beyond its result", name)
+		}
+	}
+}
+
+func TestDstIsOverwrittenWhenItHasRoom(t *testing.T) {
+	x, y := randomData(seeded(6), 8, 5)
+	for _, form := range bothForms {
+		post := must(blr.Fit(x, y, blr.Intercept(), blr.Force(form)))
+		stale := blr.Prediction{Dist: blr.Dist{Mean: 9, Scale: 9, DoF: 9}, LatentScale: 9}
+		checkDst(t, "PredictBatch", stale, func(dst []blr.Prediction) ([]blr.Prediction, error) { return post.PredictBatch(dst, x) })
+		checkDst(t, "Estimate.PredictBatch", 9, func(dst []float64) ([]float64, error) { return post.MAP().PredictBatch(dst, x) })
+		checkDst(t, "Sample", 9, func(dst []float64) ([]float64, error) { return post.Sample(dst, rand.NewPCG(1, 2)) })
+	}
+}
+
+func TestAPosteriorIsSafeForConcurrentUse(t *testing.T) {
+	onEachPath(t, func(t *testing.T, x *mat.Dense, y []float64, form blr.Form) {
+		_, d := x.Dims()
+		fit := func() *blr.Posterior { return must(blr.Fit(x, y, blr.Intercept(), blr.Force(form))) }
+		// The shared model is unread, in case a first reading fills a cache.
+		at, shared := x.Slice(0, 8, 0, d), fit()
+		want := everyReading(fit(), at)
+		var group sync.WaitGroup
+		for range 6 {
+			group.Add(1)
+			go func() {
+				defer group.Done()
+				must(shared.Sample(nil, nil))
+				checkIdentical(t, "a concurrent reading", everyReading(shared, at), want)
+			}()
+		}
+		group.Wait()
+	})
+}
+
+func TestPrimalMemoryDoesNotGrowWithTheRows(t *testing.T) {
+	if raceEnabled {
+		t.Skip("the race detector makes pools drop their memory")
+	}
+	const n, d = 10_000, 12
+	x, y := randomData(seeded(7), 10*n, d)
+	hard, columns, weights := mat.DenseCopyOf(x), mat.DenseCopyOf(x.T()), withValue(randomWeights(seeded(7), 10*n), 3, 0)
+	nearlyRepeatColumn(hard)
+	for name, input := range map[string]func(n int) fitInput{
+		"dense":         func(n int) fitInput { return fitInput{x: x.Slice(0, n, 0, d), y: y[:n]} },
+		"transposed":    func(n int) fitInput { return fitInput{x: columns.Slice(0, d, 0, n).T(), y: y[:n]} },
+		"bare":          func(n int) fitInput { return fitInput{x: struct{ mat.Matrix }{x.Slice(0, n, 0, d)}, y: y[:n]} },
+		"double-double": func(n int) fitInput { return fitInput{x: hard.Slice(0, n, 0, d), y: y[:n]}.with(blr.Penalty(0)) },
+		"weighted": func(n int) fitInput {
+			return fitInput{x: x.Slice(0, n, 0, d), y: y[:n]}.with(blr.Weights(weights[:n]), blr.Intercept(), blr.Standardize())
+		},
+	} {
+		bytes := func(n int) uint64 {
+			in := input(n).with(blr.Workers(1))
+			return allocated(func() { must(fitters["Fit"](in)) })
+		}
+		// Even one byte for each further row would exceed the slack.
+		if few, many := min(bytes(n), bytes(n)), min(bytes(10*n), bytes(10*n)); many > few+n {
+			t.Errorf("%s: %d rows take %d bytes, and ten times as many take %d", name, n, few, many)
+		}
+	}
+}
