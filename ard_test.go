@@ -106,7 +106,7 @@ func TestARDLearnsTheNoiseOfANearPerfectFit(t *testing.T) {
 // Run with -v for the figures in docs/accuracy.md.
 func TestARDCoversAndPrunes(t *testing.T) {
 	const trials = 150
-	for _, c := range [][3]int{{30, 100, 2}, {100, 20, 2}} {
+	for _, c := range [][3]int{{30, 100, 2}, {100, 20, 2}, {60, 200, 10}} {
 		rng := seeded(33)
 		n, d, relevant := c[0], c[1], c[2]
 		var coverage, falseKept, trueKept float64
@@ -121,5 +121,18 @@ func TestARDCoversAndPrunes(t *testing.T) {
 		if coverage < 0.9 || falseKept >= 1 || trueKept < 0.95*float64(relevant) {
 			t.Error("want coverage of 0.9, nearly all true features, and under 1 false one")
 		}
+	}
+}
+
+func TestARDFindsFeaturesThatMatterOnlyTogether(t *testing.T) {
+	for _, n := range []int{100, 1000} {
+		rng := seeded(34)
+		x := normalMatrix(rng, n, 6)
+		y := observe(rng, x, []float64{0, 1, 0, 0, 0, 0}, 0.1)
+		for i := range n {
+			x.Set(i, 1, x.At(i, 0)+0.03*x.At(i, 1))
+		}
+		post := must(blr.Fit(x, y, blr.ARD(), blr.Intercept()))
+		checkClose(t, "the pair", post.Mean()[1:3], []float64{-1 / 0.03, 1 / 0.03}, 0.05)
 	}
 }

@@ -441,9 +441,21 @@ func TestTooLargeIsRefusedAtOnce(t *testing.T) {
 	check("FitML", "100000×100000", func() (any, error) { return blr.FitML(onesMatrix{long, long}, many) })
 	check("Fit", "copy of x", func() (any, error) { return blr.Fit(onesMatrix{3, 1 << 30}, few) })
 	check("Fit", "PriorShape", func() (any, error) { return blr.Fit(wide, few, blr.PriorShape(onesMatrix{long, long})) })
-	check("Covariance", "the covariance", func() (any, error) { return widePost.Covariance() })
+	check("Covariance", "100000×100000", func() (any, error) { return widePost.Covariance() })
 	check("PredictJoint", "100000×100000", func() (any, error) { return tallPost.PredictJoint(tall) })
 	check("PredictBatch", "predictions", func() (any, error) { return tallPost.PredictBatch(nil, onesMatrix{math.MaxInt, 2}) })
 	check("Estimate.PredictBatch", "predictions", func() (any, error) { return tallPost.MAP().PredictBatch(nil, onesMatrix{math.MaxInt, 2}) })
 	check("KFold", "folds", func() (any, error) { return blr.KFold(math.MaxInt, 2, nil) })
+}
+
+func TestCrossValidateNamesTheRowOfX(t *testing.T) {
+	x, y := randomData(seeded(1), 12, 2)
+	x.Set(9, 1, 1.7e308)
+	for i := range y {
+		y[i] *= 100
+	}
+	_, err := blr.CrossValidate(x, y, []int{0, 1, 2, 0, 1, 2, 0, 1, 2, 0, 1, 2}, blr.Penalty(0))
+	if !errors.Is(err, blr.ErrNotFinite) || !strings.Contains(err.Error(), "row 9 of x") {
+		t.Errorf("got %v", err)
+	}
 }

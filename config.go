@@ -61,12 +61,14 @@ type config struct {
 	noise      evidence.Noise
 	penalty    float64 // λ, unless it is learned
 	learned    bool
+	exact      bool // as in hyper, for a λ that an earlier fit learned
 	priorMean  []float64
 	priorShape mat.Symmetric
 	weights    []float64
 	form       Form
 	workers    int
 	progress   func(fraction float64) error
+	addedFlops float64 // lets tests send a small problem the way of a large one
 }
 
 func (c *config) has(options optionSet) bool { return c.given&options != 0 }
@@ -118,6 +120,10 @@ func (c *config) settleVariances() error {
 		return errorf(ErrOption, "Penalty(0) is a flat prior, which cannot go with %v", c.given&anyPriorVar)
 	case priorVar && penalty:
 		if err := checkPositive("Penalty·PriorVar", c.penalty*c.noise.PriorVar); err != nil {
+			return err
+		}
+	case noiseVar && penalty && c.penalty > 0:
+		if err := checkPositive("NoiseVar/Penalty", c.noise.Var/c.penalty); err != nil {
 			return err
 		}
 	case c.has(optARD):

@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/parallel"
 )
 
@@ -43,32 +44,15 @@ func CrossValidate(x mat.Matrix, y []float64, fold []int, opts ...Option) ([]Pre
 	return preds, nil
 }
 
-// part returns a copy of p whose progress is the given stretch of p's.
-func (p *problem) part(from, to float64) *problem {
-	part, c := *p, *p.config
-	if c.progress != nil {
-		c.progress = func(fraction float64) error {
-			if fraction == 1 {
-				return nil // the next part, or the whole, reports that
-			}
-			return p.team.Report(from + (to-from)*fraction)
-		}
-	}
-	part.config, part.team = &c, parallel.NewTeam(c.workers, c.progress)
-	return &part
-}
-
 // predictHeldOut fits without the given rows, and sets their entries of preds.
 // They are left out by weight, which needs no copy of x. It spends p.
 func (p *problem) predictHeldOut(preds []Prediction, heldOut []int) error {
-	all := p.data
-	weights, x := make([]float64, len(preds)), mat.NewDense(len(heldOut), p.features, nil)
+	all, weights := p.data, make([]float64, len(preds))
 	for i := range weights {
 		weights[i] = all.WeightOf(i)
 	}
-	for k, i := range heldOut {
+	for _, i := range heldOut {
 		weights[i] = 0
-		all.X.Read(x.RawRowView(k), p.features, i, i+1, 0, p.features)
 	}
 	if err := p.team.Report(0); err != nil {
 		return err
@@ -79,15 +63,26 @@ func (p *problem) predictHeldOut(preds []Prediction, heldOut []int) error {
 	if p.count = p.data.N; p.count == 0 {
 		return p.blame(errorf(ErrNoData, "no row of positive weight is left to fit"))
 	}
-	post, err := p.posterior()
+	post, err := p.part(0, 0.8).posterior()
 	if err != nil {
 		return err
 	}
-	held, err := post.predictBatch(nil, "the rows left out", x)
-	for k, pred := range held {
-		preds[heldOut[k]] = pred.atWeight(all.WeightOf(heldOut[k]), post.NoiseVar())
+
+	team := p.part(0.8, 1).team
+	post.eachRoot(team, len(heldOut), post.fit.precision, func(w *parallel.Worker, x linalg.Matrix, from int) {
+		for k, i := range heldOut[from : from+x.Rows] {
+			row := all.X.Block(w, i, i+1, 0, p.features)
+			preds[i].Mean = post.estimate.mean(row.Row(0).Hi).Hi
+			post.center(x.Row(k), row.Row(0).Hi)
+		}
+	}, func(k int, root linalg.Vector) { preds[heldOut[k]] = post.prediction(preds[heldOut[k]].Mean, root) })
+	for _, i := range heldOut {
+		if !preds[i].isFinite() {
+			return errPredictionAt("x", p.x, i)
+		}
+		preds[i] = preds[i].atWeight(all.WeightOf(i), post.NoiseVar())
 	}
-	return err
+	return team.Err()
 }
 
 // atWeight returns the prediction for an observation of the given weight.

@@ -98,7 +98,12 @@ func (e *Estimate) mean(x []float64) dd.Float {
 	return e.offset.Add(e.slope.DotExtended(linalg.Floats(x)))
 }
 
-func (e *Estimate) team() *parallel.Team { return parallel.NewTeam(e.workers, nil) }
+func (e *Estimate) team() *parallel.Team {
+	if e == nil {
+		return nil
+	}
+	return parallel.NewTeam(e.workers, nil)
+}
 
 func (e *Estimate) checkInput(length int) error {
 	features, _ := e.Dims()

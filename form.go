@@ -61,7 +61,8 @@ type columns struct {
 // hyper is the prior of one target, with nothing left to learn.
 type hyper struct {
 	normaleq.Model
-	bound int // −1 or +1 if λ was learned and is at that end of its range
+	bound int  // −1 or +1 if λ was learned and is at that end of its range
+	exact bool // it is at the lower end because the rows are fitted exactly
 }
 
 // solution is what a system knows of one target.
@@ -74,6 +75,7 @@ type solution struct {
 	total     float64       // the sum of squares of y
 	pull      float64       // the prior's share of the misfit
 	form      form
+	err       float64          // the estimated relative error of its variances
 	precision linalg.Precision // that predictions need
 }
 

@@ -16,6 +16,9 @@ const (
 	float64Loss = 1e6
 )
 
+// penaltyError is what a learned λ aims for, by the precision of the sums.
+var penaltyError = [...]float64{linalg.Float64: 2e-9, linalg.Extended: 1e-12}
+
 // rung is one way to solve a problem.
 type rung struct {
 	form      Form
@@ -28,9 +31,8 @@ const maxFallbackFeatures = 2000
 
 // ladder lists the ways to solve p, the cheapest first.
 func (p *problem) ladder() []rung {
-	form := p.chooseForm()
-	rungs := make([]rung, 0, 3)
-	for _, precision := range linalg.Precisions(p.flops(form)) {
+	form, rungs := p.chooseForm(), make([]rung, 0, 3)
+	for _, precision := range linalg.Precisions(p.flops(form) + p.addedFlops) {
 		rungs = append(rungs, rung{form, precision})
 	}
 	// Columns in vastly different units swamp each other in XXᵀ, but not in XᵀX.
@@ -74,7 +76,7 @@ func (r rung) accuracy(h hyper) accuracy {
 	switch {
 	case r.precision == linalg.Float64:
 		return accuracy{tolerance: climbError}
-	case h.bound < 0:
+	case h.exact:
 		return accuracy{tolerance: perfectFitError}
 	}
 	return accuracy{tolerance: refuseError}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/blr/blr/internal/ard"
+	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/moments"
@@ -34,7 +35,7 @@ func (l *learner) learn(target int) (h hyper, err error) {
 			return h, err
 		}
 	}
-	h.Model = normaleq.Model{Centered: l.has(optIntercept), Prior: l.shape, Penalty: l.penalty}
+	h = hyper{Model: normaleq.Model{Centered: l.has(optIntercept), Prior: l.shape, Penalty: l.penalty}, exact: l.exact}
 	switch {
 	case l.has(optARD):
 		h.Prior, err = l.learnShape(target)
@@ -108,11 +109,12 @@ func (l *learner) learnShape(target int) (*prior.Prior, error) {
 func (l *learner) learnPenalty(target int, h hyper) (hyper, error) {
 	t := l.sys.target(target, h.Prior)
 	t.Noise, t.Rows, t.Bare = l.noise, l.freeRows(), l.has(optMaxEvidence)
+	tolerance := penaltyError[l.precision]
 	spectrum, err := l.spectrum(linalg.Float64)
 	if err != nil {
 		return h, err
 	}
-	peak := spectrum.Search(t)
+	peak := spectrum.Search(t, tolerance)
 	if !peak.Holds {
 		if err := l.checkSums(target, h, spectrum.LeastPenalty(), evidence.RangeTolerance); err != nil {
 			return h, err
@@ -120,12 +122,22 @@ func (l *learner) learnPenalty(target int, h hyper) (hyper, error) {
 		if spectrum, err = l.spectrum(linalg.Extended); err != nil {
 			return h, err
 		}
-		peak = spectrum.Search(t)
+		peak = spectrum.Search(t, tolerance)
 		if err := l.checkSums(target, h, peak.Penalty, climbError); err != nil {
 			return h, err
 		}
 	}
-	h.Penalty, h.bound = peak.Penalty, peak.Bound
+	if !peak.Holds && peak.Bound == 0 && !t.Dual {
+		// In a near-perfect fit even double-double sums leave an error in the
+		// misfit. It hardly depends on λ, so one refined solve measures it.
+		h.Penalty = peak.Penalty
+		if sol, err := l.sys.solve(target, h, accuracy{tolerance: perfectFitError}); err == nil {
+			t.Square = t.Square.Add(dd.Sum(sol.Misfit, -peak.Misfit))
+			peak = spectrum.Search(t, tolerance)
+		}
+	}
+	const perfect = 1e-18
+	h.Penalty, h.bound, h.exact = peak.Penalty, peak.Bound, peak.Bound < 0 && peak.Misfit <= perfect*max(0, t.Square.Hi)
 	if variance := l.noise.At(h.Penalty).Var; !isFinite(h.Penalty) || !isFinite(variance) || variance == 0 && !l.noise.IsIntegrated() {
 		return h, errorf(ErrNotFinite, "the learned variances are out of range; rescale x, y or the prior")
 	}

@@ -212,3 +212,15 @@ func TestIntervalsCover(t *testing.T) {
 		})
 	}
 }
+
+// With as many parameters as rows, the bare evidence is often flat towards λ = 0.
+func TestRoundingMakesNoPeaksOnAPlateau(t *testing.T) {
+	for seed := range 100 {
+		x, y := randomData(seeded(seed), 6, 5+seed%2)
+		s := must(must(blr.Fit(x, y, blr.Intercept(), blr.MaxEvidence())).Summary())
+		if s.Penalty < 1e-10 && (s.Penalty > 1e-22 || len(s.Warnings) == 0) {
+			t.Errorf("seed %d: λ = %g, with warnings %q", seed, s.Penalty, s.Warnings)
+		}
+		must(blr.LeaveOneOut(x, y, blr.Intercept(), blr.MaxEvidence()))
+	}
+}

@@ -38,6 +38,7 @@ func (p *problem) leaveOneOut() ([]Prediction, error) {
 		part := p.part(0.9+0.1*float64(done)/float64(len(refit)), 0.9+0.1*float64(done+1)/float64(len(refit)))
 		part.given &^= optARD | optStandardize
 		part.learned, part.penalty, part.prior, part.noise = false, post.fit.Penalty, post.fit.Prior, post.noise
+		part.exact = post.fit.exact
 		if err := part.predictHeldOut(preds, []int{i}); err != nil {
 			return nil, fmt.Errorf("%w (leaving out row %d)", err, i)
 		}
@@ -50,11 +51,11 @@ func (p *problem) leaveOneOut() ([]Prediction, error) {
 // misfit is less by w·r²/(1−h). It also lists the rows for which one of those
 // differences cancels: the few that alone decide a coefficient, or the noise.
 func (p *Posterior) downdate(prob *problem) (preds []Prediction, refit []int) {
-	const leastShare, perfect = 1e-3, 1e-28
-	data := prob.data
+	const leastMisfit, perfect = 1e-3, 1e-28
+	data, leastSlack := prob.data, min(1e-2, max(1e-5, p.fit.err/refuseError))
 	preds = make([]Prediction, data.X.Rows)
 	spreads, subtracted := make([]float64, len(preds)), make([]float64, len(preds))
-	p.eachRoot(prob.team, len(preds), p.fit.precision,
+	p.eachRoot(prob.team, len(preds), p.fit.form.precision(),
 		p.inputs(data.X, func(i int, mean dd.Float) { preds[i].Mean, subtracted[i] = mean.Hi, dd.Of(prob.ys[i]).Sub(mean).Hi }),
 		func(i int, root linalg.Vector) { spreads[i] = p.spread(root) })
 	slacks, residuals := p.fit.form.leftOut(data)
@@ -62,13 +63,13 @@ func (p *Posterior) downdate(prob *problem) (preds []Prediction, refit []int) {
 	for i, spread := range spreads {
 		weight, rows, misfit, slack := data.WeightOf(i), p.rows, p.fit.Misfit, 1.0
 		if weight > 0 {
-			residual, least := subtracted[i], leastShare
+			residual, least := subtracted[i], leastSlack
 			if slack = 1 - weight*spread*spread; slacks != nil {
 				slack, residual, least = slacks[i], residuals[i], 0
 			}
 			rows, misfit = rows-1, misfit-weight*residual*(residual/slack)
 			preds[i].Mean -= weight * spread * spread * (residual / slack)
-			decidesNoise := p.noise.IsIntegrated() && p.fit.Misfit > perfect*p.fit.total && misfit+2*p.noise.B < leastShare*p.fit.Misfit
+			decidesNoise := p.noise.IsIntegrated() && p.fit.Misfit > perfect*p.fit.total && misfit+2*p.noise.B < leastMisfit*p.fit.Misfit
 			if !(slack > least) || decidesNoise {
 				refit = append(refit, i)
 				continue

@@ -51,11 +51,15 @@ func Predict(x mat.Matrix, y []float64, at mat.Matrix, opts ...Option) ([]Predic
 	if err := checkColumns("at", at, prob.features); err != nil {
 		return nil, err
 	}
-	post, err := prob.posterior()
-	if err != nil {
+	var preds []Prediction
+	post, err := prob.part(0, 0.8).posterior()
+	if err == nil {
+		preds, err = post.predictBatch(prob.part(0.8, 1).team, nil, "at", at)
+	}
+	if err = prob.finish(err); err != nil {
 		return nil, err
 	}
-	return post.predictBatch(nil, "at", at)
+	return preds, nil
 }
 
 // Predict returns the distribution of y at x. It does not allocate.
@@ -103,16 +107,16 @@ func (p Prediction) isFinite() bool { return isFinite(p.Mean) && isFinite(p.Scal
 
 // PredictBatch returns the distribution of y at each row of x, in dst if it has room.
 func (p *Posterior) PredictBatch(dst []Prediction, x mat.Matrix) ([]Prediction, error) {
-	return p.predictBatch(dst, "x", x)
+	return p.predictBatch(p.point().team(), dst, "x", x)
 }
 
-func (p *Posterior) predictBatch(dst []Prediction, name string, x mat.Matrix) ([]Prediction, error) {
+func (p *Posterior) predictBatch(team *parallel.Team, dst []Prediction, name string, x mat.Matrix) ([]Prediction, error) {
 	view, err := p.point().checkInputs(name, x)
 	if err != nil {
 		return nil, err
 	}
 	dst = resize(dst, view.Rows)
-	p.eachRoot(p.estimate.team(), view.Rows, p.fit.precision,
+	p.eachRoot(team, view.Rows, p.fit.precision,
 		p.inputs(view, func(i int, mean dd.Float) { dst[i].Mean = mean.Hi }),
 		func(i int, root linalg.Vector) { dst[i] = p.prediction(dst[i].Mean, root) })
 	for i := range dst {

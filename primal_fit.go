@@ -106,7 +106,7 @@ func (s *primalSystem) solve(target int, h hyper, need accuracy) (*solution, err
 		s.factor = f
 	}
 
-	sol := &solution{hyper: h, Count: sums.Count, logDet: f.LogDet(), total: sums.Squares(s.features, h.Centered)}
+	sol := &solution{hyper: h, Count: sums.Count, logDet: f.LogDet(), err: f.Error, total: sums.Squares(s.features, h.Centered)}
 	sol.Slope = linalg.NewVector(s.features, linalg.Extended)
 	w := parallel.Borrow()
 	defer w.Return()

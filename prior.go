@@ -56,12 +56,17 @@ func withShape(team *parallel.Team, base *prior.Prior, name string, s mat.Symmet
 	if err := checkSize(name, features, features); err != nil {
 		return nil, err
 	}
-	if err := checkFiniteMatrix(name, s); err != nil {
-		return nil, inOption(err)
+	team.Expect(1e2 * linalg.GramFlops(features, features, linalg.Float64)) // a small share of the fit
+	dense := linalg.NewMatrix(features, features, linalg.Float64)
+	for i := 0; i < features && team.Tick(100*float64(features)); i++ {
+		for j := i; j < features; j++ {
+			v := s.At(i, j)
+			if !isFinite(v) {
+				return nil, inOption(errorf(ErrNotFinite, "%s[%d][%d] is %v", name, i, j, v))
+			}
+			dense.Data.Hi[i*features+j] = v
+		}
 	}
-	dense, view := linalg.NewMatrix(features, features, linalg.Float64), linalg.ViewOf(s)
-	view.Read(dense.Data.Hi, features, 0, features, 0, features)
-	team.Expect(1e3 * linalg.GramFlops(features, features, linalg.Float64)) // a small share of the fit
 	shaped, bad := base.WithDense(team, dense)
 	if shaped == nil {
 		return nil, indefinite(bad)

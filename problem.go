@@ -69,6 +69,21 @@ func (p *problem) finish(err error) error {
 	return err
 }
 
+// part returns a copy of p whose progress is the given stretch of p's.
+func (p *problem) part(from, to float64) *problem {
+	part, c := *p, *p.config
+	if c.progress != nil {
+		c.progress = func(fraction float64) error {
+			if fraction == 1 {
+				return nil // the next part, or the whole, reports that
+			}
+			return p.team.Report(from + (to-from)*fraction)
+		}
+	}
+	part.config, part.team = &c, parallel.NewTeam(c.workers, c.progress)
+	return &part
+}
+
 // flatParams returns F, the number of parameters with a flat prior.
 func (c *config) flatParams(features int) float64 {
 	var flat float64

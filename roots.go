@@ -1,6 +1,7 @@
 package blr
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/mat"
@@ -55,7 +56,7 @@ func (p *Posterior) eachRoot(team *parallel.Team, n int, precision linalg.Precis
 // first few of them, leveled, also share the uncertainty of the level.
 func (p *Posterior) scaleMatrix(name string, n, leveled int, variance float64, precision linalg.Precision, inputs inputBlock) (*mat.SymDense, error) {
 	width, sigma := p.fit.form.rootLen()+1, math.Sqrt(variance)
-	if err := checkSize(name, n, max(n, width)); err != nil {
+	if err := cmp.Or(checkSize(name, n, n), checkSize("the workspace for "+name, n, width)); err != nil {
 		return nil, err
 	}
 	roots := linalg.NewMatrix(n, width, linalg.Float64)

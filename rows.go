@@ -32,7 +32,7 @@ func newRows(x mat.Matrix, y, weights []float64) (rows, error) {
 
 // newMultiRows is newRows with a target in each column of y.
 func newMultiRows(x, y mat.Matrix, weights []float64) (rows, error) {
-	n, _, err := checkDims("x", x)
+	n, features, err := checkDims("x", x)
 	if err != nil {
 		return rows{}, err
 	}
@@ -41,6 +41,9 @@ func newMultiRows(x, y mat.Matrix, weights []float64) (rows, error) {
 	}
 	if yRows, targets := y.Dims(); yRows != n || targets < 1 {
 		return rows{}, errorf(ErrShape, "y is %d×%d, want %d rows and a column or more", yRows, targets, n)
+	}
+	if err := checkSize("the coefficients", linalg.ViewOf(y).Cols, features); err != nil {
+		return rows{}, err
 	}
 	r := rows{x: x, y: y}
 	err = r.weigh(linalg.ViewOf(y), weights)

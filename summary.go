@@ -67,7 +67,7 @@ func (p *Posterior) warnings(names []string) (warnings []string) {
 	}
 	switch p.fit.bound {
 	case -1:
-		warnings = append(warnings, "λ is at the lower bound of its search: the rows are fitted exactly, and the intervals may be too narrow")
+		warnings = append(warnings, "λ is at the lower bound of its search: the intervals may be far too narrow; look for repeated rows or very different units, or give a NoisePrior")
 	case +1:
 		warnings = append(warnings, "λ is at the upper bound of its search: no effect was found, and the coefficients are held at the prior mean")
 	}
@@ -119,6 +119,9 @@ func describe(d Dist) []string {
 			return "0"
 		}
 		return strings.TrimSuffix(fmt.Sprintf("%#.*g", digits, v), ".")
+	}
+	if d.Scale == 0 { // pruned, or fitted exactly
+		return []string{number(d.Mean, digits), "0", "-", "-", "-", ""}
 	}
 	lo, hi := d.Interval(0.95)
 	mark := ""

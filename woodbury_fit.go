@@ -209,7 +209,7 @@ func (s *dualSystem) solve(target int, h hyper, need accuracy) (*solution, error
 	sol := &solution{
 		hyper: h, Count: form.Count, center: s.xMean, total: form.y.Dot(form.y).Hi,
 		logDet: -linalg.LogDet(form.w) - float64(s.z.Rows)*studentt.Log(h.Penalty),
-		form:   form, precision: predictionPrecision(s.precision, s.factor.loss),
+		form:   form, err: s.factor.err, precision: predictionPrecision(s.precision, s.factor.loss),
 	}
 
 	w := parallel.Borrow()

@@ -38,7 +38,10 @@ const (
 	// maxSignal bounds Sⱼⱼ·xⱼᵀxⱼ, which a perfect fit would raise without end.
 	maxSignal = 1e22
 	// A climb ends when no step gains this much.
-	fineGain, roughGain = 1e-12, 1e-2
+	leastGain = 1e-12
+	// The second start takes features at wideSignal, until it has cut the misfit
+	// of the first result to overfitShare.
+	wideSignal, overfitShare = 1e8, 1e-3
 	// It has a few dozen steps for each feature; this only guarantees an end.
 	maxStepsPerFeature = 2000
 )
@@ -56,14 +59,17 @@ func Learn(team *parallel.Team, p *Problem) (variances []float64, ok bool) {
 	d := p.Squares.Len()
 	price, most := math.Log(float64(d)), int(min(float64(d), math.Ceil(p.Rows)))
 
-	// From nothing, the climb stalls when many features matter only together.
-	// So a second one starts from the optimum without the price.
-	sparse, full := climber{table: newTable(p), team: team}, climber{table: newTable(p), team: team}
-	mostFree := d
-	if float64(d) >= p.Rows {
-		mostFree = int(p.Rows / 2)
+	// From nothing, the climb stalls when features matter only together. So a
+	// second one starts from a model that has too many.
+	sparse, full := climber{table: newTable(team, p)}, climber{table: newTable(team, p)}
+	if !sparse.climb(price, most) {
+		return nil, false
 	}
-	if !sparse.climb(price, most, fineGain) || !full.climb(0, mostFree, roughGain) || !full.climb(price, most, fineGain) {
+	tooMany := d
+	if float64(d) >= p.Rows {
+		tooMany = int(p.Rows / 2)
+	}
+	if full.overfit(tooMany, overfitShare*sparse.misfit().Hi); !full.climb(price, most) {
 		return nil, false
 	}
 	best := &sparse
@@ -79,7 +85,6 @@ func Learn(team *parallel.Team, p *Problem) (variances []float64, ok bool) {
 
 type climber struct {
 	*table
-	team     *parallel.Team
 	evidence float64 // gained over the empty model
 }
 
@@ -94,25 +99,40 @@ type step struct {
 
 // climb takes the best step until none is worth enough. It reports whether the
 // precision sufficed.
-func (c *climber) climb(price float64, most int, enough float64) bool {
+func (c *climber) climb(price float64, most int) bool {
 	for range maxStepsPerFeature * (most + 1) {
 		best, ok := c.bestStep(price, most)
 		if !ok && c.Precision == linalg.Float64 {
 			return false
 		}
-		if !(best.worth > enough) || !c.team.Tick(float64(c.target.Len()*(len(c.kept)+40))*10*c.Precision.Cost()) {
+		if !(best.worth > leastGain) || !c.take(best) {
 			break
-		}
-		switch c.evidence += best.evidence; {
-		case best.place < 0:
-			c.add(best.index, best.precision)
-		case math.IsInf(best.precision, 1):
-			c.remove(best.place)
-		default:
-			c.reweigh(best.place, best.precision)
 		}
 	}
 	return true
+}
+
+// overfit adds features under a wide prior, whatever that does to the evidence.
+func (c *climber) overfit(most int, misfit float64) {
+	for len(c.kept) < most && c.misfit().Hi > misfit {
+		f, _ := c.mostUseful()
+		if f.index < 0 || !c.take(f.moveTo(wideSignal*(f.s/c.Squares.Hi[f.index]))) {
+			return
+		}
+	}
+}
+
+// take makes a step, and reports whether to go on.
+func (c *climber) take(s step) bool {
+	switch c.evidence += s.evidence; {
+	case s.place < 0:
+		c.add(s.index, s.precision)
+	case math.IsInf(s.precision, 1):
+		c.remove(s.place)
+	default:
+		c.reweigh(s.place, s.precision)
+	}
+	return c.team.Tick(c.stepFlops())
 }
 
 func (c *climber) bestStep(price float64, most int) (best step, ok bool) {
@@ -132,66 +152,31 @@ func (c *climber) bestStep(price float64, most int) (best step, ok bool) {
 			consider(feature.moveTo(t), 0)
 		}
 	}
+	newcomer, columnsHold := c.mostUseful()
+	if newcomer.index >= 0 && len(c.kept) < most {
+		if t := newcomer.optimum(); t > 0 {
+			consider(newcomer.moveTo(t), price)
+		}
+	}
+	return best, ok && columnsHold
+}
 
-	// Of the others, the one that explains most gains most.
-	candidate, explained := -1, 0.0
+// mostUseful returns the feature not yet kept that explains most, and so gains
+// most; its index is −1 if there is none. ok is false if one was lost in rounding.
+func (c *climber) mostUseful() (f feature, ok bool) {
+	best, explained, ok := -1, 0.0, true
 	for j, kept := range c.isKept {
 		if s, q := c.diagonal.Hi[j], c.target.Hi[j]; kept || c.Squares.Hi[j] <= 0 {
 			continue
 		} else if s < leastColumn[c.Precision]*c.Squares.Hi[j] {
 			ok = false
 		} else if e := q / s * q; e > explained*(1+1e-9) { // of equal columns, always the first
-			candidate, explained = j, e
+			best, explained = j, e
 		}
 	}
-	if candidate >= 0 && len(c.kept) < most {
-		s, q := c.diagonal.At(candidate), c.target.At(candidate)
-		feature := c.feature(candidate, -1, s.Hi, 0, q.Div(s).Mul(q))
-		if t := feature.optimum(); t > 0 {
-			consider(feature.moveTo(t), price)
-		}
+	if best < 0 {
+		return feature{index: -1}, ok
 	}
-	return best, ok
-}
-
-// feature is one feature's effect on the evidence, in the terms of the package comment.
-type feature struct {
-	*Problem
-	index, place int
-	s, t, e      float64
-	rest         float64 // the misfit that it cannot touch, with the noise prior's
-}
-
-func (c *climber) feature(index, place int, s, t float64, e dd.Float) feature {
-	rest := c.misfit().Sub(e.Div(dd.Sum(1, t))).Hi
-	return feature{c.Problem, index, place, s, t, e.Hi, max(0, rest) + 2*c.Noise.B}
-}
-
-// optimum returns the best t, which is not positive if the feature is useless.
-func (f *feature) optimum() float64 {
-	variance := f.Noise.Var
-	if f.Noise.IsIntegrated() {
-		variance = f.rest / max(0, f.Noise.DoF(f.Rows)-1)
-	}
-	return min(f.e/variance-1, maxSignal*(f.s/f.Squares.Hi[f.index]))
-}
-
-func (f *feature) moveTo(t float64) step {
-	left, newLeft := f.e/(1+f.t), f.e/(1+t)
-	growth := left * ((f.t - t) / (1 + t)) // of the misfit
-	loss := logRatio(1+t, 1+f.t, t-f.t)
-	if f.Noise.IsIntegrated() {
-		loss += f.Noise.DoF(f.Rows) * logRatio(f.rest+newLeft, f.rest+left, growth)
-	} else {
-		loss += growth / f.Noise.Var
-	}
-	return step{index: f.index, place: f.place, precision: f.s / t, evidence: -loss / 2}
-}
-
-// logRatio returns log(a/b) given a − b too, with all its digits when a is near b.
-func logRatio(a, b, difference float64) float64 {
-	if math.Abs(difference) < b/2 {
-		return math.Log1p(difference / b)
-	}
-	return math.Log(a / b)
+	s, q := c.diagonal.At(best), c.target.At(best)
+	return c.feature(best, -1, s.Hi, 0, q.Div(s).Mul(q)), ok
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/parallel"
 )
 
 // table is the Gram matrix of [X y], with α = 1/S added for the K features that
@@ -17,6 +18,7 @@ import (
 // y, and the diagonal, are stored, so a step costs O(KD).
 type table struct {
 	*Problem
+	team     *parallel.Team
 	kept     []keptFeature
 	isKept   []bool
 	target   linalg.Vector // the row of y, which ends in the misfit Q
@@ -30,10 +32,10 @@ type keptFeature struct {
 	row       linalg.Vector
 }
 
-func newTable(p *Problem) *table {
+func newTable(team *parallel.Team, p *Problem) *table {
 	d := p.Squares.Len()
 	t := &table{
-		Problem: p, isKept: make([]bool, d), diagonal: p.Squares.Clone(p.Precision),
+		Problem: p, team: team, isKept: make([]bool, d), diagonal: p.Squares.Clone(p.Precision),
 		target: linalg.NewVector(d+1, p.Precision), pivot: linalg.NewVector(d+1, p.Precision),
 	}
 	t.target.Slice(0, d).Copy(p.Cross)
@@ -43,11 +45,18 @@ func newTable(p *Problem) *table {
 
 func (t *table) misfit() dd.Float { return t.target.At(len(t.isKept)) }
 
+// stepFlops returns the cost of a step, which is bound by the caches.
+func (t *table) stepFlops() float64 {
+	return 20 * float64(t.target.Len()) * float64(len(t.kept)+20) * t.Precision.Cost()
+}
+
 // addOuter adds scale times the outer product of the pivot row.
 func (t *table) addOuter(scale dd.Float) {
-	for _, f := range t.kept {
-		f.row.AddScaled(scale.Mul(t.pivot.At(f.index)), t.pivot)
-	}
+	t.team.Split(len(t.kept), 16, t.stepFlops()/2, func(_ *parallel.Worker, from, to int) {
+		for _, f := range t.kept[from:to] {
+			f.row.AddScaled(scale.Mul(t.pivot.At(f.index)), t.pivot)
+		}
+	})
 	t.target.AddScaled(scale.Mul(t.pivot.At(len(t.isKept))), t.pivot)
 	for j := range t.isKept {
 		if entry := t.pivot.At(j); t.Precision == linalg.Float64 {

@@ -16,6 +16,7 @@ type Spectrum struct {
 	reduced   *linalg.Tridiagonal
 	precision linalg.Precision
 	typical   float64 // ē, the unit in which g = λ/ē measures the penalty
+	norm      float64 // of the reduced matrix
 	unit      float64 // what the matrix was divided by
 }
 
@@ -33,6 +34,7 @@ func NewSpectrum(team *parallel.Team, gram linalg.Matrix, rank float64) *Spectru
 		gram.Upper(i).Scale(dd.Of(1 / s.unit))
 	}
 	s.reduced = linalg.Tridiagonalize(team, gram)
+	s.norm = s.reduced.Norm()
 	return s
 }
 
@@ -63,8 +65,9 @@ type Target struct {
 type curve struct {
 	*Spectrum
 	Target
-	yUnit   float64 // what the squares of y were divided by
-	shifted linalg.Shifted
+	yUnit       float64 // what the squares of y were divided by
+	leastMisfit dd.Float
+	shifted     linalg.Shifted
 }
 
 func newCurve(s *Spectrum, t Target) *curve {
@@ -76,6 +79,9 @@ func newCurve(s *Spectrum, t Target) *curve {
 		c.Vector.Scale(dd.Of(1 / math.Sqrt(s.unit)))
 	}
 	s.reduced.Rotate(c.Vector)
+	if least, _ := c.misfit(leastRatio); !math.IsNaN(least.Hi) {
+		c.leastMisfit = least
+	}
 	return c
 }
 
@@ -84,57 +90,71 @@ func (c *curve) shift(g float64) float64 { return g * (c.typical / c.unit) }
 
 // misfit factorises at g, and returns Q with its derivative in log g. They are
 // NaN if rounding has left the matrix indefinite.
-func (c *curve) misfit(g float64) (misfit, slope float64) {
+func (c *curve) misfit(g float64) (misfit, growth dd.Float) {
 	lambda, m := c.shift(g), &c.shifted
 	switch {
 	case !c.reduced.Shift(m, lambda, c.Vector):
-		return math.NaN(), math.NaN()
+		return dd.Of(math.NaN()), dd.Of(math.NaN())
 	case c.Dual:
-		misfit = lambda * m.Quadratic.Hi
-		slope = misfit - lambda*lambda*m.Square
+		misfit = m.Quadratic.Scale(lambda)
+		growth = misfit.Sub(m.Square.Scale(lambda).Scale(lambda))
 	default:
-		// The prior's share of the misfit is the slope, and cannot exceed the whole.
-		slope = lambda * m.Square
-		misfit = max(slope, c.Square.Sub(m.Quadratic).Hi)
+		// The growth is the prior's share of the misfit, and cannot exceed the whole.
+		if misfit, growth = c.Square.Sub(m.Quadratic), m.Square.Scale(lambda); misfit.Hi < growth.Hi {
+			misfit = growth
+		}
 	}
-	return misfit * c.yUnit, slope * c.yUnit
+	return misfit.Scale(c.yUnit), growth.Scale(c.yUnit)
 }
 
 // value returns the objective, up to a constant.
 func (c *curve) value(g float64) float64 {
 	misfit, _ := c.misfit(g)
-	value := c.Noise.At(g*c.typical).LogLikelihood(c.Rows, misfit) - c.shifted.LogDet(c.shift(g))/2
+	if c.Noise.Var > 0 {
+		misfit = misfit.Sub(c.leastMisfit) // a constant here, which could swamp the rest
+	}
+	value := c.Noise.At(g*c.typical).LogLikelihood(c.Rows, misfit.Hi) - c.shifted.LogDet(c.shift(g))/2
 	if !c.Bare {
 		value += math.Log(g)/2 - math.Log1p(g)
 	}
 	return value
 }
 
-// slope returns the derivative of the objective in log g.
-func (c *curve) slope(g float64) float64 {
+// slope returns twice the derivative of the objective in log g, and a bound on
+// its rounding. Near a flat peak its terms cancel, so they are summed in double-double.
+func (c *curve) slope(g float64) (value, rounding float64) {
 	misfit, growth := c.misfit(g)
-	slope := (float64(c.Vector.Len()) - c.shift(g)*c.shifted.Trace) / 2
+	slope := dd.Of(float64(c.Vector.Len())).Sub(c.shifted.Trace.Scale(c.shift(g)))
 	switch noise := c.Noise.At(g * c.typical); {
 	case noise.IsIntegrated():
-		slope -= noise.DoF(c.Rows) / 2 * (growth / (misfit + 2*noise.B))
+		slope = slope.Sub(growth.Div(misfit.Add(dd.Of(2 * noise.B))).Scale(noise.DoF(c.Rows)))
 	case c.Noise.Var > 0:
-		slope -= growth / (2 * noise.Var)
+		slope = slope.Sub(growth.Div(dd.Of(noise.Var)))
 	default: // σn² grows with λ
-		slope += (misfit-growth)/(2*noise.Var) - c.Rows/2
+		slope = slope.Add(misfit.Sub(growth).Div(dd.Of(noise.Var))).Sub(dd.Of(c.Rows))
 	}
 	if !c.Bare {
-		slope += 0.5 - g/(1+g)
+		slope = slope.Add(dd.Sum(1, -2*g/(1+g)))
 	}
-	return slope
+	n := float64(c.Vector.Len())
+	return slope.Hi, 1e-14*(1+n) + 10*(c.precision.Epsilon()*c.norm*c.shifted.Trace.Hi+n*c.misfitError(g, misfit.Hi))
 }
 
 // holds reports whether the objective at g is good to the given tolerance.
 // Rounding in the reduction moves every eigenvalue by ε times the largest.
 func (c *curve) holds(g, tolerance float64) bool {
-	eps, norm := c.precision.Epsilon(), c.reduced.Norm()
-	if !c.reduced.Shift(&c.shifted, c.shift(g)-eps*norm/tolerance, c.Vector) {
+	if !c.reduced.Shift(&c.shifted, c.shift(g)-c.precision.Epsilon()*c.norm/tolerance, c.Vector) {
 		return false
 	}
 	misfit, _ := c.misfit(g)
-	return c.Dual || eps*(c.Square.Hi+norm*c.shifted.Square)*c.yUnit <= tolerance*c.Noise.At(g*c.typical).Yardstick(c.Rows, misfit)
+	return c.misfitError(g, misfit.Hi) <= tolerance
+}
+
+// misfitError returns the relative error that subtraction leaves in the misfit
+// at the latest g.
+func (c *curve) misfitError(g, misfit float64) float64 {
+	if c.Dual {
+		return 0
+	}
+	return c.precision.Epsilon() * (c.Square.Hi + c.norm*c.shifted.Square.Hi) * c.yUnit / c.Noise.At(g*c.typical).Yardstick(c.Rows, misfit)
 }

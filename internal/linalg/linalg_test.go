@@ -163,8 +163,8 @@ func TestTridiagonalSolvesEveryShift(t *testing.T) {
 			t.Errorf("the quadratic form is off by %g", diff)
 		}
 		for name, pair := range map[string][2]float64{
-			"Square": {got.Square, x.Dot(x).Hi},
-			"Trace":  {got.Trace, w.Data.Dot(w.Data).Hi},
+			"Square": {got.Square.Hi, x.Dot(x).Hi},
+			"Trace":  {got.Trace.Hi, w.Data.Dot(w.Data).Hi},
 			"LogDet": {got.LogDet(lambda), LogDet(r) - float64(n)*math.Log(lambda)},
 		} {
 			if !(math.Abs(pair[0]/pair[1]-1) < 1e-13) {

@@ -9,65 +9,68 @@ import (
 // Shifted is M = T + λI factorised as LDLᵀ, and solved for one right-hand side b.
 type Shifted struct {
 	Quadratic dd.Float // bᵀM⁻¹b
-	Square    float64  // ‖M⁻¹b‖²
-	Trace     float64  // of M⁻¹
+	Square    dd.Float // ‖M⁻¹b‖²
+	Trace     dd.Float // of M⁻¹, found as the derivative of log det M in λ
 
-	pivots, multipliers, scaled []float64 // D, L and D⁻¹L⁻¹b
+	pivots              []float64 // D
+	multipliers, scaled Vector    // L and D⁻¹L⁻¹b
 }
 
 // Shift factorises T + λI into dst, which can be used again. It reports whether
 // that is positive definite.
 func (t *Tridiagonal) Shift(dst *Shifted, lambda float64, b Vector) bool {
-	n := t.diagonal.Len()
+	n, p := t.diagonal.Len(), t.diagonal.Precision()
 	if dst.pivots == nil {
-		values := make([]float64, 3*n)
-		dst.pivots, dst.multipliers, dst.scaled = values[:n], values[n:2*n], values[2*n:]
+		dst.pivots, dst.multipliers, dst.scaled = make([]float64, n), NewVector(n, p), NewVector(n, p)
 	}
-	if t.diagonal.Lo == nil {
-		t.eliminate(dst, lambda, b.Hi)
-	} else {
-		t.eliminateExtended(dst, lambda, b)
+	if p == Extended {
+		return t.shiftExtended(dst, lambda, b)
 	}
-
-	// Nothing cancels from here on. The trace is the derivative of log det M in λ.
-	trace, slope := 0.0, 1.0
-	for k, pivot := range dst.pivots {
+	var fromPivot, fromB, quadratic, trace, square, x float64
+	slope := 1.0
+	for k, off := range t.off.Hi {
+		pivot, v := t.diagonal.Hi[k]+lambda-fromPivot, b.Hi[k]-fromB
 		if !(pivot > 0) {
 			return false
 		}
-		trace += slope / pivot
-		slope = 1 + dst.multipliers[k]*dst.multipliers[k]*slope
+		inverse := 1 / pivot
+		multiplier, scaled := off*inverse, v*inverse
+		quadratic, trace = quadratic+v*scaled, trace+slope*inverse
+		fromPivot, fromB, slope = multiplier*off, multiplier*v, 1+multiplier*multiplier*slope
+		dst.pivots[k], dst.multipliers.Hi[k], dst.scaled.Hi[k] = pivot, multiplier, scaled
 	}
-	var square, x float64
 	for k := n - 1; k >= 0; k-- {
-		x = dst.scaled[k] - dst.multipliers[k]*x
+		x = dst.scaled.Hi[k] - dst.multipliers.Hi[k]*x
 		square += x * x
 	}
-	dst.Trace, dst.Square = trace, square
+	dst.Quadratic, dst.Square, dst.Trace = dd.Of(quadratic), dd.Of(square), dd.Of(trace)
 	return true
 }
 
-func (t *Tridiagonal) eliminate(dst *Shifted, lambda float64, b []float64) {
-	var fromPivot, fromB, quadratic float64
-	for k, off := range t.off.Hi {
-		pivot, v := t.diagonal.Hi[k]+lambda-fromPivot, b[k]-fromB
-		multiplier, scaled := off/pivot, v/pivot
-		fromPivot, fromB, quadratic = multiplier*off, multiplier*v, quadratic+v*scaled
-		dst.pivots[k], dst.multipliers[k], dst.scaled[k] = pivot, multiplier, scaled
-	}
-	dst.Quadratic = dd.Of(quadratic)
-}
-
-func (t *Tridiagonal) eliminateExtended(dst *Shifted, lambda float64, b Vector) {
-	var fromPivot, fromB, quadratic dd.Float
+// shiftExtended is the twin of Shift's own loops, which are ten times faster.
+func (t *Tridiagonal) shiftExtended(dst *Shifted, lambda float64, b Vector) bool {
+	var fromPivot, fromB, quadratic, trace, square, x dd.Float
+	slope := dd.Of(1)
 	for k := range dst.pivots {
 		off := t.off.At(k)
 		pivot, v := t.diagonal.At(k).Add(dd.Of(lambda)).Sub(fromPivot), b.At(k).Sub(fromB)
-		multiplier, scaled := off.Div(pivot), v.Div(pivot)
-		fromPivot, fromB, quadratic = multiplier.Mul(off), multiplier.Mul(v), quadratic.Add(v.Mul(scaled))
-		dst.pivots[k], dst.multipliers[k], dst.scaled[k] = pivot.Hi, multiplier.Hi, scaled.Hi
+		if !(pivot.Hi > 0) {
+			return false
+		}
+		inverse := pivot.Inv()
+		multiplier, scaled := off.Mul(inverse), v.Mul(inverse)
+		quadratic, trace = quadratic.Add(v.Mul(scaled)), trace.Add(slope.Mul(inverse))
+		fromPivot, fromB, slope = multiplier.Mul(off), multiplier.Mul(v), dd.Of(1).Add(multiplier.Mul(multiplier).Mul(slope))
+		dst.pivots[k] = pivot.Hi
+		dst.multipliers.Set(k, multiplier)
+		dst.scaled.Set(k, scaled)
 	}
-	dst.Quadratic = quadratic
+	for k := len(dst.pivots) - 1; k >= 0; k-- {
+		x = dst.scaled.At(k).Sub(dst.multipliers.At(k).Mul(x))
+		square = square.Add(x.Mul(x))
+	}
+	dst.Quadratic, dst.Square, dst.Trace = quadratic, square, trace
+	return true
 }
 
 // LogDet returns log det(M/λ).
