@@ -106,7 +106,7 @@ func refusal(t *testing.T, name string, want error, place string) func(result an
 		t.Helper()
 		if !errors.Is(err, want) || !strings.Contains(err.Error(), place) {
 			t.Errorf("%s: error is %v, want %q naming %q", name, err, want, place)
-		} else if !reflect.ValueOf(result).IsZero() {
+		} else if result != nil && !reflect.ValueOf(result).IsZero() {
 			t.Errorf("%s: a result came with the error %v", name, err)
 		}
 	}

@@ -96,3 +96,32 @@ func BenchmarkPredictBatch(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkAddBatch sets the sums of a batch against the whole of Fit.
+func BenchmarkAddBatch(b *testing.B) {
+	for _, shape := range [][2]int{{1_000_000, 16}, {100_000, 128}, {5000, 1000}} {
+		b.Run(fmt.Sprintf("%dx%d", shape[0], shape[1]), func(b *testing.B) {
+			x, y := randomData(seeded(1), shape[0], shape[1])
+			byTurns(b, fitting(x, y, givenVariances...), func() { ok(new(blr.Stats).AddBatch(x, y, nil)) }, "AddBatch/Fit")
+		})
+	}
+}
+
+// BenchmarkOnline times a prediction and an update, without and with the
+// factorisation that Decay brings.
+func BenchmarkOnline(b *testing.B) {
+	for _, d := range []int{32, 256} {
+		for _, gamma := range []float64{1, 0.999} {
+			b.Run(fmt.Sprintf("D=%d/gamma=%v", d, gamma), func(b *testing.B) {
+				x, y := randomData(seeded(1), 1024, d)
+				online := must(blr.NewOnline(d, unitVariances...))
+				b.ReportAllocs()
+				for i := 0; b.Loop(); i = (i + 1) % len(y) {
+					ok(online.Decay(gamma))
+					must(online.Predict(x.RawRowView(i)))
+					ok(online.Add(x.RawRowView(i), y[i]))
+				}
+			})
+		}
+	}
+}

@@ -61,7 +61,6 @@ type config struct {
 	noise      evidence.Noise
 	penalty    float64 // λ, unless it is learned
 	learned    bool
-	exact      bool // as in hyper, for a λ that an earlier fit learned
 	priorMean  []float64
 	priorShape mat.Symmetric
 	weights    []float64

@@ -8,6 +8,7 @@ import (
 	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/record"
 )
 
 // An Estimate is a single value of φ, which predicts means at O(D) a row. It
@@ -23,6 +24,9 @@ type Estimate struct {
 }
 
 func newEstimate(sol *solution, noiseVar float64, workers int) (*Estimate, error) {
+	// A zero has no sign in a saved model, and so has none here.
+	record.Floats(sol.Slope.Hi[:0], sol.Slope.Hi)
+	sol.Offset.Hi = record.Unsigned(sol.Offset.Hi)
 	e := &Estimate{sol.Offset, sol.Slope, sol.Centered, noiseVar, workers}
 	if !isFinite(e.offset.Hi) || !isFinite(noiseVar) || checkFinite("", e.slope.Hi) != nil {
 		return nil, errorf(ErrNotFinite, "the coefficients or the residuals overflow; rescale x or y")

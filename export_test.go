@@ -1,5 +1,12 @@
 package blr
 
+import (
+	"encoding/json"
+
+	"github.com/blr/blr/internal/codec"
+	"github.com/blr/blr/internal/record"
+)
+
 // AsIfLarge makes a fit start in float64, as only large ones do, so that the
 // oracle can check that path on small problems. It takes the place of Workers.
 func AsIfLarge() Option {
@@ -7,4 +14,21 @@ func AsIfLarge() Option {
 		c.addedFlops = 1e12
 		return nil
 	}}
+}
+
+// SealJSON gives altered JSON a valid checksum, if it still holds a record.
+func SealJSON(data []byte) []byte {
+	for name, r := range map[string]any{
+		"Estimate": new(record.Estimate), "Posterior": new(record.Posterior), "Stats": new(record.Stats), "Online": new(record.Online),
+	} {
+		envelope := struct {
+			Type  string
+			Model any
+		}{Model: r}
+		if json.Unmarshal(data, &envelope) == nil && envelope.Type == "blr."+name {
+			sealed, _ := codec.JSON(name, r)
+			return sealed
+		}
+	}
+	return data
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/blr/blr/internal/normaleq"
 	"github.com/blr/blr/internal/parallel"
 	"github.com/blr/blr/internal/prior"
+	"github.com/blr/blr/internal/record"
 )
 
 // Form is one of the two ways to compute the same posterior.
@@ -61,8 +62,9 @@ type columns struct {
 // hyper is the prior of one target, with nothing left to learn.
 type hyper struct {
 	normaleq.Model
-	bound int  // −1 or +1 if λ was learned and is at that end of its range
-	exact bool // it is at the lower end because the rows are fitted exactly
+	bound    int  // −1 or +1 if λ was learned and is at that end of its range
+	exact    bool // it is at the lower end because the rows are fitted exactly
+	selected bool // ARD learned S
 }
 
 // solution is what a system knows of one target.
@@ -103,6 +105,9 @@ type form interface {
 	// leftOut returns 1 − leverage and the residual for each row of the training
 	// data, or nil if it has no better way to them than subtraction.
 	leftOut(data *moments.Data) (slack, residuals []float64)
+	// copySums returns the sums of the training data, for the caller to keep.
+	copySums(team *parallel.Team) *moments.Sums
+	save(r *record.Posterior)
 }
 
 func fillNormal(v linalg.Vector, rng *rand.Rand) {

@@ -56,7 +56,7 @@ func (p *problem) flops(form Form) float64 {
 func (r rung) accumulate(p *problem) (system, error) {
 	if p.isFlat() && p.freeRows() < 0 {
 		return nil, p.blame(errorf(ErrSingular, "%v rows cannot determine %v parameters; add rows, or give the coefficients a prior",
-			p.count, p.flatParams(p.features)))
+			p.count, p.count-p.freeRows()))
 	}
 	p.team.Expect(p.flops(r.form) * r.precision.Cost())
 	if r.form == Dual {

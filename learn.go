@@ -30,12 +30,15 @@ func (l *learner) learn(target int) (h hyper, err error) {
 	if l.noise.Var < moments.Faint && l.sys.isFaint(target) {
 		return h, errUnderflow(l.features, l.features)
 	}
+	if l.settled != nil {
+		return *l.settled, nil
+	}
 	if l.shape == nil {
 		if l.shape, err = l.startingShape(); err != nil {
 			return h, err
 		}
 	}
-	h = hyper{Model: normaleq.Model{Centered: l.has(optIntercept), Prior: l.shape, Penalty: l.penalty}, exact: l.exact}
+	h = hyper{Model: normaleq.Model{Centered: l.has(optIntercept), Prior: l.shape, Penalty: l.penalty}, selected: l.has(optARD)}
 	switch {
 	case l.has(optARD):
 		h.Prior, err = l.learnShape(target)

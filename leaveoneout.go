@@ -36,9 +36,7 @@ func (p *problem) leaveOneOut() ([]Prediction, error) {
 	preds, refit := post.downdate(p.part(0.5, 0.9))
 	for done, i := range refit {
 		part := p.part(0.9+0.1*float64(done)/float64(len(refit)), 0.9+0.1*float64(done+1)/float64(len(refit)))
-		part.given &^= optARD | optStandardize
-		part.learned, part.penalty, part.prior, part.noise = false, post.fit.Penalty, post.fit.Prior, post.noise
-		part.exact = post.fit.exact
+		part.fixTo(post)
 		if err := part.predictHeldOut(preds, []int{i}); err != nil {
 			return nil, fmt.Errorf("%w (leaving out row %d)", err, i)
 		}

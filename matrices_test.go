@@ -25,9 +25,11 @@ func numbersIn(results ...any) (all []float64) {
 			for _, d := range r {
 				all = append(all, d.Mean, d.Scale, d.DoF)
 			}
+		case blr.Prediction:
+			all = append(all, r.Mean, r.Scale, r.DoF, r.LatentScale)
 		case []blr.Prediction:
 			for _, p := range r {
-				all = append(all, p.Mean, p.Scale, p.DoF, p.LatentScale)
+				all = append(all, numbersIn(p)...)
 			}
 		case *mat.SymDense:
 			all = append(all, mat.DenseCopyOf(r).RawMatrix().Data...)

@@ -25,7 +25,6 @@ type Posterior struct {
 	estimate Estimate
 	noise    evidence.Noise
 	rows     float64 // N − F
-	selected bool    // by ARD
 }
 
 // posteriors fits every target of p.
@@ -39,7 +38,7 @@ func (p *problem) posteriors() ([]*Posterior, error) {
 	}
 	posts := make([]*Posterior, len(solutions))
 	for i, sol := range solutions {
-		post := &Posterior{fit: *sol, noise: p.noise.At(sol.Penalty), rows: p.freeRows(), selected: p.has(optARD)}
+		post := &Posterior{fit: *sol, noise: p.noise.At(sol.Penalty), rows: p.freeRows()}
 		estimate, err := newEstimate(sol, post.noise.Variance(post.rows, sol.Misfit), p.workers)
 		if err != nil {
 			return nil, err
@@ -224,7 +223,8 @@ func (p *Posterior) Sample(dst []float64, src rand.Source) ([]float64, error) {
 	src = orGlobal(src)
 	rng, sigma := rand.New(src), math.Sqrt(p.NoiseVar())
 	if dof := p.DoF(); dof > 0 && sigma > 0 {
-		sigma /= math.Sqrt(distuv.Gamma{Alpha: dof / 2, Beta: dof / 2, Src: src}.Rand())
+		half := max(dof/2, 1e-300) // gonum panics at 0
+		sigma /= math.Sqrt(distuv.Gamma{Alpha: half, Beta: half, Src: src}.Rand())
 	}
 
 	w := parallel.Borrow()

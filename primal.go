@@ -50,3 +50,5 @@ func (p *primal) effectiveParams() (params float64) {
 }
 
 func (*primal) leftOut(*moments.Data) (slack, residuals []float64) { return nil, nil }
+
+func (p *primal) copySums(*parallel.Team) *moments.Sums { return p.sums.Clone() }

@@ -20,6 +20,7 @@ type problem struct {
 	features, targets int
 	count             float64      // N
 	prior             *prior.Prior // as given
+	settled           *hyper       // by an earlier fit, or nil
 	team              *parallel.Team
 	spareRows         []float64 // see roomForRows
 }
@@ -84,17 +85,27 @@ func (p *problem) part(from, to float64) *problem {
 	return &part
 }
 
+// fixTo gives p the model of an earlier fit, with nothing left to learn.
+func (p *problem) fixTo(post *Posterior) {
+	settled := post.fit.hyper
+	p.settled, p.prior, p.noise, p.learned, p.penalty = &settled, settled.Prior, post.noise, false, settled.Penalty
+	if settled.Centered {
+		p.given |= optIntercept
+	}
+}
+
 // flatParams returns F, the number of parameters with a flat prior.
-func (c *config) flatParams(features int) float64 {
-	var flat float64
-	if c.has(optIntercept) {
-		flat++
+func flatParams(intercept, flatPrior bool, features int) (count float64) {
+	if intercept {
+		count++
 	}
-	if c.isFlat() {
-		flat += float64(features)
+	if flatPrior {
+		count += float64(features)
 	}
-	return flat
+	return count
 }
 
 // freeRows returns N − F.
-func (p *problem) freeRows() float64 { return p.count - p.flatParams(p.features) }
+func (p *problem) freeRows() float64 {
+	return p.count - flatParams(p.has(optIntercept), p.isFlat(), p.features)
+}

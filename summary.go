@@ -71,7 +71,7 @@ func (p *Posterior) warnings(names []string) (warnings []string) {
 	case +1:
 		warnings = append(warnings, "λ is at the upper bound of its search: no effect was found, and the coefficients are held at the prior mean")
 	}
-	if p.selected {
+	if p.fit.selected {
 		warnings = append(warnings, "the intervals do not count the uncertainty of ARD's selection; a pruned coefficient is fixed, not known")
 	}
 	return warnings

@@ -180,3 +180,16 @@ func (d *dual) leftOut(data *moments.Data) (slack, residuals []float64) {
 	transform.Transposed(alpha, func(i int, v float64) { residuals[i] = d.Penalty * v / data.WeightOf(i) })
 	return slack, residuals
 }
+
+// copySums works in double-double, because ZᵀZ is singular and rounding in it
+// would compete with λ. Without an intercept the sums are about 0, which the
+// model cannot tell from sums about the mean.
+func (d *dual) copySums(team *parallel.Team) *moments.Sums {
+	z, features := d.z.Clone(linalg.Extended), d.z.Cols
+	sums := moments.New(features)
+	sums.Count, sums.YMean, sums.YY = d.Count, d.yMean, d.y.Dot(d.y)
+	sums.XMean.Copy(d.xMean)
+	sums.XX = linalg.Gram(team, linalg.Columns{Matrix: z}, linalg.Extended, linalg.Extended)
+	z.AddRows(sums.XY, 1, d.y)
+	return sums
+}

@@ -48,7 +48,7 @@ func (n Noise) Variance(rows, misfit float64) float64 {
 }
 
 // Yardstick returns the size against which an error in the misfit counts.
-func (n Noise) Yardstick(rows, misfit float64) float64 { return misfit + 2*n.B + rows*n.Var }
+func (n Noise) Yardstick(rows, misfit float64) float64 { return misfit + 2*n.B + max(1, rows)*n.Var }
 
 // leastMisfit stands for the misfit of a perfect fit, whose evidence is
 // unbounded. A finite number can still be compared, and written as JSON.

@@ -155,8 +155,11 @@ func (m *Matrix) addRows(dst Vector, sign float64, x Vector, step int) {
 }
 
 // ColumnSquares returns the sum of the squares in each column.
-func (m *Matrix) ColumnSquares() []float64 {
-	squares := make([]float64, m.Cols)
+func (m *Matrix) ColumnSquares() []float64 { return m.ColumnSquaresTo(make([]float64, m.Cols)) }
+
+// ColumnSquaresTo is ColumnSquares into the given slice.
+func (m *Matrix) ColumnSquaresTo(squares []float64) []float64 {
+	clear(squares)
 	for i := range m.Rows {
 		for j, v := range m.Row(i).Hi {
 			squares[j] += v * v

@@ -1,0 +1,119 @@
+package blr
+
+import (
+	"github.com/blr/blr/internal/codec"
+	"github.com/blr/blr/internal/record"
+)
+
+// The marshalling methods have value receivers, so that a model held by value
+// is not written as {}.
+
+// MarshalBinary implements [encoding.BinaryMarshaler].
+func (e Estimate) MarshalBinary() ([]byte, error) { return save(codec.Binary, "Estimate", e.record) }
+
+// MarshalJSON implements [encoding/json.Marshaler].
+func (e Estimate) MarshalJSON() ([]byte, error) { return save(codec.JSON, "Estimate", e.record) }
+
+// UnmarshalBinary implements [encoding.BinaryUnmarshaler].
+func (e *Estimate) UnmarshalBinary(data []byte) error {
+	return load(e, codec.FromBinary, "Estimate", data, loadEstimate)
+}
+
+// UnmarshalJSON implements [encoding/json.Unmarshaler].
+func (e *Estimate) UnmarshalJSON(data []byte) error {
+	return load(e, codec.FromJSON, "Estimate", data, loadEstimate)
+}
+
+// MarshalBinary implements [encoding.BinaryMarshaler].
+func (p Posterior) MarshalBinary() ([]byte, error) { return save(codec.Binary, "Posterior", p.record) }
+
+// MarshalJSON implements [encoding/json.Marshaler].
+func (p Posterior) MarshalJSON() ([]byte, error) { return save(codec.JSON, "Posterior", p.record) }
+
+// UnmarshalBinary implements [encoding.BinaryUnmarshaler].
+func (p *Posterior) UnmarshalBinary(data []byte) error {
+	return load(p, codec.FromBinary, "Posterior", data, loadPosterior)
+}
+
+// UnmarshalJSON implements [encoding/json.Unmarshaler].
+func (p *Posterior) UnmarshalJSON(data []byte) error {
+	return load(p, codec.FromJSON, "Posterior", data, loadPosterior)
+}
+
+// MarshalBinary implements [encoding.BinaryMarshaler].
+func (s Stats) MarshalBinary() ([]byte, error) { return save(codec.Binary, "Stats", s.record) }
+
+// MarshalJSON implements [encoding/json.Marshaler].
+func (s Stats) MarshalJSON() ([]byte, error) { return save(codec.JSON, "Stats", s.record) }
+
+// UnmarshalBinary implements [encoding.BinaryUnmarshaler].
+func (s *Stats) UnmarshalBinary(data []byte) error {
+	return load(s, codec.FromBinary, "Stats", data, loadStats)
+}
+
+// UnmarshalJSON implements [encoding/json.Unmarshaler].
+func (s *Stats) UnmarshalJSON(data []byte) error {
+	return load(s, codec.FromJSON, "Stats", data, loadStats)
+}
+
+// MarshalBinary implements [encoding.BinaryMarshaler].
+func (o Online) MarshalBinary() ([]byte, error) { return save(codec.Binary, "Online", o.record) }
+
+// MarshalJSON implements [encoding/json.Marshaler].
+func (o Online) MarshalJSON() ([]byte, error) { return save(codec.JSON, "Online", o.record) }
+
+// UnmarshalBinary implements [encoding.BinaryUnmarshaler].
+func (o *Online) UnmarshalBinary(data []byte) error { return o.load(codec.FromBinary, data) }
+
+// UnmarshalJSON implements [encoding/json.Unmarshaler].
+func (o *Online) UnmarshalJSON(data []byte) error { return o.load(codec.FromJSON, data) }
+
+// load replaces the state under its lock, so that a model in use can be reloaded.
+func (o *Online) load(decode decoder, data []byte) error {
+	if o == nil || o.shared == nil {
+		return load(o, decode, "Online", data, loadOnline)
+	}
+	var loaded Online
+	if err := loaded.load(decode, data); err != nil {
+		return err
+	}
+	o.shared.Lock()
+	defer o.shared.Unlock()
+	o.shared.tracker = loaded.shared.tracker
+	return nil
+}
+
+type (
+	encoder func(name string, record any) ([]byte, error)
+	decoder func(name string, data []byte, record any) error
+)
+
+func save[Record any](encode encoder, name string, toRecord func() (*Record, error)) ([]byte, error) {
+	r, err := toRecord()
+	if err != nil {
+		return nil, err
+	}
+	data, err := encode(name, r)
+	if err != nil {
+		return nil, errorf(ErrNotFinite, "saving the %s: %v", name, err)
+	}
+	return data, nil
+}
+
+// load sets dst only once the whole of data has proved good.
+func load[Model, Record any](dst *Model, decode decoder, name string, data []byte, fromRecord func(*record.Loader, *Record) Model) error {
+	if dst == nil {
+		return errorf(ErrNoData, "the %s to load into is nil", name)
+	}
+	var model Model
+	r := new(Record)
+	loader := record.Loader{Err: decode(name, data, r)}
+	if loader.Err == nil {
+		model = fromRecord(&loader, r)
+	}
+	if loader.Err != nil {
+		return errorf(ErrFormat, "loading the %s: %v", name, loader.Err)
+	}
+	*dst = model
+	return nil
+}

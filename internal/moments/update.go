@@ -1,0 +1,106 @@
+package moments
+
+import (
+	"math"
+
+	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/studentt"
+)
+
+// OutOfRange returns the first column of a row, or len(x) for y, whose value is
+// NaN or too large to be added at the given weight. Otherwise it returns −1.
+func OutOfRange(x []float64, y, weight float64) int {
+	limit := 1e135 / math.Sqrt(max(1, weight)) // 1e20 such rows stay under Largest
+	for j, v := range x {
+		if !(math.Abs(v) <= limit) {
+			return j
+		}
+	}
+	if !(math.Abs(y) <= limit) {
+		return len(x)
+	}
+	return -1
+}
+
+// Add adds a row that is in range, at a positive weight.
+func (s *Sums) Add(w *parallel.Worker, x []float64, y, weight float64) {
+	faint := math.Sqrt(Faint) / math.Sqrt(weight)
+	for j, v := range x {
+		if math.Abs(v) < faint && v != 0 {
+			s.IsFaint[j] = true
+		}
+	}
+	if math.Abs(y) < faint && y != 0 {
+		s.IsFaint[len(x)] = true
+	}
+	s.join(w, Count{1, dd.Of(weight), studentt.Log(weight)}, linalg.Floats(x), dd.Of(y))
+}
+
+// Merge adds the rows of t, which may be s itself. It reports whether the
+// result is in range, and otherwise changes nothing.
+func (s *Sums) Merge(t *Sums) bool {
+	for j := range s.Rounding {
+		if !(s.Squares(j, false)+t.Squares(j, false) <= Largest && s.Weight.Hi+t.Weight.Hi+s.N+t.N <= Largest) {
+			return false
+		}
+	}
+	if t.N == 0 {
+		return true
+	}
+	for i := range s.XX.Rows {
+		s.XX.Upper(i).Add(t.XX.Upper(i))
+	}
+	s.XY.Add(t.XY)
+	s.YY = s.YY.Add(t.YY)
+	for j := range s.Rounding {
+		s.Rounding[j] += t.Rounding[j]
+		s.IsFaint[j] = s.IsFaint[j] || t.IsFaint[j]
+	}
+	w := parallel.Borrow()
+	defer w.Return()
+	s.join(w, t.Count, t.XMean, t.YMean)
+	return true
+}
+
+// join moves the means towards those of some more rows, and adds the products
+// that come of the gap between the two.
+func (s *Sums) join(w *parallel.Worker, more Count, xMean linalg.Vector, yMean dd.Float) {
+	defer w.Release(w.Mark())
+	xGap, yGap := linalg.ScratchVector(w, s.Features(), linalg.Extended), yMean.Sub(s.YMean)
+	xGap.Copy(xMean)
+	xGap.Sub(s.XMean)
+	total := s.Weight.Add(more.Weight)
+	share := more.Weight.Div(total)
+	weight := s.Weight.Mul(share)
+
+	s.XX.AddOuter(weight, xGap)
+	s.XY.AddScaled(weight.Mul(yGap), xGap)
+	s.YY = s.YY.Add(weight.Mul(yGap).Mul(yGap))
+	s.XMean.AddScaled(share, xGap)
+	s.YMean = s.YMean.Add(share.Mul(yGap))
+	s.Count = Count{s.N + more.N, total, s.LogWeight + more.LogWeight}
+}
+
+// forgotten is the count below which rows are dropped, before their sums underflow.
+const forgotten = 1e-100
+
+// Decay raises the likelihood of the rows to the power gamma.
+func (s *Sums) Decay(gamma float64) {
+	if s.N*gamma < forgotten || s.Weight.Hi*gamma < 1/Largest {
+		gamma = 0
+		s.XMean.Clear()
+		s.YMean = dd.Float{}
+		clear(s.IsFaint)
+	}
+	s.Count = Count{s.N * gamma, s.Weight.Scale(gamma), s.LogWeight * gamma}
+	for i := range s.XX.Rows {
+		s.XX.Upper(i).Scale(dd.Of(gamma))
+	}
+	s.XY.Scale(dd.Of(gamma))
+	s.YY = s.YY.Scale(gamma)
+	for j := range s.Rounding {
+		s.Rounding[j] *= gamma
+	}
+}

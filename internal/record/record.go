@@ -1,0 +1,108 @@
+// Package record is format 1 of saved models. The fields of these types, their
+// order and their JSON names are frozen: a change needs a new version, and a
+// migration from this one. docs/format.md says what each means.
+package record
+
+// Number is Hi + Lo.
+type Number struct {
+	Hi float64 `json:"hi"`
+	Lo float64 `json:"lo"`
+}
+
+// Numbers is a vector, or a matrix by rows; of a triangular or symmetric matrix,
+// only the triangle. Lo is empty in float64.
+type Numbers struct {
+	Hi []float64 `json:"hi,omitempty"`
+	Lo []float64 `json:"lo,omitempty"`
+}
+
+// Estimate is a saved blr.Estimate.
+type Estimate struct {
+	Intercept bool    `json:"intercept"`
+	Offset    Number  `json:"offset"`
+	Slope     Numbers `json:"slope"`
+	NoiseVar  float64 `json:"noiseVar"`
+}
+
+// Posterior is a saved blr.Posterior. It has either Primal or Dual.
+type Posterior struct {
+	Model     Model   `json:"model"`
+	Offset    Number  `json:"offset"`
+	Slope     Numbers `json:"slope"`
+	Misfit    float64 `json:"misfit"`
+	PriorPull float64 `json:"priorPull"`
+	Total     float64 `json:"total"`
+	LogDet    float64 `json:"logDet"`
+	Factor    Numbers `json:"factor"`
+	Extended  bool    `json:"extended"`
+	Primal    *Sums   `json:"primal,omitempty"`
+	Dual      *Rows   `json:"dual,omitempty"`
+}
+
+// Stats is a saved blr.Stats. It has no Sums before its first row.
+type Stats struct {
+	Sums *Sums `json:"sums,omitempty"`
+}
+
+// Online is a saved blr.Online. It has no Current if its next read factorises.
+type Online struct {
+	Model   Model    `json:"model"`
+	Sums    Sums     `json:"sums"`
+	Current *Current `json:"current,omitempty"`
+}
+
+// Model is the prior and the noise.
+type Model struct {
+	Intercept     bool      `json:"intercept"`
+	Penalty       float64   `json:"penalty"`
+	NoiseVar      float64   `json:"noiseVar"`
+	NoiseA        float64   `json:"noiseA"`
+	NoiseB        float64   `json:"noiseB"`
+	PriorMean     []float64 `json:"priorMean,omitempty"`
+	ShapeDiagonal []float64 `json:"shapeDiagonal,omitempty"`
+	ShapeRoot     Numbers   `json:"shapeRoot"`
+	ShapeInverse  Numbers   `json:"shapeInverse"`
+	Bound         int       `json:"bound"`
+	Exact         bool      `json:"exact"`
+	ARD           bool      `json:"ard"`
+}
+
+// Count is the number and the weights of some rows.
+type Count struct {
+	N         float64 `json:"n"`
+	Weight    Number  `json:"weight"`
+	LogWeight float64 `json:"logWeight"`
+}
+
+// Sums is the means of some rows, and their sums of products about the means.
+type Sums struct {
+	Count    Count     `json:"count"`
+	XMean    Numbers   `json:"xMean"`
+	YMean    Number    `json:"yMean"`
+	XX       Numbers   `json:"xx"`
+	XY       Numbers   `json:"xy"`
+	YY       Number    `json:"yy"`
+	Rounding []float64 `json:"rounding"`
+	Faint    []bool    `json:"faint"`
+}
+
+// Rows is the training rows, weighted and centred.
+type Rows struct {
+	Count Count   `json:"count"`
+	XMean Numbers `json:"xMean"`
+	YMean Number  `json:"yMean"`
+	X     Numbers `json:"x"`
+	Y     Numbers `json:"y"`
+}
+
+// Current is an online posterior, and the drift since it was last factorised.
+type Current struct {
+	Slope         Numbers   `json:"slope"`
+	Misfit        float64   `json:"misfit"`
+	Factor        Numbers   `json:"factor"`
+	Variances     []float64 `json:"variances"`
+	Loss          float64   `json:"loss"`
+	RelativeDrift float64   `json:"relativeDrift"`
+	AbsoluteDrift float64   `json:"absoluteDrift"`
+	Updates       int       `json:"updates"`
+}

@@ -1,0 +1,190 @@
+package blr
+
+import (
+	"math/rand/v2"
+	"sync"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/normaleq"
+	"github.com/blr/blr/internal/parallel"
+)
+
+// Online is a posterior that is kept current at O(D²) a row, for a given λ > 0.
+// It is safe for concurrent use. Copies of an Online share one state.
+//
+// Reading it is [ErrNoData] until the posterior is proper. For a cold start,
+// give [NoiseVar] or [NoisePrior], and a column of ones in place of [Intercept].
+type Online struct {
+	shared *sharedTracker
+}
+
+type sharedTracker struct {
+	sync.RWMutex
+	*tracker
+}
+
+// NewOnline returns the prior over the given number of features. The options
+// must fix λ, and none of them may need the data first.
+func NewOnline(features int, opts ...Option) (*Online, error) {
+	c, err := newSumsConfig(opts, "NewOnline", optStandardize|optARD|optMaxEvidence|optProgress)
+	switch {
+	case err != nil:
+		return nil, err
+	case c.learned || c.penalty == 0:
+		return nil, errorf(ErrOption, "NewOnline needs λ > 0: give Penalty, or NoiseVar and PriorVar; or learn λ with Fit, and call Posterior.Online")
+	case features < 1:
+		return nil, errorf(ErrShape, "NewOnline has %d features, want at least 1", features)
+	}
+	if err := checkSize("the sums", features, features); err != nil {
+		return nil, err
+	}
+	shape, err := c.newPrior(parallel.NewTeam(c.workers, nil), features)
+	if err != nil {
+		return nil, err
+	}
+	h := hyper{Model: normaleq.Model{Centered: c.has(optIntercept), Prior: shape, Penalty: c.penalty}}
+	return newTracker(h, c.noise.At(c.penalty), moments.New(features), c.workers).online(), nil
+}
+
+// Online returns a model that carries on from p, at its λ and S. It needs
+// O(D²) memory, whatever the form of p.
+func (p *Posterior) Online() (*Online, error) {
+	if !p.isFitted() {
+		return nil, errNotFitted
+	}
+	if p.fit.Penalty == 0 {
+		return nil, errorf(ErrOption, "Online needs λ > 0, but the fit has Penalty(0)")
+	}
+	features, _ := p.Dims()
+	if err := checkSize("the sums", features, features); err != nil {
+		return nil, err
+	}
+	return newTracker(p.fit.hyper, p.noise, p.fit.form.copySums(p.estimate.team()), p.estimate.workers).online(), nil
+}
+
+func (t *tracker) online() *Online { return &Online{&sharedTracker{tracker: t}} }
+
+var errNoOnline = errorf(ErrNoData, "the Online was not made by NewOnline, Posterior.Online or unmarshalling")
+
+// write locks the state to change it.
+func (o *Online) write() (*sharedTracker, error) {
+	if o == nil || o.shared == nil {
+		return nil, errNoOnline
+	}
+	o.shared.Lock()
+	return o.shared, nil
+}
+
+// read calls use with the current posterior. Readers share the lock, but for
+// the one that finds the posterior out of date.
+func (o *Online) read(use func(*Posterior) error) error {
+	if o == nil || o.shared == nil {
+		return errNoOnline
+	}
+	if done, err := o.shared.readIfCurrent(use); done {
+		return err
+	}
+	o.shared.Lock()
+	defer o.shared.Unlock()
+	if err := o.shared.refresh(); err != nil {
+		return err
+	}
+	return use(&o.shared.post)
+}
+
+func (s *sharedTracker) readIfCurrent(use func(*Posterior) error) (bool, error) {
+	s.RLock()
+	defer s.RUnlock()
+	if !s.current {
+		return false, nil
+	}
+	return true, use(&s.post)
+}
+
+// Add adds one row of weight 1. It does not allocate.
+func (o *Online) Add(x []float64, y float64) error {
+	s, err := o.write()
+	if err != nil {
+		return err
+	}
+	defer s.Unlock()
+	if err := checkLen("x", len(x), s.sums.Features()); err != nil {
+		return err
+	}
+	if err := checkRow(x, y); err != nil {
+		return err
+	}
+	w := parallel.Borrow()
+	defer w.Return()
+	s.add(w, x, y, 1)
+	return nil
+}
+
+// AddBatch adds the rows of x. weights may be nil. On an error, none of the
+// rows is counted.
+func (o *Online) AddBatch(x mat.Matrix, y, weights []float64) error {
+	s, err := o.write()
+	if err != nil {
+		return err
+	}
+	defer s.Unlock()
+	r, err := newRows(x, y, weights)
+	if err != nil {
+		return err
+	}
+	if err := checkColumns("x", x, s.sums.Features()); err != nil {
+		return err
+	}
+	return s.addRows(r)
+}
+
+// Decay discounts the rows so far as [Stats.Decay] does, and never the prior.
+// The next read may cost O(D³).
+func (o *Online) Decay(gamma float64) error {
+	s, err := o.write()
+	if err != nil {
+		return err
+	}
+	defer s.Unlock()
+	if err := checkDecay(gamma); err != nil || gamma == 1 || s.sums.N == 0 {
+		return err
+	}
+	s.sums.Decay(gamma)
+	s.current = false
+	return nil
+}
+
+// Predict is [Posterior.Predict] for the rows so far. It does not allocate.
+func (o *Online) Predict(x []float64) (pred Prediction, err error) {
+	err = o.read(func(p *Posterior) (err error) {
+		pred, err = p.Predict(x)
+		return err
+	})
+	return pred, err
+}
+
+// Sample is [Posterior.Sample] for the rows so far. Goroutines that sample at
+// once need a src each, or nil.
+func (o *Online) Sample(dst []float64, src rand.Source) (sample []float64, err error) {
+	err = o.read(func(p *Posterior) (err error) {
+		sample, err = p.Sample(dst, src)
+		return err
+	})
+	return sample, err
+}
+
+// Posterior returns a snapshot, at a cost of O(D³). Before any row it is the prior.
+func (o *Online) Posterior() (*Posterior, error) {
+	s, err := o.write()
+	if err != nil {
+		return nil, err
+	}
+	prob, err := s.snapshot()
+	s.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	return prob.posterior()
+}

@@ -1,0 +1,230 @@
+package blr
+
+import (
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/normaleq"
+	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/prior"
+)
+
+// Stats are the sufficient statistics of any number of rows, in O(D²) memory.
+// The zero value is ready, and takes D from its first row.
+//
+// A Stats is for one goroutine: give each its own, and [Stats.Merge] them.
+// Assignment does not copy the sums; merging into a zero Stats does.
+type Stats struct {
+	sums *moments.Sums // nil before the first row
+}
+
+var errNilStats = errorf(ErrNoData, "the Stats is nil")
+
+// sumsFor returns the sums to which rows of the given length can be added. New
+// ones are not yet part of s, in case the rows turn out to be bad.
+func (s *Stats) sumsFor(name string, features int) (*moments.Sums, error) {
+	switch {
+	case s == nil:
+		return nil, errNilStats
+	case s.sums != nil && s.sums.Features() != features:
+		return nil, errorf(ErrShape, "%s has %d columns, want %d", name, features, s.sums.Features())
+	case s.sums != nil:
+		return s.sums, nil
+	case features == 0:
+		return nil, errorf(ErrShape, "%s has no columns", name)
+	}
+	if err := checkSize("the sums", features, features); err != nil {
+		return nil, err
+	}
+	return moments.New(features), nil
+}
+
+// Add adds one row of weight 1.
+func (s *Stats) Add(x []float64, y float64) error {
+	sums, err := s.sumsFor("x", len(x))
+	if err != nil {
+		return err
+	}
+	if err := checkRow(x, y); err != nil {
+		return err
+	}
+	w := parallel.Borrow()
+	defer w.Return()
+	s.sums = sums
+	sums.Add(w, x, y, 1)
+	return nil
+}
+
+// checkRow refuses a row that cannot be added to sums.
+func checkRow(x []float64, y float64) error {
+	j := moments.OutOfRange(x, y, 1)
+	if j < 0 {
+		return nil
+	}
+	if err := checkFinite("x", x); err != nil {
+		return err
+	}
+	if !isFinite(y) {
+		return errorf(ErrNotFinite, "y is %v", y)
+	}
+	return errOverflow(j, len(x))
+}
+
+// AddBatch adds the rows of x, at the speed of [Fit]. weights may be nil. On an
+// error, none of the rows is counted.
+func (s *Stats) AddBatch(x mat.Matrix, y, weights []float64) error {
+	r, err := newRows(x, y, weights)
+	if err != nil {
+		return err
+	}
+	sums, err := s.sumsFor("x", r.data.X.Cols)
+	if err != nil {
+		return err
+	}
+	if err := r.addTo(sums, parallel.NewTeam(0, nil)); err != nil {
+		return err
+	}
+	s.sums = sums
+	return nil
+}
+
+// addTo adds all of the rows to sums, or none.
+//
+// Digits lost here are lost for good. So sums stay in double-double until they
+// have shown that float64 products are enough for them.
+func (r *rows) addTo(sums *moments.Sums, team *parallel.Team) error {
+	if r.data.N == 0 {
+		return r.blame(nil)
+	}
+	d, n := sums.Features(), r.data.X.Rows
+	precisions := linalg.Precisions(linalg.GramFlops(d+2, n, linalg.Float64))
+	// With so few rows the test below would fail, or cost more than it can save.
+	if sums.IsExact() && (sums.N+r.data.N <= float64(d) || float64(n)*linalg.Extended.Cost() < float64(d)) {
+		precisions = precisions[len(precisions)-1:]
+	}
+	var batch *moments.Sums
+	for _, precision := range precisions {
+		batch = moments.Accumulate(team, r.data, precision)[0]
+		if err := r.checkRange(batch); err != nil {
+			return err
+		}
+		if precision == linalg.Extended || !sums.IsExact() || suitsFloat64(team, sums, batch) {
+			break
+		}
+	}
+	return merge(sums, batch)
+}
+
+// suitsFloat64 reports whether the two sums together keep their digits even
+// under a flat prior, and so under any.
+func suitsFloat64(team *parallel.Team, sums, batch *moments.Sums) bool {
+	both, d := batch, sums.Features()
+	if sums.N > 0 {
+		if both = batch.Clone(); !both.Merge(sums) {
+			return true // the caller's merge will say so
+		}
+	}
+	varying := make([]float64, d)
+	for j := range varying {
+		if both.Squares(j, true) > 0 {
+			varying[j] = 1
+		}
+	}
+	f := normaleq.NewFactor(normaleq.Model{Centered: true, Prior: prior.Prior{}.WithDiagonal(varying)}, d, linalg.Float64)
+	if f.Factorize(team, both, climbError) >= 0 {
+		return false
+	}
+	w := parallel.Borrow()
+	defer w.Return()
+	sol := normaleq.Solution{Slope: linalg.NewVector(d, linalg.Extended)}
+	f.Solve(w, &sol, both)
+	return sol.MisfitError <= climbError*sol.Misfit+moments.Smallest
+}
+
+func merge(sums, more *moments.Sums) error {
+	if !sums.Merge(more) {
+		return errorf(ErrNotFinite, "the sums overflow; scale x, y or the weights down")
+	}
+	return nil
+}
+
+// Merge adds the rows of t, which it leaves as it is.
+func (s *Stats) Merge(t *Stats) error {
+	switch {
+	case s == nil:
+		return errNilStats
+	case t == nil:
+		return errorf(ErrShape, "the Stats to merge is nil")
+	case t.sums == nil:
+		return nil
+	}
+	sums, err := s.sumsFor("the Stats to merge", t.sums.Features())
+	if err != nil {
+		return err
+	}
+	if err := merge(sums, t.sums); err != nil {
+		return err
+	}
+	s.sums = sums
+	return nil
+}
+
+// Decay raises the likelihood of the rows so far to the power gamma, where
+// 0 < gamma ≤ 1: their weights and their count both shrink by that factor.
+func (s *Stats) Decay(gamma float64) error {
+	if s == nil {
+		return errNilStats
+	}
+	if err := checkDecay(gamma); err != nil || s.sums == nil {
+		return err
+	}
+	s.sums.Decay(gamma)
+	return nil
+}
+
+func checkDecay(gamma float64) error {
+	if !(gamma > 0 && gamma <= 1) {
+		return errorf(ErrOption, "Decay's gamma is %v, want above 0 and at most 1", gamma)
+	}
+	return nil
+}
+
+// Count returns N, the number of rows of positive weight, as decayed.
+func (s *Stats) Count() float64 {
+	if s == nil || s.sums == nil {
+		return 0
+	}
+	return s.sums.N
+}
+
+// Fit is [Fit] for the rows so far, in the primal form. It takes every option
+// but [Weights]. It cannot reread the rows, so where their sums have too few
+// digits left it returns [ErrSingular].
+func (s *Stats) Fit(opts ...Option) (*Posterior, error) {
+	c, err := newSumsConfig(opts, "Stats.Fit", 0)
+	if err != nil {
+		return nil, err
+	}
+	if s.Count() == 0 {
+		return nil, errorf(ErrNoData, "the Stats has no rows")
+	}
+	prob := c.problemOfSums(s.sums.Clone())
+	if err := prob.start(); err != nil {
+		return nil, err
+	}
+	return prob.posterior()
+}
+
+// newSumsConfig is newConfig for a call that will have sums and no rows.
+func newSumsConfig(opts []Option, call string, refused optionSet) (*config, error) {
+	c, err := newConfig(opts, call, refused|optWeights)
+	if err == nil && c.form == Dual {
+		return nil, errorf(ErrOption, "%s does not take Force(Dual), which needs the rows themselves", call)
+	}
+	return c, err
+}
+
+func (c *config) problemOfSums(sums *moments.Sums) *problem {
+	return &problem{config: c, sums: sums, features: sums.Features(), targets: 1, count: sums.N}
+}
