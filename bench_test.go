@@ -2,6 +2,7 @@ package blr_test
 
 import (
 	"fmt"
+	"math"
 	"testing"
 	"time"
 
@@ -123,5 +124,47 @@ func BenchmarkOnline(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+// BenchmarkCliffs sets awkward input against its plain neighbour. Odd widths
+// are set against the next multiple of 4, with as many rows.
+func BenchmarkCliffs(b *testing.B) {
+	against := func(name string, plain, awkward func()) {
+		b.Run(name, func(b *testing.B) { byTurns(b, plain, awkward, "awkward/plain") })
+	}
+	for _, d := range []int{1, 5, 37, 333} {
+		n := 8_000_000 / (d + 7)
+		x, y := randomData(seeded(1), n, d)
+		evenX, evenY := randomData(seeded(1), n, (d+3)&^3)
+		against(fmt.Sprintf("%dx%d/odd", n, d), fitting(evenX, evenY, givenVariances...), fitting(x, y, givenVariances...))
+	}
+	for _, shape := range [][2]int{{1_000_000, 16}, {100_000, 128}, {5000, 1000}, {500, 20_000}} {
+		rng, name := seeded(1), fmt.Sprintf("%dx%d/", shape[0], shape[1])
+		x, y := randomData(rng, shape[0], shape[1])
+		plain := fitting(x, y, givenVariances...)
+		against(name+"transposed", plain, fitting(mat.DenseCopyOf(x.T()).T(), y, givenVariances...))
+		against(name+"weights", plain, fitting(x, y, append(givenVariances, blr.Weights(randomWeights(rng, len(y))))...))
+
+		var correlated mat.Dense
+		shared := normals(rng, len(y))
+		correlated.Apply(func(i, _ int, v float64) float64 { return math.Sqrt(0.999)*shared[i] + math.Sqrt(0.001)*v }, x)
+		itsY := observe(rng, &correlated, normals(rng, shape[1]), 1)
+		against(name+"correlated", plain, fitting(&correlated, itsY, givenVariances...))
+		against(name+"correlated,learned", fitting(x, y, blr.Intercept()), fitting(&correlated, itsY, blr.Intercept()))
+	}
+}
+
+// BenchmarkExtended sets a fit that must climb to double-double against one that need not.
+func BenchmarkExtended(b *testing.B) {
+	for _, shape := range [][2]int{{200_000, 12}, {20_000, 128}} {
+		b.Run(fmt.Sprintf("%dx%d", shape[0], shape[1]), func(b *testing.B) {
+			x, y := randomData(seeded(1), shape[0], shape[1])
+			hard := mat.DenseCopyOf(x)
+			for i := range y {
+				hard.Set(i, 1, x.At(i, 0)+1e-6*x.At(i, 1))
+			}
+			byTurns(b, fitting(x, y, blr.Penalty(0)), fitting(hard, y, blr.Penalty(0)), "hard/easy")
+		})
 	}
 }

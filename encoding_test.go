@@ -10,6 +10,8 @@ import (
 	"hash/crc32"
 	"maps"
 	"math"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -156,6 +158,20 @@ func TestModelsHeldByValueAreSaved(t *testing.T) {
 	for _, m := range []model{new(blr.Estimate), new(blr.Posterior), new(blr.Online)} {
 		if _, err := json.Marshal(m); !errors.Is(err, blr.ErrNoData) {
 			t.Errorf("saving a zero %T: %v", m, err)
+		}
+	}
+}
+
+// The files were written once, by the commit that fixed format 1. Never regenerate them.
+func TestFormat1StillLoads(t *testing.T) {
+	for ext, format := range formats {
+		for name, m := range sampleModels() {
+			loaded := zeroOf(m)
+			ok(format.load(loaded, must(os.ReadFile(filepath.Join("testdata", "format1", name+"."+ext)))))
+			got, want := exercise(loaded), exercise(m)
+			if !slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) <= 1e-9*(math.Abs(b)+1e-3) }) {
+				t.Errorf("%s.%s gives\n%v, want\n%v", name, ext, got, want)
+			}
 		}
 	}
 }

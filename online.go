@@ -141,7 +141,8 @@ func (o *Online) AddBatch(x mat.Matrix, y, weights []float64) error {
 }
 
 // Decay discounts the rows so far as [Stats.Decay] does, and never the prior.
-// The next read may cost O(D³).
+// The next read may cost O(D³). A model that may go long without a row needs a
+// prior for everything, as for a cold start: decay ends where that began.
 func (o *Online) Decay(gamma float64) error {
 	s, err := o.write()
 	if err != nil {

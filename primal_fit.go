@@ -114,7 +114,7 @@ func (s *primalSystem) solve(target int, h hyper, need accuracy) (*solution, err
 	noise := s.noise.At(h.Penalty)
 	if s.data != nil && !need.fromSums {
 		s.refine(f, sol, target, noise)
-	} else if !misfitHolds(&sol.Solution, sol.total, noise, s.freeRows(), need.tolerance) {
+	} else if !misfitHolds(sol, noise, s.freeRows(), need.tolerance) {
 		return nil, errCloseFit
 	}
 
@@ -141,11 +141,11 @@ func (s *primalSystem) refine(f *normaleq.Factor, sol *solution, target int, noi
 }
 
 // misfitHolds reports whether a misfit that comes from sums alone has its
-// digits, or else is so small that the fit counts as perfect.
-func misfitHolds(sol *normaleq.Solution, total float64, noise evidence.Noise, rows, tolerance float64) bool {
-	const perfect = 1e-22
+// digits, or else is lost in the rounding of double-double, and so a perfect fit.
+func misfitHolds(sol *solution, noise evidence.Noise, rows, tolerance float64) bool {
+	const perfect = 1e-26
 	return sol.MisfitError <= tolerance*noise.Yardstick(rows, sol.Misfit) ||
-		sol.Misfit+sol.MisfitError <= perfect*total+moments.Smallest
+		sol.Misfit <= sol.MisfitError && sol.MisfitError <= perfect*sol.total+moments.Smallest
 }
 
 var errCloseFit = errorf(ErrSingular, "the fit is so close that sums have too few digits left for its residuals; use Fit, which can reread the rows")

@@ -91,8 +91,8 @@ func (s *Stats) AddBatch(x mat.Matrix, y, weights []float64) error {
 
 // addTo adds all of the rows to sums, or none.
 //
-// Digits lost here are lost for good. So sums stay in double-double until they
-// have shown that float64 products are enough for them.
+// Digits lost here are lost for good. So products are formed in float64 only
+// if their rounding is less than the sums already have, or is shown to be harmless.
 func (r *rows) addTo(sums *moments.Sums, team *parallel.Team) error {
 	if r.data.N == 0 {
 		return r.blame(nil)
@@ -109,7 +109,7 @@ func (r *rows) addTo(sums *moments.Sums, team *parallel.Team) error {
 		if err := r.checkRange(batch); err != nil {
 			return err
 		}
-		if precision == linalg.Extended || !sums.IsExact() || suitsFloat64(team, sums, batch) {
+		if precision == linalg.Extended || batch.RoundsLessThan(sums) || suitsFloat64(team, sums, batch) {
 			break
 		}
 	}

@@ -108,13 +108,39 @@ func TestStatsKeepMoreDigitsForHardBatches(t *testing.T) {
 	checkAnswer(t, answerOf(must(stats.Fit(blr.Intercept())), at), answerOf(must(blr.Fit(x, y, blr.Intercept())), at), 1e-10)
 }
 
-// The first batch is easy, so products are formed in float64 from then on.
+func TestAnOutlierAfterAnEasyBatchCostsNoDigits(t *testing.T) {
+	x, y := randomData(seeded(76), 8000, 20)
+	x.SetRow(4000, repeated(1e7, 20))
+	at := rowsOf(x)[:2]
+	eachStream(t, 20, unitVariances, func(t *testing.T, s stream, fit func() *blr.Posterior) {
+		ok(s.AddBatch(x.Slice(0, 4000, 0, 20), y[:4000], nil))
+		ok(s.AddBatch(x.Slice(4000, 8000, 0, 20), y[4000:], nil))
+		checkAnswer(t, answerOf(fit(), at), answerOf(must(blr.Fit(x, y, unitVariances...)), at), 1e-10)
+	})
+}
+
+func TestFaintNoiseIsNotMistakenForAPerfectFit(t *testing.T) {
+	rng := seeded(77)
+	var noisy, perfect blr.Stats
+	for i := range 1000 {
+		time := 1.7e9 + float64(i)
+		ok(noisy.Add([]float64{time}, time+1e-5*rng.NormFloat64()))
+		ok(perfect.Add([]float64{time}, time/3))
+	}
+	refusal(t, "faint noise", blr.ErrSingular, "use Fit")(noisy.Fit(blr.Penalty(0)))
+	checkNear(t, "the noise about the mean", must(noisy.Fit(blr.Penalty(0), blr.Intercept())).NoiseVar(), 1e-10, 0.1)
+	checkNear(t, "the perfect slope", must(perfect.Fit(blr.Penalty(0))).Mean()[0], 1.0/3, 1e-15)
+}
+
+// The data turn into a perfect fit so gradually that no one batch is suspect.
 func TestStatsRefuseWhenTheirDigitsRunOut(t *testing.T) {
 	rng := seeded(72)
-	x, y := randomData(rng, 5000, 20)
+	x, coef := normalMatrix(rng, 3000, 20), normals(rng, 20)
 	var stats blr.Stats
-	ok(stats.AddBatch(x, y, nil))
-	ok(stats.AddBatch(x, observe(rng, x, normals(rng, 20), 0), repeated(1e14, 5000)))
+	ok(stats.AddBatch(x, observe(rng, x, coef, 1), nil))
+	for total := 1.0; total < 1e12; total *= 1.8 {
+		ok(stats.AddBatch(x, observe(rng, x, coef, 0), repeated(0.8*total, 3000)))
+	}
 	for _, opt := range []blr.Option{blr.Penalty(0), blr.Standardize(), blr.ARD()} {
 		if _, err := stats.Fit(opt); !errors.Is(err, blr.ErrSingular) || !strings.Contains(err.Error(), "use Fit") {
 			t.Errorf("got %v", err)

@@ -113,8 +113,8 @@ func (t *tracker) solve(precision linalg.Precision, tolerance float64) error {
 	defer w.Return()
 	f.Solve(w, &p.fit.Solution, t.sums)
 	// A fixed noise makes no use of the misfit, but in float64 its error shows that of the means.
-	if total := t.sums.Squares(t.sums.Features(), f.Centered); (precision == linalg.Float64 || p.noise.IsIntegrated()) &&
-		!misfitHolds(&p.fit.Solution, total, p.noise, p.rows, max(tolerance, driftError)) {
+	p.fit.total = t.sums.Squares(t.sums.Features(), f.Centered)
+	if (precision == linalg.Float64 || p.noise.IsIntegrated()) && !misfitHolds(&p.fit, p.noise, p.rows, max(tolerance, driftError)) {
 		return errCloseFit
 	}
 	t.drift = drift{variances: f.W.ColumnSquaresTo(t.drift.variances), loss: f.Loss}
@@ -128,6 +128,7 @@ func (t *tracker) add(w *parallel.Worker, x []float64, y, weight float64) {
 		t.update(w, x, y, weight)
 	}
 	t.sums.Add(w, x, y, weight)
+	t.outgrowSearch()
 	if t.current = t.current && t.checkProper() == nil; !t.current {
 		return
 	}
@@ -138,6 +139,9 @@ func (t *tracker) add(w *parallel.Worker, x []float64, y, weight float64) {
 	t.current = d.relative <= driftError && d.absolute <= 10*driftError*noise &&
 		(p.fit.precision == linalg.Float64 || d.updates < 64+8*len(x))
 }
+
+// outgrowSearch forgets how the search for λ ended, which was true of the rows it saw.
+func (t *tracker) outgrowSearch() { t.post.fit.bound, t.post.fit.exact = 0, false }
 
 // update is recursive least squares on the inverse factor. Under Intercept the
 // row is measured from the old mean, at the weight that leaves it.
@@ -175,7 +179,10 @@ func (t *tracker) addRows(r rows) error {
 	x, features := &r.data.X, t.sums.Features()
 	if x.Rows > 1+features/8 { // where the two cost about the same (BenchmarkOnline)
 		err := r.addTo(t.sums, parallel.NewTeam(t.post.estimate.workers, nil))
-		t.current = t.current && (err != nil || r.data.N == 0)
+		if err == nil && r.data.N > 0 {
+			t.current = false
+			t.outgrowSearch()
+		}
 		return err
 	}
 	w := parallel.Borrow()

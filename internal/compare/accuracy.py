@@ -53,7 +53,7 @@ def print_ard(n: int, d: int, relevant: int, trials: int = 150) -> None:
         coef = np.zeros(d)
         coef[:relevant] = rng.uniform(1, 3, relevant) * rng.choice([-1, 1], relevant)
         model = ARDRegression().fit(x, observe(rng, x, coef))
-        false_features = np.count_nonzero(model.coef_[relevant:])
+        false_features = float(np.count_nonzero(model.coef_[relevant:]))
         total += [covered(model, at, observe(rng, at, coef)), false_features]
     coverage, false = total / trials
     print(f"ARDRegression {n}x{d}: coverage {coverage:.3f}, {false:.1f} false features")
