@@ -168,3 +168,15 @@ func BenchmarkExtended(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkLearn(b *testing.B) {
+	for _, shape := range [][2]int{{442, 10}, {5000, 1000}, {300, 5000}} {
+		b.Run(fmt.Sprintf("%dx%d", shape[0], shape[1]), func(b *testing.B) {
+			x, y := randomData(seeded(1), shape[0], shape[1])
+			b.ReportAllocs()
+			for b.Loop() {
+				must(blr.Fit(x, y, blr.Intercept()))
+			}
+		})
+	}
+}

@@ -73,7 +73,7 @@ func (p *problem) predictHeldOut(preds []Prediction, heldOut []int) error {
 		for k, i := range heldOut[from : from+x.Rows] {
 			row := all.X.Block(w, i, i+1, 0, p.features)
 			preds[i].Mean = post.estimate.mean(row.Row(0).Hi).Hi
-			post.center(x.Row(k), row.Row(0).Hi)
+			x.Row(k).SetDifference(row.Row(0).Hi, post.fit.center)
 		}
 	}, func(k int, root linalg.Vector) { preds[heldOut[k]] = post.prediction(preds[heldOut[k]].Mean, root) })
 	for _, i := range heldOut {

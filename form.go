@@ -90,8 +90,9 @@ type form interface {
 	// root sets dst, of rootLen entries, to F·x, where FᵀF = A⁻¹. A variance is
 	// then a sum of squares, which cannot cancel. It may overwrite x.
 	root(w *parallel.Worker, dst, x linalg.Vector)
-	// roots is root for each row of x. dst must be zero.
-	roots(w *parallel.Worker, dst, x linalg.Matrix)
+	// roots returns root for each row of a block x, whose dst must be zero, and
+	// the number of rows that suits it.
+	roots(p linalg.Precision) (each func(w *parallel.Worker, dst, x linalg.Matrix), rows int)
 	rootLen() int
 
 	// variances returns the diagonal of A⁻¹, and the entries that need root instead.

@@ -80,27 +80,27 @@ func (p *Posterior) Predict(x []float64) (Prediction, error) {
 func (p *Posterior) rootAt(w *parallel.Worker, x []float64) linalg.Vector {
 	both := linalg.ScratchVector(w, len(x)+p.fit.form.rootLen(), p.fit.precision)
 	centered, root := both.Slice(0, len(x)), both.Slice(len(x), both.Len())
-	p.center(centered, x)
+	centered.SetDifference(x, p.fit.center)
 	p.fit.form.root(w, root, centered)
 	return root
 }
 
-// center sets the zero vector dst to x, less the training mean under Intercept.
-func (p *Posterior) center(dst linalg.Vector, x []float64) {
-	copy(dst.Hi, x)
-	if p.fit.Centered {
-		dst.Sub(p.fit.center)
-	}
-}
-
 // spread returns the scale of x·φ over σn, given the root at x.
 func (p *Posterior) spread(root linalg.Vector) float64 {
-	return math.Hypot(root.Norm(), p.levelScale())
+	return hypot(root.Norm(), p.levelScale())
 }
 
 func (p *Posterior) prediction(mean float64, root linalg.Vector) Prediction {
 	sigma, spread := math.Sqrt(p.estimate.noiseVar), p.spread(root)
-	return Prediction{Dist{mean, sigma * math.Hypot(spread, 1), p.noise.DoF(p.rows)}, sigma * spread}
+	return Prediction{Dist{mean, sigma * hypot(spread, 1), p.noise.DoF(p.rows)}, sigma * spread}
+}
+
+// hypot is math.Hypot without its division, for all but extreme arguments.
+func hypot(a, b float64) float64 {
+	if square := a*a + b*b; square > 1e-290 && square < 1e290 {
+		return math.Sqrt(square)
+	}
+	return math.Hypot(a, b)
 }
 
 func (p Prediction) isFinite() bool { return isFinite(p.Mean) && isFinite(p.Scale) }
@@ -153,9 +153,10 @@ func (p *Posterior) PredictJoint(x mat.Matrix) (*Joint, error) {
 // inputs centres the rows of x, and passes on their means while they are in cache.
 func (p *Posterior) inputs(x linalg.View, mean func(i int, mean dd.Float)) inputBlock {
 	return func(w *parallel.Worker, dst linalg.Matrix, from int) {
+		x.Announce(w, from+dst.Rows, from+2*dst.Rows, 0, x.Cols)
 		x.EachRow(w, from, from+dst.Rows, func(i int, row []float64) {
 			mean(i, p.estimate.mean(row))
-			p.center(dst.Row(i-from), row)
+			dst.Row(i-from).SetDifference(row, p.fit.center)
 		})
 	}
 }

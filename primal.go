@@ -22,8 +22,15 @@ func (p *primal) rootLen() int                { return p.w.Rows }
 
 func (p *primal) root(_ *parallel.Worker, dst, x linalg.Vector) { p.w.LowerMulVec(dst, x) }
 
-func (p *primal) roots(w *parallel.Worker, dst, x linalg.Matrix) {
-	linalg.Multiply(w, dst, 1, linalg.Rows{Matrix: x}, linalg.Rows{Matrix: p.w}, linalg.LowerB)
+func (p *primal) roots(precision linalg.Precision) (func(w *parallel.Worker, dst, x linalg.Matrix), int) {
+	factor, packed := linalg.Packed(linalg.Rows{Matrix: p.w}, precision)
+	each := func(w *parallel.Worker, dst, x linalg.Matrix) {
+		linalg.Multiply(w, dst, 1, linalg.Rows{Matrix: x}, factor, linalg.LowerB)
+	}
+	if packed { // there is no packing to repay, so the block can stay in cache
+		return each, min(maxBlockRows, linalg.RoundUp(cachedBlockValues/p.w.Rows))
+	}
+	return each, maxBlockRows
 }
 
 func (p *primal) variances(*parallel.Team) ([]float64, []int) { return p.w.ColumnSquares(), nil }

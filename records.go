@@ -81,7 +81,9 @@ func loadPosterior(l *record.Loader, r *record.Posterior) (p Posterior) {
 	if r.Primal != nil {
 		sums := l.Sums(r.Primal)
 		l.Require(sums.Features() == features, "primal")
-		p.fit.Count, p.fit.center = sums.Count, sums.XMean
+		if p.fit.Count = sums.Count; p.fit.Centered {
+			p.fit.center = sums.XMean
+		}
 		p.fit.form = &primal{p.fit.Model, l.Matrix("factor", r.Factor, features, features, record.Lower, precision), sums}
 	} else {
 		n := len(r.Dual.Y.Hi)

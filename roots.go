@@ -19,13 +19,23 @@ type inputBlock func(w *parallel.Worker, x linalg.Matrix, from int)
 const (
 	minBlockRows, maxBlockRows = 6, 168
 	maxBlockValues             = 1 << 19
+	cachedBlockValues          = 1 << 12
 )
 
 // eachRoot calls visit, from any goroutine, with the form's root at each of n inputs.
 func (p *Posterior) eachRoot(team *parallel.Team, n int, precision linalg.Precision, inputs inputBlock, visit func(i int, root linalg.Vector)) {
+	if n == 0 {
+		return
+	}
 	form, features := p.fit.form, p.fit.Slope.Len()
-	size := min(maxBlockRows, maxBlockValues/form.rootLen())
-	span := size
+	var blockRoots func(w *parallel.Worker, dst, x linalg.Matrix)
+	size := min(n, maxBlockValues/form.rootLen())
+	if size >= minBlockRows {
+		var suits int
+		blockRoots, suits = form.roots(precision)
+		size = min(size, suits)
+	}
+	span := size * (1 + min(15, n/(size*256+1))) // so that a worker knows which block to prefetch
 	if size < minBlockRows {
 		// Each worker needs the memory of a few rows, so their number is limited too.
 		size, span = 1, 1+(n-1)/max(2, int(p.fit.N)/16)
@@ -39,7 +49,7 @@ func (p *Posterior) eachRoot(team *parallel.Team, n int, precision linalg.Precis
 			x, roots := both.Slice(0, rows*features).Matrix(rows), both.Slice(rows*features, both.Len()).Matrix(rows)
 			inputs(w, x, from)
 			if rows >= minBlockRows {
-				form.roots(w, roots, x)
+				blockRoots(w, roots, x)
 			}
 			for i := range rows {
 				if rows < minBlockRows {

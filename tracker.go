@@ -41,7 +41,10 @@ const factorError, driftError = 1e-11, 1e-10
 func newTracker(h hyper, noise evidence.Noise, sums *moments.Sums, workers int) *tracker {
 	t := &tracker{sums: sums, form: primal{Model: h.Model, sums: sums}}
 	t.drift.variances = make([]float64, sums.Features())
-	t.post = Posterior{noise: noise, fit: solution{hyper: h, form: &t.form, center: sums.XMean}}
+	t.post = Posterior{noise: noise, fit: solution{hyper: h, form: &t.form}}
+	if h.Centered {
+		t.post.fit.center = sums.XMean
+	}
 	t.post.fit.Slope = linalg.NewVector(sums.Features(), linalg.Extended)
 	t.post.estimate = Estimate{slope: t.post.fit.Slope, intercept: h.Centered, workers: workers}
 	return t
@@ -153,7 +156,7 @@ func (t *tracker) update(w *parallel.Worker, x []float64, y, weight float64) {
 	}
 	space := linalg.ScratchVector(w, 3*n, fit.precision)
 	row, root, gain := space.Slice(0, n), space.Slice(n, 2*n), space.Slice(2*n, 3*n)
-	t.post.center(row, x)
+	row.SetDifference(x, t.post.fit.center)
 	scale := math.Sqrt(weight)
 	if scale != 1 {
 		row.Scale(dd.Of(scale))

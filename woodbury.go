@@ -75,7 +75,11 @@ func (d *dual) root(w *parallel.Worker, dst, x linalg.Vector) {
 	d.whitenResidual(residual)
 }
 
-func (d *dual) roots(w *parallel.Worker, dst, x linalg.Matrix) {
+func (d *dual) roots(linalg.Precision) (func(w *parallel.Worker, dst, x linalg.Matrix), int) {
+	return d.rootsOfBlock, maxBlockRows
+}
+
+func (d *dual) rootsOfBlock(w *parallel.Worker, dst, x linalg.Matrix) {
 	n, features := d.z.Rows, d.z.Cols
 	residuals, a := dst.Block(0, x.Rows, 0, features), dst.Block(0, x.Rows, features, dst.Cols)
 	residuals.Copy(x)

@@ -55,8 +55,9 @@ func New(data *moments.Data, centered bool) *Transform {
 // Len returns the number of rows in the result.
 func (t *Transform) Len() int { return len(t.sources) }
 
-// A task takes this many columns, so that its running mean stays in L1.
-const taskWidth = 512
+// A task takes this many columns: long reads from memory, and a running mean
+// that stays in cache (BenchmarkFit).
+const taskWidth = 1280
 
 // Apply sets z, whose low parts must be zero, to H·x, and returns the mean of x
 // if that was removed. ok is false if a value is NaN, Inf or too large to square.
@@ -83,10 +84,15 @@ func (t *Transform) Apply(team *parallel.Team, z linalg.Matrix, x linalg.View) (
 				return
 			}
 			row := z.Segment(k, from, to)
-			copy(row.Hi, values)
-			if t.first >= 0 {
-				row.Sub(origin)
-				row.Sub(drift)
+			if t.first < 0 {
+				copy(row.Hi, values)
+			} else {
+				if p == linalg.Float64 {
+					kernel.Difference(row.Hi, values, origin.Hi, drift.Hi)
+				} else {
+					row.SetDifference(values, origin)
+					row.Sub(drift)
+				}
 				drift.AddScaled(t.shares[k], row)
 			}
 			if t.Scales[k] != 1 {

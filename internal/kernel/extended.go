@@ -99,6 +99,17 @@ func AxpyExtended(yHi, yLo []float64, alpha dd.Float, xHi, xLo []float64) {
 	}
 }
 
+// Outer4Extended adds a[i]·x to row i of c, for four rows.
+func Outer4Extended(cHi, cLo []float64, stride int, aHi, aLo, xHi, xLo []float64) {
+	done := vectorPart(len(xHi))
+	if span := 3*stride + done; done > 0 {
+		outer4ExtendedSIMD(done, first(aHi, Width), first(aLo, Width), &xHi[0], first(xLo, done), first(cHi, span), first(cLo, span), stride)
+	}
+	for i, n := 0, len(xHi); i < Width && done < n; i++ {
+		AxpyExtended(cHi[i*stride:][done:n], cLo[i*stride:][done:n], at(aHi, aLo, i), xHi[done:], xLo[done:])
+	}
+}
+
 // ScaleExtended multiplies x by alpha.
 func ScaleExtended(xHi, xLo []float64, alpha dd.Float) {
 	done := vectorPart(len(xHi))

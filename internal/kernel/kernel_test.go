@@ -51,8 +51,10 @@ var third = dd.Of(3).Inv()
 var calls = map[string]func(a *arena, n int){
 	"Tile": func(a *arena, k int) {
 		for panels := 1; panels <= MaxPanels; panels++ {
+			var ahead Lookahead
+			ahead.Add(a.plain(12), 2, 2, 10)
 			stride := k*Width + 3
-			Tile(k, a.plain(k*Width), a.plain(panels*stride-3), stride, panels, a.plain(3*13+panels*Width), 13, -1)
+			Tile(k, a.plain(k*Width), a.plain(panels*stride-3), stride, panels, a.plain(3*13+panels*Width), 13, -1, &ahead)
 		}
 	},
 	"Pack": func(a *arena, k int) {
@@ -62,8 +64,17 @@ var calls = map[string]func(a *arena, n int){
 	"Dot":        func(a *arena, n int) { a.plain(1)[0] = Dot(a.plain(n), a.plain(n)) },
 	"Dot4":       func(a *arena, n int) { Dot4((*[4]float64)(a.plain(4)), a.plain(4*n+3), n+1, a.plain(n)) },
 	"Axpy":       func(a *arena, n int) { Axpy(a.plain(n), 0.3, a.plain(n)) },
+	"Difference": func(a *arena, n int) { Difference(a.plain(n), a.plain(n), a.plain(n), a.plain(n)) },
 	"Axpy4":      func(a *arena, n int) { Axpy4(a.plain(n), (*[4]float64)(a.plain(4)), a.plain(4*n+3), n+1) },
-	"Shear":      func(a *arena, n int) { Shear(a.plain(n), a.plain(n), 0.3, -0.7, 1.1) },
+	"ShearRows": func(a *arena, n int) {
+		ShearRows(a.plain(4*n+3), n+1, a.plain(n), []Shear{{0.3, -0.7, 0.1}, {0.9, 0.2, -0.4}, {-0.5, 0.1, 0.6}, {0.8, 0.4, -0.2}})
+	},
+	"Outer4Extended": func(a *arena, n int) {
+		cHi, cLo := a.extended(4*n + 3)
+		aHi, aLo := a.extended(4)
+		xHi, xLo := a.extended(n)
+		Outer4Extended(cHi, cLo, n+1, aHi, aLo, xHi, xLo)
+	},
 	"ReflectRow": func(a *arena, n int) {
 		a.plain(1)[0] = ReflectRow(a.plain(n), a.plain(n), a.plain(n), a.plain(n), a.plain(n), 0.3, -0.7, 1.1)
 	},
@@ -142,9 +153,10 @@ func compare(got, want buffer, terms int) error {
 // BenchmarkTile runs from the L1 cache, so it shows the FMA peak of one core.
 func BenchmarkTile(b *testing.B) {
 	const k = 192
+	var ahead Lookahead
 	left, right, c := make([]float64, k*Width), make([]float64, MaxPanels*k*Width), make([]float64, 48)
 	for b.Loop() {
-		Tile(k, left, right, k*Width, MaxPanels, c, 12, 1)
+		Tile(k, left, right, k*Width, MaxPanels, c, 12, 1, &ahead)
 	}
 	b.ReportMetric(2*k*48*float64(b.N)/b.Elapsed().Seconds()/1e9, "GFLOP/s")
 }

@@ -5,13 +5,13 @@
 package kernel
 
 //go:noescape
-func tile4x4SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64)
+func tile4x4SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64)
 
 //go:noescape
-func tile4x8SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64)
+func tile4x8SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64)
 
 //go:noescape
-func tile4x12SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64)
+func tile4x12SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64)
 
 //go:noescape
 func packSIMD(k, panels int, src *float64, srcStride int, shift, scale *float64, dstStride int, dst *float64)
@@ -29,10 +29,13 @@ func dot4SIMD(n int, a *float64, stride int, x *float64, sums *[4]float64)
 func axpySIMD(n int, alpha float64, x, y *float64)
 
 //go:noescape
+func differenceSIMD(n int, x, hi, lo, dst *float64)
+
+//go:noescape
 func axpy4SIMD(n int, alpha *[4]float64, a *float64, stride int, y *float64)
 
 //go:noescape
-func shearSIMD(n int, keep, take, give float64, x, sum *float64)
+func shear4SIMD(n int, factors *[4]Shear, a *float64, stride int, sum *float64)
 
 //go:noescape
 func reflectRowSIMD(n int, v0, w0, u0 float64, row, v, w, u, p *float64, sums *[4]float64)
@@ -48,6 +51,9 @@ func dotExtendedSIMD(n int, xHi, xLo *float64, xStep int, yHi, yLo *float64, ySt
 
 //go:noescape
 func axpyExtendedSIMD(n int, alphaHi, alphaLo float64, xHi, xLo *float64, xStep int, yHi, yLo *float64)
+
+//go:noescape
+func outer4ExtendedSIMD(n int, aHi, aLo, xHi, xLo, cHi, cLo *float64, stride int)
 
 //go:noescape
 func scaleExtendedSIMD(n int, alphaHi, alphaLo float64, xHi, xLo *float64)

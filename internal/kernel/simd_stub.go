@@ -4,15 +4,15 @@
 
 package kernel
 
-func tile4x4SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64) {
+func tile4x4SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64) {
 	panic("unreachable")
 }
 
-func tile4x8SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64) {
+func tile4x8SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64) {
 	panic("unreachable")
 }
 
-func tile4x12SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64) {
+func tile4x12SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64) {
 	panic("unreachable")
 }
 
@@ -36,11 +36,15 @@ func axpySIMD(n int, alpha float64, x, y *float64) {
 	panic("unreachable")
 }
 
+func differenceSIMD(n int, x, hi, lo, dst *float64) {
+	panic("unreachable")
+}
+
 func axpy4SIMD(n int, alpha *[4]float64, a *float64, stride int, y *float64) {
 	panic("unreachable")
 }
 
-func shearSIMD(n int, keep, take, give float64, x, sum *float64) {
+func shear4SIMD(n int, factors *[4]Shear, a *float64, stride int, sum *float64) {
 	panic("unreachable")
 }
 
@@ -61,6 +65,10 @@ func dotExtendedSIMD(n int, xHi, xLo *float64, xStep int, yHi, yLo *float64, ySt
 }
 
 func axpyExtendedSIMD(n int, alphaHi, alphaLo float64, xHi, xLo *float64, xStep int, yHi, yLo *float64) {
+	panic("unreachable")
+}
+
+func outer4ExtendedSIMD(n int, aHi, aLo, xHi, xLo, cHi, cLo *float64, stride int) {
 	panic("unreachable")
 }
 

@@ -4,8 +4,9 @@ package kernel
 const MaxPanels = 3
 
 // Tile adds sign·aᵀb to c, which has Width rows and panels·Width columns. a is
-// one panel of k rows, and b is several, bStride apart.
-func Tile(k int, a, b []float64, bStride, panels int, c []float64, cStride int, sign float64) {
+// one panel of k rows, and b is several, bStride apart. Meanwhile it brings
+// the next 2k values of ahead into cache.
+func Tile(k int, a, b []float64, bStride, panels int, c []float64, cStride int, sign float64, ahead *Lookahead) {
 	if !useSIMD {
 		for p := range panels {
 			tileGo(a[:k*Width], b[p*bStride:], c[p*Width:], cStride, sign)
@@ -14,13 +15,14 @@ func Tile(k int, a, b []float64, bStride, panels int, c []float64, cStride int, 
 	}
 	pa, pb := first(a, k*Width), first(b, (panels-1)*bStride+k*Width)
 	pc := first(c, (Width-1)*cStride+panels*Width)
+	next := ahead.take(2*k, pa)
 	switch panels {
 	case 1:
-		tile4x4SIMD(k, pa, pb, bStride, pc, cStride, sign)
+		tile4x4SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
 	case 2:
-		tile4x8SIMD(k, pa, pb, bStride, pc, cStride, sign)
+		tile4x8SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
 	default:
-		tile4x12SIMD(k, pa, pb, bStride, pc, cStride, sign)
+		tile4x12SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
 	}
 }
 

@@ -40,6 +40,17 @@ func Axpy(y []float64, alpha float64, x []float64) {
 	}
 }
 
+// Difference sets dst to (x − hi) − lo.
+func Difference(dst, x, hi, lo []float64) {
+	done := vectorPart(len(dst))
+	if done > 0 {
+		differenceSIMD(done, first(x, done), first(hi, done), first(lo, done), &dst[0])
+	}
+	for i := done; i < len(dst); i++ {
+		dst[i] = (x[i] - hi[i]) - lo[i]
+	}
+}
+
 // Axpy4 adds to y four rows of a, each times its alpha.
 func Axpy4(y []float64, alpha *[Width]float64, a []float64, stride int) {
 	done := vectorPart(len(y))
@@ -51,14 +62,21 @@ func Axpy4(y []float64, alpha *[Width]float64, a []float64, stride int) {
 	}
 }
 
-// Shear sets x to keep·x + take·sum, and adds give times the old x to sum.
-func Shear(x, sum []float64, keep, take, give float64) {
-	done := vectorPart(len(x))
-	if done > 0 {
-		shearSIMD(done, keep, take, give, &x[0], first(sum, done))
+// Shear sets a row to Keep·row + Take·sum, and adds Give times the old row to sum.
+type Shear struct{ Keep, Take, Give float64 }
+
+// ShearRows applies up to four shears in turn, each to its own row of a.
+func ShearRows(a []float64, stride int, sum []float64, shears []Shear) {
+	done := 0
+	if len(shears) == Width && vectorPart(len(sum)) > 0 {
+		done = vectorPart(len(sum))
+		shear4SIMD(done, (*[Width]Shear)(shears), first(a, 3*stride+done), stride, &sum[0])
 	}
-	for i := done; i < len(x); i++ {
-		x[i], sum[i] = keep*x[i]+take*sum[i], sum[i]+give*x[i]
+	for j := done; j < len(sum); j++ {
+		for i, s := range shears {
+			x := &a[i*stride+j]
+			*x, sum[j] = s.Keep**x+s.Take*sum[j], sum[j]+s.Give**x
+		}
 	}
 }
 

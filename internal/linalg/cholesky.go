@@ -160,12 +160,16 @@ func Sensitivity(w Matrix, errs []float64, limit float64) (sum float64, first in
 func UpdateInverse(w Matrix, p, gain, temp Vector) dd.Float {
 	gain.Clear()
 	if w.Precision() == Float64 {
+		var shears [kernel.Width]kernel.Shear
 		before := 1.0
-		for k, pk := range p.Hi {
-			after := before + pk*pk
-			root := 1 / math.Sqrt(before*after)
-			kernel.Shear(w.Data.Hi[k*w.Stride:][:min(w.Cols, RoundUp(k+1))], gain.Hi, before*root, -pk*root, pk)
-			before = after
+		for from := 0; from < w.Rows; from += kernel.Width {
+			to := min(w.Rows, from+kernel.Width)
+			for i, pk := range p.Hi[from:to] {
+				after := before + pk*pk
+				root := 1 / math.Sqrt(before*after)
+				shears[i], before = kernel.Shear{Keep: before * root, Take: -pk * root, Give: pk}, after
+			}
+			kernel.ShearRows(w.Data.Hi[from*w.Stride:], w.Stride, gain.Hi[:to], shears[:to-from])
 		}
 		return dd.Of(before)
 	}

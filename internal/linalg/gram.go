@@ -8,16 +8,16 @@ import "github.com/blr/blr/internal/parallel"
 const (
 	minRuns, maxRuns = 6, 96
 	taskFlops        = 2e7
+	// The results of more tasks than this are summed in double-double.
+	maxFloat64Sums = 24
 )
 
 // Gram returns the symmetric matrix of the inner products of op's vectors.
-// Products are formed in precision p and summed in precision total, which is
-// that of the result.
-func Gram(team *parallel.Team, op Operand, p, total Precision) Matrix {
+// Products are formed in precision p, and the result has at least that much.
+func Gram(team *parallel.Team, op Operand, p, result Precision) Matrix {
 	n, length := op.Dims()
-	sum := NewMatrix(n, n, total)
 	if n == 0 {
-		return sum
+		return NewMatrix(0, 0, result)
 	}
 	blocks := (n + blockSize - 1) / blockSize
 	size := min(blockSize, ((n+blocks-1)/blocks+tileSize-1)/tileSize*tileSize)
@@ -30,8 +30,14 @@ func Gram(team *parallel.Team, op Operand, p, total Precision) Matrix {
 	runs := int(taskFlops / (float64(size*size*blockDepth) * p.Cost()))
 	span := blockDepth * min(max(runs, minRuns), maxRuns)
 
+	count, sumIn := (length+span-1)/span, p
+	if count > maxFloat64Sums {
+		sumIn = Extended
+	}
+	gram := NewMatrix(n, n, max(sumIn, result))
+	sum := gram.In(sumIn)
 	turns := make([]parallel.Turns, len(parts))
-	team.Run(len(parts)*((length+span-1)/span), GramFlops(n, length, p), func(w *parallel.Worker, task int) {
+	team.Run(len(parts)*count, GramFlops(n, length, p), func(w *parallel.Worker, task int) {
 		which, turn := task%len(parts), task/len(parts)
 		part := parts[which]
 		part.k0, part.k1 = turn*span, min(length, (turn+1)*span)
@@ -44,7 +50,7 @@ func Gram(team *parallel.Team, op Operand, p, total Precision) Matrix {
 		})
 		part.multiply(w, partial, 1, op, op, Symmetric)
 	})
-	return sum
+	return gram.In(result)
 }
 
 // GramFlops returns the cost of [Gram] for n vectors of the given length.

@@ -135,7 +135,7 @@ func TestUpdateInverseEqualsRefactorising(t *testing.T) {
 		_, w := inverseFactor(t, nil, a)
 		w.LowerMulVec(product, x)
 		UpdateInverse(w, product, NewVector(n, p), NewVector(n, p))
-		a.AddOuter(dd.Of(1), x)
+		a.AddOuter(parallel.Borrow(), dd.Of(1), x.Clone(Extended))
 		_, want := inverseFactor(t, nil, a)
 		checkEntries(t, w, false, 10*p.Epsilon()*float64(n), want.At)
 	})

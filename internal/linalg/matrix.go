@@ -59,6 +59,14 @@ func (m *Matrix) Block(i0, i1, j0, j1 int) Matrix {
 	return Matrix{i1 - i0, j1 - j0, m.Stride, m.Data.Slice(min(i0*m.Stride+j0, n), n)}
 }
 
+// In returns m without its low parts if p is Float64, sharing memory.
+func (m Matrix) In(p Precision) Matrix {
+	if p == Float64 {
+		m.Data.Lo = nil
+	}
+	return m
+}
+
 // Clone returns a copy of m in precision p.
 func (m *Matrix) Clone(p Precision) Matrix {
 	clone := NewMatrix(m.Rows, m.Cols, p)
@@ -91,10 +99,20 @@ func (m *Matrix) Mirror() {
 	}
 }
 
-// AddOuter adds alpha·xxᵀ to a symmetric matrix.
-func (m *Matrix) AddOuter(alpha dd.Float, x Vector) {
-	for i := range m.Rows {
-		m.Upper(i).AddScaled(alpha.Mul(x.At(i)), x.Slice(i, m.Cols))
+// AddOuter adds alpha·xxᵀ to a symmetric matrix. x is in double-double.
+func (m *Matrix) AddOuter(w *parallel.Worker, alpha dd.Float, x Vector) {
+	defer w.Release(w.Mark())
+	scaled, i := split(w.Floats(2*x.Len()), Extended), m.Rows
+	scaled.Copy(x)
+	scaled.Scale(alpha)
+	// Four rows at a time from the bottom, where their lengths are multiples of four.
+	for c := m.Data; c.Lo != nil && i >= kernel.Width; {
+		i -= kernel.Width
+		corner := i*m.Stride + i
+		kernel.Outer4Extended(c.Hi[corner:], c.Lo[corner:], m.Stride, scaled.Hi[i:], scaled.Lo[i:], x.Hi[i:], x.Lo[i:])
+	}
+	for i := range i {
+		m.Upper(i).AddScaled(scaled.At(i), x.Slice(i, m.Cols))
 	}
 }
 

@@ -26,12 +26,31 @@ type Panels struct {
 func RoundUp(n int) int { return (n + kernel.Width - 1) &^ (kernel.Width - 1) }
 
 func pack(w *parallel.Worker, op Operand, first, count, from, depth int, p Precision) Panels {
+	if done, ok := op.(*packed); ok {
+		return done.Panels
+	}
 	// An odd number of cache lines, so that panels fall into different sets.
 	stride := (depth*kernel.Width+7)&^7 | 8
 	dst := Panels{count, depth, stride, split(w.Floats(RoundUp(count)/kernel.Width*stride<<p), p)}
 	defer w.Release(w.Mark())
 	op.Pack(w, dst, first, from)
 	return dst
+}
+
+// packed is an operand of one block, with its panels.
+type packed struct {
+	Operand
+	Panels
+}
+
+// Packed returns op packed once and for all as the b of [Multiply] in precision
+// p, and whether it was small enough for that.
+func Packed(op Operand, p Precision) (Operand, bool) {
+	count, length := op.Dims()
+	if count > blockSize || length > blockDepth {
+		return op, false
+	}
+	return &packed{op, pack(new(parallel.Worker), op, 0, count, 0, length, p)}, true
 }
 
 // panel returns the data from the panel that starts with vector i.
@@ -61,6 +80,11 @@ var noShift = make([]float64, blockSize)
 // NoScale is a scale of all ones for [Panels.Fill]. It must not be changed.
 var NoScale = slices.Repeat([]float64{1}, blockDepth)
 
+func (m *Matrix) announce(w *parallel.Worker, i0, i1, j0, j1 int) {
+	view := View{Rows: m.Rows, data: m.Data.Hi, stride: m.Stride}
+	view.Announce(w, i0, i1, j0, min(j1, m.Cols))
+}
+
 // Columns is the columns of a matrix as an [Operand], which must be at least as
 // precise as the product.
 type Columns struct{ Matrix }
@@ -75,6 +99,7 @@ func (c Columns) Pack(w *parallel.Worker, dst Panels, first, from int) {
 			kernel.Pack(to, dst.stride, values, src.Stride, noShift[:src.Cols], NoScale[:dst.Depth])
 		})
 	}
+	c.announce(w, from+dst.Depth, from+2*dst.Depth, first, first+dst.Count)
 	whole := dst.Count &^ (kernel.Width - 1)
 	if whole > 0 {
 		put(0, c.Block(from, from+dst.Depth, first, first+whole))
@@ -98,6 +123,7 @@ func (r Rows) Dims() (count, length int) { return r.Rows, r.Cols }
 
 // Pack implements [Operand].
 func (r Rows) Pack(w *parallel.Worker, dst Panels, first, from int) {
+	r.announce(w, first, first+dst.Count, from+dst.Depth, from+2*dst.Depth)
 	for at := 0; at < dst.Count; at += kernel.Width {
 		mark := w.Mark()
 		src := r.Block(first+at, first+min(at+kernel.Width, dst.Count), from, from+dst.Depth)

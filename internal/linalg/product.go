@@ -75,7 +75,8 @@ func (part block) multiply(w *parallel.Worker, c Matrix, sign float64, a, b Oper
 		if shape != Symmetric {
 			right, flops = pack(w, b, part.j0, part.j1-part.j0, k, depth, p), 2*flops
 		}
-		multiplyPanels(&c, sign, &left, &right, shape, part.j0-k)
+		multiplyPanels(&c, sign, &left, &right, shape, part.j0-k, &w.Ahead)
+		w.Ahead = kernel.Lookahead{}
 		w.Release(mark)
 		if !w.Tick(flops) {
 			return
@@ -85,7 +86,7 @@ func (part block) multiply(w *parallel.Worker, c Matrix, sign float64, a, b Oper
 
 // multiplyPanels covers c with tiles. Under LowerB, vector j of b ends at its
 // packed entry j + reach.
-func multiplyPanels(c *Matrix, sign float64, a, b *Panels, shape Shape, reach int) {
+func multiplyPanels(c *Matrix, sign float64, a, b *Panels, shape Shape, reach int, ahead *kernel.Lookahead) {
 	for strip := 0; strip < a.Count; strip += stripSize {
 		for j0 := 0; j0 < b.Count; j0 += tileSize {
 			j1, i1, depth := min(j0+tileSize, RoundUp(b.Count)), min(strip+stripSize, a.Count), a.Depth
@@ -100,9 +101,9 @@ func multiplyPanels(c *Matrix, sign float64, a, b *Panels, shape Shape, reach in
 					j = max(j, i)
 				}
 				if i+kernel.Width <= c.Rows && j1 <= c.Cols {
-					tile(c, i*c.Stride+j, sign, a, b, i, j, j1, depth)
+					tile(c, i*c.Stride+j, sign, a, b, i, j, j1, depth, ahead)
 				} else {
-					edgeTile(c, sign, a, b, i, j, j1, depth)
+					edgeTile(c, sign, a, b, i, j, j1, depth, ahead)
 				}
 			}
 		}
@@ -111,10 +112,10 @@ func multiplyPanels(c *Matrix, sign float64, a, b *Panels, shape Shape, reach in
 
 // tile multiplies the panel of a at i by the vectors j0 up to j1 of b, into c
 // at the given offset.
-func tile(c *Matrix, offset int, sign float64, a, b *Panels, i, j0, j1, depth int) {
+func tile(c *Matrix, offset int, sign float64, a, b *Panels, i, j0, j1, depth int, ahead *kernel.Lookahead) {
 	left, right := i/kernel.Width*a.stride, j0/kernel.Width*b.stride
 	if c.Data.Lo == nil {
-		kernel.Tile(depth, a.data.Hi[left:], b.data.Hi[right:], b.stride, (j1-j0)/kernel.Width, c.Data.Hi[offset:], c.Stride, sign)
+		kernel.Tile(depth, a.data.Hi[left:], b.data.Hi[right:], b.stride, (j1-j0)/kernel.Width, c.Data.Hi[offset:], c.Stride, sign, ahead)
 		return
 	}
 	for j := j0; j < j1; j, right, offset = j+kernel.Width, right+b.stride, offset+kernel.Width {
@@ -124,11 +125,11 @@ func tile(c *Matrix, offset int, sign float64, a, b *Panels, i, j0, j1, depth in
 }
 
 // edgeTile is tile where c ends too soon for the kernel to write to it.
-func edgeTile(c *Matrix, sign float64, a, b *Panels, i, j0, j1, depth int) {
+func edgeTile(c *Matrix, sign float64, a, b *Panels, i, j0, j1, depth int, ahead *kernel.Lookahead) {
 	var values [2 * kernel.Width * tileSize]float64
 	p := c.Precision()
 	whole := Matrix{kernel.Width, tileSize, tileSize, split(values[:kernel.Width*tileSize<<p], p)}
-	tile(&whole, 0, sign, a, b, i, j0, j1, depth)
+	tile(&whole, 0, sign, a, b, i, j0, j1, depth, ahead)
 	for row := range min(kernel.Width, c.Rows-i) {
 		c.Segment(i+row, j0, min(j1, c.Cols)).Add(whole.Row(row))
 	}

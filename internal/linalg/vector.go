@@ -131,6 +131,17 @@ func (v Vector) Sub(x Vector) {
 	}
 }
 
+// SetDifference sets v to x less center, which may be empty.
+func (v Vector) SetDifference(x []float64, center Vector) {
+	if v.Lo == nil && center.Lo != nil && center.Len() > 0 {
+		kernel.Difference(v.Hi, x, center.Hi, center.Lo)
+		return
+	}
+	if v.Copy(Floats(x)); center.Len() > 0 {
+		v.Sub(center)
+	}
+}
+
 // Scale multiplies v by alpha.
 func (v Vector) Scale(alpha dd.Float) {
 	if v.Lo == nil {

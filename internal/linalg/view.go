@@ -75,6 +75,18 @@ func (v *View) Block(w *parallel.Worker, i0, i1, j0, j1 int) Matrix {
 	return Matrix{rows, cols, cols, Floats(values)}
 }
 
+// Announce says that w will soon read rows i0 up to i1, as far as they go, and
+// columns j0 up to j1.
+func (v *View) Announce(w *parallel.Worker, i0, i1, j0, j1 int) {
+	switch i1 = min(i1, v.Rows); {
+	case v.other != nil || i0 >= i1 || j0 >= j1:
+	case v.transposed:
+		w.Ahead.Add(v.data[j0*v.stride+i0:], j1-j0, i1-i0, v.stride)
+	default:
+		w.Ahead.Add(v.data[i0*v.stride+j0:], i1-i0, j1-j0, v.stride)
+	}
+}
+
 // EachRow calls visit, which must not keep or change row, for rows from up to to.
 func (v *View) EachRow(w *parallel.Worker, from, to int, visit func(i int, row []float64)) {
 	mark, step := w.Mark(), max(1, 1<<14/v.Cols)

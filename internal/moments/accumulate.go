@@ -30,7 +30,9 @@ func Accumulate(team *parallel.Team, data *Data, p linalg.Precision) []*Sums {
 		clear(rounding) // Sums.Error counts it
 	}
 	centered := gram.Block(0, ones, 0, ones)
-	centered.AddOuter(weight.Neg(), means)
+	w := parallel.Borrow()
+	defer w.Return()
+	centered.AddOuter(w, weight.Neg(), means)
 	means.Add(linalg.Floats(table.shift))
 
 	all := make([]*Sums, targets)
@@ -45,11 +47,11 @@ func Accumulate(team *parallel.Team, data *Data, p linalg.Precision) []*Sums {
 			s.XY.Set(j, gram.At(j, d+t))
 		}
 		if t == 0 {
-			data.markFaint(&data.X, 0, s.IsFaint[:d], func(j int) float64 { return s.Squares(j, false) })
+			data.markFaint(w, &data.X, 0, s.IsFaint[:d], func(j int) float64 { return s.Squares(j, false) })
 		} else {
 			copy(s.IsFaint, all[0].IsFaint[:d])
 		}
-		data.markFaint(&data.Y, t, s.IsFaint[d:], func(int) float64 { return s.Squares(d, false) })
+		data.markFaint(w, &data.Y, t, s.IsFaint[d:], func(int) float64 { return s.Squares(d, false) })
 		all[t] = s
 	}
 	return all
@@ -57,7 +59,7 @@ func Accumulate(team *parallel.Team, data *Data, p linalg.Precision) []*Sums {
 
 // markFaint tells columns of tiny values from columns of zeros, which have the
 // same sums. faint stands for the columns of v from first on.
-func (d *Data) markFaint(v *linalg.View, first int, faint []bool, squares func(j int) float64) {
+func (d *Data) markFaint(w *parallel.Worker, v *linalg.View, first int, faint []bool, squares func(j int) float64) {
 	var suspects []int
 	for j := range faint {
 		if squares(j) < Faint {
@@ -67,8 +69,6 @@ func (d *Data) markFaint(v *linalg.View, first int, faint []bool, squares func(j
 	if suspects == nil {
 		return
 	}
-	w := parallel.Borrow()
-	defer w.Return()
 	v.EachRow(w, 0, v.Rows, func(i int, row []float64) {
 		for _, j := range suspects {
 			faint[j] = faint[j] || row[first+j] != 0 && d.WeightOf(i) > 0
@@ -110,6 +110,7 @@ func (s *shifted) Dims() (count, length int) { return s.X.Cols + s.Y.Cols + 1, s
 
 func (s *shifted) Pack(w *parallel.Worker, dst linalg.Panels, first, from int) {
 	to, last, d := from+dst.Depth, first+dst.Count, s.X.Cols
+	s.X.Announce(w, to, to+dst.Depth, first, min(last, d))
 	roots := linalg.NoScale
 	if s.Weights != nil {
 		roots = w.Floats(dst.Depth)

@@ -114,7 +114,9 @@ func (s *Sums) Gram(dst linalg.Matrix, centered bool) {
 		dst.Upper(i).Copy(s.XX.Upper(i))
 	}
 	if !centered {
-		dst.AddOuter(s.Weight, s.XMean)
+		w := parallel.Borrow()
+		defer w.Return()
+		dst.AddOuter(w, s.Weight, s.XMean)
 	}
 }
 

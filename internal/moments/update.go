@@ -75,7 +75,7 @@ func (s *Sums) join(w *parallel.Worker, more Count, xMean linalg.Vector, yMean d
 	share := more.Weight.Div(total)
 	weight := s.Weight.Mul(share)
 
-	s.XX.AddOuter(weight, xGap)
+	s.XX.AddOuter(w, weight, xGap)
 	s.XY.AddScaled(weight.Mul(yGap), xGap)
 	s.YY = s.YY.Add(weight.Mul(yGap).Mul(yGap))
 	s.XMean.AddScaled(share, xGap)

@@ -1,9 +1,16 @@
 package parallel
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/blr/blr/internal/kernel"
+)
 
 // Worker is one goroutine's scratch memory and its link to the team.
 type Worker struct {
+	// Ahead is what the worker will read after its next product.
+	Ahead kernel.Lookahead
+
 	team  *Team
 	lead  bool // runs on the caller's goroutine
 	stack []float64
@@ -17,7 +24,7 @@ func Borrow() *Worker { return idle.Get().(*Worker) }
 
 // Return gives back a borrowed worker.
 func (w *Worker) Return() {
-	w.team, w.used = nil, 0
+	w.team, w.used, w.Ahead = nil, 0, kernel.Lookahead{}
 	idle.Put(w)
 }
 

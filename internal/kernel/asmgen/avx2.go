@@ -4,7 +4,7 @@ package main
 type avx2 struct{ *output }
 
 func (avx2) name(r reg) string {
-	return []string{"AX", "BX", "CX", "DX", "SI", "DI", "R8", "R9", "R10", "R11", "R12", "R13"}[r]
+	return []string{"AX", "BX", "CX", "DX", "SI", "DI", "R8", "R9", "R10", "R11", "R12", "R13", "R14"}[r]
 }
 
 func (c avx2) loadArg(dst reg, arg string)    { c.line("MOVQ %s, %s", arg, c.name(dst)) }

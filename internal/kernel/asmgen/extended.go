@@ -8,6 +8,7 @@ func extendedKernels() []kernel {
 		{"packExtended", packParams + ", dstHi, dstLo *float64", packExtended},
 		{"dotExtended", "n int, xHi, xLo *float64, xStep int, yHi, yLo *float64, yStep int, sums *[8]float64", dotExtended},
 		{"axpyExtended", "n int, alphaHi, alphaLo float64, xHi, xLo *float64, xStep int, yHi, yLo *float64", axpyExtended},
+		{"outer4Extended", "n int, aHi, aLo, xHi, xLo, cHi, cLo *float64, stride int", outer4Extended},
 		{"scaleExtended", "n int, alphaHi, alphaLo float64, xHi, xLo *float64", scaleExtended},
 	}
 }
@@ -129,6 +130,30 @@ func axpyExtended(f *function) {
 		f.addProduct(y, alpha, x, temp)
 		f.storePair(yHi, yLo, y, temp[0])
 		f.addReg(xLo, xStep)
+	})
+}
+
+func outer4Extended(f *function) {
+	n, aHi, aLo, xHi, xLo := f.arg("n"), f.arg("aHi"), f.arg("aLo"), f.arg("xHi"), f.arg("xLo")
+	cHi, cLo, stride, hi, lo := f.arg("cHi"), f.arg("cLo"), f.stride("stride"), f.reg(), f.reg()
+	var a [lanes]pair
+	for i := range a {
+		a[i] = pair{f.uniform(), f.uniform()}
+		f.broadcast(a[i].hi, aHi, i*floatBytes)
+		f.broadcast(a[i].lo, aLo, i*floatBytes)
+	}
+	x, c, temp := f.pair(), f.pair(), f.vecs(4)
+	f.sweep(n, 1, []reg{xHi, xLo, cHi, cLo}, func(_, _ int) {
+		f.loadPair(x, xHi, xLo)
+		f.copyReg(hi, cHi)
+		f.copyReg(lo, cLo)
+		for i := range a {
+			f.loadPair(c, hi, lo)
+			f.addProduct(c, a[i], x, temp)
+			f.storePair(hi, lo, c, temp[0])
+			f.addReg(hi, stride)
+			f.addReg(lo, stride)
+		}
 	})
 }
 

@@ -12,8 +12,9 @@ func float64Kernels() []kernel {
 		{"dot", "n int, x, y *float64, sums *[4]float64", dot},
 		{"dot4", "n int, a *float64, stride int, x *float64, sums *[4]float64", dot4},
 		{"axpy", "n int, alpha float64, x, y *float64", axpy},
+		{"difference", "n int, x, hi, lo, dst *float64", difference},
 		{"axpy4", "n int, alpha *[4]float64, a *float64, stride int, y *float64", axpy4},
-		{"shear", "n int, keep, take, give float64, x, sum *float64", shear},
+		{"shear4", "n int, factors *[4]Shear, a *float64, stride int, sum *float64", shear4},
 		{"reflectRow", "n int, v0, w0, u0 float64, row, v, w, u, p *float64, sums *[4]float64", reflectRow},
 	}
 }
@@ -21,9 +22,9 @@ func float64Kernels() []kernel {
 // tile multiplies one panel by up to three. Three take all sixteen registers:
 // twelve sums, three vectors of b and one entry of a.
 func tile(panels int) kernel {
-	const params = "k int, a, b *float64, bStride int, c *float64, cStride int, sign float64"
+	const params = "k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64"
 	return kernel{fmt.Sprintf("tile4x%d", lanes*panels), params, func(f *function) {
-		k, a := f.arg("k"), f.arg("a")
+		k, a, ahead := f.arg("k"), f.arg("a"), f.arg("ahead")
 		b := f.rows(panels, f.arg("b"), f.stride("bStride"))
 		c := f.rows(lanes, f.arg("c"), f.stride("cStride"))
 		for _, row := range c {
@@ -32,7 +33,11 @@ func tile(panels int) kernel {
 		}
 		sums, right, left := f.zeros(lanes*panels), f.vecs(panels), f.uniform()
 		f.shiftLeft(k, 2) // a step of k is one vector of each panel
-		f.sweep(k, 4, append([]reg{a}, b...), func(_, offset int) {
+		f.sweep(k, 4, append([]reg{a}, b...), func(step, offset int) {
+			if step == 3 {
+				f.prefetch(ahead, 0)
+				f.advance(2*vectorBytes, ahead)
+			}
 			for j := range panels {
 				f.load(right[j], b[j], offset)
 			}
@@ -159,6 +164,19 @@ func axpy(f *function) {
 	})
 }
 
+func difference(f *function) {
+	n, x, hi, lo, dst := f.arg("n"), f.arg("x"), f.arg("hi"), f.arg("lo"), f.arg("dst")
+	a, b := f.vec(), f.vec()
+	f.sweep(n, 2, []reg{x, hi, lo, dst}, func(_, offset int) {
+		f.load(a, x, offset)
+		for _, part := range []reg{hi, lo} {
+			f.load(b, part, offset)
+			f.sub(a, a, b)
+		}
+		f.store(dst, offset, a)
+	})
+}
+
 func axpy4(f *function) {
 	n, y, alphas := f.arg("n"), f.arg("y"), f.arg("alpha")
 	rows := f.rows(lanes, f.arg("a"), f.stride("stride"))
@@ -178,17 +196,25 @@ func axpy4(f *function) {
 	})
 }
 
-func shear(f *function) {
-	n, x, sum := f.arg("n"), f.arg("x"), f.arg("sum")
-	keep, take, give := f.scalar(f.uniform(), "keep"), f.scalar(f.uniform(), "take"), f.scalar(f.uniform(), "give")
+func shear4(f *function) {
+	n, sum, table := f.arg("n"), f.arg("sum"), f.arg("factors")
+	rows := f.rows(lanes, f.arg("a"), f.stride("stride"))
+	var factors [3 * lanes]vec
+	for i := range factors {
+		factors[i] = f.uniform()
+		f.broadcast(factors[i], table, i*floatBytes)
+	}
 	old, s, updated := f.vec(), f.vec(), f.vec()
-	f.sweep(n, 1, []reg{x, sum}, func(_, _ int) {
-		f.load(old, x, 0)
+	f.sweep(n, 1, append([]reg{sum}, rows...), func(_, _ int) {
 		f.load(s, sum, 0)
-		f.mul(updated, keep, old)
-		f.mulAdd(updated, take, s)
-		f.mulAdd(s, give, old)
-		f.store(x, 0, updated)
+		for i, row := range rows {
+			keep, take, give := factors[3*i], factors[3*i+1], factors[3*i+2]
+			f.load(old, row, 0)
+			f.mul(updated, keep, old)
+			f.mulAdd(updated, take, s)
+			f.mulAdd(s, give, old)
+			f.store(row, 0, updated)
+		}
 		f.store(sum, 0, s)
 	})
 }
