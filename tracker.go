@@ -161,13 +161,15 @@ func (t *tracker) update(w *parallel.Worker, x []float64, y, weight float64) {
 	if scale != 1 {
 		row.Scale(dd.Of(scale))
 	}
-	for j, v := range row.Hi {
-		t.drift.loss += v * v * t.drift.variances[j]
+	var growth float64
+	for j, variance := range t.drift.variances {
+		growth += row.Hi[j] * row.Hi[j] * variance
 	}
+	t.drift.loss += growth
 	surprise := dd.Of(y).Sub(t.post.estimate.mean(x)).Scale(scale)
 
 	t.form.w.LowerMulVec(root, row)
-	step := surprise.Div(linalg.UpdateInverse(t.form.w, root, gain, row))
+	step := surprise.Div(linalg.UpdateInverse(w, &t.form.w, root, gain))
 	fit.Slope.AddScaled(step, gain)
 	fit.Misfit += step.Hi * surprise.Hi
 

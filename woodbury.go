@@ -130,18 +130,11 @@ func (d *dual) draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
 	d.Prior.Color(dst)
 	d.z.MulVec(seen, dst)
 	seen.Add(noise)
+	d.solveB(w, seen)
 	correction := linalg.ScratchVector(w, dst.Len(), p)
-	d.regress(w, correction, seen)
+	d.z.AddRows(correction, 1, seen)
+	d.mulShape(correction)
 	dst.Sub(correction)
-}
-
-// regress sets dst, which must be zero, to SZᵀB⁻¹y, and overwrites y with B⁻¹y.
-// It returns yᵀB⁻¹y.
-func (d *dual) regress(w *parallel.Worker, dst, y linalg.Vector) float64 {
-	square := d.solveB(w, y)
-	d.z.AddRows(dst, 1, y)
-	d.mulShape(dst)
-	return square
 }
 
 func (r *dualRows) columns() columns {

@@ -146,7 +146,7 @@ func (s *dualSystem) target(target int, _ *prior.Prior) evidence.Target {
 func (s *dualSystem) products(target int) *ard.Problem {
 	y := s.residual(target)
 	p := &ard.Problem{
-		GramRow: func(dst linalg.Vector, j int) { s.z.AddRows(dst, 1, s.z.Column(j)) },
+		GramRow: func(dst linalg.Vector, j int) { s.z.AddRowsOn(s.team, dst, 1, s.z.Column(j)) },
 		Squares: linalg.NewVector(s.features, s.precision), Cross: linalg.NewVector(s.features, s.precision), Square: y.Dot(y),
 	}
 	s.z.AddRows(p.Cross, 1, y)
@@ -216,7 +216,9 @@ func (s *dualSystem) solve(target int, h hyper, need accuracy) (*solution, error
 	defer w.Return()
 	alpha := s.residual(target).Clone(s.precision)
 	sol.Slope = linalg.NewVector(s.features, s.precision)
-	sol.Misfit = h.Penalty * form.regress(w, sol.Slope, alpha)
+	sol.Misfit = h.Penalty * form.solveB(w, alpha)
+	s.z.AddRowsOn(s.team, sol.Slope, 1, alpha)
+	form.mulShape(sol.Slope)
 	// The means are off by the factor's error times the size of y, which counts
 	// for more when y is far larger than the noise allows.
 	rows := max(1, s.freeRows())

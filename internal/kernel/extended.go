@@ -99,14 +99,20 @@ func AxpyExtended(yHi, yLo []float64, alpha dd.Float, xHi, xLo []float64) {
 	}
 }
 
-// Outer4Extended adds a[i]·x to row i of c, for four rows.
-func Outer4Extended(cHi, cLo []float64, stride int, aHi, aLo, xHi, xLo []float64) {
-	done := vectorPart(len(xHi))
-	if span := 3*stride + done; done > 0 {
-		outer4ExtendedSIMD(done, first(aHi, Width), first(aLo, Width), &xHi[0], first(xLo, done), first(cHi, span), first(cLo, span), stride)
+// OuterExtended adds a[i]·x[j] to c[i][j] for j ≥ i, and to some of the entries
+// just below those.
+func OuterExtended(cHi, cLo []float64, stride int, aHi, aLo, xHi, xLo []float64) {
+	n := len(xHi)
+	ragged := n - vectorPart(n)
+	for i := range ragged {
+		AxpyExtended(cHi[i*stride:][i:n], cLo[i*stride:][i:n], at(aHi, aLo, i), xHi[i:], xLo[i:])
 	}
-	for i, n := 0, len(xHi); i < Width && done < n; i++ {
-		AxpyExtended(cHi[i*stride:][done:n], cLo[i*stride:][done:n], at(aHi, aLo, i), xHi[done:], xLo[done:])
+	if ragged == n {
+		return
+	}
+	_, _, _, _, _ = cHi[(n-1)*stride+n-1], cLo[(n-1)*stride+n-1], aHi[n-1], aLo[n-1], xLo[n-1]
+	for i := ragged; i < n; i += Width {
+		outer4ExtendedSIMD(n-i, &aHi[i], &aLo[i], &xHi[i], &xLo[i], &cHi[i*stride+i], &cLo[i*stride+i], stride)
 	}
 }
 

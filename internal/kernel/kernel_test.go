@@ -39,6 +39,14 @@ func (a *arena) plain(n int) []float64 {
 	return inside(hi)
 }
 
+func (a *arena) lower(n int) []float64 {
+	values := a.plain(n * n)
+	for i := range n {
+		clear(values[i*n:][i+1 : n])
+	}
+	return values
+}
+
 func (a *arena) extended(n int) (hi, lo []float64) {
 	b := buffer{a.fenced(n, 1), a.fenced(n, 1e-17)}
 	a.buffers = append(a.buffers, b)
@@ -62,18 +70,31 @@ var calls = map[string]func(a *arena, n int){
 	},
 	"Transpose4": func(a *arena, n int) { Transpose4(n, a.plain(5*n-1), 5, a.plain(4*n+3), n+1) },
 	"Dot":        func(a *arena, n int) { a.plain(1)[0] = Dot(a.plain(n), a.plain(n)) },
-	"Dot4":       func(a *arena, n int) { Dot4((*[4]float64)(a.plain(4)), a.plain(4*n+3), n+1, a.plain(n)) },
+	"Dots": func(a *arena, n int) {
+		Dots(a.plain(7), a.plain(7*n+6), n+1, a.plain(n), false)
+		Dots(a.plain(n), a.lower(n), n, a.plain(n), true)
+	},
 	"Axpy":       func(a *arena, n int) { Axpy(a.plain(n), 0.3, a.plain(n)) },
 	"Difference": func(a *arena, n int) { Difference(a.plain(n), a.plain(n), a.plain(n), a.plain(n)) },
 	"Axpy4":      func(a *arena, n int) { Axpy4(a.plain(n), (*[4]float64)(a.plain(4)), a.plain(4*n+3), n+1) },
-	"ShearRows": func(a *arena, n int) {
-		ShearRows(a.plain(4*n+3), n+1, a.plain(n), []Shear{{0.3, -0.7, 0.1}, {0.9, 0.2, -0.4}, {-0.5, 0.1, 0.6}, {0.8, 0.4, -0.2}})
+	"ShearLower": func(a *arena, n int) {
+		sum := a.plain(n)
+		clear(sum)
+		factors := a.plain(3 * n)
+		for i := range factors {
+			factors[i] /= math.Sqrt(float64(n)) // or the sum would grow without bound
+		}
+		ShearLower(a.lower(n), n, sum, factors)
 	},
-	"Outer4Extended": func(a *arena, n int) {
-		cHi, cLo := a.extended(4*n + 3)
-		aHi, aLo := a.extended(4)
+	"OuterExtended": func(a *arena, n int) {
+		cHi, cLo := a.extended(n * n)
+		aHi, aLo := a.extended(n)
 		xHi, xLo := a.extended(n)
-		Outer4Extended(cHi, cLo, n+1, aHi, aLo, xHi, xLo)
+		OuterExtended(cHi, cLo, n, aHi, aLo, xHi, xLo)
+		for i := range n { // below the diagonal is junk
+			clear(cHi[i*n:][:i])
+			clear(cLo[i*n:][:i])
+		}
 	},
 	"ReflectRow": func(a *arena, n int) {
 		a.plain(1)[0] = ReflectRow(a.plain(n), a.plain(n), a.plain(n), a.plain(n), a.plain(n), 0.3, -0.7, 1.1)

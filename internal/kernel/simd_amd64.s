@@ -750,6 +750,8 @@ loop1:
 	VMOVUPD 0(DX), Y1
 	VSUBPD Y1, Y0, Y0
 	VMOVUPD Y0, 0(SI)
+	PREFETCHT0 1536(BX)
+	PREFETCHT0 1536(SI)
 	VMOVUPD 32(BX), Y0
 	VMOVUPD 32(CX), Y1
 	VSUBPD Y1, Y0, Y0
@@ -862,7 +864,7 @@ done2:
 	VZEROUPPER
 	RET
 
-// func shear4SIMD(n int, factors *[4]Shear, a *float64, stride int, sum *float64)
+// func shear4SIMD(n int, factors, a *float64, stride int, sum *float64)
 TEXT ·shear4SIMD(SB), NOSPLIT, $0-40
 	MOVQ n+0(FP), AX
 	MOVQ sum+32(FP), BX

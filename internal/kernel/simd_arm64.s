@@ -996,6 +996,8 @@ loop1:
 	WORD $0x4ee2d400 // VFSUB V2.D2, V0.D2, V0.D2
 	WORD $0x4ee3d421 // VFSUB V3.D2, V1.D2, V1.D2
 	FSTPQ (F0, F1), 0(R4)
+	PRFM 1536(R1), PLDL1KEEP
+	PRFM 1536(R4), PLDL1KEEP
 	FLDPQ 32(R1), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	WORD $0x4ee2d400 // VFSUB V2.D2, V0.D2, V0.D2
@@ -1125,7 +1127,7 @@ loop2:
 done2:
 	RET
 
-// func shear4SIMD(n int, factors *[4]Shear, a *float64, stride int, sum *float64)
+// func shear4SIMD(n int, factors, a *float64, stride int, sum *float64)
 TEXT ·shear4SIMD(SB), NOSPLIT, $0-40
 	MOVD n+0(FP), R0
 	MOVD sum+32(FP), R1

@@ -35,7 +35,7 @@ func differenceSIMD(n int, x, hi, lo, dst *float64)
 func axpy4SIMD(n int, alpha *[4]float64, a *float64, stride int, y *float64)
 
 //go:noescape
-func shear4SIMD(n int, factors *[4]Shear, a *float64, stride int, sum *float64)
+func shear4SIMD(n int, factors, a *float64, stride int, sum *float64)
 
 //go:noescape
 func reflectRowSIMD(n int, v0, w0, u0 float64, row, v, w, u, p *float64, sums *[4]float64)

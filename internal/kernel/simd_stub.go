@@ -44,7 +44,7 @@ func axpy4SIMD(n int, alpha *[4]float64, a *float64, stride int, y *float64) {
 	panic("unreachable")
 }
 
-func shear4SIMD(n int, factors *[4]Shear, a *float64, stride int, sum *float64) {
+func shear4SIMD(n int, factors, a *float64, stride int, sum *float64) {
 	panic("unreachable")
 }
 

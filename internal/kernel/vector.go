@@ -14,18 +14,31 @@ func Dot(x, y []float64) float64 {
 	return sum
 }
 
-// Dot4 sets dst to the products of x with four rows of a.
-func Dot4(dst *[Width]float64, a []float64, stride int, x []float64) {
-	done := vectorPart(len(x))
-	if done > 0 {
-		dot4SIMD(done, first(a, 3*stride+done), stride, &x[0], dst)
-	} else {
-		*dst = [Width]float64{}
+// Dots sets each entry of dst to the product of x with a row of a. If lower,
+// row i is zero after its entry i.
+func Dots(dst, a []float64, stride int, x []float64, lower bool) {
+	done, whole := vectorPart(len(dst)), vectorPart(len(x))
+	if whole == 0 {
+		done = 0
 	}
-	for j := done; j < len(x); j++ {
-		for i := range dst {
+	for i := 0; i < done; i += Width {
+		n := whole
+		if lower {
+			n = min(n, i+Width)
+		}
+		dot4SIMD(n, first(a[i*stride:], 3*stride+n), stride, &x[0], (*[Width]float64)(dst[i:]))
+	}
+	for j := whole; j < len(x) && !lower; j++ {
+		for i := range dst[:done] {
 			dst[i] += a[i*stride+j] * x[j]
 		}
+	}
+	for i := done; i < len(dst); i++ {
+		n := len(x)
+		if lower {
+			n = i + 1
+		}
+		dst[i] = Dot(x[:n], a[i*stride:])
 	}
 }
 
@@ -62,20 +75,18 @@ func Axpy4(y []float64, alpha *[Width]float64, a []float64, stride int) {
 	}
 }
 
-// Shear sets a row to Keep·row + Take·sum, and adds Give times the old row to sum.
-type Shear struct{ Keep, Take, Give float64 }
-
-// ShearRows applies up to four shears in turn, each to its own row of a.
-func ShearRows(a []float64, stride int, sum []float64, shears []Shear) {
-	done := 0
-	if len(shears) == Width && vectorPart(len(sum)) > 0 {
-		done = vectorPart(len(sum))
-		shear4SIMD(done, (*[Width]Shear)(shears), first(a, 3*stride+done), stride, &sum[0])
+// ShearLower goes down the rows of a lower triangular a. It sets row i to
+// keep·row + take·sum and adds give times the old row to sum, where those three
+// are factors[3i] and the two after it.
+func ShearLower(a []float64, stride int, sum, factors []float64) {
+	done := vectorPart(len(sum))
+	for i := 0; i < done; i += Width {
+		shear4SIMD(i+Width, first(factors[3*i:], 3*Width), first(a[i*stride:], 3*stride+i+Width), stride, &sum[0])
 	}
-	for j := done; j < len(sum); j++ {
-		for i, s := range shears {
-			x := &a[i*stride+j]
-			*x, sum[j] = s.Keep**x+s.Take*sum[j], sum[j]+s.Give**x
+	for i := done; i < len(sum); i++ {
+		keep, take, give := factors[3*i], factors[3*i+1], factors[3*i+2]
+		for j, old := range a[i*stride:][:i+1] {
+			a[i*stride+j], sum[j] = keep*old+take*sum[j], sum[j]+give*old
 		}
 	}
 }

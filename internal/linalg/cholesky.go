@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/blr/blr/internal/dd"
-	"github.com/blr/blr/internal/kernel"
 	"github.com/blr/blr/internal/parallel"
 )
 
@@ -149,39 +148,4 @@ func Sensitivity(w Matrix, errs []float64, limit float64) (sum float64, first in
 		}
 	}
 	return sum, first
-}
-
-// UpdateInverse turns w, with wᵀw = A⁻¹, into the same for A + xxᵀ, given
-// p = w·x. It sets gain to A⁻¹x for the old A, and returns 1 + pᵀp. temp is
-// scratch of the size of p.
-//
-// The new factor is M·w, where M inverts the Cholesky factor of I + ppᵀ. Row k
-// of that needs only the running sums of p[j]² and of p[j]·w[j] over j < k.
-func UpdateInverse(w Matrix, p, gain, temp Vector) dd.Float {
-	gain.Clear()
-	if w.Precision() == Float64 {
-		var shears [kernel.Width]kernel.Shear
-		before := 1.0
-		for from := 0; from < w.Rows; from += kernel.Width {
-			to := min(w.Rows, from+kernel.Width)
-			for i, pk := range p.Hi[from:to] {
-				after := before + pk*pk
-				root := 1 / math.Sqrt(before*after)
-				shears[i], before = kernel.Shear{Keep: before * root, Take: -pk * root, Give: pk}, after
-			}
-			kernel.ShearRows(w.Data.Hi[from*w.Stride:], w.Stride, gain.Hi[:to], shears[:to-from])
-		}
-		return dd.Of(before)
-	}
-	before := dd.Of(1)
-	for k := range w.Rows {
-		pk, row, old := p.At(k), w.Segment(k, 0, k+1), temp.Slice(0, k+1)
-		after := before.Add(pk.Mul(pk))
-		old.Copy(row)
-		row.AddScaled(pk.Div(before).Neg(), gain)
-		row.Scale(before.Div(after).Sqrt())
-		gain.Slice(0, k+1).AddScaled(pk, old)
-		before = after
-	}
-	return before
 }

@@ -134,7 +134,7 @@ func TestUpdateInverseEqualsRefactorising(t *testing.T) {
 		a, x, product := positiveDefinite(n, p), randomMatrix(1, n, p).Data, NewVector(n, p)
 		_, w := inverseFactor(t, nil, a)
 		w.LowerMulVec(product, x)
-		UpdateInverse(w, product, NewVector(n, p), NewVector(n, p))
+		UpdateInverse(parallel.Borrow(), &w, product, NewVector(n, p))
 		a.AddOuter(parallel.Borrow(), dd.Of(1), x.Clone(Extended))
 		_, want := inverseFactor(t, nil, a)
 		checkEntries(t, w, false, 10*p.Epsilon()*float64(n), want.At)

@@ -102,16 +102,14 @@ func (m *Matrix) Mirror() {
 // AddOuter adds alpha·xxᵀ to a symmetric matrix. x is in double-double.
 func (m *Matrix) AddOuter(w *parallel.Worker, alpha dd.Float, x Vector) {
 	defer w.Release(w.Mark())
-	scaled, i := split(w.Floats(2*x.Len()), Extended), m.Rows
+	scaled := split(w.Floats(2*x.Len()), Extended)
 	scaled.Copy(x)
 	scaled.Scale(alpha)
-	// Four rows at a time from the bottom, where their lengths are multiples of four.
-	for c := m.Data; c.Lo != nil && i >= kernel.Width; {
-		i -= kernel.Width
-		corner := i*m.Stride + i
-		kernel.Outer4Extended(c.Hi[corner:], c.Lo[corner:], m.Stride, scaled.Hi[i:], scaled.Lo[i:], x.Hi[i:], x.Lo[i:])
+	if m.Data.Lo != nil {
+		kernel.OuterExtended(m.Data.Hi, m.Data.Lo, m.Stride, scaled.Hi, scaled.Lo, x.Hi, x.Lo)
+		return
 	}
-	for i := range i {
+	for i := range m.Rows {
 		m.Upper(i).AddScaled(scaled.At(i), x.Slice(i, m.Cols))
 	}
 }
@@ -123,24 +121,16 @@ func (m *Matrix) MulVec(dst, x Vector) { m.mulVec(dst, x, false) }
 func (m *Matrix) LowerMulVec(dst, x Vector) { m.mulVec(dst, x, true) }
 
 func (m *Matrix) mulVec(dst, x Vector, lower bool) {
-	width := func(rows int) int {
-		if lower {
-			return rows
-		}
-		return m.Cols
-	}
-	i := 0
 	if dst.Lo == nil {
-		for ; i+kernel.Width <= m.Rows; i += kernel.Width {
-			kernel.Dot4((*[kernel.Width]float64)(dst.Hi[i:]), m.Data.Hi[i*m.Stride:], m.Stride, x.Hi[:width(i+kernel.Width)])
-		}
+		kernel.Dots(dst.Hi, m.Data.Hi, m.Stride, x.Hi, lower)
+		return
 	}
-	for ; i < m.Rows; i++ {
-		if row := m.Segment(i, 0, width(i+1)); dst.Lo == nil {
-			dst.Hi[i] = kernel.Dot(row.Hi, x.Hi)
-		} else {
-			dst.Set(i, row.DotExtended(x))
+	for i := range m.Rows {
+		row := m.Row(i)
+		if lower {
+			row = row.Slice(0, i+1)
 		}
+		dst.Set(i, row.DotExtended(x))
 	}
 }
 
@@ -155,6 +145,15 @@ func (m *Matrix) SymMulVec(dst, x Vector) {
 
 // AddRows adds sign·mᵀx to dst: each row of m, times its entry of x.
 func (m *Matrix) AddRows(dst Vector, sign float64, x Vector) { m.addRows(dst, sign, x, 1) }
+
+// AddRowsOn is AddRows on a whole team.
+func (m *Matrix) AddRowsOn(team *parallel.Team, dst Vector, sign float64, x Vector) {
+	const taskWidth, flopsPerEntry = 2048, 20 // bound by memory
+	team.Split(m.Cols, taskWidth, flopsPerEntry*float64(m.Rows)*float64(m.Cols), func(_ *parallel.Worker, from, to int) {
+		part := m.Block(0, m.Rows, from, to)
+		part.AddRows(dst.Slice(from, to), sign, x)
+	})
+}
 
 // addRows takes every step'th entry of x.
 func (m *Matrix) addRows(dst Vector, sign float64, x Vector, step int) {

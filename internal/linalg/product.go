@@ -9,7 +9,7 @@ import (
 // panels of that depth stay in L1 while a strip of stripSize vectors streams
 // from L2. BenchmarkGram set all three.
 const (
-	blockSize  = 336
+	blockSize  = 504
 	blockDepth = 192
 	stripSize  = 168
 	tileSize   = kernel.MaxPanels * kernel.Width

@@ -26,7 +26,10 @@ func OutOfRange(x []float64, y, weight float64) int {
 
 // Add adds a row that is in range, at a positive weight.
 func (s *Sums) Add(w *parallel.Worker, x []float64, y, weight float64) {
-	faint := math.Sqrt(Faint) / math.Sqrt(weight)
+	faint, logWeight := math.Sqrt(Faint), 0.0
+	if weight != 1 {
+		faint, logWeight = faint/math.Sqrt(weight), studentt.Log(weight)
+	}
 	for j, v := range x {
 		if math.Abs(v) < faint && v != 0 {
 			s.IsFaint[j] = true
@@ -35,7 +38,7 @@ func (s *Sums) Add(w *parallel.Worker, x []float64, y, weight float64) {
 	if math.Abs(y) < faint && y != 0 {
 		s.IsFaint[len(x)] = true
 	}
-	s.join(w, Count{1, dd.Of(weight), studentt.Log(weight)}, linalg.Floats(x), dd.Of(y))
+	s.join(w, Count{1, dd.Of(weight), logWeight}, linalg.Floats(x), dd.Of(y))
 }
 
 // Merge adds the rows of t, which may be s itself. It reports whether the

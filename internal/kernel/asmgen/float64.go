@@ -14,7 +14,7 @@ func float64Kernels() []kernel {
 		{"axpy", "n int, alpha float64, x, y *float64", axpy},
 		{"difference", "n int, x, hi, lo, dst *float64", difference},
 		{"axpy4", "n int, alpha *[4]float64, a *float64, stride int, y *float64", axpy4},
-		{"shear4", "n int, factors *[4]Shear, a *float64, stride int, sum *float64", shear4},
+		{"shear4", "n int, factors, a *float64, stride int, sum *float64", shear4},
 		{"reflectRow", "n int, v0, w0, u0 float64, row, v, w, u, p *float64, sums *[4]float64", reflectRow},
 	}
 }
@@ -164,10 +164,16 @@ func axpy(f *function) {
 	})
 }
 
+const prefetchBytes = 1536 // BenchmarkFit, on wide data
+
 func difference(f *function) {
 	n, x, hi, lo, dst := f.arg("n"), f.arg("x"), f.arg("hi"), f.arg("lo"), f.arg("dst")
 	a, b := f.vec(), f.vec()
-	f.sweep(n, 2, []reg{x, hi, lo, dst}, func(_, offset int) {
+	f.sweep(n, 2, []reg{x, hi, lo, dst}, func(i, offset int) {
+		if i == 1 { // the CPU's own prefetcher stops at each page
+			f.prefetch(x, prefetchBytes)
+			f.prefetch(dst, prefetchBytes)
+		}
 		f.load(a, x, offset)
 		for _, part := range []reg{hi, lo} {
 			f.load(b, part, offset)

@@ -1,0 +1,40 @@
+package linalg
+
+import (
+	"math"
+
+	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/kernel"
+	"github.com/blr/blr/internal/parallel"
+)
+
+// UpdateInverse turns w, with wᵀw = A⁻¹, into the same for A + xxᵀ, given
+// p = w·x. It sets gain to A⁻¹x for the old A, and returns 1 + pᵀp.
+//
+// The new factor is M·w, where M inverts the Cholesky factor of I + ppᵀ. Row k
+// of that needs only the running sums of p[j]² and of p[j]·w[j] over j < k.
+func UpdateInverse(worker *parallel.Worker, w *Matrix, p, gain Vector) dd.Float {
+	defer worker.Release(worker.Mark())
+	gain.Clear()
+	if w.Precision() == Float64 {
+		factors, before := worker.Floats(3*p.Len()), 1.0
+		for k, pk := range p.Hi {
+			after := before + pk*pk
+			root := 1 / math.Sqrt(before*after)
+			factors[3*k], factors[3*k+1], factors[3*k+2], before = before*root, -pk*root, pk, after
+		}
+		kernel.ShearLower(w.Data.Hi, w.Stride, gain.Hi, factors)
+		return dd.Of(before)
+	}
+	before, temp := dd.Of(1), ScratchVector(worker, p.Len(), Extended)
+	for k := range w.Rows {
+		pk, row, old := p.At(k), w.Segment(k, 0, k+1), temp.Slice(0, k+1)
+		after := before.Add(pk.Mul(pk))
+		old.Copy(row)
+		row.AddScaled(pk.Div(before).Neg(), gain)
+		row.Scale(before.Div(after).Sqrt())
+		gain.Slice(0, k+1).AddScaled(pk, old)
+		before = after
+	}
+	return before
+}
