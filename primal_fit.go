@@ -69,7 +69,7 @@ func (s *primalSystem) whitenedGram(shape *prior.Prior, p linalg.Precision) lina
 		working = max(p, s.precision)
 	}
 	gram := linalg.NewMatrix(s.features, s.features, working)
-	s.all[0].Gram(gram, s.has(optIntercept))
+	s.all[0].Gram(s.team, gram, s.has(optIntercept))
 	if shape.WhitenGram(s.team, gram); working != p {
 		return gram.Clone(p)
 	}

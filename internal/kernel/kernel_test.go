@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime"
+	"slices"
+	"sync"
 	"testing"
 
 	"github.com/blr/blr/internal/dd"
@@ -180,4 +183,22 @@ func BenchmarkTile(b *testing.B) {
 		Tile(k, left, right, k*Width, MaxPanels, c, 12, 1, &ahead)
 	}
 	b.ReportMetric(2*k*48*float64(b.N)/b.Elapsed().Seconds()/1e9, "GFLOP/s")
+}
+
+// BenchmarkBandwidth reads 256 MB on every core at once.
+func BenchmarkBandwidth(b *testing.B) {
+	cores := runtime.GOMAXPROCS(0)
+	values := slices.Repeat([]float64{1}, 1<<25)
+	b.SetBytes(8 * int64(len(values)))
+	for b.Loop() {
+		var group sync.WaitGroup
+		for part := range slices.Chunk(values, len(values)/cores+1) {
+			group.Add(1)
+			go func() {
+				defer group.Done()
+				Dot(part[:len(part)/2], part[len(part)/2:])
+			}()
+		}
+		group.Wait()
+	}
 }

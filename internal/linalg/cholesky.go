@@ -56,24 +56,31 @@ func choleskyByRows(a Matrix) int {
 // Invert sets w to the lower triangular R⁻ᵀ, so that wᵀw is the inverse of RᵀR.
 // With a nil team it works row by row, and allocates nothing.
 func Invert(team *parallel.Team, w, r Matrix) {
-	for i := range w.Rows {
-		w.Row(i).Clear()
-		w.Set(i, i, dd.Of(1))
-	}
 	if r.Rows <= leafSize || team == nil {
+		setIdentity(w, 0, w.Cols)
 		solveByRows(r, w, true)
 	} else {
 		solveOn(team, r, w, true)
 	}
 }
 
-// solveOn overwrites b with R⁻ᵀb. lower says that b is lower triangular.
-func solveOn(team *parallel.Team, r, b Matrix, lower bool) {
+// setIdentity sets columns from up to to of m to those of the identity.
+func setIdentity(m Matrix, from, to int) {
+	for i := range m.Rows {
+		if m.Segment(i, from, to).Clear(); from <= i && i < to {
+			m.Set(i, i, dd.Of(1))
+		}
+	}
+}
+
+// solveOn overwrites b with R⁻ᵀb, or with R⁻ᵀ itself to invert.
+func solveOn(team *parallel.Team, r, b Matrix, invert bool) {
 	n := r.Rows
 	flops := float64(n) * float64(n) * float64(b.Cols) * b.Precision().Cost()
 	team.Split(b.Cols, solveWidth, flops, func(w *parallel.Worker, from, to int) {
 		top := 0
-		if lower {
+		if invert {
+			setIdentity(b, from, to)
 			top = from
 		}
 		solve(w, r.Block(top, n, top, n), b.Block(top, n, from, to))

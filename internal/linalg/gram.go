@@ -4,7 +4,7 @@ import "github.com/blr/blr/internal/parallel"
 
 // A task of [Gram] sums from minRuns to maxRuns blocks of depth: enough that
 // adding its result to the total is cheap and its turn seldom waits, yet few
-// enough that rounding errors stay small. BenchmarkGram set taskFlops.
+// enough that rounding errors stay small. BenchmarkGram set them.
 const (
 	minRuns, maxRuns = 6, 96
 	taskFlops        = 2e7

@@ -15,7 +15,9 @@ type Matrix struct {
 
 // NewMatrix returns a matrix of zeros.
 func NewMatrix(rows, cols int, p Precision) Matrix {
-	return Matrix{rows, cols, cols, NewVector(rows*cols, p)}
+	data := NewVector(rows*cols, p)
+	adviseHugePages(data.Hi)
+	return Matrix{rows, cols, cols, data}
 }
 
 // ScratchMatrix returns a matrix of zeros in the worker's scratch memory.
@@ -81,6 +83,12 @@ func (m *Matrix) Copy(a Matrix) {
 	}
 }
 
+// SplitRows shares out one pass over the rows of m.
+func (m *Matrix) SplitRows(team *parallel.Team, do func(from, to int)) {
+	const taskRows, flopsPerEntry = 32, 40 // bound by memory
+	team.Split(m.Rows, taskRows, flopsPerEntry*float64(m.Rows)*float64(m.Cols), func(_ *parallel.Worker, from, to int) { do(from, to) })
+}
+
 // Diagonal returns the diagonal of a square matrix, rounded to float64.
 func (m *Matrix) Diagonal() []float64 {
 	diagonal := make([]float64, m.Rows)
@@ -96,21 +104,6 @@ func (m *Matrix) Mirror() {
 		for j := range i {
 			m.Set(i, j, m.At(j, i))
 		}
-	}
-}
-
-// AddOuter adds alpha·xxᵀ to a symmetric matrix. x is in double-double.
-func (m *Matrix) AddOuter(w *parallel.Worker, alpha dd.Float, x Vector) {
-	defer w.Release(w.Mark())
-	scaled := split(w.Floats(2*x.Len()), Extended)
-	scaled.Copy(x)
-	scaled.Scale(alpha)
-	if m.Data.Lo != nil {
-		kernel.OuterExtended(m.Data.Hi, m.Data.Lo, m.Stride, scaled.Hi, scaled.Lo, x.Hi, x.Lo)
-		return
-	}
-	for i := range m.Rows {
-		m.Upper(i).AddScaled(scaled.At(i), x.Slice(i, m.Cols))
 	}
 }
 

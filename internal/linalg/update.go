@@ -8,6 +8,30 @@ import (
 	"github.com/blr/blr/internal/parallel"
 )
 
+// AddOuter adds alpha·xxᵀ to a symmetric matrix. x is in double-double.
+func (m *Matrix) AddOuter(w *parallel.Worker, alpha dd.Float, x Vector) {
+	if m.Data.Lo == nil {
+		m.addOuterRows(alpha, x, 0, m.Rows)
+		return
+	}
+	defer w.Release(w.Mark())
+	scaled := split(w.Floats(2*x.Len()), Extended)
+	scaled.Copy(x)
+	scaled.Scale(alpha)
+	kernel.OuterExtended(m.Data.Hi, m.Data.Lo, m.Stride, scaled.Hi, scaled.Lo, x.Hi, x.Lo)
+}
+
+// AddOuterOn is AddOuter on a whole team.
+func (m Matrix) AddOuterOn(team *parallel.Team, alpha dd.Float, x Vector) {
+	m.SplitRows(team, func(from, to int) { m.addOuterRows(alpha, x, from, to) })
+}
+
+func (m *Matrix) addOuterRows(alpha dd.Float, x Vector, from, to int) {
+	for i := from; i < to; i++ {
+		m.Upper(i).AddScaled(alpha.Mul(x.At(i)), x.Slice(i, m.Cols))
+	}
+}
+
 // UpdateInverse turns w, with wᵀw = A⁻¹, into the same for A + xxᵀ, given
 // p = w·x. It sets gain to A⁻¹x for the old A, and returns 1 + pᵀp.
 //

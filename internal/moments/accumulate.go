@@ -30,11 +30,11 @@ func Accumulate(team *parallel.Team, data *Data, p linalg.Precision) []*Sums {
 		clear(rounding) // Sums.Error counts it
 	}
 	centered := gram.Block(0, ones, 0, ones)
-	w := parallel.Borrow()
-	defer w.Return()
-	centered.AddOuter(w, weight.Neg(), means)
+	centered.AddOuterOn(team, weight.Neg(), means)
 	means.Add(linalg.Floats(table.shift))
 
+	w := parallel.Borrow()
+	defer w.Return()
 	all := make([]*Sums, targets)
 	for t := range all {
 		s := &Sums{

@@ -108,15 +108,20 @@ func (s *Sums) RoundsLessThan(t *Sums) bool {
 	return slices.EqualFunc(s.Rounding, t.Rounding, func(a, b float64) bool { return a <= b })
 }
 
-// Gram sets the symmetric dst to XᵀWX.
-func (s *Sums) Gram(dst linalg.Matrix, centered bool) {
-	for i := range dst.Rows {
-		dst.Upper(i).Copy(s.XX.Upper(i))
+// Gram sets the symmetric dst to XᵀWX. With a nil team it allocates nothing.
+func (s *Sums) Gram(team *parallel.Team, dst linalg.Matrix, centered bool) {
+	if team == nil {
+		s.gramRows(dst, centered, 0, dst.Rows)
+	} else {
+		s.XX.SplitRows(team, func(from, to int) { s.gramRows(dst, centered, from, to) })
 	}
-	if !centered {
-		w := parallel.Borrow()
-		defer w.Return()
-		dst.AddOuter(w, s.Weight, s.XMean)
+}
+
+func (s *Sums) gramRows(dst linalg.Matrix, centered bool, from, to int) {
+	for i := from; i < to; i++ {
+		if dst.Upper(i).Copy(s.XX.Upper(i)); !centered {
+			dst.Upper(i).AddScaled(s.Weight.Mul(s.XMean.At(i)), s.XMean.Slice(i, dst.Cols))
+		}
 	}
 }
 

@@ -56,7 +56,7 @@ const RankLimit = 1e26
 // Factorize returns the first column at which V passes tolerance or a flat
 // prior meets dependent columns, or −1 if all is well. team may be nil.
 func (f *Factor) Factorize(team *parallel.Team, s *moments.Sums, tolerance float64) (bad int) {
-	s.Gram(f.r, f.Centered)
+	s.Gram(team, f.r, f.Centered)
 	f.Prior.AddPrecision(f.r, f.Penalty)
 	for j := range f.errs {
 		f.diagonal[j] = f.r.At(j, j).Hi

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package linalg
+
+func adviseHugePages([]float64) {}
