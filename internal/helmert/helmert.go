@@ -27,8 +27,8 @@ type Transform struct {
 	Scales []float64 // the square root above, for each row of the result
 
 	sources []int      // the row behind each row of the result
-	shares  []dd.Float // wₖ/Wₖ; nil if the mean stays in
-	first   int        // the row that starts the mean
+	shares  []dd.Float // wₖ/Wₖ; 0 if the mean stays in
+	first   int        // the row that starts the mean, or −1
 }
 
 // New returns the transform for data. Unless centered it only weights the rows.
@@ -43,11 +43,11 @@ func New(data *moments.Data, centered bool) *Transform {
 			continue
 		}
 		t.Weight = t.Weight.Add(dd.Of(weight))
+		var share dd.Float
 		if centered {
-			t.shares = append(t.shares, dd.Of(weight).Div(t.Weight))
-			weight *= before.Div(t.Weight).Hi
+			share, weight = dd.Of(weight).Div(t.Weight), weight*before.Div(t.Weight).Hi
 		}
-		t.sources, t.Scales = append(t.sources, i), append(t.Scales, math.Sqrt(weight))
+		t.sources, t.shares, t.Scales = append(t.sources, i), append(t.shares, share), append(t.Scales, math.Sqrt(weight))
 	}
 	return t
 }
@@ -59,7 +59,7 @@ func (t *Transform) Len() int { return len(t.sources) }
 // that stays in cache (BenchmarkFit).
 const taskWidth = 1280
 
-// Apply sets z, whose low parts must be zero, to H·x, and returns the mean of x
+// Apply sets z to H·x, and returns the mean of x
 // if that was removed. ok is false if a value is NaN, Inf or too large to square.
 func (t *Transform) Apply(team *parallel.Team, z linalg.Matrix, x linalg.View) (mean linalg.Vector, ok bool) {
 	p := z.Precision()
@@ -83,22 +83,7 @@ func (t *Transform) Apply(team *parallel.Team, z linalg.Matrix, x linalg.View) (
 				}
 				return
 			}
-			row := z.Segment(k, from, to)
-			if t.first < 0 {
-				copy(row.Hi, values)
-			} else {
-				if p == linalg.Float64 {
-					kernel.Difference(row.Hi, values, origin.Hi, drift.Hi)
-				} else {
-					row.SetDifference(values, origin)
-					row.Sub(drift)
-				}
-				drift.AddScaled(t.shares[k], row)
-			}
-			if t.Scales[k] != 1 {
-				row.Scale(dd.Of(t.Scales[k]))
-			}
-			if !(kernel.Dot(row.Hi, row.Hi) <= moments.Largest) {
+			if !(t.step(k, z.Segment(k, from, to), values, origin, drift) <= moments.Largest) {
 				spoiled.Store(true)
 			}
 			k++
@@ -110,6 +95,19 @@ func (t *Transform) Apply(team *parallel.Team, z linalg.Matrix, x linalg.View) (
 		w.Tick(cost * float64(x.Rows*(to-from)))
 	})
 	return mean, !spoiled.Load() && allFinite(mean.Hi)
+}
+
+// step sets row k of the result, given that the mean so far is origin + drift.
+// It moves the mean on, and returns the row's sum of squares.
+func (t *Transform) step(k int, row linalg.Vector, values []float64, origin, drift linalg.Vector) float64 {
+	if row.Precision() == linalg.Float64 {
+		return kernel.Deviate(row.Hi, values, origin.Hi, drift.Hi, t.shares[k].Hi, t.Scales[k])
+	}
+	row.SetDifference(values, origin)
+	row.Sub(drift)
+	drift.AddScaled(t.shares[k], row)
+	row.Scale(dd.Of(t.Scales[k]))
+	return kernel.Dot(row.Hi, row.Hi)
 }
 
 func allFinite(values []float64) bool {
@@ -125,11 +123,8 @@ func allFinite(values []float64) bool {
 func (t *Transform) Transposed(v linalg.Vector, visit func(row int, value float64)) {
 	var later dd.Float // what the rows after k take from the mean that includes k
 	for k := t.Len() - 1; k >= 0; k-- {
-		value := v.At(k).Scale(t.Scales[k])
-		if t.first >= 0 {
-			value = value.Sub(later.Mul(t.shares[k]))
-			later = later.Add(value)
-		}
+		value := v.At(k).Scale(t.Scales[k]).Sub(later.Mul(t.shares[k]))
+		later = later.Add(value)
 		visit(t.sources[k], value.Hi)
 	}
 	if t.first >= 0 {

@@ -40,6 +40,10 @@ func differenceSIMD(n int, x, hi, lo, dst *float64) {
 	panic("unreachable")
 }
 
+func deviateSIMD(n int, share, scale float64, x, origin, mean, dst *float64, sums *[4]float64) {
+	panic("unreachable")
+}
+
 func axpy4SIMD(n int, alpha *[4]float64, a *float64, stride int, y *float64) {
 	panic("unreachable")
 }

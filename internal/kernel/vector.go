@@ -64,6 +64,24 @@ func Difference(dst, x, hi, lo []float64) {
 	}
 }
 
+// Deviate takes the gap (x − origin) − mean, adds share of it to mean, and sets
+// dst to scale times it. It returns the sum of the squares of dst.
+func Deviate(dst, x, origin, mean []float64, share, scale float64) float64 {
+	var sums [Width]float64
+	done := vectorPart(len(dst))
+	if done > 0 {
+		deviateSIMD(done, share, scale, first(x, done), first(origin, done), first(mean, done), &dst[0], &sums)
+	}
+	sum := total(&sums)
+	for i := done; i < len(dst); i++ {
+		gap := (x[i] - origin[i]) - mean[i]
+		mean[i] += share * gap
+		dst[i] = scale * gap
+		sum += dst[i] * dst[i]
+	}
+	return sum
+}
+
 // Axpy4 adds to y four rows of a, each times its alpha.
 func Axpy4(y []float64, alpha *[Width]float64, a []float64, stride int) {
 	done := vectorPart(len(y))

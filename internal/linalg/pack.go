@@ -3,6 +3,7 @@ package linalg
 import (
 	"slices"
 
+	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/kernel"
 	"github.com/blr/blr/internal/parallel"
 )
@@ -63,6 +64,24 @@ func (p *Panels) Fill(at int, src Matrix, shift, scale []float64) {
 		kernel.Pack(dst.Hi, p.stride, src.Data.Hi, src.Stride, shift[:src.Cols], scale[:p.Depth])
 	} else {
 		kernel.PackExtended(dst.Hi, dst.Lo, p.stride, src.Data.Hi, src.Stride, shift[:src.Cols], scale[:p.Depth])
+	}
+}
+
+// FillOne is Fill for the single vector at, from every step'th entry of src. A
+// panel's vectors must be set in order, since the first clears the rest.
+func (p *Panels) FillOne(at int, src []float64, step int, shift float64, scale []float64) {
+	dst, lane := p.panel(at).Slice(0, p.Depth*kernel.Width), at%kernel.Width
+	if lane == 0 {
+		dst.Clear()
+	}
+	if dst.Lo != nil {
+		for i, s := range scale[:p.Depth] {
+			dst.Set(i*kernel.Width+lane, dd.Sum(src[i*step], -shift).Scale(s))
+		}
+		return
+	}
+	for i, s := range scale[:p.Depth] {
+		dst.Hi[i*kernel.Width+lane] = (src[i*step] - shift) * s
 	}
 }
 

@@ -116,21 +116,13 @@ func (v *View) Read(dst []float64, stride, i0, i1, j0, j1 int) {
 			kernel.Transpose4(i1-i0, dst[j-j0:], stride, v.data[j*v.stride+i0:], v.stride)
 		}
 		for ; j < j1; j++ {
-			copyStrided(dst[j-j0:], stride, v.data[j*v.stride+i0:], 1, i1-i0)
-		}
-	case j1-j0 < kernel.Width: // too short for copy to pay
-		for j := j0; j < j1; j++ {
-			copyStrided(dst[j-j0:], stride, v.data[i0*v.stride+j:], v.stride, i1-i0)
+			for i, value := range v.data[j*v.stride+i0:][:i1-i0] {
+				dst[i*stride+j-j0] = value
+			}
 		}
 	default:
 		for i := i0; i < i1; i++ {
 			copy(dst[(i-i0)*stride:], v.data[i*v.stride+j0:i*v.stride+j1])
 		}
-	}
-}
-
-func copyStrided(dst []float64, dstStep int, src []float64, srcStep, n int) {
-	for to, from := 0, 0; n > 0; n, to, from = n-1, to+dstStep, from+srcStep {
-		dst[to] = src[from]
 	}
 }

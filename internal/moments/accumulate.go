@@ -2,9 +2,7 @@ package moments
 
 import (
 	"math"
-	"slices"
 
-	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/kernel"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/parallel"
@@ -81,8 +79,8 @@ func (d *Data) markFaint(w *parallel.Worker, v *linalg.View, first int, faint []
 func (d *Data) roughMeans() []float64 {
 	const sample = 32
 	width := d.X.Cols + d.Y.Cols
-	values := make([]float64, 2*width+2*kernel.Width)
-	row, means := values[:width], values[width:] // with zeros for the ones and the padding
+	values := make([]float64, 2*width)
+	row, means := values[:width], values[width:]
 	read := func(dst []float64, i int) {
 		d.X.Read(dst, width, i, i+1, 0, d.X.Cols)
 		d.Y.Read(dst[d.X.Cols:], width, i, i+1, 0, d.Y.Cols)
@@ -94,10 +92,10 @@ func (d *Data) roughMeans() []float64 {
 			read(row, i)
 			total += weight
 			kernel.Axpy(row, -1, means)
-			kernel.Axpy(means[:width], weight/total, row)
+			kernel.Axpy(means, weight/total, row)
 		}
 	}
-	return slices.Clip(means)
+	return means
 }
 
 // shifted is the columns of W^½([X Y 1] − shift) as a [linalg.Operand].
@@ -122,58 +120,19 @@ func (s *shifted) Pack(w *parallel.Worker, dst linalg.Panels, first, from int) {
 	if whole > 0 {
 		dst.Fill(0, s.X.Block(w, from, to, first, first+whole), s.shift[first:], roots)
 	}
-	if first += whole; first == last {
-		return
-	}
 
 	// The last few columns of X share their panels with Y and the ones.
-	rest := linalg.ScratchMatrix(w, dst.Depth, linalg.RoundUp(last-first), linalg.Float64)
-	values, ones := rest.Data.Hi, d+s.Y.Cols
-	if first < d {
-		s.X.Read(values, rest.Stride, from, to, first, min(last, d))
-	}
-	if j0, j1 := max(first, d), min(last, ones); j0 < j1 {
-		s.Y.Read(values[j0-first:], rest.Stride, from, to, j0-d, j1-d)
-	}
-	for i := ones - first; last > ones && i < len(values); i += rest.Stride {
-		values[i] = 1
-	}
-	dst.Fill(whole, rest, s.shift[first:], roots)
-}
-
-// Residuals returns rᵀWr and sets cross to XᵀWr, for r = y − X·slope, in
-// double-double. If centered, both are about the means, and r's is also returned.
-func Residuals(team *parallel.Team, data *Data, target int, s *Sums, centered bool, slope, cross linalg.Vector) (square, mean dd.Float) {
-	d := data.X.Cols
-	if centered {
-		mean = s.YMean.Sub(s.XMean.Dot(slope))
-	}
-	var turns parallel.Turns
-	var sum dd.Float
-	cross.Clear()
-	span, rowFlops := max(16, 1<<17/d), 8*float64(d+16)*linalg.Extended.Cost()
-	team.Split(data.X.Rows, span, rowFlops*float64(data.X.Rows), func(w *parallel.Worker, from, to int) {
-		var partSum, partSquare dd.Float
-		partCross := linalg.ScratchVector(w, d, linalg.Extended)
-		defer turns.Take(from/span, func() {
-			sum, square = sum.Add(partSum), square.Add(partSquare)
-			cross.Add(partCross)
-		})
-		y := data.Y.Block(w, from, to, target, target+1)
-		data.X.EachRow(w, from, to, func(i int, row []float64) {
-			if weight := data.WeightOf(i); weight > 0 {
-				r := y.At(i-from, 0).Sub(mean).Sub(slope.DotExtended(linalg.Floats(row)))
-				weighted := r.Scale(weight)
-				partSum, partSquare = partSum.Add(weighted), partSquare.Add(weighted.Mul(r))
-				partCross.AddScaled(weighted, linalg.Floats(row))
+	fillFrom := func(v *linalg.View, start int) {
+		if j0, j1 := max(first+whole, start), min(last, start+v.Cols); j0 < j1 {
+			block := v.Block(w, from, to, j0-start, j1-start)
+			for j := j0; j < j1; j++ {
+				dst.FillOne(j-first, block.Data.Hi[j-j0:], block.Stride, s.shift[j], roots)
 			}
-		})
-		w.Tick(rowFlops * float64(to-from))
-	})
-	if !centered {
-		return square, mean
+		}
 	}
-	cross.AddScaled(sum.Neg(), s.XMean)
-	drift := sum.Div(s.Weight)
-	return square.Sub(sum.Mul(drift)), mean.Add(drift)
+	fillFrom(&s.X, 0)
+	fillFrom(&s.Y, d)
+	if ones := d + s.Y.Cols; last > ones {
+		dst.FillOne(ones-first, linalg.NoScale, 0, 0, roots)
+	}
 }

@@ -13,6 +13,7 @@ func float64Kernels() []kernel {
 		{"dot4", "n int, a *float64, stride int, x *float64, sums *[4]float64", dot4},
 		{"axpy", "n int, alpha float64, x, y *float64", axpy},
 		{"difference", "n int, x, hi, lo, dst *float64", difference},
+		{"deviate", "n int, share, scale float64, x, origin, mean, dst *float64, sums *[4]float64", deviate},
 		{"axpy4", "n int, alpha *[4]float64, a *float64, stride int, y *float64", axpy4},
 		{"shear4", "n int, factors, a *float64, stride int, sum *float64", shear4},
 		{"reflectRow", "n int, v0, w0, u0 float64, row, v, w, u, p *float64, sums *[4]float64", reflectRow},
@@ -31,7 +32,9 @@ func tile(panels int) kernel {
 			f.prefetch(row, 0)
 			f.prefetch(row, panels*vectorBytes-floatBytes)
 		}
-		sums, right, left := f.zeros(lanes*panels), f.vecs(panels), f.uniform()
+		// Four sums alone would wait for each other, so one panel gets two sets.
+		size, sets := lanes*panels, max(1, 2/panels)
+		sums, right, left := f.zeros(sets*size), f.vecs(panels), f.uniform()
 		f.shiftLeft(k, 2) // a step of k is one vector of each panel
 		f.sweep(k, 4, append([]reg{a}, b...), func(step, offset int) {
 			if step == 3 {
@@ -44,10 +47,13 @@ func tile(panels int) kernel {
 			for i := range lanes {
 				f.broadcast(left, a, offset+i*floatBytes)
 				for j := range panels {
-					f.mulAdd(sums[i*panels+j], left, right[j])
+					f.mulAdd(sums[step%sets*size+i*panels+j], left, right[j])
 				}
 			}
 		})
+		for i, sum := range sums[size:] {
+			f.add(sums[i], sums[i], sum)
+		}
 		sign := f.scalar(left, "sign")
 		for i, row := range c {
 			for j := range panels {
@@ -164,16 +170,10 @@ func axpy(f *function) {
 	})
 }
 
-const prefetchBytes = 1536 // BenchmarkFit, on wide data
-
 func difference(f *function) {
 	n, x, hi, lo, dst := f.arg("n"), f.arg("x"), f.arg("hi"), f.arg("lo"), f.arg("dst")
 	a, b := f.vec(), f.vec()
-	f.sweep(n, 2, []reg{x, hi, lo, dst}, func(i, offset int) {
-		if i == 1 { // the CPU's own prefetcher stops at each page
-			f.prefetch(x, prefetchBytes)
-			f.prefetch(dst, prefetchBytes)
-		}
+	f.sweep(n, 2, []reg{x, hi, lo, dst}, func(_, offset int) {
 		f.load(a, x, offset)
 		for _, part := range []reg{hi, lo} {
 			f.load(b, part, offset)
@@ -181,6 +181,30 @@ func difference(f *function) {
 		}
 		f.store(dst, offset, a)
 	})
+}
+
+func deviate(f *function) {
+	const prefetchBytes = 1536 // BenchmarkFit, on wide data
+	n, x, origin, mean, dst := f.arg("n"), f.arg("x"), f.arg("origin"), f.arg("mean"), f.arg("dst")
+	share, scale := f.scalar(f.uniform(), "share"), f.scalar(f.uniform(), "scale")
+	sums, gap, m := f.zeros(2), f.vec(), f.vec()
+	f.sweep(n, len(sums), []reg{x, origin, mean, dst}, func(i, offset int) {
+		if i == 1 { // the CPU's own prefetcher stops at each page
+			f.prefetch(x, prefetchBytes)
+			f.prefetch(dst, prefetchBytes)
+		}
+		f.load(gap, x, offset)
+		f.load(m, origin, offset)
+		f.sub(gap, gap, m)
+		f.load(m, mean, offset)
+		f.sub(gap, gap, m)
+		f.mulAdd(m, share, gap)
+		f.store(mean, offset, m)
+		f.mul(gap, gap, scale)
+		f.store(dst, offset, gap)
+		f.mulAdd(sums[i], gap, gap)
+	})
+	storeTotal(f, sums)
 }
 
 func axpy4(f *function) {
