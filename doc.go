@@ -26,6 +26,13 @@
 // [Design] makes features for curves, and [LeaveOneOut], [CrossValidate] and
 // [Posterior.LogEvidence] compare models.
 //
+// # Streams and saved models
+//
+// [Stats] sums any number of rows, on any number of shards, to be fitted later.
+// [Online] keeps a posterior current after every row. Those two, [Posterior] and
+// [Estimate] marshal as binary and as JSON, in a format that every later
+// release reads.
+//
 // # What holds everywhere
 //
 //   - A fit measures its own loss of digits, and moves to more precision by

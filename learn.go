@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/blr/blr/internal/ard"
-	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/moments"
@@ -130,13 +129,11 @@ func (l *learner) learnPenalty(target int, h hyper) (hyper, error) {
 			return h, err
 		}
 	}
-	if !peak.Holds && peak.Bound == 0 && !t.Dual {
-		// In a near-perfect fit even double-double sums leave an error in the
-		// misfit. It hardly depends on λ, so one refined solve measures it.
-		h.Penalty = peak.Penalty
-		if sol, err := l.sys.solve(target, h, accuracy{tolerance: perfectFitError}); err == nil {
-			t.Square = t.Square.Add(dd.Sum(sol.Misfit, -peak.Misfit))
-			peak = spectrum.Search(t, tolerance)
+	// Near the bottom of its range, even double-double leaves a spectrum few digits.
+	// A Cholesky factor does not mind the units, and a refined solve has the misfit.
+	if h.Penalty = peak.Penalty; !peak.Holds && peak.Bound == 0 {
+		if sol, err := l.sys.solve(target, h, accuracy{tolerance: refuseError}); err == nil {
+			peak.Penalty = peak.Polish(t, sol.form.effectiveParams(), sol.Misfit, sol.pull)
 		}
 	}
 	const perfect = 1e-18

@@ -131,5 +131,9 @@ func FuzzAwkwardProblems(f *testing.F) {
 	for seed := range 5 {
 		f.Add(-seed)
 	}
+	// These learn λ on a flat peak, beside a huge misfit, or near the bottom of its range.
+	for _, seed := range []int{96, 1244, 1344, 8775, 8991, 9935} {
+		f.Add(seed)
+	}
 	f.Fuzz(func(t *testing.T, seed int) { checkRightOrRefused(t, seed) })
 }

@@ -218,15 +218,16 @@ func (s *dualSystem) solve(target int, h hyper, need accuracy) (*solution, error
 	sol.Slope = linalg.NewVector(s.features, s.precision)
 	sol.Misfit = h.Penalty * form.solveB(w, alpha)
 	s.z.AddRowsOn(s.team, sol.Slope, 1, alpha)
-	form.mulShape(sol.Slope)
+	h.Prior.Whiten(sol.Slope)
+	size := sol.Slope.Norm()
+	sol.pull = h.Penalty * size * size
+	h.Prior.Color(sol.Slope)
 	// The means are off by the factor's error times the size of y, which counts
 	// for more when y is far larger than the noise allows.
 	rows := max(1, s.freeRows())
 	if excess := sol.Misfit / (rows * s.noise.At(h.Penalty).Variance(rows, sol.Misfit)); s.factor.err*math.Sqrt(excess) > need.tolerance {
 		return nil, errorf(ErrSingular, "NoiseVar is too small beside the residuals for the dual form to keep 8 digits; raise it, or leave it to be learned")
 	}
-	residuals := h.Penalty * alpha.Norm()
-	sol.pull = sol.Misfit - residuals*residuals
 	if h.Prior.Mean.Len() > 0 {
 		sol.Slope = sol.Slope.Clone(linalg.Extended)
 		sol.Slope.Add(h.Prior.Mean)

@@ -120,24 +120,35 @@ func (c *curve) value(g float64) float64 {
 	return value
 }
 
-// slope returns twice the derivative of the objective in log g, and a bound on
-// its rounding. Near a flat peak its terms cancel, so they are summed in double-double.
+// slope returns the slope of the objective at g, and a bound on its rounding.
 func (c *curve) slope(g float64) (value, rounding float64) {
 	misfit, growth := c.misfit(g)
-	slope := dd.Of(float64(c.Vector.Len())).Sub(c.shifted.Trace.Scale(c.shift(g)))
-	switch noise := c.Noise.At(g * c.typical); {
+	n := float64(c.Vector.Len())
+	params := dd.Of(n).Sub(c.shifted.Trace.Scale(c.shift(g)))
+	rounding = c.leastSlope() + 10*(c.precision.Epsilon()*c.norm*c.shifted.Trace.Hi+n*c.misfitError(g, misfit.Hi))
+	return c.slopeOf(g, g*c.typical, params, misfit, growth), rounding
+}
+
+// leastSlope is the rounding in a slope whose terms are good to float64.
+func (t *Target) leastSlope() float64 { return 1e-14 * float64(1+t.Vector.Len()) }
+
+// slopeOf returns twice the derivative of the objective in log g, given the
+// effective number of parameters there, and the misfit with its own derivative.
+// Near a flat peak the terms cancel, so they are summed in double-double.
+func (t *Target) slopeOf(g, penalty float64, params, misfit, growth dd.Float) float64 {
+	slope := params
+	switch noise := t.Noise.At(penalty); {
 	case noise.IsIntegrated():
-		slope = slope.Sub(growth.Div(misfit.Add(dd.Of(2 * noise.B))).Scale(noise.DoF(c.Rows)))
-	case c.Noise.Var > 0:
+		slope = slope.Sub(growth.Div(misfit.Add(dd.Of(2 * noise.B))).Scale(noise.DoF(t.Rows)))
+	case t.Noise.Var > 0:
 		slope = slope.Sub(growth.Div(dd.Of(noise.Var)))
 	default: // σn² grows with λ
-		slope = slope.Add(misfit.Sub(growth).Div(dd.Of(noise.Var))).Sub(dd.Of(c.Rows))
+		slope = slope.Add(misfit.Sub(growth).Div(dd.Of(noise.Var))).Sub(dd.Of(t.Rows))
 	}
-	if !c.Bare {
+	if !t.Bare {
 		slope = slope.Add(dd.Sum(1, -2*g/(1+g)))
 	}
-	n := float64(c.Vector.Len())
-	return slope.Hi, 1e-14*(1+n) + 10*(c.precision.Epsilon()*c.norm*c.shifted.Trace.Hi+n*c.misfitError(g, misfit.Hi))
+	return slope.Hi
 }
 
 // holds reports whether the objective at g is good to the given tolerance.

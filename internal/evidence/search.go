@@ -3,6 +3,7 @@ package evidence
 import (
 	"math"
 
+	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/linalg"
 )
 
@@ -26,13 +27,15 @@ type Peak struct {
 	Bound   int // −1 or +1 at an end of the range
 	Misfit  float64
 	Holds   bool // the spectrum was precise enough to find it to the tolerance
+
+	g, curvature float64
 }
 
 // Search returns the global maximum over λ of the evidence, plus the log of a
 // half-Cauchy prior on √g unless the target is bare.
 func (s *Spectrum) Search(t Target, tolerance float64) Peak {
 	if t.Noise.IsIntegrated() && t.Noise.B == 0 && t.Square.Hi <= 0 { // a perfect fit at every λ
-		return Peak{s.LeastPenalty(), -1, 0, true}
+		return Peak{Penalty: s.LeastPenalty(), Bound: -1, Holds: true}
 	}
 	c := newCurve(s, t)
 	if s.precision == linalg.Float64 && !c.holds(leastRatio, RangeTolerance) {
@@ -65,13 +68,28 @@ func (s *Spectrum) Search(t Target, tolerance float64) Peak {
 		consider(greatestRatio, +1)
 	}
 
+	peak := Peak{Penalty: best * s.typical, Bound: bound, g: best}
 	if bound == 0 { // the flatter the peak, the further an error moves it
 		const nudge = 1e-3
 		slope, _ := c.slope(best * (1 + nudge))
-		tolerance *= min(1, math.Abs(slope)/nudge)
+		peak.curvature = slope / nudge
+		tolerance *= min(1, math.Abs(peak.curvature))
 	}
 	misfit, _ := c.misfit(best)
-	return Peak{best * s.typical, bound, misfit.Hi, c.holds(best, tolerance)}
+	peak.Misfit, peak.Holds = misfit.Hi, c.holds(best, tolerance)
+	return peak
+}
+
+// Polish returns λ after a Newton step from an inner peak, given better values
+// there than the spectrum had: the effective number of parameters, the misfit,
+// and the prior's share of that.
+func (p Peak) Polish(t Target, params, misfit, pull float64) float64 {
+	const furthest = 1e-2
+	slope := t.slopeOf(p.g, p.Penalty, dd.Of(params), dd.Of(misfit), dd.Of(pull))
+	if step := -slope / p.curvature; math.Abs(slope) > t.leastSlope() && math.Abs(step) < furthest {
+		return p.Penalty * (1 + step)
+	}
+	return p.Penalty
 }
 
 type point struct{ g, slope float64 }
