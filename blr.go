@@ -18,11 +18,11 @@ import (
 //
 // is all there is to write.
 func Fit(x mat.Matrix, y []float64, opts ...Option) (*Posterior, error) {
-	prob, err := newProblem(x, y, opts, "Fit", 0)
+	prob, err := newProblem(x, y, opts, "Fit", noOptions) // checked, with the prior factorised
 	if err != nil {
 		return nil, err
 	}
-	return prob.posterior()
+	return prob.posterior() // solve, and then newPosterior
 }
 
 // solve fits each target of a checked problem. It starts with the fastest way,
@@ -31,14 +31,16 @@ func (p *problem) solve() ([]*solution, error) {
 	solutions := make([]*solution, p.targets)
 	var err error
 	for _, rung := range p.ladder() {
-		if err = p.solveOn(rung, solutions); !errors.Is(err, ErrSingular) || p.team.Err() != nil {
+		err = p.solveOn(rung, solutions)
+		if !errors.Is(err, ErrSingular) || p.team.Err() != nil {
 			break
 		}
 	}
 	return solutions, p.finish(err)
 }
 
-// solveOn fills in the missing solutions: accumulate, learn, factorise.
+// solveOn fills in the missing solutions: it accumulates a Gram matrix, and then
+// for each target learns the prior and factorises.
 func (p *problem) solveOn(r rung, solutions []*solution) error {
 	sys, err := r.accumulate(p)
 	if err != nil {
@@ -50,9 +52,10 @@ func (p *problem) solveOn(r rung, solutions []*solution) error {
 			continue
 		}
 		hyper, err := learner.learn(target)
-		if err == nil {
-			solutions[target], err = sys.solve(target, hyper, r.accuracy(hyper))
+		if err != nil {
+			return p.atTarget(target, err)
 		}
+		solutions[target], err = sys.solve(target, hyper, r.accuracy(hyper))
 		if err != nil {
 			return p.atTarget(target, err)
 		}
@@ -63,7 +66,7 @@ func (p *problem) solveOn(r rung, solutions []*solution) error {
 // FitMulti returns [Fit] for each column of y, sharing the work on x. Each
 // column learns its own variances.
 func FitMulti(x, y mat.Matrix, opts ...Option) ([]*Posterior, error) {
-	c, err := newConfig(opts, "FitMulti", 0)
+	c, err := newConfig(opts, "FitMulti", noOptions)
 	if err != nil {
 		return nil, err
 	}
@@ -104,4 +107,31 @@ func FitML(x mat.Matrix, y []float64, opts ...Option) (*Estimate, error) {
 		noiseVar = solutions[0].Misfit / prob.count
 	}
 	return newEstimate(solutions[0], noiseVar, prob.workers)
+}
+
+// posterior fits the only target of p.
+func (p *problem) posterior() (*Posterior, error) {
+	posts, err := p.posteriors()
+	if err != nil {
+		return nil, err
+	}
+	return posts[0], nil
+}
+
+// posteriors fits every target of p.
+func (p *problem) posteriors() ([]*Posterior, error) {
+	if err := p.checkDoF(); err != nil {
+		return nil, err
+	}
+	solutions, err := p.solve()
+	if err != nil {
+		return nil, err
+	}
+	posts := make([]*Posterior, len(solutions))
+	for target, sol := range solutions {
+		if posts[target], err = newPosterior(p, sol); err != nil {
+			return nil, err
+		}
+	}
+	return posts, nil
 }

@@ -5,6 +5,8 @@ import (
 	"reflect"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/moments"
 )
 
 // maxValues bounds the size of any one matrix. On 32-bit targets the address
@@ -101,4 +103,33 @@ func resize[T any](dst []T, n int) []T {
 		return make([]T, n)
 	}
 	return dst[:n]
+}
+
+// checkRow refuses a row that cannot be added to sums.
+func checkRow(x []float64, y float64) error {
+	j := moments.OutOfRange(x, y, 1)
+	if j < 0 {
+		return nil
+	}
+	if err := checkFinite("x", x); err != nil {
+		return err
+	}
+	if !isFinite(y) {
+		return errorf(ErrNotFinite, "y is %v", y)
+	}
+	return errOverflow(j, len(x))
+}
+
+func checkDecay(gamma float64) error {
+	if !(gamma > 0 && gamma <= 1) {
+		return errorf(ErrOption, "Decay's gamma is %v, want above 0 and at most 1", gamma)
+	}
+	return nil
+}
+
+func checkPositive(name string, v float64) error {
+	if !(v > 0 && isFinite(v)) {
+		return errorf(ErrOption, "%s is %v, want a finite number above 0", name, v)
+	}
+	return nil
 }

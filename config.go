@@ -29,6 +29,8 @@ const (
 	optProgress
 	optFlatPrior // Penalty(0), when FitML implies it
 
+	noOptions optionSet = 0
+
 	anyPriorVar   = optPriorVar | optPriorCov
 	anyPriorShape = optPriorShape | optPriorCov
 	anyPrior      = anyPriorVar | anyPriorShape | optPenalty | optPriorMean | optNoisePrior | optMaxEvidence | optStandardize | optARD
@@ -139,22 +141,11 @@ func (c *config) settleVariances() error {
 	return nil
 }
 
-func checkPositive(name string, v float64) error {
-	if !(v > 0 && isFinite(v)) {
-		return errorf(ErrOption, "%s is %v, want a finite number above 0", name, v)
+// newSumsConfig is newConfig for a call that will have sums and no rows.
+func newSumsConfig(opts []Option, call string, refused optionSet) (*config, error) {
+	c, err := newConfig(opts, call, refused|optWeights)
+	if err == nil && c.form == Dual {
+		return nil, errorf(ErrOption, "%s does not take Force(Dual), which needs the rows themselves", call)
 	}
-	return nil
-}
-
-// optionError is a NaN or Inf in an option's slice or matrix, which is both
-// ErrNotFinite and ErrOption.
-type optionError struct{ error }
-
-func (e optionError) Unwrap() []error { return []error{e.error, ErrOption} }
-
-func inOption(err error) error {
-	if err == nil {
-		return nil
-	}
-	return optionError{err}
+	return c, err
 }

@@ -17,7 +17,7 @@ import (
 // row i being in fold[i] ≥ 0. Everything is learned afresh for each fold. A row
 // is predicted at its own weight: at weight 0 its Scale is +Inf.
 func CrossValidate(x mat.Matrix, y []float64, fold []int, opts ...Option) ([]Prediction, error) {
-	prob, err := newProblem(x, y, opts, "CrossValidate", 0)
+	prob, err := newProblem(x, y, opts, "CrossValidate", noOptions)
 	if err != nil {
 		return nil, err
 	}

@@ -32,3 +32,18 @@ var (
 func errorf(kind error, format string, args ...any) error {
 	return fmt.Errorf("%w: %s", kind, fmt.Sprintf(format, args...))
 }
+
+// optionError is a NaN or Inf in an option's slice or matrix, which is both
+// ErrNotFinite and ErrOption.
+type optionError struct{ error }
+
+func (e optionError) Unwrap() []error { return []error{e.error, ErrOption} }
+
+func inOption(err error) error {
+	if err == nil {
+		return nil
+	}
+	return optionError{err}
+}
+
+var errNotFitted = errorf(ErrNoData, "the model has not been fitted")

@@ -34,8 +34,6 @@ func newEstimate(sol *solution, noiseVar float64, workers int) (*Estimate, error
 	return e, nil
 }
 
-var errNotFitted = errorf(ErrNoData, "the model has not been fitted")
-
 // Dims returns D, the length of an input, and P, the length of φ.
 func (e *Estimate) Dims() (features, params int) {
 	if e == nil {
@@ -127,20 +125,4 @@ func (e *Estimate) checkInputs(name string, x mat.Matrix) (linalg.View, error) {
 	}
 	view := linalg.ViewOf(x)
 	return view, checkSize("the predictions", view.Rows, 1)
-}
-
-// errPrediction explains a prediction at x that is not finite.
-func errPrediction(x []float64) error {
-	if err := checkFinite("x", x); err != nil {
-		return err
-	}
-	return errorf(ErrNotFinite, "the prediction at x overflows")
-}
-
-// errPredictionAt explains a prediction at a row of x that is not finite.
-func errPredictionAt(name string, x mat.Matrix, row int) error {
-	if err := checkFiniteMatrix(name, x); err != nil {
-		return err
-	}
-	return errorf(ErrNotFinite, "the prediction at row %d of %s overflows", row, name)
 }

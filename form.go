@@ -51,14 +51,6 @@ type system interface {
 	solve(target int, h hyper, need accuracy) (*solution, error)
 }
 
-// columns holds the weighted sum of squares of each column of x.
-type columns struct {
-	moments.Count
-	squares   []float64
-	mean      linalg.Vector // if the squares are about it
-	underflow int           // a column whose squares underflow, or −1
-}
-
 // hyper is the prior of one target, with nothing left to learn.
 type hyper struct {
 	normaleq.Model
@@ -109,10 +101,4 @@ type form interface {
 	// copySums returns the sums of the training data, for the caller to keep.
 	copySums(team *parallel.Team) *moments.Sums
 	save(r *record.Posterior)
-}
-
-func fillNormal(v linalg.Vector, rng *rand.Rand) {
-	for i := range v.Hi {
-		v.Hi[i] = rng.NormFloat64()
-	}
 }

@@ -54,7 +54,7 @@ func (p *problem) flops(form Form) float64 {
 }
 
 func (r rung) accumulate(p *problem) (system, error) {
-	if p.isFlat() && p.freeRows() < 0 {
+	if p.isUnderdetermined() {
 		return nil, p.blame(errorf(ErrSingular, "%v rows cannot determine %v parameters; add rows, or give the coefficients a prior",
 			p.count, p.count-p.freeRows()))
 	}

@@ -1,8 +1,6 @@
 package blr
 
 import (
-	"math"
-
 	"github.com/blr/blr/internal/ard"
 	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/linalg"
@@ -47,10 +45,6 @@ func (l *learner) learn(target int) (h hyper, err error) {
 	return h, err
 }
 
-// roundingSpread is the standard deviation, against a column's own size, that
-// a few roundings of a constant would explain.
-const roundingSpread = 0x1p-50
-
 func (l *learner) startingShape() (*prior.Prior, error) {
 	if !l.has(optStandardize|optARD) || l.isFlat() {
 		return l.prior, nil
@@ -72,17 +66,6 @@ func (l *learner) startingShape() (*prior.Prior, error) {
 	}
 	return l.prior.WithDiagonal(diagonal), nil
 }
-
-// varies reports whether column j is more than zeros, or under Intercept, more
-// than a rounded constant.
-func (c *columns) varies(j int) bool {
-	if c.mean.Len() == 0 {
-		return c.squares[j] > 0
-	}
-	return math.Sqrt(c.squares[j]/c.Weight.Hi) > roundingSpread*math.Abs(c.mean.Hi[j])
-}
-
-var errSumsTooRough = errorf(ErrSingular, "the sums have too few digits left to learn the prior; use Fit, which can reread the rows")
 
 func (l *learner) learnShape(target int) (*prior.Prior, error) {
 	products := l.sys.products(target)

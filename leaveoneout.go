@@ -14,7 +14,7 @@ import (
 // N fits at the λ and S of the fit to every row, and costs about two. A row is
 // predicted at its own weight: at weight 0 its Scale is +Inf.
 func LeaveOneOut(x mat.Matrix, y []float64, opts ...Option) ([]Prediction, error) {
-	prob, err := newProblem(x, y, opts, "LeaveOneOut", 0)
+	prob, err := newProblem(x, y, opts, "LeaveOneOut", noOptions)
 	if err != nil {
 		return nil, err
 	}

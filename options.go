@@ -1,8 +1,6 @@
 package blr
 
-import (
-	"gonum.org/v1/gonum/mat"
-)
+import "gonum.org/v1/gonum/mat"
 
 // An Option sets one part of the model, or of how it is fitted. One that a call
 // cannot honour, or that repeats or contradicts another, is [ErrOption].

@@ -27,36 +27,19 @@ type Posterior struct {
 	rows     float64 // N − F
 }
 
-// posteriors fits every target of p.
-func (p *problem) posteriors() ([]*Posterior, error) {
-	if p.noise.IsIntegrated() && p.noise.DoF(p.freeRows()) <= 0 && !(p.isFlat() && p.freeRows() < 0) {
-		return nil, p.blame(errorf(ErrNoData, "%v rows leave no degrees of freedom for the noise; add rows, or give NoiseVar or NoisePrior", p.count))
-	}
-	solutions, err := p.solve()
+// newPosterior completes the solution for one target with the problem's noise.
+func newPosterior(prob *problem, sol *solution) (*Posterior, error) {
+	noise, rows := prob.noise.At(sol.Penalty), prob.freeRows()
+	post := &Posterior{fit: *sol, noise: noise, rows: rows}
+	estimate, err := newEstimate(sol, noise.Variance(rows, sol.Misfit), prob.workers)
 	if err != nil {
 		return nil, err
 	}
-	posts := make([]*Posterior, len(solutions))
-	for i, sol := range solutions {
-		post := &Posterior{fit: *sol, noise: p.noise.At(sol.Penalty), rows: p.freeRows()}
-		estimate, err := newEstimate(sol, post.noise.Variance(post.rows, sol.Misfit), p.workers)
-		if err != nil {
-			return nil, err
-		}
-		if post.estimate, posts[i] = *estimate, post; !isFinite(post.LogEvidence()) {
-			return nil, errorf(ErrNotFinite, "the residuals overflow when measured against the noise; rescale y or the variances")
-		}
+	post.estimate = *estimate
+	if !isFinite(post.LogEvidence()) {
+		return nil, errorf(ErrNotFinite, "the residuals overflow when measured against the noise; rescale y or the variances")
 	}
-	return posts, nil
-}
-
-// posterior fits the only target of p.
-func (p *problem) posterior() (*Posterior, error) {
-	posts, err := p.posteriors()
-	if err != nil {
-		return nil, err
-	}
-	return posts[0], nil
+	return post, nil
 }
 
 func (p *Posterior) isFitted() bool { return p != nil && p.fit.form != nil }
@@ -142,26 +125,6 @@ func (p *Posterior) LogEvidence() float64 {
 	return (p.fit.LogWeight-logDet)/2 + p.noise.LogLikelihood(p.rows, p.fit.Misfit)
 }
 
-// levelScale returns the scale of the fit at the mean of x, over σn. Centring
-// makes that level independent of the slopes.
-func (p *Posterior) levelScale() float64 {
-	if !p.fit.Centered {
-		return 0
-	}
-	return 1 / math.Sqrt(p.fit.Weight.Hi)
-}
-
-// direction sets the zero vector x to the centred input at which the fit,
-// apart from its level, equals entry i of φ.
-func (p *Posterior) direction(x linalg.Vector, i int) {
-	switch features, params := p.Dims(); {
-	case i < params-features:
-		x.Sub(p.fit.center)
-	default:
-		x.Hi[i-(params-features)] = 1
-	}
-}
-
 // Marginals returns the distribution of each entry of φ. In the dual form it
 // costs about as much as the fit.
 func (p *Posterior) Marginals() []Dist {
@@ -183,7 +146,7 @@ func (p *Posterior) Marginals() []Dist {
 	}
 	p.eachRoot(p.estimate.team(), len(viaRoots), p.fit.form.precision(), func(_ *parallel.Worker, x linalg.Matrix, from int) {
 		for i := range x.Rows {
-			p.direction(x.Row(i), viaRoots[from+i])
+			p.setDirection(x.Row(i), viaRoots[from+i])
 		}
 	}, func(i int, root linalg.Vector) {
 		marginals[viaRoots[i]].Scale = sigma * root.Norm()
@@ -210,7 +173,7 @@ func (p *Posterior) Covariance() (*mat.SymDense, error) {
 	return p.scaleMatrix("the covariance", params, params-features, variance, p.fit.form.precision(),
 		func(_ *parallel.Worker, x linalg.Matrix, from int) {
 			for i := range x.Rows {
-				p.direction(x.Row(i), from+i)
+				p.setDirection(x.Row(i), from+i)
 			}
 		})
 }
@@ -245,14 +208,3 @@ func (p *Posterior) Sample(dst []float64, src rand.Source) ([]float64, error) {
 	copy(dst[params-features:], deviation.Hi)
 	return dst, nil
 }
-
-func orGlobal(src rand.Source) rand.Source {
-	if isNil(src) {
-		return globalSource{}
-	}
-	return src
-}
-
-type globalSource struct{}
-
-func (globalSource) Uint64() uint64 { return rand.Uint64() }

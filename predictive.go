@@ -44,7 +44,7 @@ type Joint struct {
 // Predict fits x and y, and returns the prediction at each row of at. It is
 // [Fit] followed by [Posterior.PredictBatch].
 func Predict(x mat.Matrix, y []float64, at mat.Matrix, opts ...Option) ([]Prediction, error) {
-	prob, err := newProblem(x, y, opts, "Predict", 0)
+	prob, err := newProblem(x, y, opts, "Predict", noOptions)
 	if err != nil {
 		return nil, err
 	}
@@ -74,15 +74,6 @@ func (p *Posterior) Predict(x []float64) (Prediction, error) {
 		return Prediction{}, errPrediction(x)
 	}
 	return pred, nil
-}
-
-// rootAt returns the form's root at x, in the worker's memory.
-func (p *Posterior) rootAt(w *parallel.Worker, x []float64) linalg.Vector {
-	both := linalg.ScratchVector(w, len(x)+p.fit.form.rootLen(), p.fit.precision)
-	centered, root := both.Slice(0, len(x)), both.Slice(len(x), both.Len())
-	centered.SetDifference(x, p.fit.center)
-	p.fit.form.root(w, root, centered)
-	return root
 }
 
 // spread returns the scale of x·φ over σn, given the root at x.
@@ -148,15 +139,4 @@ func (p *Posterior) PredictJoint(x mat.Matrix) (*Joint, error) {
 		return nil, err
 	}
 	return joint, nil
-}
-
-// inputs centres the rows of x, and passes on their means while they are in cache.
-func (p *Posterior) inputs(x linalg.View, mean func(i int, mean dd.Float)) inputBlock {
-	return func(w *parallel.Worker, dst linalg.Matrix, from int) {
-		x.Announce(w, from+dst.Rows, from+2*dst.Rows, 0, x.Cols)
-		x.EachRow(w, from, from+dst.Rows, func(i int, row []float64) {
-			mean(i, p.estimate.mean(row))
-			dst.Row(i-from).SetDifference(row, p.fit.center)
-		})
-	}
 }

@@ -45,19 +45,6 @@ func newPrimalSystem(p *problem, precision linalg.Precision) (system, error) {
 
 func (s *primalSystem) columns() columns { return columnsOfSums(s.all[0], s.has(optIntercept)) }
 
-func columnsOfSums(sums *moments.Sums, centered bool) columns {
-	c := columns{Count: sums.Count, squares: make([]float64, sums.Features()), underflow: -1}
-	for j := range c.squares {
-		if c.squares[j] = max(0, sums.Squares(j, centered)); c.underflow < 0 && sums.Underflows(j, centered) {
-			c.underflow = j
-		}
-	}
-	if centered {
-		c.mean = sums.XMean
-	}
-	return c
-}
-
 func (s *primalSystem) isFaint(target int) bool {
 	return s.all[target].Underflows(s.features, s.has(optIntercept))
 }
@@ -146,31 +133,4 @@ func misfitHolds(sol *solution, noise evidence.Noise, rows, tolerance float64) b
 	const perfect = 1e-26
 	return sol.MisfitError <= tolerance*noise.Yardstick(rows, sol.Misfit) ||
 		sol.Misfit <= sol.MisfitError && sol.MisfitError <= perfect*sol.total+moments.Smallest
-}
-
-var errCloseFit = errorf(ErrSingular, "the fit is so close that sums have too few digits left for its residuals; use Fit, which can reread the rows")
-
-// errDependent explains why the factorisation failed at column j.
-func errDependent(j int, m normaleq.Model, sums *moments.Sums, onlySums bool) error {
-	if sums.Underflows(j, m.Centered) {
-		return errUnderflow(j, sums.Features())
-	}
-	if !(m.Penalty/m.Prior.Variance(j) <= moments.Largest) {
-		return errorf(ErrNotFinite, "the prior's precision for column %d overflows; widen the prior", j)
-	}
-	cause, advice := "is a combination of earlier columns", "drop it, or give the coefficients a prior"
-	if m.Centered && sums.Squares(j, true) <= sums.Squares(j, false)/normaleq.RankLimit {
-		cause = "is constant but for rounding, as the intercept is"
-	} else if sums.Squares(j, m.Centered) == 0 {
-		cause = "is all zeros"
-	} else if m.Centered {
-		cause += " and the intercept"
-	}
-	if m.Penalty > 0 {
-		cause, advice = cause+", or too nearly so for a prior this wide", "drop it, or raise the penalty"
-	}
-	if onlySums {
-		advice += "; if the sums have too few digits left, use Fit, which can reread the rows"
-	}
-	return errorf(ErrSingular, "column %d %s; %s", j, cause, advice)
 }

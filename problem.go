@@ -14,8 +14,8 @@ import (
 // pass over them finds NaN and Inf at no extra cost.
 type problem struct {
 	*config
-	rows               // unless there are only
-	sums *moments.Sums // their sums
+	rows               // empty for a fit from sums
+	sums *moments.Sums // nil for a fit from rows
 
 	features, targets int
 	count             float64      // N
@@ -108,4 +108,20 @@ func flatParams(intercept, flatPrior bool, features int) (count float64) {
 // freeRows returns N − F.
 func (p *problem) freeRows() float64 {
 	return p.count - flatParams(p.has(optIntercept), p.isFlat(), p.features)
+}
+
+func (c *config) problemOfSums(sums *moments.Sums) *problem {
+	return &problem{config: c, sums: sums, features: sums.Features(), targets: 1, count: sums.N}
+}
+
+// isUnderdetermined reports whether a flat prior has more parameters than rows.
+func (p *problem) isUnderdetermined() bool { return p.isFlat() && p.freeRows() < 0 }
+
+// checkDoF refuses to integrate out the noise when no row is left to show it.
+// Too few rows even for the coefficients is another error, which solve reports.
+func (p *problem) checkDoF() error {
+	if p.noise.IsIntegrated() && p.noise.DoF(p.freeRows()) <= 0 && !p.isUnderdetermined() {
+		return p.blame(errorf(ErrNoData, "%v rows leave no degrees of freedom for the noise; add rows, or give NoiseVar or NoisePrior", p.count))
+	}
+	return nil
 }

@@ -6,9 +6,13 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/parallel"
 )
+
+// The root at a centred input x is F·x, where FᵀF = A⁻¹. Every variance and
+// covariance that a Posterior reports is a product of two roots.
 
 // inputBlock sets the zero matrix x to centred inputs, from the given one on.
 type inputBlock func(w *parallel.Worker, x linalg.Matrix, from int)
@@ -84,4 +88,44 @@ func (p *Posterior) scaleMatrix(name string, n, leveled int, variance float64, p
 		return nil, errorf(ErrNotFinite, "%s overflows; rescale x or y", name)
 	}
 	return mat.NewSymDense(n, products.Data.Hi), nil
+}
+
+// inputs centres the rows of x, and passes on their means while they are in cache.
+func (p *Posterior) inputs(x linalg.View, mean func(i int, mean dd.Float)) inputBlock {
+	return func(w *parallel.Worker, dst linalg.Matrix, from int) {
+		x.Announce(w, from+dst.Rows, from+2*dst.Rows, 0, x.Cols)
+		x.EachRow(w, from, from+dst.Rows, func(i int, row []float64) {
+			mean(i, p.estimate.mean(row))
+			dst.Row(i-from).SetDifference(row, p.fit.center)
+		})
+	}
+}
+
+// rootAt returns the form's root at x, in the worker's memory.
+func (p *Posterior) rootAt(w *parallel.Worker, x []float64) linalg.Vector {
+	both := linalg.ScratchVector(w, len(x)+p.fit.form.rootLen(), p.fit.precision)
+	centered, root := both.Slice(0, len(x)), both.Slice(len(x), both.Len())
+	centered.SetDifference(x, p.fit.center)
+	p.fit.form.root(w, root, centered)
+	return root
+}
+
+// levelScale returns the scale of the fit at the mean of x, over σn. Centring
+// makes that level independent of the slopes.
+func (p *Posterior) levelScale() float64 {
+	if !p.fit.Centered {
+		return 0
+	}
+	return 1 / math.Sqrt(p.fit.Weight.Hi)
+}
+
+// setDirection sets the zero vector x to the centred input at which the fit,
+// apart from its level, equals entry i of φ.
+func (p *Posterior) setDirection(x linalg.Vector, i int) {
+	features, params := p.Dims()
+	if j := i - (params - features); j >= 0 {
+		x.Hi[j] = 1
+	} else { // the intercept is the fit at 0
+		x.Sub(p.fit.center)
+	}
 }

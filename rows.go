@@ -12,8 +12,8 @@ import (
 // rows is the caller's data.
 type rows struct {
 	data *moments.Data
-	x, y mat.Matrix // y is nil for a single target, which is
-	ys   []float64
+	x, y mat.Matrix // y is nil for a single target
+	ys   []float64  // the single target
 }
 
 // newRows checks the shapes of x and of its single target y.
@@ -104,21 +104,3 @@ func (r *rows) checkRange(sums *moments.Sums) error {
 	}
 	return nil
 }
-
-// columnName names column j of x, or y if j is the number of features.
-func columnName(j, features int) string {
-	if j == features {
-		return "y"
-	}
-	return fmt.Sprintf("column %d", j)
-}
-
-func errOverflow(j, features int) error {
-	return errorf(ErrNotFinite, "the weighted squares of %s overflow; scale it down", columnName(j, features))
-}
-
-func errUnderflow(j, features int) error {
-	return errorf(ErrNotFinite, "the weighted squares of %s underflow; scale it up", columnName(j, features))
-}
-
-var errPriorOverflow = errorf(ErrNotFinite, "the squares of x under the prior overflow; scale x or the prior down")

@@ -3,11 +3,8 @@ package blr
 import (
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/moments"
-	"github.com/blr/blr/internal/normaleq"
 	"github.com/blr/blr/internal/parallel"
-	"github.com/blr/blr/internal/prior"
 )
 
 // Stats are the sufficient statistics of any number of rows, in O(D²) memory.
@@ -56,21 +53,6 @@ func (s *Stats) Add(x []float64, y float64) error {
 	return nil
 }
 
-// checkRow refuses a row that cannot be added to sums.
-func checkRow(x []float64, y float64) error {
-	j := moments.OutOfRange(x, y, 1)
-	if j < 0 {
-		return nil
-	}
-	if err := checkFinite("x", x); err != nil {
-		return err
-	}
-	if !isFinite(y) {
-		return errorf(ErrNotFinite, "y is %v", y)
-	}
-	return errOverflow(j, len(x))
-}
-
 // AddBatch adds the rows of x, at the speed of [Fit]. weights may be nil. On an
 // error, none of the rows is counted.
 func (s *Stats) AddBatch(x mat.Matrix, y, weights []float64) error {
@@ -86,66 +68,6 @@ func (s *Stats) AddBatch(x mat.Matrix, y, weights []float64) error {
 		return err
 	}
 	s.sums = sums
-	return nil
-}
-
-// addTo adds all of the rows to sums, or none.
-//
-// Digits lost here are lost for good. So products are formed in float64 only
-// if their rounding is less than the sums already have, or is shown to be harmless.
-func (r *rows) addTo(sums *moments.Sums, team *parallel.Team) error {
-	if r.data.N == 0 {
-		return r.blame(nil)
-	}
-	d, n := sums.Features(), r.data.X.Rows
-	precisions := linalg.Precisions(linalg.GramFlops(d+2, n, linalg.Float64))
-	// With so few rows the test below would fail, or cost more than it can save.
-	if sums.IsExact() && (sums.N+r.data.N <= float64(d) || float64(n)*linalg.Extended.Cost() < float64(d)) {
-		precisions = precisions[len(precisions)-1:]
-	}
-	var batch *moments.Sums
-	for _, precision := range precisions {
-		batch = moments.Accumulate(team, r.data, precision)[0]
-		if err := r.checkRange(batch); err != nil {
-			return err
-		}
-		if precision == linalg.Extended || batch.RoundsLessThan(sums) || suitsFloat64(team, sums, batch) {
-			break
-		}
-	}
-	return merge(sums, batch)
-}
-
-// suitsFloat64 reports whether the two sums together keep their digits even
-// under a flat prior, and so under any.
-func suitsFloat64(team *parallel.Team, sums, batch *moments.Sums) bool {
-	both, d := batch, sums.Features()
-	if sums.N > 0 {
-		if both = batch.Clone(); !both.Merge(sums) {
-			return true // the caller's merge will say so
-		}
-	}
-	varying := make([]float64, d)
-	for j := range varying {
-		if both.Squares(j, true) > 0 {
-			varying[j] = 1
-		}
-	}
-	f := normaleq.NewFactor(normaleq.Model{Centered: true, Prior: prior.Prior{}.WithDiagonal(varying)}, d, linalg.Float64)
-	if f.Factorize(team, both, climbError) >= 0 {
-		return false
-	}
-	w := parallel.Borrow()
-	defer w.Return()
-	sol := normaleq.Solution{Slope: linalg.NewVector(d, linalg.Extended)}
-	f.Solve(w, &sol, both)
-	return sol.MisfitError <= climbError*sol.Misfit+moments.Smallest
-}
-
-func merge(sums, more *moments.Sums) error {
-	if !sums.Merge(more) {
-		return errorf(ErrNotFinite, "the sums overflow; scale x, y or the weights down")
-	}
 	return nil
 }
 
@@ -183,13 +105,6 @@ func (s *Stats) Decay(gamma float64) error {
 	return nil
 }
 
-func checkDecay(gamma float64) error {
-	if !(gamma > 0 && gamma <= 1) {
-		return errorf(ErrOption, "Decay's gamma is %v, want above 0 and at most 1", gamma)
-	}
-	return nil
-}
-
 // Count returns N, the number of rows of positive weight, as decayed.
 func (s *Stats) Count() float64 {
 	if s == nil || s.sums == nil {
@@ -202,7 +117,7 @@ func (s *Stats) Count() float64 {
 // but [Weights]. It cannot reread the rows, so where their sums have too few
 // digits left it returns [ErrSingular].
 func (s *Stats) Fit(opts ...Option) (*Posterior, error) {
-	c, err := newSumsConfig(opts, "Stats.Fit", 0)
+	c, err := newSumsConfig(opts, "Stats.Fit", noOptions)
 	if err != nil {
 		return nil, err
 	}
@@ -214,17 +129,4 @@ func (s *Stats) Fit(opts ...Option) (*Posterior, error) {
 		return nil, err
 	}
 	return prob.posterior()
-}
-
-// newSumsConfig is newConfig for a call that will have sums and no rows.
-func newSumsConfig(opts []Option, call string, refused optionSet) (*config, error) {
-	c, err := newConfig(opts, call, refused|optWeights)
-	if err == nil && c.form == Dual {
-		return nil, errorf(ErrOption, "%s does not take Force(Dual), which needs the rows themselves", call)
-	}
-	return c, err
-}
-
-func (c *config) problemOfSums(sums *moments.Sums) *problem {
-	return &problem{config: c, sums: sums, features: sums.Features(), targets: 1, count: sums.N}
 }

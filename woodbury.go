@@ -137,22 +137,6 @@ func (d *dual) draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
 	dst.Sub(correction)
 }
 
-func (r *dualRows) columns() columns {
-	c := columns{Count: r.Count, squares: r.z.ColumnSquares(), mean: r.xMean, underflow: -1}
-	for j, squares := range c.squares {
-		if underflows(squares, &r.z, j) {
-			c.underflow = j
-			break
-		}
-	}
-	return c
-}
-
-// underflows reports whether column j of z is not zero, though its squares nearly are.
-func underflows(squares float64, z *linalg.Matrix, j int) bool {
-	return squares < moments.Smallest && z.Column(j).Norm() > 0
-}
-
 // effectiveParams is N − λ·trace(B⁻¹).
 func (d *dual) effectiveParams() float64 {
 	norm := math.Sqrt(d.Penalty) * d.w.Data.Norm()

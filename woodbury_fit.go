@@ -79,16 +79,6 @@ func (p *problem) roomForRows(rows int, precision linalg.Precision) linalg.Matri
 	return linalg.Matrix{Rows: rows, Cols: p.features, Stride: p.features, Data: data}
 }
 
-// largest returns the index of the greatest value, or of a NaN.
-func largest(values []float64) (index int) {
-	for i, v := range values {
-		if v > values[index] || math.IsNaN(v) {
-			index = i
-		}
-	}
-	return index
-}
-
 // priorFit returns Z·m. It starts from the caller's rows, because Z may be
 // rounded and y − Xm may be all that is left of y.
 func (s *dualSystem) priorFit() linalg.Vector {

@@ -1,0 +1,69 @@
+package blr
+
+import (
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/normaleq"
+	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/prior"
+)
+
+// addTo adds all of the rows to sums, or none.
+//
+// Digits lost here are lost for good. So products are formed in float64 only
+// if their rounding is less than the sums already have, or is shown to be harmless.
+func (r *rows) addTo(sums *moments.Sums, team *parallel.Team) error {
+	if r.data.N == 0 {
+		return r.blame(nil)
+	}
+	d, n := sums.Features(), r.data.X.Rows
+	precisions := linalg.Precisions(linalg.GramFlops(d+2, n, linalg.Float64))
+	// With so few rows the test below would fail, or cost more than it can save.
+	if sums.IsExact() && (sums.N+r.data.N <= float64(d) || float64(n)*linalg.Extended.Cost() < float64(d)) {
+		precisions = precisions[len(precisions)-1:]
+	}
+	var batch *moments.Sums
+	for _, precision := range precisions {
+		batch = moments.Accumulate(team, r.data, precision)[0]
+		if err := r.checkRange(batch); err != nil {
+			return err
+		}
+		if precision == linalg.Extended || batch.RoundsLessThan(sums) || suitsFloat64(team, sums, batch) {
+			break
+		}
+	}
+	return merge(sums, batch)
+}
+
+// suitsFloat64 reports whether the two sums together keep their digits even
+// under a flat prior, and so under any.
+func suitsFloat64(team *parallel.Team, sums, batch *moments.Sums) bool {
+	both, d := batch, sums.Features()
+	if sums.N > 0 {
+		if both = batch.Clone(); !both.Merge(sums) {
+			return true // the caller's merge will say so
+		}
+	}
+	varying := make([]float64, d)
+	for j := range varying {
+		if both.Squares(j, true) > 0 {
+			varying[j] = 1
+		}
+	}
+	f := normaleq.NewFactor(normaleq.Model{Centered: true, Prior: prior.Prior{}.WithDiagonal(varying)}, d, linalg.Float64)
+	if f.Factorize(team, both, climbError) >= 0 {
+		return false
+	}
+	w := parallel.Borrow()
+	defer w.Return()
+	sol := normaleq.Solution{Slope: linalg.NewVector(d, linalg.Extended)}
+	f.Solve(w, &sol, both)
+	return sol.MisfitError <= climbError*sol.Misfit+moments.Smallest
+}
+
+func merge(sums, more *moments.Sums) error {
+	if !sums.Merge(more) {
+		return errorf(ErrNotFinite, "the sums overflow; scale x, y or the weights down")
+	}
+	return nil
+}
