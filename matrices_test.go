@@ -89,6 +89,15 @@ func amidNaN(m mat.Matrix) *mat.Dense {
 	return view
 }
 
+// atBufferEnd returns a strided view equal to m, whose last entry is the last of its memory.
+func atBufferEnd(m mat.Matrix) *mat.Dense {
+	n, d := m.Dims()
+	size := (n + 1) * (d + 3)
+	view := mat.NewDense(n+1, d+3, repeated(math.NaN(), size)[:size:size]).Slice(1, n+1, 3, d+3).(*mat.Dense)
+	view.Copy(m)
+	return view
+}
+
 // negatedDense embeds a Dense whose raw values are not its own.
 type negatedDense struct{ *mat.Dense }
 
@@ -99,13 +108,15 @@ func layoutsOf(m *mat.Dense) map[string]mat.Matrix {
 	var negated mat.Dense
 	negated.Scale(-1, m)
 	layouts := map[string]mat.Matrix{
-		"view":             amidNaN(m),
-		"transposed view":  amidNaN(m.T()).T(),
-		"two transposes":   mat.Transpose{Matrix: m.T()},
-		"three transposes": mat.Transpose{Matrix: mat.Transpose{Matrix: mat.DenseCopyOf(m.T()).T()}},
-		"bare":             struct{ mat.Matrix }{m},
-		"transposed bare":  mat.Transpose{Matrix: struct{ mat.Matrix }{m.T()}},
-		"embedded":         negatedDense{&negated},
+		"view":                       amidNaN(m),
+		"transposed view":            amidNaN(m.T()).T(),
+		"view to the end":            atBufferEnd(m),
+		"transposed view to the end": atBufferEnd(m.T()).T(),
+		"two transposes":             mat.Transpose{Matrix: m.T()},
+		"three transposes":           mat.Transpose{Matrix: mat.Transpose{Matrix: mat.DenseCopyOf(m.T()).T()}},
+		"bare":                       struct{ mat.Matrix }{m},
+		"transposed bare":            mat.Transpose{Matrix: struct{ mat.Matrix }{m.T()}},
+		"embedded":                   negatedDense{&negated},
 	}
 	switch n, d := m.Dims(); {
 	case d == 1:
@@ -188,6 +199,24 @@ func TestEveryLayoutOfThePriorGivesTheSameBits(t *testing.T) {
 func nearlyRepeatColumn(x *mat.Dense) {
 	for i := range x.RawMatrix().Rows {
 		x.Set(i, 1, x.At(i, 0)+1e-7*x.At(i, 1))
+	}
+}
+
+// Targets are summed in groups. The last one here, in the third group, is fitted
+// almost exactly, so that its rows must be read again.
+func TestManyTargetsEqualTheirOwnFits(t *testing.T) {
+	const n, d, targets = 201, 7, 259
+	rng := seeded(8)
+	x, y := normalMatrix(rng, n, d), normalMatrix(rng, n, targets)
+	y.SetCol(targets-1, observe(rng, x, normals(rng, d), 1e-9))
+	opts := []blr.Option{blr.Intercept(), blr.Penalty(0), blr.AsIfLarge()}
+	for _, layout := range []mat.Matrix{atBufferEnd(y), atBufferEnd(y.T()).T(), struct{ mat.Matrix }{y}} {
+		posts := must(blr.FitMulti(x, layout, opts...))
+		for _, target := range []int{0, 127, 128, 256, targets - 1} {
+			name, alone := fmt.Sprintf("%T, target %d", layout, target), must(blr.Fit(x, mat.Col(nil, target, y), opts...))
+			checkClose(t, name+": mean", posts[target].Mean(), alone.Mean(), 1e-8)
+			checkNear(t, name+": noise", posts[target].NoiseVar(), alone.NoiseVar(), 1e-8)
+		}
 	}
 }
 
