@@ -18,7 +18,8 @@ type columns struct {
 func columnsOfSums(sums *moments.Sums, centered bool) columns {
 	c := columns{Count: sums.Count, squares: make([]float64, sums.Features()), underflow: -1}
 	for j := range c.squares {
-		if c.squares[j] = max(0, sums.Squares(j, centered)); c.underflow < 0 && sums.Underflows(j, centered) {
+		c.squares[j] = max(0, sums.Squares(j, centered))
+		if c.underflow < 0 && sums.Underflows(j, centered) {
 			c.underflow = j
 		}
 	}

@@ -44,6 +44,7 @@ func (s optionSet) String() string {
 	}[bits.TrailingZeros(uint(s))]
 }
 
+// flatPrior is the option that makes a fit least squares.
 var flatPrior = Option{name: optFlatPrior}
 
 // clashes lists the options that cannot be given together.

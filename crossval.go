@@ -60,7 +60,8 @@ func (p *problem) predictHeldOut(preds []Prediction, heldOut []int) error {
 	if err := p.weigh(all.Y, weights); err != nil {
 		return err
 	}
-	if p.count = p.data.N; p.count == 0 {
+	p.count = p.data.N
+	if p.count == 0 {
 		return p.blame(errorf(ErrNoData, "no row of positive weight is left to fit"))
 	}
 	post, err := p.part(0, 0.8).posterior()
@@ -69,13 +70,17 @@ func (p *problem) predictHeldOut(preds []Prediction, heldOut []int) error {
 	}
 
 	team := p.part(0.8, 1).team
-	post.eachRoot(team, len(heldOut), post.fit.precision, func(w *parallel.Worker, x linalg.Matrix, from int) {
+	inputs := func(w *parallel.Worker, x linalg.Matrix, from int) {
 		for k, i := range heldOut[from : from+x.Rows] {
 			row := all.X.Block(w, i, i+1, 0, p.features)
 			preds[i].Mean = post.estimate.mean(row.Row(0).Hi).Hi
 			x.Row(k).SetDifference(row.Row(0).Hi, post.fit.center)
 		}
-	}, func(k int, root linalg.Vector) { preds[heldOut[k]] = post.prediction(preds[heldOut[k]].Mean, root) })
+	}
+	post.eachRoot(team, len(heldOut), post.fit.precision, inputs, func(k int, root linalg.Vector) {
+		i := heldOut[k]
+		preds[i] = post.prediction(preds[i].Mean, root)
+	})
 	for _, i := range heldOut {
 		if !preds[i].isFinite() {
 			return errPredictionAt("x", p.x, i)
@@ -87,7 +92,8 @@ func (p *problem) predictHeldOut(preds []Prediction, heldOut []int) error {
 
 // atWeight returns the prediction for an observation of the given weight.
 func (p Prediction) atWeight(weight, noiseVar float64) Prediction {
-	if p.Scale = math.Inf(1); weight > 0 {
+	p.Scale = math.Inf(1)
+	if weight > 0 {
 		p.Scale = math.Hypot(p.LatentScale, math.Sqrt(noiseVar)/math.Sqrt(weight))
 	}
 	return p

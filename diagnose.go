@@ -42,11 +42,12 @@ func errDependent(j int, m normaleq.Model, sums *moments.Sums, onlySums bool) er
 		return errorf(ErrNotFinite, "the prior's precision for column %d overflows; widen the prior", j)
 	}
 	cause, advice := "is a combination of earlier columns", "drop it, or give the coefficients a prior"
-	if m.Centered && sums.Squares(j, true) <= sums.Squares(j, false)/normaleq.RankLimit {
+	switch {
+	case m.Centered && sums.Squares(j, true) <= sums.Squares(j, false)/normaleq.RankLimit:
 		cause = "is constant but for rounding, as the intercept is"
-	} else if sums.Squares(j, m.Centered) == 0 {
+	case sums.Squares(j, m.Centered) == 0:
 		cause = "is all zeros"
-	} else if m.Centered {
+	case m.Centered:
 		cause += " and the intercept"
 	}
 	if m.Penalty > 0 {

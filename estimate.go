@@ -27,8 +27,8 @@ func newEstimate(sol *solution, noiseVar float64, workers int) (*Estimate, error
 	// A zero has no sign in a saved model, and so has none here.
 	record.Floats(sol.Slope.Hi[:0], sol.Slope.Hi)
 	sol.Offset.Hi = record.Unsigned(sol.Offset.Hi)
-	e := &Estimate{sol.Offset, sol.Slope, sol.Centered, noiseVar, workers}
-	if !isFinite(e.offset.Hi) || !isFinite(noiseVar) || checkFinite("", e.slope.Hi) != nil {
+	e := &Estimate{offset: sol.Offset, slope: sol.Slope, intercept: sol.Centered, noiseVar: noiseVar, workers: workers}
+	if !isFinite(e.offset.Hi) || !isFinite(noiseVar) || !e.slope.IsFinite() {
 		return nil, errorf(ErrNotFinite, "the coefficients or the residuals overflow; rescale x or y")
 	}
 	return e, nil

@@ -19,6 +19,9 @@ const (
 // penaltyError is what a learned λ aims for, by the precision of the sums.
 var penaltyError = [...]float64{linalg.Float64: 2e-9, linalg.Extended: 1e-12}
 
+// refinedError is what rereading the data aims for, by the precision of the factor.
+var refinedError = [...]float64{linalg.Float64: climbError, linalg.Extended: 1e-16}
+
 // rung is one way to solve a problem.
 type rung struct {
 	form      Form
@@ -53,6 +56,7 @@ func (p *problem) flops(form Form) float64 {
 	return linalg.GramFlops(order, length+order, linalg.Float64)
 }
 
+// accumulate makes the first pass over the data.
 func (r rung) accumulate(p *problem) (system, error) {
 	if p.isUnderdetermined() {
 		return nil, p.blame(errorf(ErrSingular, "%v rows cannot determine %v parameters; add rows, or give the coefficients a prior",

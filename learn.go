@@ -23,6 +23,7 @@ func newLearner(p *problem, sys system, precision linalg.Precision) *learner {
 	return &learner{problem: p, sys: sys, precision: precision}
 }
 
+// learn returns the prior of a target, with λ and S settled.
 func (l *learner) learn(target int) (h hyper, err error) {
 	if l.noise.Var < moments.Faint && l.sys.isFaint(target) {
 		return h, errUnderflow(l.features, l.features)
@@ -45,6 +46,8 @@ func (l *learner) learn(target int) (h hyper, err error) {
 	return h, err
 }
 
+// startingShape returns the given prior, with the S of Standardize where the
+// options call for it.
 func (l *learner) startingShape() (*prior.Prior, error) {
 	if !l.has(optStandardize|optARD) || l.isFlat() {
 		return l.prior, nil
@@ -55,18 +58,21 @@ func (l *learner) startingShape() (*prior.Prior, error) {
 	}
 	diagonal := make([]float64, l.features)
 	for j := range diagonal {
-		if diagonal[j] = 1; c.varies(j) {
+		diagonal[j] = 1
+		if c.varies(j) {
 			diagonal[j] = c.Weight.Hi / c.squares[j]
 		}
 		if !(diagonal[j] > 1/moments.Largest) {
 			return nil, errOverflow(j, l.features)
-		} else if !(diagonal[j] < moments.Largest) {
+		}
+		if !(diagonal[j] < moments.Largest) {
 			return nil, errUnderflow(j, l.features)
 		}
 	}
 	return l.prior.WithDiagonal(diagonal), nil
 }
 
+// learnShape learns a diagonal S by automatic relevance determination.
 func (l *learner) learnShape(target int) (*prior.Prior, error) {
 	products := l.sys.products(target)
 	products.Noise, products.Rows, products.Precision = l.noise, l.freeRows(), l.precision
@@ -114,14 +120,17 @@ func (l *learner) learnPenalty(target int, h hyper) (hyper, error) {
 	}
 	// Near the bottom of its range, even double-double leaves a spectrum few digits.
 	// A Cholesky factor does not mind the units, and a refined solve has the misfit.
-	if h.Penalty = peak.Penalty; !peak.Holds && peak.Bound == 0 {
+	if !peak.Holds && peak.Bound == 0 {
+		h.Penalty = peak.Penalty
 		if sol, err := l.sys.solve(target, h, accuracy{tolerance: refuseError}); err == nil {
 			peak.Penalty = peak.Polish(t, sol.form.effectiveParams(), sol.Misfit, sol.pull)
 		}
 	}
 	const perfect = 1e-18
-	h.Penalty, h.bound, h.exact = peak.Penalty, peak.Bound, peak.Bound < 0 && peak.Misfit <= perfect*max(0, t.Square.Hi)
-	if variance := l.noise.At(h.Penalty).Var; !isFinite(h.Penalty) || !isFinite(variance) || variance == 0 && !l.noise.IsIntegrated() {
+	h.Penalty, h.bound = peak.Penalty, peak.Bound
+	h.exact = peak.Bound < 0 && peak.Misfit <= perfect*max(0, t.Square.Hi)
+	variance := l.noise.At(h.Penalty).Var
+	if !isFinite(h.Penalty) || !isFinite(variance) || variance == 0 && !l.noise.IsIntegrated() {
 		return h, errorf(ErrNotFinite, "the learned variances are out of range; rescale x, y or the prior")
 	}
 	return h, nil
@@ -133,12 +142,13 @@ func (l *learner) checkSums(target int, h hyper, penalty, tolerance float64) err
 		return nil
 	}
 	h.Penalty = penalty
-	if _, err := l.sys.solve(target, h, accuracy{tolerance, true}); err != nil {
+	if _, err := l.sys.solve(target, h, accuracy{tolerance: tolerance, fromSums: true}); err != nil {
 		return errSumsTooRough
 	}
 	return nil
 }
 
+// spectrum reduces the whitened Gram matrix, once for all the targets.
 func (l *learner) spectrum(precision linalg.Precision) (*evidence.Spectrum, error) {
 	if l.spectra[precision] == nil {
 		gram := l.sys.whitenedGram(l.shape, precision)

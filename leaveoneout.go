@@ -53,16 +53,20 @@ func (p *Posterior) downdate(prob *problem) (preds []Prediction, refit []int) {
 	data, leastSlack := prob.data, min(1e-2, max(1e-5, p.fit.err/refuseError))
 	preds = make([]Prediction, data.X.Rows)
 	spreads, subtracted := make([]float64, len(preds)), make([]float64, len(preds))
-	p.eachRoot(prob.team, len(preds), p.fit.form.precision(),
-		p.inputs(data.X, func(i int, mean dd.Float) { preds[i].Mean, subtracted[i] = mean.Hi, dd.Of(prob.ys[i]).Sub(mean).Hi }),
-		func(i int, root linalg.Vector) { spreads[i] = p.spread(root) })
+	inputs := p.inputs(data.X, func(i int, mean dd.Float) {
+		preds[i].Mean, subtracted[i] = mean.Hi, dd.Of(prob.ys[i]).Sub(mean).Hi
+	})
+	p.eachRoot(prob.team, len(preds), p.fit.form.precision(), inputs, func(i int, root linalg.Vector) {
+		spreads[i] = p.spread(root)
+	})
 	slacks, residuals := p.fit.form.leftOut(data)
 
 	for i, spread := range spreads {
 		weight, rows, misfit, slack := data.WeightOf(i), p.rows, p.fit.Misfit, 1.0
 		if weight > 0 {
 			residual, least := subtracted[i], leastSlack
-			if slack = 1 - weight*spread*spread; slacks != nil {
+			slack = 1 - weight*spread*spread
+			if slacks != nil {
 				slack, residual, least = slacks[i], residuals[i], 0
 			}
 			rows, misfit = rows-1, misfit-weight*residual*(residual/slack)
@@ -75,7 +79,8 @@ func (p *Posterior) downdate(prob *problem) (preds []Prediction, refit []int) {
 		}
 		noiseVar := p.noise.Variance(rows, max(0, misfit))
 		preds[i].DoF, preds[i].LatentScale = p.noise.DoF(rows), math.Sqrt(noiseVar)*spread/math.Sqrt(slack)
-		if preds[i] = preds[i].atWeight(weight, noiseVar); !isFinite(preds[i].Mean) || !isFinite(preds[i].LatentScale) {
+		preds[i] = preds[i].atWeight(weight, noiseVar)
+		if !isFinite(preds[i].Mean) || !isFinite(preds[i].LatentScale) {
 			refit = append(refit, i) // which will say what overflows
 		}
 	}

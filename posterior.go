@@ -103,7 +103,8 @@ func (p *Posterior) PriorVars() []float64 {
 	}
 	vars := make([]float64, p.fit.Slope.Len())
 	for j := range vars {
-		if vars[j] = math.Inf(1); p.fit.Penalty > 0 {
+		vars[j] = math.Inf(1)
+		if p.fit.Penalty > 0 {
 			vars[j] = p.fit.Prior.Variance(j) / p.fit.Penalty * p.NoiseVar()
 		}
 	}
@@ -132,7 +133,7 @@ func (p *Posterior) Marginals() []Dist {
 		return nil
 	}
 	sigma, marginals := math.Sqrt(p.NoiseVar()), make([]Dist, 0, p.fit.Slope.Len()+1)
-	var viaRoots []int
+	var viaRoots []int // the entries of φ whose variance the form does not give
 	if p.fit.Centered {
 		marginals, viaRoots = append(marginals, Dist{Mean: p.fit.Offset.Hi, DoF: p.DoF()}), []int{0}
 	}
@@ -144,11 +145,8 @@ func (p *Posterior) Marginals() []Dist {
 	for _, j := range unsure {
 		viaRoots = append(viaRoots, first+j)
 	}
-	p.eachRoot(p.estimate.team(), len(viaRoots), p.fit.form.precision(), func(_ *parallel.Worker, x linalg.Matrix, from int) {
-		for i := range x.Rows {
-			p.setDirection(x.Row(i), viaRoots[from+i])
-		}
-	}, func(i int, root linalg.Vector) {
+	directions := p.directions(func(i int) int { return viaRoots[i] })
+	p.eachRoot(p.estimate.team(), len(viaRoots), p.fit.form.precision(), directions, func(i int, root linalg.Vector) {
 		marginals[viaRoots[i]].Scale = sigma * root.Norm()
 	})
 	if p.fit.Centered {
@@ -164,18 +162,15 @@ func (p *Posterior) Covariance() (*mat.SymDense, error) {
 		return nil, errNotFitted
 	}
 	variance := p.NoiseVar()
-	if dof := p.DoF(); dof > 2 {
+	switch dof := p.DoF(); {
+	case dof > 2:
 		variance *= dof / (dof - 2)
-	} else if dof > 0 {
+	case dof > 0:
 		return nil, errorf(ErrNoData, "a Student-t with %v degrees of freedom has no covariance; use Marginals, or add rows", dof)
 	}
 	features, params := p.Dims()
-	return p.scaleMatrix("the covariance", params, params-features, variance, p.fit.form.precision(),
-		func(_ *parallel.Worker, x linalg.Matrix, from int) {
-			for i := range x.Rows {
-				p.setDirection(x.Row(i), from+i)
-			}
-		})
+	directions := p.directions(func(i int) int { return i })
+	return p.scaleMatrix("the covariance", params, params-features, variance, p.fit.form.precision(), directions)
 }
 
 // Sample draws one φ, into dst if it has room. A nil src is the global source.
@@ -200,7 +195,7 @@ func (p *Posterior) Sample(dst []float64, src rand.Source) ([]float64, error) {
 		offset = offset.Add(dd.Of(sigma * p.levelScale() * rng.NormFloat64())).Sub(p.fit.center.Dot(deviation))
 	}
 	deviation.Add(p.fit.Slope)
-	if !isFinite(offset.Hi) || checkFinite("", deviation.Hi) != nil {
+	if !isFinite(offset.Hi) || !deviation.IsFinite() {
 		return nil, errorf(ErrNotFinite, "the sample overflows: the posterior's tails are too heavy")
 	}
 	dst = resize(dst, params)

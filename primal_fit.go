@@ -57,7 +57,8 @@ func (s *primalSystem) whitenedGram(shape *prior.Prior, p linalg.Precision) lina
 	}
 	gram := linalg.NewMatrix(s.features, s.features, working)
 	s.all[0].Gram(s.team, gram, s.has(optIntercept))
-	if shape.WhitenGram(s.team, gram); working != p {
+	shape.WhitenGram(s.team, gram)
+	if working != p {
 		return gram.Clone(p)
 	}
 	return gram
@@ -117,7 +118,7 @@ func (s *primalSystem) solve(target int, h hyper, need accuracy) (*solution, err
 // for a near-perfect fit. Each pass gains as many digits as the factor has.
 func (s *primalSystem) refine(f *normaleq.Factor, sol *solution, target int, noise evidence.Noise) {
 	const maxPasses = 3
-	goal, rows := [...]float64{linalg.Float64: climbError, linalg.Extended: 1e-16}[s.precision], max(1, s.freeRows())
+	goal, rows := refinedError[s.precision], max(1, s.freeRows())
 	for range maxPasses {
 		if sol.MisfitError <= goal*noise.Yardstick(rows, sol.Misfit) &&
 			f.Error*sol.MisfitError <= goal*goal*noise.Variance(rows, sol.Misfit) {

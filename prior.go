@@ -31,6 +31,7 @@ func (c *config) newPrior(team *parallel.Team, features int) (*prior.Prior, erro
 	return base, nil
 }
 
+// withShape returns base with the S that the named option gave.
 func withShape(team *parallel.Team, base *prior.Prior, name string, s mat.Symmetric, features int) (*prior.Prior, error) {
 	if isNilMatrix(s) {
 		return nil, errorf(ErrShape, "%s is nil", name)
@@ -44,9 +45,11 @@ func withShape(team *parallel.Team, base *prior.Prior, name string, s mat.Symmet
 	if _, ok := s.(*mat.DiagDense); ok {
 		diagonal := make([]float64, features)
 		for j := range diagonal {
-			if diagonal[j] = s.At(j, j); !isFinite(diagonal[j]) {
+			diagonal[j] = s.At(j, j)
+			if !isFinite(diagonal[j]) {
 				return nil, inOption(errorf(ErrNotFinite, "%s[%d][%[2]d] is %v", name, j, diagonal[j]))
-			} else if diagonal[j] <= 0 {
+			}
+			if diagonal[j] <= 0 {
 				return nil, indefinite(j)
 			}
 		}

@@ -52,7 +52,8 @@ func (p *problem) start() (err error) {
 	if err := p.team.Report(0); err != nil {
 		return p.finish(err)
 	}
-	if p.prior, err = p.newPrior(p.team, p.features); err != nil || p.team.Err() != nil {
+	p.prior, err = p.newPrior(p.team, p.features)
+	if err != nil || p.team.Err() != nil {
 		return p.finish(err)
 	}
 	return nil
@@ -95,11 +96,11 @@ func (p *problem) fixTo(post *Posterior) {
 }
 
 // flatParams returns F, the number of parameters with a flat prior.
-func flatParams(intercept, flatPrior bool, features int) (count float64) {
+func flatParams(intercept, flatSlopes bool, features int) (count float64) {
 	if intercept {
 		count++
 	}
-	if flatPrior {
+	if flatSlopes {
 		count += float64(features)
 	}
 	return count

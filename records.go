@@ -40,7 +40,7 @@ func loadModel(l *record.Loader, m record.Model, features int) (hyper, evidence.
 	l.Require(m.Penalty >= 0 && m.Bound >= -1 && m.Bound <= 1, "penalty")
 	l.Require(min(m.NoiseVar, m.NoiseA, m.NoiseB) >= 0 && isFinite(2*m.NoiseA+2*m.NoiseB), "the noise")
 	model := normaleq.Model{Centered: m.Intercept, Prior: l.Prior(m, features), Penalty: m.Penalty}
-	return hyper{model, m.Bound, m.Exact, m.ARD}, evidence.Noise{Var: m.NoiseVar, A: m.NoiseA, B: m.NoiseB}
+	return hyper{Model: model, bound: m.Bound, exact: m.Exact, selected: m.ARD}, evidence.Noise{Var: m.NoiseVar, A: m.NoiseA, B: m.NoiseB}
 }
 
 func (p *Posterior) record() (*record.Posterior, error) {
@@ -81,7 +81,8 @@ func loadPosterior(l *record.Loader, r *record.Posterior) (p Posterior) {
 	if r.Primal != nil {
 		sums := l.Sums(r.Primal)
 		l.Require(sums.Features() == features, "primal")
-		if p.fit.Count = sums.Count; p.fit.Centered {
+		p.fit.Count = sums.Count
+		if p.fit.Centered {
 			p.fit.center = sums.XMean
 		}
 		p.fit.form = &primal{p.fit.Model, l.Matrix("factor", r.Factor, features, features, record.Lower, precision), sums}

@@ -84,7 +84,7 @@ func (p *Posterior) scaleMatrix(name string, n, leveled int, variance float64, p
 		}
 	})
 	products := linalg.Gram(p.estimate.team(), linalg.Rows{Matrix: roots}, linalg.Float64, linalg.Float64)
-	if checkFinite("", products.Diagonal()) != nil {
+	if !linalg.Floats(products.Diagonal()).IsFinite() {
 		return nil, errorf(ErrNotFinite, "%s overflows; rescale x or y", name)
 	}
 	return mat.NewSymDense(n, products.Data.Hi), nil
@@ -119,13 +119,17 @@ func (p *Posterior) levelScale() float64 {
 	return 1 / math.Sqrt(p.fit.Weight.Hi)
 }
 
-// setDirection sets the zero vector x to the centred input at which the fit,
-// apart from its level, equals entry i of φ.
-func (p *Posterior) setDirection(x linalg.Vector, i int) {
+// directions makes input i the one at which the fit, apart from its level,
+// equals φ[entry(i)].
+func (p *Posterior) directions(entry func(i int) int) inputBlock {
 	features, params := p.Dims()
-	if j := i - (params - features); j >= 0 {
-		x.Hi[j] = 1
-	} else { // the intercept is the fit at 0
-		x.Sub(p.fit.center)
+	return func(_ *parallel.Worker, dst linalg.Matrix, from int) {
+		for i := range dst.Rows {
+			if j := entry(from+i) - (params - features); j >= 0 {
+				dst.Row(i).Hi[j] = 1
+			} else { // the intercept is the fit at 0
+				dst.Row(i).Sub(p.fit.center)
+			}
+		}
 	}
 }

@@ -65,8 +65,9 @@ func (r *rows) weigh(y linalg.View, weights []float64) error {
 			return err
 		}
 	}
-	var bad int
-	switch r.data, bad = moments.NewData(linalg.ViewOf(r.x), y, weights); {
+	data, bad := moments.NewData(linalg.ViewOf(r.x), y, weights)
+	r.data = data
+	switch {
 	case bad < 0:
 		return nil
 	case isFinite(weights[bad]) && weights[bad] < 0:

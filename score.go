@@ -40,7 +40,8 @@ func Score(pred []Prediction, y []float64) (Scores, error) {
 			continue
 		}
 		errs, observed = append(errs, y[i]-p.Mean), append(observed, y[i])
-		if logProb += p.LogProb(y[i]); math.IsNaN(logProb) {
+		logProb += p.LogProb(y[i])
+		if math.IsNaN(logProb) {
 			logProb = math.Inf(-1) // one point mass that misses outweighs those that hit
 		}
 		if lo, hi := p.Interval(0.95); lo <= y[i] && y[i] <= hi {

@@ -40,7 +40,8 @@ func (r *rows) addTo(sums *moments.Sums, team *parallel.Team) error {
 func suitsFloat64(team *parallel.Team, sums, batch *moments.Sums) bool {
 	both, d := batch, sums.Features()
 	if sums.N > 0 {
-		if both = batch.Clone(); !both.Merge(sums) {
+		both = batch.Clone()
+		if !both.Merge(sums) {
 			return true // the caller's merge will say so
 		}
 	}

@@ -39,10 +39,20 @@ func (p *Posterior) Summary(names ...string) (*Summary, error) {
 		return nil, err
 	}
 	s := &Summary{
-		Names: append([]string{"(Intercept)"}[:params-features], names...), Params: p.Marginals(),
-		Form: p.Form(), N: p.fit.N, DoF: p.DoF(), EffectiveParams: float64(params-features) + p.fit.form.effectiveParams(),
-		NoiseVar: p.NoiseVar(), Penalty: p.Penalty(), LogEvidence: p.LogEvidence(), Warnings: p.warnings(names),
+		Params:          p.Marginals(),
+		Form:            p.Form(),
+		N:               p.fit.N,
+		DoF:             p.DoF(),
+		EffectiveParams: float64(params-features) + p.fit.form.effectiveParams(),
+		NoiseVar:        p.NoiseVar(),
+		Penalty:         p.Penalty(),
+		LogEvidence:     p.LogEvidence(),
+		Warnings:        p.warnings(names),
 	}
+	if p.fit.Centered {
+		s.Names = []string{"(Intercept)"}
+	}
+	s.Names = append(s.Names, names...)
 	if p.fit.total > 0 {
 		s.R2 = 1 - max(0, p.fit.Misfit-p.fit.pull)/p.fit.total
 	}

@@ -53,7 +53,8 @@ func newTracker(h hyper, noise evidence.Noise, sums *moments.Sums, workers int) 
 // settle brings what follows from the sums and the solution up to date.
 func (t *tracker) settle() {
 	p := &t.post
-	if p.fit.Count, p.rows = t.sums.Count, t.sums.N; p.fit.Centered {
+	p.fit.Count, p.rows = t.sums.Count, t.sums.N
+	if p.fit.Centered {
 		p.fit.Offset, p.rows = t.sums.YMean.Sub(t.sums.XMean.Dot(p.fit.Slope)), p.rows-1
 	}
 	p.estimate.offset, p.estimate.noiseVar = p.fit.Offset, p.noise.Variance(p.rows, p.fit.Misfit)
@@ -67,7 +68,8 @@ var (
 // checkProper settles the posterior, and reports whether it can be read.
 func (t *tracker) checkProper() error {
 	p, d := &t.post, t.sums.Features()
-	switch t.settle(); {
+	t.settle()
+	switch {
 	case p.fit.Centered && t.sums.N == 0:
 		return errNoLevel
 	case p.noise.IsIntegrated() && (p.DoF() <= 0 || t.sums.N == 0 && p.noise.B == 0):
@@ -105,11 +107,13 @@ func (t *tracker) refresh() error {
 	return t.solve(linalg.Extended, rung{Primal, linalg.Extended}.accuracy(t.post.fit.hyper).tolerance)
 }
 
+// solve works the posterior out afresh from the sums.
 func (t *tracker) solve(precision linalg.Precision, tolerance float64) error {
 	p, f := &t.post, t.factor(precision)
-	if bad := f.Factorize(nil, t.sums, tolerance); bad >= 0 && precision == linalg.Float64 {
-		return ErrSingular
-	} else if bad >= 0 {
+	if bad := f.Factorize(nil, t.sums, tolerance); bad >= 0 {
+		if precision == linalg.Float64 {
+			return ErrSingular // refresh tries again, so a message would be wasted
+		}
 		return errDependent(bad, f.Model, t.sums, true)
 	}
 	w := parallel.Borrow()
@@ -132,7 +136,8 @@ func (t *tracker) add(w *parallel.Worker, x []float64, y, weight float64) {
 	}
 	t.sums.Add(w, x, y, weight)
 	t.outgrowSearch()
-	if t.current = t.current && t.checkProper() == nil; !t.current {
+	t.current = t.current && t.checkProper() == nil
+	if !t.current {
 		return
 	}
 

@@ -112,7 +112,8 @@ func (d *dual) variances(team *parallel.Team) (v []float64, unsure []int) {
 		})
 	}
 	for j, left := range v {
-		if v[j] = left * d.Prior.Variance(j) / d.Penalty; !(left >= 1-maxExplained) {
+		v[j] = left * d.Prior.Variance(j) / d.Penalty
+		if !(left >= 1-maxExplained) {
 			unsure = append(unsure, j)
 		}
 	}

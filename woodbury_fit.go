@@ -148,6 +148,7 @@ func (s *dualSystem) products(target int) *ard.Problem {
 	return p
 }
 
+// gramUnder returns ZSZᵀ, which the caller must not change.
 func (s *dualSystem) gramUnder(shape *prior.Prior) linalg.Matrix {
 	if s.gramPrior != shape {
 		s.gramPrior, s.gram = shape, linalg.Gram(s.team, shape.WhitenRows(s.team, s.z), s.precision, s.precision)
@@ -215,7 +216,8 @@ func (s *dualSystem) solve(target int, h hyper, need accuracy) (*solution, error
 	// The means are off by the factor's error times the size of y, which counts
 	// for more when y is far larger than the noise allows.
 	rows := max(1, s.freeRows())
-	if excess := sol.Misfit / (rows * s.noise.At(h.Penalty).Variance(rows, sol.Misfit)); s.factor.err*math.Sqrt(excess) > need.tolerance {
+	excess := sol.Misfit / (rows * s.noise.At(h.Penalty).Variance(rows, sol.Misfit))
+	if s.factor.err*math.Sqrt(excess) > need.tolerance {
 		return nil, errorf(ErrSingular, "NoiseVar is too small beside the residuals for the dual form to keep 8 digits; raise it, or leave it to be learned")
 	}
 	if h.Prior.Mean.Len() > 0 {

@@ -69,7 +69,8 @@ func Learn(team *parallel.Team, p *Problem) (variances []float64, ok bool) {
 	if float64(d) >= p.Rows {
 		tooMany = int(p.Rows / 2)
 	}
-	if full.overfit(tooMany, overfitShare*sparse.misfit().Hi); !full.climb(price, most) {
+	full.overfit(tooMany, overfitShare*sparse.misfit().Hi)
+	if !full.climb(price, most) {
 		return nil, false
 	}
 	best := &sparse
@@ -124,7 +125,8 @@ func (c *climber) overfit(most int, misfit float64) {
 
 // take makes a step, and reports whether to go on.
 func (c *climber) take(s step) bool {
-	switch c.evidence += s.evidence; {
+	c.evidence += s.evidence
+	switch {
 	case s.place < 0:
 		c.add(s.index, s.precision)
 	case math.IsInf(s.precision, 1):
@@ -138,7 +140,8 @@ func (c *climber) take(s step) bool {
 func (c *climber) bestStep(price float64, most int) (best step, ok bool) {
 	ok = c.Noise.Yardstick(c.Rows, c.misfit().Hi) >= leastMisfit[c.Precision]*c.Square.Hi
 	consider := func(s step, fee float64) {
-		if s.worth = s.evidence - fee; s.worth > best.worth {
+		s.worth = s.evidence - fee
+		if s.worth > best.worth {
 			best = s
 		}
 	}
@@ -166,11 +169,15 @@ func (c *climber) bestStep(price float64, most int) (best step, ok bool) {
 func (c *climber) mostUseful() (f feature, ok bool) {
 	best, explained, ok := -1, 0.0, true
 	for j, kept := range c.isKept {
-		if s, q := c.diagonal.Hi[j], c.target.Hi[j]; kept || c.Squares.Hi[j] <= 0 {
+		if kept || c.Squares.Hi[j] <= 0 {
 			continue
-		} else if s < leastColumn[c.Precision]*c.Squares.Hi[j] {
+		}
+		s, q := c.diagonal.Hi[j], c.target.Hi[j]
+		if s < leastColumn[c.Precision]*c.Squares.Hi[j] {
 			ok = false
-		} else if e := q / s * q; e > explained*(1+1e-9) { // of equal columns, always the first
+			continue
+		}
+		if e := q / s * q; e > explained*(1+1e-9) { // of equal columns, always the first
 			best, explained = j, e
 		}
 	}

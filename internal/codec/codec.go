@@ -57,7 +57,8 @@ func FromBinary(name string, data []byte, record any) error {
 		return fmt.Errorf("the bytes hold another type, marked %q", initial)
 	}
 	r := reader{rest: body[headerSize:]}
-	if r.value(reflect.ValueOf(record).Elem()); r.err == nil && len(r.rest) > 0 {
+	r.value(reflect.ValueOf(record).Elem())
+	if r.err == nil && len(r.rest) > 0 {
 		return fmt.Errorf("%d bytes follow the model", len(r.rest))
 	}
 	return r.err

@@ -18,7 +18,8 @@ func appendValue(data []byte, v reflect.Value) (_ []byte, err error) {
 	case reflect.Float64:
 		return appendFloats(data, v.Float())
 	case reflect.Pointer:
-		if data = appendBool(data, !v.IsNil()); v.IsNil() {
+		data = appendBool(data, !v.IsNil())
+		if v.IsNil() {
 			return data, nil
 		}
 		return appendValue(data, v.Elem())

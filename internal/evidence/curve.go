@@ -100,7 +100,8 @@ func (c *curve) misfit(g float64) (misfit, growth dd.Float) {
 		growth = misfit.Sub(m.Square.Scale(lambda).Scale(lambda))
 	default:
 		// The growth is the prior's share of the misfit, and cannot exceed the whole.
-		if misfit, growth = c.Square.Sub(m.Quadratic), m.Square.Scale(lambda); misfit.Hi < growth.Hi {
+		misfit, growth = c.Square.Sub(m.Quadratic), m.Square.Scale(lambda)
+		if misfit.Hi < growth.Hi {
 			misfit = growth
 		}
 	}

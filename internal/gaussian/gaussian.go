@@ -81,7 +81,8 @@ func factorize(team *parallel.Team, g linalg.Matrix, floor []float64) (inverse l
 	done := linalg.Cholesky(team, g)
 	inverse = linalg.NewMatrix(done, done, linalg.Extended)
 	linalg.Invert(team, inverse, g.Block(0, done, 0, done))
-	if _, bad = linalg.Sensitivity(inverse, least, 1); bad < 0 && done < g.Rows {
+	_, bad = linalg.Sensitivity(inverse, least, 1)
+	if bad < 0 && done < g.Rows {
 		bad = done
 	}
 	return inverse, bad

@@ -59,8 +59,8 @@ func (t *Transform) Len() int { return len(t.sources) }
 // that stays in cache (BenchmarkFit).
 const taskWidth = 1280
 
-// Apply sets z to H·x, and returns the mean of x
-// if that was removed. ok is false if a value is NaN, Inf or too large to square.
+// Apply sets z to H·x, and returns the mean of x if that was removed. ok is
+// false if a value is NaN, Inf or too large to square.
 func (t *Transform) Apply(team *parallel.Team, z linalg.Matrix, x linalg.View) (mean linalg.Vector, ok bool) {
 	p := z.Precision()
 	if t.first >= 0 {
@@ -78,7 +78,7 @@ func (t *Transform) Apply(team *parallel.Team, z linalg.Matrix, x linalg.View) (
 		k := 0
 		columns.EachRow(w, 0, x.Rows, func(i int, values []float64) {
 			if k == t.Len() || t.sources[k] != i {
-				if !allFinite(values) {
+				if !linalg.Floats(values).IsFinite() {
 					spoiled.Store(true)
 				}
 				return
@@ -94,7 +94,7 @@ func (t *Transform) Apply(team *parallel.Team, z linalg.Matrix, x linalg.View) (
 		}
 		w.Tick(cost * float64(x.Rows*(to-from)))
 	})
-	return mean, !spoiled.Load() && allFinite(mean.Hi)
+	return mean, !spoiled.Load() && mean.IsFinite()
 }
 
 // step sets row k of the result, given that the mean so far is origin + drift.
@@ -108,15 +108,6 @@ func (t *Transform) step(k int, row linalg.Vector, values []float64, origin, dri
 	drift.AddScaled(t.shares[k], row)
 	row.Scale(dd.Of(t.Scales[k]))
 	return kernel.Dot(row.Hi, row.Hi)
-}
-
-func allFinite(values []float64) bool {
-	for _, v := range values {
-		if math.IsNaN(v) || math.IsInf(v, 0) {
-			return false
-		}
-	}
-	return true
 }
 
 // Transposed calls visit with each entry of Hᵀv, for the rows of positive weight.

@@ -32,8 +32,10 @@ func (l *Lookahead) take(n int, idle *float64) *float64 {
 	}
 	r := &l.regions[l.count-1]
 	next := &r.data[r.done]
-	if r.done += n; r.done >= r.width {
-		if r.rows--; r.rows == 0 {
+	r.done += n
+	if r.done >= r.width {
+		r.rows--
+		if r.rows == 0 {
 			l.count--
 		} else {
 			r.data, r.done = r.data[r.stride:], 0

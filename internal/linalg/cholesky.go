@@ -67,7 +67,8 @@ func Invert(team *parallel.Team, w, r Matrix) {
 // setIdentity sets columns from up to to of m to those of the identity.
 func setIdentity(m Matrix, from, to int) {
 	for i := range m.Rows {
-		if m.Segment(i, from, to).Clear(); from <= i && i < to {
+		m.Segment(i, from, to).Clear()
+		if from <= i && i < to {
 			m.Set(i, i, dd.Of(1))
 		}
 	}

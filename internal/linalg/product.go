@@ -90,9 +90,10 @@ func multiplyPanels(c *Matrix, sign float64, a, b *Panels, shape Shape, reach in
 	for strip := 0; strip < a.Count; strip += stripSize {
 		for j0 := 0; j0 < b.Count; j0 += tileSize {
 			j1, i1, depth := min(j0+tileSize, RoundUp(b.Count)), min(strip+stripSize, a.Count), a.Depth
-			if shape == Symmetric {
+			switch shape {
+			case Symmetric:
 				i1 = min(i1, j1)
-			} else if shape == LowerB {
+			case LowerB:
 				depth = min(depth, j1+reach)
 			}
 			for i := strip; i < i1 && depth > 0; i += kernel.Width {

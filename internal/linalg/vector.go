@@ -137,7 +137,8 @@ func (v Vector) SetDifference(x []float64, center Vector) {
 		kernel.Difference(v.Hi, x, center.Hi, center.Lo)
 		return
 	}
-	if v.Copy(Floats(x)); center.Len() > 0 {
+	v.Copy(Floats(x))
+	if center.Len() > 0 {
 		v.Sub(center)
 	}
 }
@@ -168,4 +169,14 @@ func (v Vector) Norm() float64 {
 		return math.Sqrt(square)
 	}
 	return floats.Norm(v.Hi, 2)
+}
+
+// IsFinite reports whether v is free of NaN and Inf.
+func (v Vector) IsFinite() bool {
+	for _, value := range v.Hi {
+		if !(math.Abs(value) <= math.MaxFloat64) {
+			return false
+		}
+	}
+	return true
 }

@@ -52,7 +52,8 @@ func ColumnView(values []float64) View {
 
 // Columns returns a view of columns from up to to.
 func (v View) Columns(from, to int) View {
-	switch v.Cols = to - from; {
+	v.Cols = to - from
+	switch {
 	case v.other != nil:
 		v.first += from
 	case v.transposed:
@@ -78,11 +79,13 @@ func (v *View) Block(w *parallel.Worker, i0, i1, j0, j1 int) Matrix {
 // Announce says that w will soon read rows i0 up to i1, as far as they go, and
 // columns j0 up to j1.
 func (v *View) Announce(w *parallel.Worker, i0, i1, j0, j1 int) {
-	switch i1 = min(i1, v.Rows); {
-	case v.other != nil || i0 >= i1 || j0 >= j1:
-	case v.transposed:
+	i1 = min(i1, v.Rows)
+	if v.other != nil || i0 >= i1 || j0 >= j1 {
+		return
+	}
+	if v.transposed {
 		w.Ahead.Add(v.data[j0*v.stride+i0:], j1-j0, i1-i0, v.stride)
-	default:
+	} else {
 		w.Ahead.Add(v.data[i0*v.stride+j0:], i1-i0, j1-j0, v.stride)
 	}
 }

@@ -121,7 +121,8 @@ func (f *Factor) Solve(w *parallel.Worker, dst *Solution, s *moments.Sums) {
 		}
 		dst.MisfitError += f.errs[j] * delta * delta
 	}
-	if dst.Offset = (dd.Float{}); f.Centered {
+	dst.Offset = dd.Float{}
+	if f.Centered {
 		dst.Offset = s.YMean.Sub(s.XMean.Dot(dst.Slope))
 	}
 }
