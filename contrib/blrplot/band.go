@@ -1,0 +1,102 @@
+package blrplot
+
+import (
+	"image/color"
+
+	"github.com/blr/blr"
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// PlotBands plots the data x and y, the predictive mean of post, and two 95%
+// bands: the latent one for the function, and the predictive one for a new
+// observation. The data may be empty. If at is empty, the curves reach a tenth
+// of the range of x beyond each end of it.
+func PlotBands(post *blr.Posterior, x, y, at []float64, bases ...blr.Basis) (*plot.Plot, error) {
+	data, err := newData(x, y)
+	if err != nil {
+		return nil, err
+	}
+	at = inputsAround(at, x)
+	predictive, err := NewPredictiveBand(post, at, helperLevel, bases...)
+	if err != nil {
+		return nil, err
+	}
+	latent, err := NewLatentBand(post, at, helperLevel, bases...)
+	if err != nil {
+		return nil, err
+	}
+	predictive.MeanStyle.Width = 0
+
+	p := newPlot("x", "y", predictive, latent, data)
+	data.addToLegend(p, "data")
+	p.Legend.Add("mean", swatch{line: latent.MeanStyle})
+	p.Legend.Add("95% latent", predictive, swatch{fill: latent.FillColor})
+	p.Legend.Add("95% predictive", predictive)
+	return p, nil
+}
+
+// A Band draws the predictive mean and, at each input, an interval about it.
+// Where the scale is 0, the band closes onto the mean.
+type Band struct {
+	// FillColor is the colour of the band. Nil leaves it unfilled.
+	FillColor color.Color
+	// MeanStyle is the style of the mean. Width 0 hides it.
+	MeanStyle draw.LineStyle
+	// EdgeStyle is the style of the two edges, by default of width 0.
+	EdgeStyle draw.LineStyle
+
+	lower, mean, upper plotter.XYs
+}
+
+// NewPredictiveBand returns the band that holds a new observation of weight 1
+// with probability level, at each of the two or more inputs in at.
+func NewPredictiveBand(post *blr.Posterior, at []float64, level float64, bases ...blr.Basis) (*Band, error) {
+	observed := func(p blr.Prediction) blr.Dist { return p.Dist }
+	return newBand(post, at, level, bases, observed, translucent(blue, 0.15))
+}
+
+// NewLatentBand is [NewPredictiveBand] for the function x·φ, without the noise.
+func NewLatentBand(post *blr.Posterior, at []float64, level float64, bases ...blr.Basis) (*Band, error) {
+	return newBand(post, at, level, bases, blr.Prediction.Latent, translucent(blue, 0.28))
+}
+
+func newBand(post *blr.Posterior, at []float64, level float64, bases []blr.Basis, distOf func(blr.Prediction) blr.Dist, fill color.Color) (*Band, error) {
+	if err := checkLevel(level); err != nil {
+		return nil, err
+	}
+	at, design, err := newGrid(post, at, bases)
+	if err != nil {
+		return nil, err
+	}
+	pred, err := post.PredictBatch(nil, design)
+	if err != nil {
+		return nil, err
+	}
+	b := &Band{FillColor: fill, MeanStyle: solid(blue, 1.75), EdgeStyle: solid(blue, 0)}
+	for i, x := range at {
+		lo, hi := distOf(pred[i]).Interval(level)
+		b.lower = append(b.lower, plotter.XY{X: x, Y: lo})
+		b.mean = append(b.mean, plotter.XY{X: x, Y: pred[i].Mean})
+		b.upper = append(b.upper, plotter.XY{X: x, Y: hi})
+	}
+	if err := checkShapes("the band", b.lower, b.upper); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+// Plot implements [plot.Plotter].
+func (b *Band) Plot(c draw.Canvas, p *plot.Plot) {
+	on := canvas{c, p}
+	on.fill(b.FillColor, between(b.lower, b.upper))
+	on.stroke(b.EdgeStyle, b.lower, b.upper)
+	on.stroke(b.MeanStyle, b.mean)
+}
+
+// DataRange implements [plot.DataRanger].
+func (b *Band) DataRange() (xmin, xmax, ymin, ymax float64) { return dataRange(b.lower, b.upper) }
+
+// Thumbnail implements [plot.Thumbnailer].
+func (b *Band) Thumbnail(c *draw.Canvas) { swatch{fill: b.FillColor, line: b.MeanStyle}.Thumbnail(c) }

@@ -1,0 +1,35 @@
+// Package blrplot draws the models of package blr with gonum.org/v1/plot.
+//
+// Each picture comes in two forms. A helper returns a finished [plot.Plot],
+// with labels and a legend beside the data. A plotter is one layer, to be
+// styled through its fields and added to a plot of your own.
+//
+//	picture                            helper            plotter
+//	the mean and its bands             PlotBands         Band
+//	functions from a distribution      PlotDraws         Draws
+//	two parameters together            PlotContours      Contours
+//	coefficients with intervals        PlotCoefficients  Coefficients
+//	residuals of held-out predictions  PlotResiduals     Residuals
+//	coverage of their intervals        PlotCalibration   Calibration
+//
+// A prior is drawn as a posterior is: before any row, [blr.Online.Posterior]
+// returns the prior.
+//
+// # Curves
+//
+// [Band] and [Draws] are functions of one input. They are evaluated at the
+// values in at, in any order, through the bases that made the model's design
+// matrix. With no bases, the input is the model's one feature. To draw a slice
+// through a model of several inputs, pass a [blr.Basis] that fills in the others.
+//
+// # Errors and limits
+//
+// Every error wraps one of blr's, such as [blr.ErrShape]. A level is a
+// probability strictly between 0 and 1, or else [blr.ErrOption]. A coordinate
+// that is NaN or beyond ±1e150 is [blr.ErrNotFinite]. Inputs are never written
+// to or kept, and the zero value of a plotter draws nothing.
+//
+// Plotters clip to the axes, and on a log axis they cut off what is not
+// positive. Package plot itself panics on a log axis whose range is not
+// positive, so set its Min, and use [Check] where the range comes from data.
+package blrplot
