@@ -5,10 +5,12 @@ package main
 import (
 	"flag"
 	"fmt"
+	"log"
 	"math"
 	"os"
 	"regexp"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/blr/blr/internal/kernel"
@@ -23,6 +25,12 @@ var (
 
 func main() {
 	flag.Parse()
+	if *only != "" && !slices.ContainsFunc(tasks, func(t task) bool { return t.name == *only }) {
+		log.Fatalf("there is no task %q; see -help", *only)
+	}
+	if *turns < 1 || !(*seconds > 0) {
+		log.Fatal("-turns and -seconds must be above 0")
+	}
 	peer := must(startPeer(*python))
 	fmt.Printf("%s, %d cores\nblr: %s, %s kernels\npeers: %s\n", cpuName(), runtime.GOMAXPROCS(0), runtime.Version(), kernel.Name(), peer.versions)
 	for _, t := range tasks {
