@@ -22,7 +22,7 @@ func Fit(x mat.Matrix, y []float64, opts ...Option) (*Posterior, error) {
 	if err != nil {
 		return nil, err
 	}
-	return prob.posterior() // solve, and then newPosterior
+	return prob.posterior() // by solve, below
 }
 
 // solve fits each target of a checked problem. It starts with the fastest way,

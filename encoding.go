@@ -14,12 +14,14 @@ func (e Estimate) MarshalBinary() ([]byte, error) { return save(codec.Binary, "E
 // MarshalJSON implements [encoding/json.Marshaler].
 func (e Estimate) MarshalJSON() ([]byte, error) { return save(codec.JSON, "Estimate", e.record) }
 
-// UnmarshalBinary implements [encoding.BinaryUnmarshaler].
+// UnmarshalBinary implements [encoding.BinaryUnmarshaler]. Bad data is
+// [ErrFormat], and leaves e as it was.
 func (e *Estimate) UnmarshalBinary(data []byte) error {
 	return load(e, codec.FromBinary, "Estimate", data, loadEstimate)
 }
 
-// UnmarshalJSON implements [encoding/json.Unmarshaler].
+// UnmarshalJSON implements [encoding/json.Unmarshaler]. Bad data is
+// [ErrFormat], and leaves e as it was.
 func (e *Estimate) UnmarshalJSON(data []byte) error {
 	return load(e, codec.FromJSON, "Estimate", data, loadEstimate)
 }
@@ -30,12 +32,14 @@ func (p Posterior) MarshalBinary() ([]byte, error) { return save(codec.Binary, "
 // MarshalJSON implements [encoding/json.Marshaler].
 func (p Posterior) MarshalJSON() ([]byte, error) { return save(codec.JSON, "Posterior", p.record) }
 
-// UnmarshalBinary implements [encoding.BinaryUnmarshaler].
+// UnmarshalBinary implements [encoding.BinaryUnmarshaler]. Bad data is
+// [ErrFormat], and leaves p as it was.
 func (p *Posterior) UnmarshalBinary(data []byte) error {
 	return load(p, codec.FromBinary, "Posterior", data, loadPosterior)
 }
 
-// UnmarshalJSON implements [encoding/json.Unmarshaler].
+// UnmarshalJSON implements [encoding/json.Unmarshaler]. Bad data is
+// [ErrFormat], and leaves p as it was.
 func (p *Posterior) UnmarshalJSON(data []byte) error {
 	return load(p, codec.FromJSON, "Posterior", data, loadPosterior)
 }
@@ -46,12 +50,14 @@ func (s Stats) MarshalBinary() ([]byte, error) { return save(codec.Binary, "Stat
 // MarshalJSON implements [encoding/json.Marshaler].
 func (s Stats) MarshalJSON() ([]byte, error) { return save(codec.JSON, "Stats", s.record) }
 
-// UnmarshalBinary implements [encoding.BinaryUnmarshaler].
+// UnmarshalBinary implements [encoding.BinaryUnmarshaler]. Bad data is
+// [ErrFormat], and leaves s as it was.
 func (s *Stats) UnmarshalBinary(data []byte) error {
 	return load(s, codec.FromBinary, "Stats", data, loadStats)
 }
 
-// UnmarshalJSON implements [encoding/json.Unmarshaler].
+// UnmarshalJSON implements [encoding/json.Unmarshaler]. Bad data is
+// [ErrFormat], and leaves s as it was.
 func (s *Stats) UnmarshalJSON(data []byte) error {
 	return load(s, codec.FromJSON, "Stats", data, loadStats)
 }
@@ -62,10 +68,12 @@ func (o Online) MarshalBinary() ([]byte, error) { return save(codec.Binary, "Onl
 // MarshalJSON implements [encoding/json.Marshaler].
 func (o Online) MarshalJSON() ([]byte, error) { return save(codec.JSON, "Online", o.record) }
 
-// UnmarshalBinary implements [encoding.BinaryUnmarshaler].
+// UnmarshalBinary implements [encoding.BinaryUnmarshaler]. Bad data is
+// [ErrFormat], and leaves o as it was.
 func (o *Online) UnmarshalBinary(data []byte) error { return o.load(codec.FromBinary, data) }
 
-// UnmarshalJSON implements [encoding/json.Unmarshaler].
+// UnmarshalJSON implements [encoding/json.Unmarshaler]. Bad data is
+// [ErrFormat], and leaves o as it was.
 func (o *Online) UnmarshalJSON(data []byte) error { return o.load(codec.FromJSON, data) }
 
 // load replaces the state under its lock, so that a model in use can be reloaded.

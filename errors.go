@@ -6,7 +6,8 @@ import (
 )
 
 // Every error of this package wraps one of these, with the cause and the place
-// (row, column or option). Test for them with [errors.Is].
+// (row, column or option). Test for them with [errors.Is]. An error from a
+// [Progress] function or from the caller's own [Basis] is wrapped as it is.
 var (
 	// ErrShape reports a nil matrix, or a length that does not match.
 	ErrShape = errors.New("blr: wrong shape")

@@ -26,7 +26,8 @@ type sharedTracker struct {
 }
 
 // NewOnline returns the prior over the given number of features. The options
-// must fix λ, and none of them may need the data first.
+// must fix λ > 0. [Standardize], [ARD], [MaxEvidence], [Weights], [Progress] and
+// Force(Dual), which need the data first, are [ErrOption].
 func NewOnline(features int, opts ...Option) (*Online, error) {
 	c, err := newSumsConfig(opts, "NewOnline", optStandardize|optARD|optMaxEvidence|optProgress)
 	switch {
@@ -141,8 +142,8 @@ func (o *Online) AddBatch(x mat.Matrix, y, weights []float64) error {
 }
 
 // Decay discounts the rows so far as [Stats.Decay] does, and never the prior.
-// The next read may cost O(D³). A model that may go long without a row needs a
-// prior for everything, as for a cold start: decay ends where that began.
+// The next read may cost O(D³). Decay without new rows leads back to the prior,
+// so a model that may go long without one needs the options of a cold start.
 func (o *Online) Decay(gamma float64) error {
 	s, err := o.write()
 	if err != nil {

@@ -35,9 +35,11 @@ func (p Prediction) Latent() Dist { return Dist{p.Mean, p.LatentScale, p.DoF} }
 // A Joint is the distribution of x·φ at several rows together. Add NoiseVar to
 // the diagonal of Latent for that of new observations.
 type Joint struct {
+	// Mean has an entry for each row.
 	Mean []float64
 	// Latent is the scale matrix, which is the covariance if DoF is 0. It may be singular.
-	Latent        *mat.SymDense
+	Latent *mat.SymDense
+	// NoiseVar and DoF are those of the posterior.
 	NoiseVar, DoF float64
 }
 
@@ -118,7 +120,8 @@ func (p *Posterior) predictBatch(team *parallel.Team, dst []Prediction, name str
 	return dst, nil
 }
 
-// PredictJoint returns the joint distribution of x·φ at the rows of x.
+// PredictJoint returns the joint distribution of x·φ at the rows of x. Its memory
+// grows with the square of their number.
 func (p *Posterior) PredictJoint(x mat.Matrix) (*Joint, error) {
 	view, err := p.point().checkInputs("x", x)
 	if err != nil {
