@@ -23,6 +23,7 @@ func newPlot(xLabel, yLabel string, layers ...plot.Plotter) *plot.Plot {
 	p.Add(layers...)
 	p.Add(legendGutter{})
 	for _, a := range []*plot.Axis{&p.X, &p.Y} {
+		a.Tick.Marker = exactTicks{}
 		a.Tick.Length = 5
 		a.Label.Padding = 4
 		addMargins(a)
