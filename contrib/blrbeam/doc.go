@@ -26,5 +26,8 @@
 //
 // # Runners
 //
-// The package imports no runner. It is tested on Prism alone.
+// The package imports no runner. It is tested on Prism alone. When rows have
+// event times, Prism may read a side input before it is ready, so that a
+// prediction finds no model. There, save the model and predict in a later
+// pipeline.
 package blrbeam

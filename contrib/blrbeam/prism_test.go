@@ -32,9 +32,12 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	register.Function2x0(load)
-	register.DoFn1x3[Row, beam.EventTime, string, Row](&stampFn{})
+	register.Function2x0(loadHourly)
+	register.Function2x1(waitFor)
+	register.DoFn1x2[Row, string, Row](&keyFn{})
 	register.DoFn2x0[beam.X, beam.Y](&sinkFn{})
 	register.Emitter1[Row]()
+	register.Emitter2[beam.EventTime, Row]()
 	beam.RegisterCoder(accumulatorType, encodeAccumulator, decodeAndRecord)
 	beam.Init()
 	m.Run()
@@ -112,21 +115,13 @@ func load(part int64, emit func(Row)) {
 	}
 }
 
-type stampFn struct {
-	Key    string
-	Minute int
-}
+type keyFn struct{ Key string }
 
-func (f *stampFn) ProcessElement(row Row) (beam.EventTime, string, Row) {
-	return mtime.FromDuration(time.Duration(f.Minute) * time.Minute), f.Key, row
-}
+func (f *keyFn) ProcessElement(row Row) (string, Row) { return f.Key, row }
 
-func sourceAt(s beam.Scope, key string, minute int, rows []Row) beam.PCollection {
-	return beam.Reshuffle(s, beam.ParDo(s, &stampFn{key, minute}, beam.ParDo(s, load, beam.Create(s, store(rows)))))
-}
-
+// keyedSource sets no event time, with which Prism may read a side input early.
 func keyedSource(s beam.Scope, key string, rows []Row) beam.PCollection {
-	return sourceAt(s, key, 0, rows)
+	return beam.Reshuffle(s, beam.ParDo(s, &keyFn{key}, beam.ParDo(s, load, beam.Create(s, store(rows)))))
 }
 
 func source(s beam.Scope, rows []Row) beam.PCollection {
@@ -259,13 +254,32 @@ func TestPrismPerKey(t *testing.T) {
 	}
 }
 
+// loadHourly puts each part in an hour of its own.
+func loadHourly(parts []int64, emit func(beam.EventTime, Row)) {
+	for hour, part := range parts {
+		load(part, func(row Row) { emit(mtime.FromDuration(time.Duration(hour)*time.Hour), row) })
+	}
+}
+
+func waitFor(parts []int64, _ []*blr.Posterior) []int64 { return parts }
+
 func TestPrismWindows(t *testing.T) {
 	early, late := randomRows(9, 30, features), randomRows(10, 50, features)
 	mustRun(t, func(s beam.Scope) {
-		rows := beam.Flatten(s, sourceAt(s, "k", 0, early), sourceAt(s, "k", 90, late))
-		rows = beam.WindowInto(s, window.NewFixedWindows(time.Hour), rows)
-		collect(s, "per key", beam.Must(PredictPerKey(s, beam.Must(FitPerKey(s, affine, rows)), rows)))
-		collect(s, "one", beam.Must(Predict(s, beam.Must(Fit(s, affine, beam.DropKey(s, rows))), rows)))
+		hourly := func(parts beam.PCollection) beam.PCollection {
+			rows := beam.ParDo(s, &keyFn{"k"}, beam.ParDo(s, loadHourly, parts))
+			return beam.WindowInto(s, window.NewFixedWindows(time.Hour), rows)
+		}
+		parts := beam.Create(s, []int64{store(early), store(late)})
+		rows := hourly(parts)
+		perKey, one := beam.Must(FitPerKey(s, affine, rows)), beam.Must(Fit(s, affine, beam.DropKey(s, rows)))
+
+		// Prism may hand a row with an event time a side input that is not
+		// ready, so the rows to predict are read only once the models exist.
+		models := beam.WindowInto(s, window.NewGlobalWindows(), beam.Flatten(s, one, beam.DropKey(s, perKey)))
+		at := hourly(beam.ParDo(s, waitFor, parts, beam.SideInput{Input: models}))
+		collect(s, "per key", beam.Must(PredictPerKey(s, perKey, at)))
+		collect(s, "one", beam.Must(Predict(s, one, at)))
 	})
 	want := make(map[float64]*blr.Posterior)
 	for _, rows := range [][]Row{early, late} {
