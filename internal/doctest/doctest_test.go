@@ -86,7 +86,7 @@ func run(t *testing.T, root, code string) string {
 	}
 	output(t, module, "go", "build", "-o", command[0], source)
 	if strings.HasSuffix(module, "blrbeam") { // its runner listens on every interface
-		command = append([]string{filepath.Join(root, ".ci", "loopback-only")}, command...)
+		command = []string{filepath.Join(root, ".ci", "loopback-only"), command[0], "-runner=prism"}
 	}
 	return output(t, dir, command...)
 }
