@@ -11,7 +11,7 @@ import (
 // AddOuter adds alpha·xxᵀ to a symmetric matrix. x is in double-double.
 func (m *Matrix) AddOuter(w *parallel.Worker, alpha dd.Float, x Vector) {
 	if m.Data.Lo == nil {
-		m.addOuterRows(alpha, x, 0, m.Rows)
+		m.AddOuterRows(alpha, x, 0, m.Rows)
 		return
 	}
 	defer w.Release(w.Mark())
@@ -23,10 +23,11 @@ func (m *Matrix) AddOuter(w *parallel.Worker, alpha dd.Float, x Vector) {
 
 // AddOuterOn is AddOuter on a whole team.
 func (m Matrix) AddOuterOn(team *parallel.Team, alpha dd.Float, x Vector) {
-	m.SplitRows(team, func(from, to int) { m.addOuterRows(alpha, x, from, to) })
+	m.SplitRows(team, func(from, to int) { m.AddOuterRows(alpha, x, from, to) })
 }
 
-func (m *Matrix) addOuterRows(alpha dd.Float, x Vector, from, to int) {
+// AddOuterRows is AddOuter for rows from up to to.
+func (m *Matrix) AddOuterRows(alpha dd.Float, x Vector, from, to int) {
 	for i := from; i < to; i++ {
 		m.Upper(i).AddScaled(alpha.Mul(x.At(i)), x.Slice(i, m.Cols))
 	}

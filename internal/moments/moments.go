@@ -120,9 +120,9 @@ func (s *Sums) Gram(team *parallel.Team, dst linalg.Matrix, centered bool) {
 func (s *Sums) gramRows(dst linalg.Matrix, centered bool, from, to int) {
 	for i := from; i < to; i++ {
 		dst.Upper(i).Copy(s.XX.Upper(i))
-		if !centered {
-			dst.Upper(i).AddScaled(s.Weight.Mul(s.XMean.At(i)), s.XMean.Slice(i, dst.Cols))
-		}
+	}
+	if !centered {
+		dst.AddOuterRows(s.Weight, s.XMean, from, to)
 	}
 }
 
