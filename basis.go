@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/check"
 )
 
 // A Basis turns the inputs of one example into features, so that a linear
@@ -29,7 +31,7 @@ type Basis interface {
 // features as it promised is [ErrShape]. NaN or Inf, among the inputs or the
 // features, is [ErrNotFinite].
 func Design(x mat.Matrix, bases ...Basis) (*mat.Dense, error) {
-	rows, inputs, err := checkDims("x", x)
+	rows, inputs, err := check.Dims("x", x)
 	if err != nil {
 		return nil, err
 	}
@@ -38,17 +40,17 @@ func Design(x mat.Matrix, bases ...Basis) (*mat.Dense, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkSize("x", rows, inputs); err != nil {
+	if err := check.Size("x", rows, inputs); err != nil {
 		return nil, err
 	}
-	if err := checkSize("the design matrix", rows, total); err != nil {
+	if err := check.Size("the design matrix", rows, total); err != nil {
 		return nil, err
 	}
 	design := mat.NewDense(rows, total, nil)
 	row := make([]float64, inputs)
 	for i := range rows {
-		if checkFinite("x", mat.Row(row, i, x)) != nil {
-			return nil, checkFiniteMatrix("x", x)
+		if check.Finite("x", mat.Row(row, i, x)) != nil {
+			return nil, check.FiniteMatrix("x", x)
 		}
 		rest := design.RawRowView(i)
 		for k, basis := range bases {
@@ -69,7 +71,7 @@ func Expand(dst, x []float64, bases ...Basis) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkFinite("x", x); err != nil {
+	if err := check.Finite("x", x); err != nil {
 		return nil, err
 	}
 	dst = resize(dst, total)
@@ -79,7 +81,7 @@ func Expand(dst, x []float64, bases ...Basis) ([]float64, error) {
 		// Asking again spares a slice of lengths.
 		n, err := basis.Len(len(x))
 		if err != nil || n < 0 || n > len(rest) {
-			return nil, errorf(ErrShape, "basis %d changed its length", k)
+			return nil, check.Errorf(ErrShape, "basis %d changed its length", k)
 		}
 		if err := writeFeatures(rest[:n], x, basis); err != nil {
 			return nil, fmt.Errorf("%w (basis %d)", err, k)
@@ -87,7 +89,7 @@ func Expand(dst, x []float64, bases ...Basis) ([]float64, error) {
 		rest = rest[n:]
 	}
 	if len(rest) > 0 {
-		return nil, errorf(ErrShape, "a basis changed its length")
+		return nil, check.Errorf(ErrShape, "a basis changed its length")
 	}
 	return dst, nil
 }
@@ -99,20 +101,20 @@ func countFeatures(lens []int, inputs int, bases []Basis) (total int, err error)
 		return 0, err
 	}
 	if len(bases) == 0 {
-		return 0, errorf(ErrOption, "no basis given")
+		return 0, check.Errorf(ErrOption, "no basis given")
 	}
 	for k, basis := range bases {
-		if v := reflect.ValueOf(basis); isNil(basis) || v.Kind() == reflect.Func && v.IsNil() {
-			return 0, errorf(ErrOption, "basis %d is nil", k)
+		if v := reflect.ValueOf(basis); check.IsNil(basis) || v.Kind() == reflect.Func && v.IsNil() {
+			return 0, check.Errorf(ErrOption, "basis %d is nil", k)
 		}
 		n, err := basis.Len(inputs)
 		switch {
 		case err != nil:
 			return 0, fmt.Errorf("%w (basis %d)", err, k)
 		case n < 0:
-			return 0, errorf(ErrShape, "basis %d has length %d", k, n)
-		case n > maxValues-total:
-			return 0, errorf(ErrTooLarge, "basis %d brings the features to over %d", k, maxValues)
+			return 0, check.Errorf(ErrShape, "basis %d has length %d", k, n)
+		case n > check.MaxValues-total:
+			return 0, check.Errorf(ErrTooLarge, "basis %d brings the features to over %d", k, check.MaxValues)
 		}
 		if lens != nil {
 			lens[k] = n
@@ -120,14 +122,14 @@ func countFeatures(lens []int, inputs int, bases []Basis) (total int, err error)
 		total += n
 	}
 	if total == 0 {
-		return 0, errorf(ErrShape, "the bases give no features")
+		return 0, check.Errorf(ErrShape, "the bases give no features")
 	}
 	return total, nil
 }
 
 func checkInputCount(inputs int) error {
 	if inputs < 1 {
-		return errorf(ErrShape, "a basis needs at least one input, got %d", inputs)
+		return check.Errorf(ErrShape, "a basis needs at least one input, got %d", inputs)
 	}
 	return nil
 }
@@ -143,7 +145,7 @@ type builtinBasis interface {
 func writeFeatures(dst, x []float64, basis Basis) error {
 	if builtin, ok := basis.(builtinBasis); ok {
 		builtin.fill(dst, x)
-		return checkFinite("feature", dst)
+		return check.Finite("feature", dst)
 	}
 	// The capped slice keeps a basis that overruns away from its neighbours.
 	features, err := basis.Append(dst[:0:len(dst)], x)
@@ -151,10 +153,10 @@ func writeFeatures(dst, x []float64, basis Basis) error {
 		return err
 	}
 	if len(features) != len(dst) {
-		return errorf(ErrShape, "Append gave %d features, but Len promised %d", len(features), len(dst))
+		return check.Errorf(ErrShape, "Append gave %d features, but Len promised %d", len(features), len(dst))
 	}
 	copy(dst, features)
-	return checkFinite("feature", dst)
+	return check.Finite("feature", dst)
 }
 
 // appendFeatures is Append for the built-in bases. It returns dst itself with
@@ -164,13 +166,13 @@ func appendFeatures[B builtinBasis](dst, x []float64, basis B) ([]float64, error
 	if err != nil {
 		return dst, err
 	}
-	if err := checkFinite("x", x); err != nil {
+	if err := check.Finite("x", x); err != nil {
 		return dst, err
 	}
 	extended := slices.Grow(dst, n)[:len(dst)+n]
 	features := extended[len(dst):]
 	basis.fill(features, unaliased(x, features))
-	if err := checkFinite("feature", features); err != nil {
+	if err := check.Finite("feature", features); err != nil {
 		return dst, err
 	}
 	return extended, nil

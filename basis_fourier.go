@@ -3,6 +3,7 @@ package blr
 import (
 	"math"
 
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/dd"
 )
 
@@ -20,17 +21,17 @@ type fourierBasis struct {
 }
 
 func (b fourierBasis) Len(inputs int) (int, error) {
-	if !(b.period > 0 && isFinite(b.period)) {
-		return 0, errorf(ErrOption, "Fourier period is %v, want a positive finite number", b.period)
+	if !(b.period > 0 && check.IsFinite(b.period)) {
+		return 0, check.Errorf(ErrOption, "Fourier period is %v, want a positive finite number", b.period)
 	}
 	if b.harmonics < 1 {
-		return 0, errorf(ErrOption, "Fourier has %d harmonics, want at least 1", b.harmonics)
+		return 0, check.Errorf(ErrOption, "Fourier has %d harmonics, want at least 1", b.harmonics)
 	}
 	if err := checkInputCount(inputs); err != nil {
 		return 0, err
 	}
-	if 2*float64(inputs)*float64(b.harmonics) > maxValues {
-		return 0, errorf(ErrTooLarge, "%d harmonics of %d inputs are over %d features", b.harmonics, inputs, maxValues)
+	if 2*float64(inputs)*float64(b.harmonics) > check.MaxValues {
+		return 0, check.Errorf(ErrTooLarge, "%d harmonics of %d inputs are over %d features", b.harmonics, inputs, check.MaxValues)
 	}
 	return 2 * inputs * b.harmonics, nil
 }

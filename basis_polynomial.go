@@ -1,5 +1,7 @@
 package blr
 
+import "github.com/blr/blr/internal/check"
+
 // Constant returns the basis whose one feature is 1. Its coefficient shares the
 // prior of the others, whereas an intercept has a flat one.
 func Constant() Basis { return constantBasis{} }
@@ -26,7 +28,7 @@ type polynomialBasis struct{ degree int }
 
 func (b polynomialBasis) Len(inputs int) (int, error) {
 	if b.degree < 1 {
-		return 0, errorf(ErrOption, "Polynomial degree is %d, want at least 1", b.degree)
+		return 0, check.Errorf(ErrOption, "Polynomial degree is %d, want at least 1", b.degree)
 	}
 	if err := checkInputCount(inputs); err != nil {
 		return 0, err
@@ -37,8 +39,8 @@ func (b polynomialBasis) Len(inputs int) (int, error) {
 	count := uint64(1)
 	for k := uint64(1); k <= few; k++ {
 		count = count * (many + k) / k
-		if count-1 > maxValues {
-			return 0, errorf(ErrTooLarge, "Polynomial(%d) of %d inputs has over %d features", b.degree, inputs, maxValues)
+		if count-1 > check.MaxValues {
+			return 0, check.Errorf(ErrTooLarge, "Polynomial(%d) of %d inputs has over %d features", b.degree, inputs, check.MaxValues)
 		}
 	}
 	return int(count - 1), nil

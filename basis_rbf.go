@@ -4,21 +4,23 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/check"
 )
 
 // RBF returns the basis of Gaussian bumps exp(−‖x−c‖²/(2·width²)), one for each
 // row c of centers, which it copies. A width that is not positive and finite is
 // [ErrOption].
 func RBF(centers mat.Matrix, width float64) Basis {
-	if !(width > 0 && isFinite(width)) {
-		return &rbfBasis{err: errorf(ErrOption, "RBF width is %v, want a positive finite number", width)}
+	if !(width > 0 && check.IsFinite(width)) {
+		return &rbfBasis{err: check.Errorf(ErrOption, "RBF width is %v, want a positive finite number", width)}
 	}
-	rows, cols, err := checkDims("RBF centers", centers)
+	rows, cols, err := check.Dims("RBF centers", centers)
 	if err == nil {
-		err = checkSize("RBF centers", rows, cols)
+		err = check.Size("RBF centers", rows, cols)
 	}
 	if err == nil {
-		err = checkFiniteMatrix("RBF centers", centers)
+		err = check.FiniteMatrix("RBF centers", centers)
 	}
 	if err != nil {
 		return &rbfBasis{err: err}
@@ -42,7 +44,7 @@ func (b *rbfBasis) Len(inputs int) (int, error) {
 		return 0, b.err
 	}
 	if inputs != b.inputs {
-		return 0, errorf(ErrShape, "x has %d inputs, but the RBF centers have %d", inputs, b.inputs)
+		return 0, check.Errorf(ErrShape, "x has %d inputs, but the RBF centers have %d", inputs, b.inputs)
 	}
 	return len(b.centers) / inputs, nil
 }
@@ -57,7 +59,7 @@ func (b *rbfBasis) fill(dst, x []float64) {
 		var squares float64
 		for j, c := range b.centers[i*len(x):][:len(x)] {
 			widths := (x[j] - c) / width
-			if !isFinite(widths) { // perhaps only the difference overflowed
+			if !check.IsFinite(widths) { // perhaps only the difference overflowed
 				widths = (x[j]/2 - c/2) / width * 2
 			}
 			squares += widths * widths

@@ -5,6 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blr/blr/internal/bridge"
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/evidence"
 )
 
@@ -83,11 +85,11 @@ func newConfig(opts []Option, call string, refused optionSet) (*config, error) {
 	for i, opt := range opts {
 		switch {
 		case opt.name == 0:
-			return nil, errorf(ErrOption, "option %d is the zero Option", i)
+			return nil, check.Errorf(ErrOption, "option %d is the zero Option", i)
 		case opt.name&refused != 0:
-			return nil, errorf(ErrOption, "%s does not take %v", call, opt.name)
+			return nil, check.Errorf(ErrOption, "%s does not take %v", call, opt.name)
 		case c.has(opt.name):
-			return nil, errorf(ErrOption, "%v is given twice", opt.name)
+			return nil, check.Errorf(ErrOption, "%v is given twice", opt.name)
 		}
 		c.given |= opt.name
 		if opt.apply != nil {
@@ -98,7 +100,7 @@ func newConfig(opts []Option, call string, refused optionSet) (*config, error) {
 	}
 	for _, clash := range clashes {
 		if c.has(clash.one) && c.has(clash.other) {
-			return nil, errorf(ErrOption, "%v cannot go with %v: %s", c.given&clash.one, c.given&clash.other, clash.why)
+			return nil, check.Errorf(ErrOption, "%v cannot go with %v: %s", c.given&clash.one, c.given&clash.other, clash.why)
 		}
 	}
 	if err := c.settleVariances(); err != nil {
@@ -112,20 +114,20 @@ func (c *config) settleVariances() error {
 	noiseVar, priorVar, penalty := c.has(optNoiseVar), c.has(anyPriorVar), c.has(optPenalty|optFlatPrior)
 	switch {
 	case noiseVar && priorVar && penalty:
-		return errorf(ErrOption, "NoiseVar, %v and Penalty are all given; any two fix the third", c.given&anyPriorVar)
+		return check.Errorf(ErrOption, "NoiseVar, %v and Penalty are all given; any two fix the third", c.given&anyPriorVar)
 	case noiseVar && priorVar:
 		c.penalty = c.noise.Var / c.noise.PriorVar
-		if err := checkPositive("NoiseVar/PriorVar", c.penalty); err != nil {
+		if err := check.Positive("NoiseVar/PriorVar", c.penalty); err != nil {
 			return err
 		}
 	case priorVar && penalty && c.penalty == 0:
-		return errorf(ErrOption, "Penalty(0) is a flat prior, which cannot go with %v", c.given&anyPriorVar)
+		return check.Errorf(ErrOption, "Penalty(0) is a flat prior, which cannot go with %v", c.given&anyPriorVar)
 	case priorVar && penalty:
-		if err := checkPositive("Penalty·PriorVar", c.penalty*c.noise.PriorVar); err != nil {
+		if err := check.Positive("Penalty·PriorVar", c.penalty*c.noise.PriorVar); err != nil {
 			return err
 		}
 	case noiseVar && penalty && c.penalty > 0:
-		if err := checkPositive("NoiseVar/Penalty", c.noise.Var/c.penalty); err != nil {
+		if err := check.Positive("NoiseVar/Penalty", c.noise.Var/c.penalty); err != nil {
 			return err
 		}
 	case c.has(optARD):
@@ -134,10 +136,10 @@ func (c *config) settleVariances() error {
 		c.learned = true
 	}
 	if c.has(optMaxEvidence) && !c.learned {
-		return errorf(ErrOption, "MaxEvidence learns λ, but the other options fix it")
+		return check.Errorf(ErrOption, "MaxEvidence learns λ, but the other options fix it")
 	}
 	if c.isFlat() && c.form == Dual {
-		return errorf(ErrOption, "Force(Dual) needs a proper prior: under a flat one, wide data has no unique answer")
+		return check.Errorf(ErrOption, "Force(Dual) needs a proper prior: under a flat one, wide data has no unique answer")
 	}
 	return nil
 }
@@ -146,7 +148,14 @@ func (c *config) settleVariances() error {
 func newSumsConfig(opts []Option, call string, refused optionSet) (*config, error) {
 	c, err := newConfig(opts, call, refused|optWeights)
 	if err == nil && c.form == Dual {
-		return nil, errorf(ErrOption, "%s does not take Force(Dual), which needs the rows themselves", call)
+		return nil, check.Errorf(ErrOption, "%s does not take Force(Dual), which needs the rows themselves", call)
 	}
 	return c, err
+}
+
+func init() {
+	bridge.AsIfLarge = Option{optWorkers, func(c *config) error {
+		c.addedFlops = 1e12
+		return nil
+	}}
 }

@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/parallel"
 )
@@ -21,13 +22,13 @@ func CrossValidate(x mat.Matrix, y []float64, fold []int, opts ...Option) ([]Pre
 	if err != nil {
 		return nil, err
 	}
-	if err := checkLen("fold", len(fold), len(y)); err != nil {
+	if err := check.Len("fold", len(fold), len(y)); err != nil {
 		return nil, err
 	}
 	members := make(map[int][]int)
 	for i, f := range fold {
 		if f < 0 {
-			return nil, errorf(ErrOption, "fold[%d] is %d, want 0 or more", i, f)
+			return nil, check.Errorf(ErrOption, "fold[%d] is %d, want 0 or more", i, f)
 		}
 		members[f] = append(members[f], i)
 	}
@@ -62,7 +63,7 @@ func (p *problem) predictHeldOut(preds []Prediction, heldOut []int) error {
 	}
 	p.count = p.data.N
 	if p.count == 0 {
-		return p.blame(errorf(ErrNoData, "no row of positive weight is left to fit"))
+		return p.blame(check.Errorf(ErrNoData, "no row of positive weight is left to fit"))
 	}
 	post, err := p.part(0, 0.8).posterior()
 	if err != nil {
@@ -83,7 +84,7 @@ func (p *problem) predictHeldOut(preds []Prediction, heldOut []int) error {
 	})
 	for _, i := range heldOut {
 		if !preds[i].isFinite() {
-			return errPredictionAt("x", p.x, i)
+			return check.PredictionAt("x", p.x, i)
 		}
 		preds[i] = preds[i].atWeight(all.WeightOf(i), post.NoiseVar())
 	}
@@ -103,9 +104,9 @@ func (p Prediction) atWeight(weight, noiseVar float64) Prediction {
 // at most 1. A nil src is the global source.
 func KFold(n, k int, src rand.Source) ([]int, error) {
 	if k < 2 || k > n {
-		return nil, errorf(ErrOption, "KFold of %d rows into %d folds; want from 2 folds to one for each row", n, k)
+		return nil, check.Errorf(ErrOption, "KFold of %d rows into %d folds; want from 2 folds to one for each row", n, k)
 	}
-	if err := checkSize("the folds", n, 1); err != nil {
+	if err := check.Size("the folds", n, 1); err != nil {
 		return nil, err
 	}
 	fold := rand.New(orGlobal(src)).Perm(n)

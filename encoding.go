@@ -1,6 +1,7 @@
 package blr
 
 import (
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/codec"
 	"github.com/blr/blr/internal/record"
 )
@@ -103,7 +104,7 @@ func save[Record any](encode encoder, name string, toRecord func() (*Record, err
 	}
 	data, err := encode(name, r)
 	if err != nil {
-		return nil, errorf(ErrNotFinite, "saving the %s: %v", name, err)
+		return nil, check.Errorf(ErrNotFinite, "saving the %s: %v", name, err)
 	}
 	return data, nil
 }
@@ -111,7 +112,7 @@ func save[Record any](encode encoder, name string, toRecord func() (*Record, err
 // load sets dst only once the whole of data has proved good.
 func load[Model, Record any](dst *Model, decode decoder, name string, data []byte, fromRecord func(*record.Loader, *Record) Model) error {
 	if dst == nil {
-		return errorf(ErrNoData, "the %s to load into is nil", name)
+		return check.Errorf(ErrNoData, "the %s to load into is nil", name)
 	}
 	var model Model
 	r := new(Record)
@@ -120,7 +121,7 @@ func load[Model, Record any](dst *Model, decode decoder, name string, data []byt
 		model = fromRecord(&loader, r)
 	}
 	if loader.Err != nil {
-		return errorf(ErrFormat, "loading the %s: %v", name, loader.Err)
+		return check.Errorf(ErrFormat, "loading the %s: %v", name, loader.Err)
 	}
 	*dst = model
 	return nil

@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/parallel"
@@ -28,8 +29,8 @@ func newEstimate(sol *solution, noiseVar float64, workers int) (*Estimate, error
 	record.Floats(sol.Slope.Hi[:0], sol.Slope.Hi)
 	sol.Offset.Hi = record.Unsigned(sol.Offset.Hi)
 	e := &Estimate{offset: sol.Offset, slope: sol.Slope, intercept: sol.Centered, noiseVar: noiseVar, workers: workers}
-	if !isFinite(e.offset.Hi) || !isFinite(noiseVar) || !e.slope.IsFinite() {
-		return nil, errorf(ErrNotFinite, "the coefficients or the residuals overflow; rescale x or y")
+	if !check.IsFinite(e.offset.Hi) || !check.IsFinite(noiseVar) || !e.slope.IsFinite() {
+		return nil, check.Errorf(ErrNotFinite, "the coefficients or the residuals overflow; rescale x or y")
 	}
 	return e, nil
 }
@@ -70,8 +71,8 @@ func (e *Estimate) Predict(x []float64) (float64, error) {
 		return 0, err
 	}
 	mean := e.mean(x).Hi
-	if !isFinite(mean) {
-		return 0, errPrediction(x)
+	if !check.IsFinite(mean) {
+		return 0, check.Prediction(x)
 	}
 	return mean, nil
 }
@@ -89,8 +90,8 @@ func (e *Estimate) PredictBatch(dst []float64, x mat.Matrix) ([]float64, error) 
 		view.EachRow(w, from, to, func(i int, row []float64) { dst[i] = e.mean(row).Hi })
 	})
 	for i, mean := range dst {
-		if !isFinite(mean) {
-			return nil, errPredictionAt("x", x, i)
+		if !check.IsFinite(mean) {
+			return nil, check.PredictionAt("x", x, i)
 		}
 	}
 	return dst, nil
@@ -110,19 +111,27 @@ func (e *Estimate) team() *parallel.Team {
 func (e *Estimate) checkInput(length int) error {
 	features, _ := e.Dims()
 	if features == 0 {
-		return errNotFitted
+		return check.ErrNotFitted
 	}
-	return checkLen("x", length, features)
+	return check.Len("x", length, features)
 }
 
 func (e *Estimate) checkInputs(name string, x mat.Matrix) (linalg.View, error) {
 	features, _ := e.Dims()
 	if features == 0 {
-		return linalg.View{}, errNotFitted
+		return linalg.View{}, check.ErrNotFitted
 	}
-	if err := checkColumns(name, x, features); err != nil {
+	if err := check.Columns(name, x, features); err != nil {
 		return linalg.View{}, err
 	}
 	view := linalg.ViewOf(x)
-	return view, checkSize("the predictions", view.Rows, 1)
+	return view, check.Size("the predictions", view.Rows, 1)
+}
+
+// resize returns dst with length n, or a new slice if its capacity is less.
+func resize[T any](dst []T, n int) []T {
+	if cap(dst) < n {
+		return make([]T, n)
+	}
+	return dst[:n]
 }

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distmv"
 
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/gaussian"
 )
 
@@ -24,11 +25,11 @@ func NormalMLE(x mat.Matrix, src rand.Source) (*distmv.Normal, error) {
 		return nil, err
 	}
 	if rows <= cols {
-		return nil, errorf(ErrSingular, "x has %d rows; a covariance of %d columns needs more", rows, cols)
+		return nil, check.Errorf(ErrSingular, "x has %d rows; a covariance of %d columns needs more", rows, cols)
 	}
 	mle, bad := gaussian.MLE(x)
 	if bad >= 0 {
-		return nil, errorf(ErrSingular, "column %d of x is constant or a combination of earlier columns; drop it", bad)
+		return nil, check.Errorf(ErrSingular, "column %d of x is constant or a combination of earlier columns; drop it", bad)
 	}
 	return packNormal(mle, src)
 }
@@ -51,7 +52,7 @@ func NormalProduct(a, b *distmv.Normal, src rand.Source) (n *distmv.Normal, logK
 	if err != nil {
 		return nil, 0, err
 	}
-	if err := checkLen("b's mean", len(meanB), len(meanA)); err != nil {
+	if err := check.Len("b's mean", len(meanB), len(meanA)); err != nil {
 		return nil, 0, err
 	}
 	// Norm_z[a, A] = Norm_a[z, A], so this is the change of variables for
@@ -91,7 +92,7 @@ func ChangeOfVariables(x []float64, a mat.Matrix, b []float64, sigma mat.Symmetr
 		return nil, 0, err
 	}
 	if rows < cols {
-		return nil, 0, errorf(ErrSingular, "a has %d rows, fewer than its %d columns", rows, cols)
+		return nil, 0, check.Errorf(ErrSingular, "a has %d rows, fewer than its %d columns", rows, cols)
 	}
 	return normalizeLikelihood("a", gaussian.Observe(x, a, b, cov), src)
 }
@@ -101,11 +102,11 @@ func normalizeLikelihood(name string, l gaussian.Likelihood, src rand.Source) (n
 	scaled, bad := l.Normalize()
 	switch {
 	case bad >= 0:
-		return nil, 0, errorf(ErrSingular, "column %d of %s is zero, or too near a combination of earlier columns; drop it, or centre the columns", bad, name)
+		return nil, 0, check.Errorf(ErrSingular, "column %d of %s is zero, or too near a combination of earlier columns; drop it, or centre the columns", bad, name)
 	case scaled.Cancelled:
-		return nil, 0, errorf(ErrSingular, "the noise is too small beside the mean for log κ to be accurate; subtract an offset")
-	case !isFinite(scaled.LogKappa):
-		return nil, 0, errorf(ErrNotFinite, "log κ overflows")
+		return nil, 0, check.Errorf(ErrSingular, "the noise is too small beside the mean for log κ to be accurate; subtract an offset")
+	case !check.IsFinite(scaled.LogKappa):
+		return nil, 0, check.Errorf(ErrNotFinite, "log κ overflows")
 	}
 	if n, err = packNormal(scaled.Normal, src); err != nil {
 		return nil, 0, err
@@ -116,21 +117,21 @@ func normalizeLikelihood(name string, l gaussian.Likelihood, src rand.Source) (n
 // packNormal checks a result and hands it to gonum. Only NewNormal gives a
 // Normal that can report its covariance.
 func packNormal(result gaussian.Normal, src rand.Source) (*distmv.Normal, error) {
-	if err := checkFinite("the result's mean", result.Mean); err != nil {
+	if err := check.Finite("the result's mean", result.Mean); err != nil {
 		return nil, err
 	}
 	const smallestNormal = 0x1p-1022
 	for i := range result.Mean {
-		if v := result.Cov.At(i, i); v < smallestNormal || !isFinite(v) {
-			return nil, errorf(ErrNotFinite, "variance %d of the result is outside the range of float64; change its units", i)
+		if v := result.Cov.At(i, i); v < smallestNormal || !check.IsFinite(v) {
+			return nil, check.Errorf(ErrNotFinite, "variance %d of the result is outside the range of float64; change its units", i)
 		}
 	}
-	if isNil(src) {
+	if check.IsNil(src) {
 		src = nil // gonum would call a nil pointer
 	}
 	n, ok := distmv.NewNormal(result.Mean, result.Cov, src)
 	if !ok {
-		return nil, errorf(ErrSingular, "the result's covariance is not positive definite once rounded")
+		return nil, check.Errorf(ErrSingular, "the result's covariance is not positive definite once rounded")
 	}
 	return n, nil
 }
@@ -138,13 +139,13 @@ func packNormal(result gaussian.Normal, src rand.Source) (*distmv.Normal, error)
 // unpackNormal checks n, and returns its mean and its factorised covariance.
 func unpackNormal(name string, n *distmv.Normal) (mean []float64, cov gaussian.Cov, err error) {
 	if n == nil {
-		return nil, cov, errorf(ErrShape, "%s is nil", name)
+		return nil, cov, check.Errorf(ErrShape, "%s is nil", name)
 	}
 	if n.Dim() == 0 {
-		return nil, cov, errorf(ErrNoData, "%s is a zero-value Normal", name)
+		return nil, cov, check.Errorf(ErrNoData, "%s is a zero-value Normal", name)
 	}
 	mean = n.Mean(nil)
-	if err := checkFinite(name+"'s mean", mean); err != nil {
+	if err := check.Finite(name+"'s mean", mean); err != nil {
 		return nil, cov, err
 	}
 	var sigma mat.SymDense
@@ -155,7 +156,7 @@ func unpackNormal(name string, n *distmv.Normal) (mean []float64, cov gaussian.C
 	}
 	// NewNormalChol stores only the factor, and reports a covariance of zeros.
 	root := gaussian.RootOf(n)
-	if err := checkFiniteMatrix(name+"'s Cholesky factor", root); err != nil {
+	if err := check.FiniteMatrix(name+"'s Cholesky factor", root); err != nil {
 		return nil, cov, err
 	}
 	cov, bad := gaussian.NewCovOfRoot(root)
@@ -164,17 +165,17 @@ func unpackNormal(name string, n *distmv.Normal) (mean []float64, cov gaussian.C
 
 // factorCovariance checks and factorises a dim×dim covariance.
 func factorCovariance(name string, sigma mat.Symmetric, dim int) (cov gaussian.Cov, err error) {
-	rows, cols, err := checkDims(name, sigma)
+	rows, cols, err := check.Dims(name, sigma)
 	if err != nil {
 		return cov, err
 	}
 	if rows != dim || cols != dim {
-		return cov, errorf(ErrShape, "%s is %d×%d, want %d×%d", name, rows, cols, dim, dim)
+		return cov, check.Errorf(ErrShape, "%s is %d×%d, want %d×%d", name, rows, cols, dim, dim)
 	}
 	if _, diagonal := sigma.(mat.Diagonal); diagonal {
 		for i := range dim {
-			if v := sigma.At(i, i); !isFinite(v) {
-				return cov, errorf(ErrNotFinite, "%s[%d][%[2]d] is %v", name, i, v)
+			if v := sigma.At(i, i); !check.IsFinite(v) {
+				return cov, check.Errorf(ErrNotFinite, "%s[%d][%[2]d] is %v", name, i, v)
 			}
 		}
 	} else if _, _, err := checkGaussianMatrix(name, sigma); err != nil {
@@ -186,24 +187,24 @@ func factorCovariance(name string, sigma mat.Symmetric, dim int) (cov gaussian.C
 
 func checkDefinite(name string, bad int) error {
 	if bad >= 0 {
-		return errorf(ErrSingular, "%s is not positive definite, to within rounding, at column %d", name, bad)
+		return check.Errorf(ErrSingular, "%s is not positive definite, to within rounding, at column %d", name, bad)
 	}
 	return nil
 }
 
 func checkGaussianMatrix(name string, m mat.Matrix) (rows, cols int, err error) {
-	if rows, cols, err = checkDims(name, m); err != nil {
+	if rows, cols, err = check.Dims(name, m); err != nil {
 		return 0, 0, err
 	}
-	if err := checkSize(name, rows, cols); err != nil {
+	if err := check.Size(name, rows, cols); err != nil {
 		return 0, 0, err
 	}
-	return rows, cols, checkFiniteMatrix(name, m)
+	return rows, cols, check.FiniteMatrix(name, m)
 }
 
 func checkGaussianVector(name string, v []float64, want int) error {
-	if err := checkLen(name, len(v), want); err != nil {
+	if err := check.Len(name, len(v), want); err != nil {
 		return err
 	}
-	return checkFinite(name, v)
+	return check.Finite(name, v)
 }

@@ -1,6 +1,9 @@
 package blr
 
-import "github.com/blr/blr/internal/linalg"
+import (
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/linalg"
+)
 
 // Every solve estimates its own relative error. The estimates are bounds to
 // first order, and usually several times the truth.
@@ -59,7 +62,7 @@ func (p *problem) flops(form Form) float64 {
 // accumulate makes the first pass over the data.
 func (r rung) accumulate(p *problem) (system, error) {
 	if p.isUnderdetermined() {
-		return nil, p.blame(errorf(ErrSingular, "%v rows cannot determine %v parameters; add rows, or give the coefficients a prior",
+		return nil, p.blame(check.Errorf(ErrSingular, "%v rows cannot determine %v parameters; add rows, or give the coefficients a prior",
 			p.count, p.count-p.freeRows()))
 	}
 	p.team.Expect(p.flops(r.form) * r.precision.Cost())

@@ -2,6 +2,7 @@ package blr
 
 import (
 	"github.com/blr/blr/internal/ard"
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/moments"
@@ -25,8 +26,8 @@ func newLearner(p *problem, sys system, precision linalg.Precision) *learner {
 
 // learn returns the prior of a target, with λ and S settled.
 func (l *learner) learn(target int) (h hyper, err error) {
-	if l.noise.Var < moments.Faint && l.sys.isFaint(target) {
-		return h, errUnderflow(l.features, l.features)
+	if l.noise.Var < moments.Tiny && l.sys.isFaint(target) {
+		return h, check.Underflow(l.features, l.features)
 	}
 	if l.settled != nil {
 		return *l.settled, nil
@@ -54,7 +55,7 @@ func (l *learner) startingShape() (*prior.Prior, error) {
 	}
 	c := l.sys.columns()
 	if c.underflow >= 0 {
-		return nil, errUnderflow(c.underflow, l.features)
+		return nil, check.Underflow(c.underflow, l.features)
 	}
 	diagonal := make([]float64, l.features)
 	for j := range diagonal {
@@ -63,10 +64,10 @@ func (l *learner) startingShape() (*prior.Prior, error) {
 			diagonal[j] = c.Weight.Hi / c.squares[j]
 		}
 		if !(diagonal[j] > 1/moments.Largest) {
-			return nil, errOverflow(j, l.features)
+			return nil, check.Overflow(j, l.features)
 		}
 		if !(diagonal[j] < moments.Largest) {
-			return nil, errUnderflow(j, l.features)
+			return nil, check.Underflow(j, l.features)
 		}
 	}
 	return l.prior.WithDiagonal(diagonal), nil
@@ -75,7 +76,7 @@ func (l *learner) startingShape() (*prior.Prior, error) {
 // learnShape learns a diagonal S by automatic relevance determination.
 func (l *learner) learnShape(target int) (*prior.Prior, error) {
 	products := l.sys.products(target)
-	products.Noise, products.Rows, products.Precision = l.noise, l.freeRows(), l.precision
+	products.Noise, products.FreeRows, products.Precision = l.noise, l.freeRows(), l.precision
 	c := l.sys.columns()
 	for j := range l.features {
 		if !c.varies(j) {
@@ -88,7 +89,7 @@ func (l *learner) learnShape(target int) (*prior.Prior, error) {
 	}
 	for j, v := range variances {
 		if !(v < moments.Largest) {
-			return nil, errUnderflow(j, l.features)
+			return nil, check.Underflow(j, l.features)
 		}
 	}
 	return l.prior.WithDiagonal(variances), nil
@@ -99,7 +100,7 @@ func (l *learner) learnShape(target int) (*prior.Prior, error) {
 // fine; only if those are not does the whole fit climb.
 func (l *learner) learnPenalty(target int, h hyper) (hyper, error) {
 	t := l.sys.target(target, h.Prior)
-	t.Noise, t.Rows, t.Bare = l.noise, l.freeRows(), l.has(optMaxEvidence)
+	t.Noise, t.FreeRows, t.Bare = l.noise, l.freeRows(), l.has(optMaxEvidence)
 	tolerance := penaltyError[l.precision]
 	spectrum, err := l.spectrum(linalg.Float64)
 	if err != nil {
@@ -130,8 +131,8 @@ func (l *learner) learnPenalty(target int, h hyper) (hyper, error) {
 	h.Penalty, h.bound = peak.Penalty, peak.Bound
 	h.exact = peak.Bound < 0 && peak.Misfit <= perfect*max(0, t.Square.Hi)
 	variance := l.noise.At(h.Penalty).Var
-	if !isFinite(h.Penalty) || !isFinite(variance) || variance == 0 && !l.noise.IsIntegrated() {
-		return h, errorf(ErrNotFinite, "the learned variances are out of range; rescale x, y or the prior")
+	if !check.IsFinite(h.Penalty) || !check.IsFinite(variance) || variance == 0 && !l.noise.IsIntegrated() {
+		return h, check.Errorf(ErrNotFinite, "the learned variances are out of range; rescale x, y or the prior")
 	}
 	return h, nil
 }
@@ -160,7 +161,7 @@ func (l *learner) spectrum(precision linalg.Precision) (*evidence.Spectrum, erro
 	}
 	if s.Trace < moments.Smallest {
 		if c := l.sys.columns(); c.underflow >= 0 || s.Trace > 0 {
-			return nil, errUnderflow(max(0, c.underflow), l.features)
+			return nil, check.Underflow(max(0, c.underflow), l.features)
 		}
 	}
 	return s, l.team.Err()

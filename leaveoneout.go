@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/linalg"
 )
@@ -31,7 +32,7 @@ func (p *problem) leaveOneOut() ([]Prediction, error) {
 		return nil, err
 	}
 	if dof := post.DoF(); dof > 0 && dof <= 1 {
-		return nil, errorf(ErrNoData, "leaving out one of %v rows leaves no degrees of freedom for the noise", p.count)
+		return nil, check.Errorf(ErrNoData, "leaving out one of %v rows leaves no degrees of freedom for the noise", p.count)
 	}
 	preds, refit := post.downdate(p.part(0.5, 0.9))
 	for done, i := range refit {
@@ -80,7 +81,7 @@ func (p *Posterior) downdate(prob *problem) (preds []Prediction, refit []int) {
 		noiseVar := p.noise.Variance(rows, max(0, misfit))
 		preds[i].DoF, preds[i].LatentScale = p.noise.DoF(rows), math.Sqrt(noiseVar)*spread/math.Sqrt(slack)
 		preds[i] = preds[i].atWeight(weight, noiseVar)
-		if !isFinite(preds[i].Mean) || !isFinite(preds[i].LatentScale) {
+		if !check.IsFinite(preds[i].Mean) || !check.IsFinite(preds[i].LatentScale) {
 			refit = append(refit, i) // which will say what overflows
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/moments"
 	"github.com/blr/blr/internal/normaleq"
 	"github.com/blr/blr/internal/parallel"
@@ -34,11 +35,11 @@ func NewOnline(features int, opts ...Option) (*Online, error) {
 	case err != nil:
 		return nil, err
 	case c.learned || c.penalty == 0:
-		return nil, errorf(ErrOption, "NewOnline needs λ > 0: give Penalty, or NoiseVar and PriorVar; or learn λ with Fit, and call Posterior.Online")
+		return nil, check.Errorf(ErrOption, "NewOnline needs λ > 0: give Penalty, or NoiseVar and PriorVar; or learn λ with Fit, and call Posterior.Online")
 	case features < 1:
-		return nil, errorf(ErrShape, "NewOnline has %d features, want at least 1", features)
+		return nil, check.Errorf(ErrShape, "NewOnline has %d features, want at least 1", features)
 	}
-	if err := checkSize("the sums", features, features); err != nil {
+	if err := check.Size("the sums", features, features); err != nil {
 		return nil, err
 	}
 	shape, err := c.newPrior(parallel.NewTeam(c.workers, nil), features)
@@ -53,13 +54,13 @@ func NewOnline(features int, opts ...Option) (*Online, error) {
 // O(D²) memory, whatever the form of p.
 func (p *Posterior) Online() (*Online, error) {
 	if !p.isFitted() {
-		return nil, errNotFitted
+		return nil, check.ErrNotFitted
 	}
 	if p.fit.Penalty == 0 {
-		return nil, errorf(ErrOption, "Online needs λ > 0, but the fit has Penalty(0)")
+		return nil, check.Errorf(ErrOption, "Online needs λ > 0, but the fit has Penalty(0)")
 	}
 	features, _ := p.Dims()
-	if err := checkSize("the sums", features, features); err != nil {
+	if err := check.Size("the sums", features, features); err != nil {
 		return nil, err
 	}
 	return newTracker(p.fit.hyper, p.noise, p.fit.form.copySums(p.estimate.team()), p.estimate.workers).online(), nil
@@ -67,7 +68,7 @@ func (p *Posterior) Online() (*Online, error) {
 
 func (t *tracker) online() *Online { return &Online{&sharedTracker{tracker: t}} }
 
-var errNoOnline = errorf(ErrNoData, "the Online was not made by NewOnline, Posterior.Online or unmarshalling")
+var errNoOnline = check.Errorf(ErrNoData, "the Online was not made by NewOnline, Posterior.Online or unmarshalling")
 
 // write locks the state to change it.
 func (o *Online) write() (*sharedTracker, error) {
@@ -111,10 +112,10 @@ func (o *Online) Add(x []float64, y float64) error {
 		return err
 	}
 	defer s.Unlock()
-	if err := checkLen("x", len(x), s.sums.Features()); err != nil {
+	if err := check.Len("x", len(x), s.sums.Features()); err != nil {
 		return err
 	}
-	if err := checkRow(x, y); err != nil {
+	if err := check.Row(x, y); err != nil {
 		return err
 	}
 	w := parallel.Borrow()
@@ -135,7 +136,7 @@ func (o *Online) AddBatch(x mat.Matrix, y, weights []float64) error {
 	if err != nil {
 		return err
 	}
-	if err := checkColumns("x", x, s.sums.Features()); err != nil {
+	if err := check.Columns("x", x, s.sums.Features()); err != nil {
 		return err
 	}
 	return s.addRows(r)
@@ -150,7 +151,7 @@ func (o *Online) Decay(gamma float64) error {
 		return err
 	}
 	defer s.Unlock()
-	if err := checkDecay(gamma); err != nil || gamma == 1 || s.sums.N == 0 {
+	if err := check.Decay(gamma); err != nil || gamma == 1 || s.sums.N == 0 {
 		return err
 	}
 	s.sums.Decay(gamma)

@@ -1,6 +1,10 @@
 package blr
 
-import "gonum.org/v1/gonum/mat"
+import (
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/check"
+)
 
 // An Option sets one part of the model, or of how it is fitted. One that a call
 // cannot honour, or that repeats or contradicts another, is [ErrOption].
@@ -15,7 +19,7 @@ type Option struct {
 func NoiseVar(v float64) Option {
 	return Option{optNoiseVar, func(c *config) error {
 		c.noise.Var = v
-		return checkPositive("NoiseVar", v)
+		return check.Positive("NoiseVar", v)
 	}}
 }
 
@@ -23,7 +27,7 @@ func NoiseVar(v float64) Option {
 func PriorVar(v float64) Option {
 	return Option{optPriorVar, func(c *config) error {
 		c.noise.PriorVar = v
-		return checkPositive("PriorVar", v)
+		return check.Positive("PriorVar", v)
 	}}
 }
 
@@ -33,8 +37,8 @@ func PriorVar(v float64) Option {
 func Penalty(lambda float64) Option {
 	return Option{optPenalty, func(c *config) error {
 		c.penalty = lambda
-		if !(lambda >= 0 && isFinite(lambda)) {
-			return errorf(ErrOption, "Penalty is %v, want a finite number from 0 up", lambda)
+		if !(lambda >= 0 && check.IsFinite(lambda)) {
+			return check.Errorf(ErrOption, "Penalty is %v, want a finite number from 0 up", lambda)
 		}
 		return nil
 	}}
@@ -44,7 +48,7 @@ func Penalty(lambda float64) Option {
 func PriorMean(m []float64) Option {
 	return Option{optPriorMean, func(c *config) error {
 		c.priorMean = m
-		return inOption(checkFinite("PriorMean", m))
+		return check.InOption(check.Finite("PriorMean", m))
 	}}
 }
 
@@ -71,8 +75,8 @@ func PriorCov(c mat.Symmetric) Option {
 func NoisePrior(a, b float64) Option {
 	return Option{optNoisePrior, func(c *config) error {
 		c.noise.A, c.noise.B = a, b
-		if !(a >= 0 && b >= 0 && isFinite(2*a+2*b)) {
-			return errorf(ErrOption, "NoisePrior is (%v, %v), want finite numbers from 0 up", a, b)
+		if !(a >= 0 && b >= 0 && check.IsFinite(2*a+2*b)) {
+			return check.Errorf(ErrOption, "NoisePrior is (%v, %v), want finite numbers from 0 up", a, b)
 		}
 		return nil
 	}}
@@ -113,7 +117,7 @@ func Force(f Form) Option {
 	return Option{optForce, func(c *config) error {
 		c.form = f
 		if f != Auto && f != Primal && f != Dual {
-			return errorf(ErrOption, "Force(%v) is not Auto, Primal or Dual", f)
+			return check.Errorf(ErrOption, "Force(%v) is not Auto, Primal or Dual", f)
 		}
 		return nil
 	}}
@@ -125,7 +129,7 @@ func Workers(n int) Option {
 	return Option{optWorkers, func(c *config) error {
 		c.workers = n
 		if n < 1 {
-			return errorf(ErrOption, "Workers is %d, want at least 1", n)
+			return check.Errorf(ErrOption, "Workers is %d, want at least 1", n)
 		}
 		return nil
 	}}
@@ -138,7 +142,7 @@ func Progress(f func(fraction float64) error) Option {
 	return Option{optProgress, func(c *config) error {
 		c.progress = f
 		if f == nil {
-			return errorf(ErrOption, "Progress has a nil function")
+			return check.Errorf(ErrOption, "Progress has a nil function")
 		}
 		return nil
 	}}

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/linalg"
@@ -36,8 +37,8 @@ func newPosterior(prob *problem, sol *solution) (*Posterior, error) {
 		return nil, err
 	}
 	post.estimate = *estimate
-	if !isFinite(post.LogEvidence()) {
-		return nil, errorf(ErrNotFinite, "the residuals overflow when measured against the noise; rescale y or the variances")
+	if !check.IsFinite(post.LogEvidence()) {
+		return nil, check.Errorf(ErrNotFinite, "the residuals overflow when measured against the noise; rescale y or the variances")
 	}
 	return post, nil
 }
@@ -159,14 +160,14 @@ func (p *Posterior) Marginals() []Dist {
 // ν/(ν−2) times the scale matrix, and ν ≤ 2 is [ErrNoData].
 func (p *Posterior) Covariance() (*mat.SymDense, error) {
 	if !p.isFitted() {
-		return nil, errNotFitted
+		return nil, check.ErrNotFitted
 	}
 	variance := p.NoiseVar()
 	switch dof := p.DoF(); {
 	case dof > 2:
 		variance *= dof / (dof - 2)
 	case dof > 0:
-		return nil, errorf(ErrNoData, "a Student-t with %v degrees of freedom has no covariance; use Marginals, or add rows", dof)
+		return nil, check.Errorf(ErrNoData, "a Student-t with %v degrees of freedom has no covariance; use Marginals, or add rows", dof)
 	}
 	features, params := p.Dims()
 	directions := p.directions(func(i int) int { return i })
@@ -176,7 +177,7 @@ func (p *Posterior) Covariance() (*mat.SymDense, error) {
 // Sample draws one φ, into dst if it has room. A nil src is the global source.
 func (p *Posterior) Sample(dst []float64, src rand.Source) ([]float64, error) {
 	if !p.isFitted() {
-		return nil, errNotFitted
+		return nil, check.ErrNotFitted
 	}
 	src = orGlobal(src)
 	rng, sigma := rand.New(src), math.Sqrt(p.NoiseVar())
@@ -195,8 +196,8 @@ func (p *Posterior) Sample(dst []float64, src rand.Source) ([]float64, error) {
 		offset = offset.Add(dd.Of(sigma * p.levelScale() * rng.NormFloat64())).Sub(p.fit.center.Dot(deviation))
 	}
 	deviation.Add(p.fit.Slope)
-	if !isFinite(offset.Hi) || !deviation.IsFinite() {
-		return nil, errorf(ErrNotFinite, "the sample overflows: the posterior's tails are too heavy")
+	if !check.IsFinite(offset.Hi) || !deviation.IsFinite() {
+		return nil, check.Errorf(ErrNotFinite, "the sample overflows: the posterior's tails are too heavy")
 	}
 	dst = resize(dst, params)
 	dst[0] = offset.Hi

@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/parallel"
@@ -50,7 +51,7 @@ func Predict(x mat.Matrix, y []float64, at mat.Matrix, opts ...Option) ([]Predic
 	if err != nil {
 		return nil, err
 	}
-	if err := checkColumns("at", at, prob.features); err != nil {
+	if err := check.Columns("at", at, prob.features); err != nil {
 		return nil, err
 	}
 	var preds []Prediction
@@ -73,7 +74,7 @@ func (p *Posterior) Predict(x []float64) (Prediction, error) {
 	defer w.Return()
 	pred := p.prediction(p.estimate.mean(x).Hi, p.rootAt(w, x))
 	if !pred.isFinite() {
-		return Prediction{}, errPrediction(x)
+		return Prediction{}, check.Prediction(x)
 	}
 	return pred, nil
 }
@@ -96,7 +97,7 @@ func hypot(a, b float64) float64 {
 	return math.Hypot(a, b)
 }
 
-func (p Prediction) isFinite() bool { return isFinite(p.Mean) && isFinite(p.Scale) }
+func (p Prediction) isFinite() bool { return check.IsFinite(p.Mean) && check.IsFinite(p.Scale) }
 
 // PredictBatch returns the distribution of y at each row of x, in dst if it has room.
 func (p *Posterior) PredictBatch(dst []Prediction, x mat.Matrix) ([]Prediction, error) {
@@ -114,7 +115,7 @@ func (p *Posterior) predictBatch(team *parallel.Team, dst []Prediction, name str
 		func(i int, root linalg.Vector) { dst[i] = p.prediction(dst[i].Mean, root) })
 	for i := range dst {
 		if !dst[i].isFinite() {
-			return nil, errPredictionAt(name, x, i)
+			return nil, check.PredictionAt(name, x, i)
 		}
 	}
 	return dst, nil
@@ -127,15 +128,15 @@ func (p *Posterior) PredictJoint(x mat.Matrix) (*Joint, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkSize("the joint scale matrix", view.Rows, view.Rows); err != nil {
+	if err := check.Size("the joint scale matrix", view.Rows, view.Rows); err != nil {
 		return nil, err
 	}
 	joint := &Joint{Mean: make([]float64, view.Rows), NoiseVar: p.NoiseVar(), DoF: p.DoF()}
 	joint.Latent, err = p.scaleMatrix("the joint scale matrix", view.Rows, view.Rows, p.NoiseVar(), p.fit.precision,
 		p.inputs(view, func(i int, mean dd.Float) { joint.Mean[i] = mean.Hi }))
 	for i, mean := range joint.Mean {
-		if !isFinite(mean) {
-			return nil, errPredictionAt("x", x, i)
+		if !check.IsFinite(mean) {
+			return nil, check.PredictionAt("x", x, i)
 		}
 	}
 	if err != nil {

@@ -2,6 +2,7 @@ package blr
 
 import (
 	"github.com/blr/blr/internal/ard"
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/moments"
@@ -19,7 +20,7 @@ type primalSystem struct {
 }
 
 func newPrimalSystem(p *problem, precision linalg.Precision) (system, error) {
-	if err := checkSize("the primal form's matrix", p.features, p.features); err != nil {
+	if err := check.Size("the primal form's matrix", p.features, p.features); err != nil {
 		return nil, err
 	}
 	s := &primalSystem{problem: p, precision: precision, all: []*moments.Sums{p.sums}}
@@ -106,8 +107,8 @@ func (s *primalSystem) solve(target int, h hyper, need accuracy) (*solution, err
 		return nil, errCloseFit
 	}
 
-	sol.pull = f.Pull(linalg.ScratchVector(w, s.features, linalg.Extended), sol.Slope).Hi
-	sol.form, sol.precision = &primal{h.Model, f.W, sums}, predictionPrecision(s.precision, f.Loss)
+	sol.pull = f.PriorGradient(linalg.ScratchVector(w, s.features, linalg.Extended), sol.Slope).Hi
+	sol.form, sol.precision = &primal{h.Model, f.InvFactor, sums}, predictionPrecision(s.precision, f.Loss)
 	if h.Centered {
 		sol.center = sums.XMean
 	}
@@ -120,7 +121,7 @@ func (s *primalSystem) refine(f *normaleq.Factor, sol *solution, target int, noi
 	const maxPasses = 3
 	goal, rows := refinedError[s.precision], max(1, s.freeRows())
 	for range maxPasses {
-		if sol.MisfitError <= goal*noise.Yardstick(rows, sol.Misfit) &&
+		if sol.MisfitError <= goal*noise.MisfitScale(rows, sol.Misfit) &&
 			f.Error*sol.MisfitError <= goal*goal*noise.Variance(rows, sol.Misfit) {
 			return
 		}
@@ -132,6 +133,6 @@ func (s *primalSystem) refine(f *normaleq.Factor, sol *solution, target int, noi
 // digits, or else is lost in the rounding of double-double, and so a perfect fit.
 func misfitHolds(sol *solution, noise evidence.Noise, rows, tolerance float64) bool {
 	const perfect = 1e-26
-	return sol.MisfitError <= tolerance*noise.Yardstick(rows, sol.Misfit) ||
+	return sol.MisfitError <= tolerance*noise.MisfitScale(rows, sol.Misfit) ||
 		sol.Misfit <= sol.MisfitError && sol.MisfitError <= perfect*sol.total+moments.Smallest
 }

@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/parallel"
 	"github.com/blr/blr/internal/prior"
@@ -14,7 +15,7 @@ import (
 func (c *config) newPrior(team *parallel.Team, features int) (*prior.Prior, error) {
 	base := new(prior.Prior)
 	if c.has(optPriorMean) {
-		if err := checkLen("PriorMean", len(c.priorMean), features); err != nil {
+		if err := check.Len("PriorMean", len(c.priorMean), features); err != nil {
 			return nil, err
 		}
 		base.Mean = linalg.Floats(slices.Clone(c.priorMean))
@@ -33,21 +34,21 @@ func (c *config) newPrior(team *parallel.Team, features int) (*prior.Prior, erro
 
 // withShape returns base with the S that the named option gave.
 func withShape(team *parallel.Team, base *prior.Prior, name string, s mat.Symmetric, features int) (*prior.Prior, error) {
-	if isNilMatrix(s) {
-		return nil, errorf(ErrShape, "%s is nil", name)
+	if check.IsNilMatrix(s) {
+		return nil, check.Errorf(ErrShape, "%s is nil", name)
 	}
 	if n := s.SymmetricDim(); n != features {
-		return nil, errorf(ErrShape, "%s is %d×%[2]d, want %d×%[3]d", name, n, features)
+		return nil, check.Errorf(ErrShape, "%s is %d×%[2]d, want %d×%[3]d", name, n, features)
 	}
 	indefinite := func(row int) error {
-		return errorf(ErrSingular, "%s is not positive definite, from its row %d on", name, row)
+		return check.Errorf(ErrSingular, "%s is not positive definite, from its row %d on", name, row)
 	}
 	if _, ok := s.(*mat.DiagDense); ok {
 		diagonal := make([]float64, features)
 		for j := range diagonal {
 			diagonal[j] = s.At(j, j)
-			if !isFinite(diagonal[j]) {
-				return nil, inOption(errorf(ErrNotFinite, "%s[%d][%[2]d] is %v", name, j, diagonal[j]))
+			if !check.IsFinite(diagonal[j]) {
+				return nil, check.InOption(check.Errorf(ErrNotFinite, "%s[%d][%[2]d] is %v", name, j, diagonal[j]))
 			}
 			if diagonal[j] <= 0 {
 				return nil, indefinite(j)
@@ -56,7 +57,7 @@ func withShape(team *parallel.Team, base *prior.Prior, name string, s mat.Symmet
 		return base.WithDiagonal(diagonal), nil
 	}
 
-	if err := checkSize(name, features, features); err != nil {
+	if err := check.Size(name, features, features); err != nil {
 		return nil, err
 	}
 	team.Expect(1e2 * linalg.GramFlops(features, features, linalg.Float64)) // a small share of the fit
@@ -64,8 +65,8 @@ func withShape(team *parallel.Team, base *prior.Prior, name string, s mat.Symmet
 	for i := 0; i < features && team.Tick(100*float64(features)); i++ {
 		for j := i; j < features; j++ {
 			v := s.At(i, j)
-			if !isFinite(v) {
-				return nil, inOption(errorf(ErrNotFinite, "%s[%d][%d] is %v", name, i, j, v))
+			if !check.IsFinite(v) {
+				return nil, check.InOption(check.Errorf(ErrNotFinite, "%s[%d][%d] is %v", name, i, j, v))
 			}
 			dense.Data.Hi[i*features+j] = v
 		}

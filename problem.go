@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/moments"
 	"github.com/blr/blr/internal/parallel"
 	"github.com/blr/blr/internal/prior"
@@ -40,7 +41,7 @@ func newProblem(x mat.Matrix, y []float64, opts []Option, call string, refused o
 
 func (c *config) problemOf(r rows) (*problem, error) {
 	if r.data.N == 0 {
-		return nil, r.blame(errorf(ErrNoData, "every weight is 0"))
+		return nil, r.blame(check.Errorf(ErrNoData, "every weight is 0"))
 	}
 	p := &problem{config: c, rows: r, features: r.data.X.Cols, targets: r.data.Y.Cols, count: r.data.N}
 	return p, p.start()
@@ -122,7 +123,7 @@ func (p *problem) isUnderdetermined() bool { return p.isFlat() && p.freeRows() <
 // Too few rows even for the coefficients is another error, which solve reports.
 func (p *problem) checkDoF() error {
 	if p.noise.IsIntegrated() && p.noise.DoF(p.freeRows()) <= 0 && !p.isUnderdetermined() {
-		return p.blame(errorf(ErrNoData, "%v rows leave no degrees of freedom for the noise; add rows, or give NoiseVar or NoisePrior", p.count))
+		return p.blame(check.Errorf(ErrNoData, "%v rows leave no degrees of freedom for the noise; add rows, or give NoiseVar or NoisePrior", p.count))
 	}
 	return nil
 }

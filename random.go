@@ -3,11 +3,12 @@ package blr
 import (
 	"math/rand/v2"
 
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/linalg"
 )
 
 func orGlobal(src rand.Source) rand.Source {
-	if isNil(src) {
+	if check.IsNil(src) {
 		return globalSource{}
 	}
 	return src

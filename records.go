@@ -1,6 +1,7 @@
 package blr
 
 import (
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/linalg"
@@ -13,7 +14,7 @@ import (
 
 func (e *Estimate) record() (*record.Estimate, error) {
 	if e.slope.Len() == 0 {
-		return nil, errNotFitted
+		return nil, check.ErrNotFitted
 	}
 	return &record.Estimate{Intercept: e.intercept, Offset: record.OfNumber(e.offset), Slope: record.OfVector(e.slope), NoiseVar: e.noiseVar}, nil
 }
@@ -38,14 +39,14 @@ func (p *Posterior) modelRecord() record.Model {
 
 func loadModel(l *record.Loader, m record.Model, features int) (hyper, evidence.Noise) {
 	l.Require(m.Penalty >= 0 && m.Bound >= -1 && m.Bound <= 1, "penalty")
-	l.Require(min(m.NoiseVar, m.NoiseA, m.NoiseB) >= 0 && isFinite(2*m.NoiseA+2*m.NoiseB), "the noise")
+	l.Require(min(m.NoiseVar, m.NoiseA, m.NoiseB) >= 0 && check.IsFinite(2*m.NoiseA+2*m.NoiseB), "the noise")
 	model := normaleq.Model{Centered: m.Intercept, Prior: l.Prior(m, features), Penalty: m.Penalty}
 	return hyper{Model: model, bound: m.Bound, exact: m.Exact, selected: m.ARD}, evidence.Noise{Var: m.NoiseVar, A: m.NoiseA, B: m.NoiseB}
 }
 
 func (p *Posterior) record() (*record.Posterior, error) {
 	if !p.isFitted() {
-		return nil, errNotFitted
+		return nil, check.ErrNotFitted
 	}
 	r := &record.Posterior{
 		Model: p.modelRecord(), Offset: record.OfNumber(p.fit.Offset), Slope: record.OfVector(p.fit.Slope),
@@ -103,7 +104,7 @@ func loadPosterior(l *record.Loader, r *record.Posterior) (p Posterior) {
 	p.rows = p.fit.N - flatParams(p.fit.Centered, p.fit.Penalty == 0, features)
 	p.estimate.noiseVar = p.noise.Variance(p.rows, r.Misfit)
 	l.Require((p.fit.N > 0 || !p.fit.Centered) && (p.DoF() > 0 || !p.noise.IsIntegrated()), "count")
-	l.Require(r.Misfit >= 0 && isFinite(p.estimate.noiseVar) && l.Err == nil && isFinite(p.LogEvidence()), "misfit")
+	l.Require(r.Misfit >= 0 && check.IsFinite(p.estimate.noiseVar) && l.Err == nil && check.IsFinite(p.LogEvidence()), "misfit")
 	return p
 }
 

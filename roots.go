@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/parallel"
@@ -70,7 +71,7 @@ func (p *Posterior) eachRoot(team *parallel.Team, n int, precision linalg.Precis
 // first few of them, leveled, also share the uncertainty of the level.
 func (p *Posterior) scaleMatrix(name string, n, leveled int, variance float64, precision linalg.Precision, inputs inputBlock) (*mat.SymDense, error) {
 	width, sigma := p.fit.form.rootLen()+1, math.Sqrt(variance)
-	if err := cmp.Or(checkSize(name, n, n), checkSize("the workspace for "+name, n, width)); err != nil {
+	if err := cmp.Or(check.Size(name, n, n), check.Size("the workspace for "+name, n, width)); err != nil {
 		return nil, err
 	}
 	roots := linalg.NewMatrix(n, width, linalg.Float64)
@@ -85,7 +86,7 @@ func (p *Posterior) scaleMatrix(name string, n, leveled int, variance float64, p
 	})
 	products := linalg.Gram(p.estimate.team(), linalg.Rows{Matrix: roots}, linalg.Float64, linalg.Float64)
 	if !linalg.Floats(products.Diagonal()).IsFinite() {
-		return nil, errorf(ErrNotFinite, "%s overflows; rescale x or y", name)
+		return nil, check.Errorf(ErrNotFinite, "%s overflows; rescale x or y", name)
 	}
 	return mat.NewSymDense(n, products.Data.Hi), nil
 }

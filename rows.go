@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/moments"
 )
@@ -18,11 +19,11 @@ type rows struct {
 
 // newRows checks the shapes of x and of its single target y.
 func newRows(x mat.Matrix, y, weights []float64) (rows, error) {
-	n, _, err := checkDims("x", x)
+	n, _, err := check.Dims("x", x)
 	if err != nil {
 		return rows{}, err
 	}
-	if err := checkLen("y", len(y), n); err != nil {
+	if err := check.Len("y", len(y), n); err != nil {
 		return rows{}, err
 	}
 	r := rows{x: x, ys: y}
@@ -32,17 +33,17 @@ func newRows(x mat.Matrix, y, weights []float64) (rows, error) {
 
 // newMultiRows is newRows with a target in each column of y.
 func newMultiRows(x, y mat.Matrix, weights []float64) (rows, error) {
-	n, features, err := checkDims("x", x)
+	n, features, err := check.Dims("x", x)
 	if err != nil {
 		return rows{}, err
 	}
-	if isNilMatrix(y) {
-		return rows{}, errorf(ErrShape, "y is nil")
+	if check.IsNilMatrix(y) {
+		return rows{}, check.Errorf(ErrShape, "y is nil")
 	}
 	if yRows, targets := y.Dims(); yRows != n || targets < 1 {
-		return rows{}, errorf(ErrShape, "y is %d×%d, want %d rows and a column or more", yRows, targets, n)
+		return rows{}, check.Errorf(ErrShape, "y is %d×%d, want %d rows and a column or more", yRows, targets, n)
 	}
-	if err := checkSize("the coefficients", linalg.ViewOf(y).Cols, features); err != nil {
+	if err := check.Size("the coefficients", linalg.ViewOf(y).Cols, features); err != nil {
 		return rows{}, err
 	}
 	r := rows{x: x, y: y}
@@ -61,7 +62,7 @@ func (r *rows) atTarget(target int, err error) error {
 // weigh checks the weights and completes r.
 func (r *rows) weigh(y linalg.View, weights []float64) error {
 	if weights != nil {
-		if err := checkLen("weights", len(weights), y.Rows); err != nil {
+		if err := check.Len("weights", len(weights), y.Rows); err != nil {
 			return err
 		}
 	}
@@ -70,12 +71,12 @@ func (r *rows) weigh(y linalg.View, weights []float64) error {
 	switch {
 	case bad < 0:
 		return nil
-	case isFinite(weights[bad]) && weights[bad] < 0:
-		return errorf(ErrOption, "weights[%d] is %v, want 0 or more", bad, weights[bad])
-	case isFinite(weights[bad]):
-		return errorf(ErrNotFinite, "weights[%d] is %v, too large to sum; scale the weights down", bad, weights[bad])
+	case check.IsFinite(weights[bad]) && weights[bad] < 0:
+		return check.Errorf(ErrOption, "weights[%d] is %v, want 0 or more", bad, weights[bad])
+	case check.IsFinite(weights[bad]):
+		return check.Errorf(ErrNotFinite, "weights[%d] is %v, too large to sum; scale the weights down", bad, weights[bad])
 	default:
-		return inOption(checkFinite("weights", weights))
+		return check.InOption(check.Finite("weights", weights))
 	}
 }
 
@@ -84,14 +85,14 @@ func (r *rows) blame(otherwise error) error {
 	if r.data == nil {
 		return otherwise
 	}
-	if err := checkFiniteMatrix("x", r.x); err != nil {
+	if err := check.FiniteMatrix("x", r.x); err != nil {
 		return err
 	}
-	if err := checkFinite("y", r.ys); err != nil {
+	if err := check.Finite("y", r.ys); err != nil {
 		return err
 	}
 	if r.y != nil {
-		if err := checkFiniteMatrix("y", r.y); err != nil {
+		if err := check.FiniteMatrix("y", r.y); err != nil {
 			return err
 		}
 	}
@@ -101,7 +102,7 @@ func (r *rows) blame(otherwise error) error {
 // checkRange explains sums that are NaN or too large.
 func (r *rows) checkRange(sums *moments.Sums) error {
 	if j := sums.Overflow(); j >= 0 {
-		return r.blame(errOverflow(j, sums.Features()))
+		return r.blame(check.Overflow(j, sums.Features()))
 	}
 	return nil
 }

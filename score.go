@@ -5,6 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/blr/blr/internal/check"
 )
 
 // Scores measure predictions against what was observed. Every row counts the same.
@@ -22,20 +24,20 @@ type Scores struct {
 // Score compares predictions with y. It skips those whose Scale is +Inf, which
 // is how cross-validation marks a row of weight 0.
 func Score(pred []Prediction, y []float64) (Scores, error) {
-	if err := checkLen("y", len(y), len(pred)); err != nil {
+	if err := check.Len("y", len(y), len(pred)); err != nil {
 		return Scores{}, err
 	}
-	if err := checkFinite("y", y); err != nil {
+	if err := check.Finite("y", y); err != nil {
 		return Scores{}, err
 	}
 	var errs, observed []float64
 	var logProb, covered float64
 	for i, p := range pred {
 		switch {
-		case !isFinite(p.Mean) || math.IsNaN(p.Scale) || math.IsNaN(p.DoF):
-			return Scores{}, errorf(ErrNotFinite, "pred[%d] is %+v", i, p.Dist)
+		case !check.IsFinite(p.Mean) || math.IsNaN(p.Scale) || math.IsNaN(p.DoF):
+			return Scores{}, check.Errorf(ErrNotFinite, "pred[%d] is %+v", i, p.Dist)
 		case p.Scale < 0 || p.DoF < 0:
-			return Scores{}, errorf(ErrOption, "pred[%d] is %+v, which is no distribution", i, p.Dist)
+			return Scores{}, check.Errorf(ErrOption, "pred[%d] is %+v, which is no distribution", i, p.Dist)
 		case math.IsInf(p.Scale, 1):
 			continue
 		}
@@ -49,14 +51,14 @@ func Score(pred []Prediction, y []float64) (Scores, error) {
 		}
 	}
 	if len(errs) == 0 {
-		return Scores{}, errorf(ErrNoData, "there is no prediction to score")
+		return Scores{}, check.Errorf(ErrNoData, "there is no prediction to score")
 	}
 
 	floats.AddConst(-observed[0], observed) // which leaves exact zeros of a constant y
 	floats.AddConst(-stat.Mean(observed, nil), observed)
 	n, missed, spread := float64(len(errs)), floats.Norm(errs, 2), floats.Norm(observed, 2)
-	if !isFinite(missed) || !isFinite(spread) {
-		return Scores{}, errorf(ErrNotFinite, "the differences of y overflow")
+	if !check.IsFinite(missed) || !check.IsFinite(spread) {
+		return Scores{}, check.Errorf(ErrNotFinite, "the differences of y overflow")
 	}
 	scores := Scores{RMSE: missed / math.Sqrt(n), MeanLogProb: logProb / n, Coverage95: covered / n}
 	if spread > 0 {

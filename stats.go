@@ -3,6 +3,7 @@ package blr
 import (
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/moments"
 	"github.com/blr/blr/internal/parallel"
 )
@@ -16,7 +17,7 @@ type Stats struct {
 	sums *moments.Sums // nil before the first row
 }
 
-var errNilStats = errorf(ErrNoData, "the Stats is nil")
+var errNilStats = check.Errorf(ErrNoData, "the Stats is nil")
 
 // sumsFor returns the sums to which rows of the given length can be added. New
 // ones are not yet part of s, in case the rows turn out to be bad.
@@ -25,13 +26,13 @@ func (s *Stats) sumsFor(name string, features int) (*moments.Sums, error) {
 	case s == nil:
 		return nil, errNilStats
 	case s.sums != nil && s.sums.Features() != features:
-		return nil, errorf(ErrShape, "%s has %d columns, want %d", name, features, s.sums.Features())
+		return nil, check.Errorf(ErrShape, "%s has %d columns, want %d", name, features, s.sums.Features())
 	case s.sums != nil:
 		return s.sums, nil
 	case features == 0:
-		return nil, errorf(ErrShape, "%s has no columns", name)
+		return nil, check.Errorf(ErrShape, "%s has no columns", name)
 	}
-	if err := checkSize("the sums", features, features); err != nil {
+	if err := check.Size("the sums", features, features); err != nil {
 		return nil, err
 	}
 	return moments.New(features), nil
@@ -43,7 +44,7 @@ func (s *Stats) Add(x []float64, y float64) error {
 	if err != nil {
 		return err
 	}
-	if err := checkRow(x, y); err != nil {
+	if err := check.Row(x, y); err != nil {
 		return err
 	}
 	w := parallel.Borrow()
@@ -77,7 +78,7 @@ func (s *Stats) Merge(t *Stats) error {
 	case s == nil:
 		return errNilStats
 	case t == nil:
-		return errorf(ErrShape, "the Stats to merge is nil")
+		return check.Errorf(ErrShape, "the Stats to merge is nil")
 	case t.sums == nil:
 		return nil
 	}
@@ -98,7 +99,7 @@ func (s *Stats) Decay(gamma float64) error {
 	if s == nil {
 		return errNilStats
 	}
-	if err := checkDecay(gamma); err != nil || s.sums == nil {
+	if err := check.Decay(gamma); err != nil || s.sums == nil {
 		return err
 	}
 	s.sums.Decay(gamma)
@@ -123,7 +124,7 @@ func (s *Stats) Fit(opts ...Option) (*Posterior, error) {
 		return nil, err
 	}
 	if s.Count() == 0 {
-		return nil, errorf(ErrNoData, "the Stats has no rows")
+		return nil, check.Errorf(ErrNoData, "the Stats has no rows")
 	}
 	prob := c.problemOfSums(s.sums.Clone())
 	if err := prob.start(); err != nil {

@@ -1,6 +1,7 @@
 package blr
 
 import (
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/moments"
 	"github.com/blr/blr/internal/normaleq"
@@ -64,7 +65,7 @@ func suitsFloat64(team *parallel.Team, sums, batch *moments.Sums) bool {
 
 func merge(sums, more *moments.Sums) error {
 	if !sums.Merge(more) {
-		return errorf(ErrNotFinite, "the sums overflow; scale x, y or the weights down")
+		return check.Errorf(ErrNotFinite, "the sums overflow; scale x, y or the weights down")
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+
+	"github.com/blr/blr/internal/check"
 )
 
 // A Summary describes a fit. Its String method prints it as a table.
@@ -26,7 +28,7 @@ type Summary struct {
 // Summary describes the fit. It takes a name for each of the D columns, or none.
 func (p *Posterior) Summary(names ...string) (*Summary, error) {
 	if !p.isFitted() {
-		return nil, errNotFitted
+		return nil, check.ErrNotFitted
 	}
 	features, params := p.Dims()
 	if len(names) == 0 {
@@ -35,7 +37,7 @@ func (p *Posterior) Summary(names ...string) (*Summary, error) {
 			names[j] = "x" + strconv.Itoa(j)
 		}
 	}
-	if err := checkLen("names", len(names), features); err != nil {
+	if err := check.Len("names", len(names), features); err != nil {
 		return nil, err
 	}
 	s := &Summary{

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/blr/blr/internal/check"
 )
 
 // String returns a table of the parameters with their 95% credible intervals,
@@ -42,7 +44,7 @@ func (s *Summary) String() string {
 // describe gives the mean enough digits for the ends of its interval to differ.
 func describe(d Dist) []string {
 	digits := 4
-	if ratio := math.Abs(d.Mean) / d.Scale; ratio > 10 && isFinite(ratio) {
+	if ratio := math.Abs(d.Mean) / d.Scale; ratio > 10 && check.IsFinite(ratio) {
 		digits = min(15, 3+int(math.Log10(ratio)))
 	}
 	number := func(v float64, digits int) string {

@@ -3,6 +3,7 @@ package blr
 import (
 	"math"
 
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/linalg"
@@ -61,8 +62,8 @@ func (t *tracker) settle() {
 }
 
 var (
-	errNoLevel = errorf(ErrNoData, "the intercept needs a row; for a cold start, use a column of ones instead")
-	errNoNoise = errorf(ErrNoData, "the rows leave no degrees of freedom for the noise; for a cold start, give NoiseVar or NoisePrior")
+	errNoLevel = check.Errorf(ErrNoData, "the intercept needs a row; for a cold start, use a column of ones instead")
+	errNoNoise = check.Errorf(ErrNoData, "the rows leave no degrees of freedom for the noise; for a cold start, give NoiseVar or NoisePrior")
 )
 
 // checkProper settles the posterior, and reports whether it can be read.
@@ -74,8 +75,8 @@ func (t *tracker) checkProper() error {
 		return errNoLevel
 	case p.noise.IsIntegrated() && (p.DoF() <= 0 || t.sums.N == 0 && p.noise.B == 0):
 		return errNoNoise
-	case p.noise.Var < moments.Faint && t.sums.Underflows(d, p.fit.Centered):
-		return errUnderflow(d, d)
+	case p.noise.Var < moments.Tiny && t.sums.Underflows(d, p.fit.Centered):
+		return check.Underflow(d, d)
 	}
 	return nil
 }
@@ -124,8 +125,8 @@ func (t *tracker) solve(precision linalg.Precision, tolerance float64) error {
 	if (precision == linalg.Float64 || p.noise.IsIntegrated()) && !misfitHolds(&p.fit, p.noise, p.rows, max(tolerance, driftError)) {
 		return errCloseFit
 	}
-	t.drift = drift{variances: f.W.ColumnSquaresTo(t.drift.variances), loss: f.Loss}
-	t.use(f.W)
+	t.drift = drift{variances: f.InvFactor.ColumnSquaresTo(t.drift.variances), loss: f.Loss}
+	t.use(f.InvFactor)
 	return nil
 }
 
@@ -143,7 +144,7 @@ func (t *tracker) add(w *parallel.Worker, x []float64, y, weight float64) {
 
 	// A double-double factor hardly drifts, but float64 may have come to suffice.
 	p, d := &t.post, &t.drift
-	noise := math.Sqrt(p.noise.Yardstick(p.rows, p.fit.Misfit) / max(1, p.rows))
+	noise := math.Sqrt(p.noise.MisfitScale(p.rows, p.fit.Misfit) / max(1, p.rows))
 	t.current = d.relative <= driftError && d.absolute <= 10*driftError*noise &&
 		(p.fit.precision == linalg.Float64 || d.updates < 64+8*len(x))
 }
@@ -200,7 +201,7 @@ func (t *tracker) addRows(r rows) error {
 	block := x.Block(w, 0, x.Rows, 0, features)
 	for i, y := range r.ys {
 		if j := moments.OutOfRange(block.Row(i).Hi, y, r.data.WeightOf(i)); j >= 0 {
-			return r.blame(errOverflow(j, features))
+			return r.blame(check.Overflow(j, features))
 		}
 	}
 	for i, y := range r.ys {

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/ard"
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/helmert"
@@ -42,10 +43,10 @@ type dualFactor struct {
 
 func newDualSystem(p *problem, precision linalg.Precision) (system, error) {
 	n := int(p.count)
-	if err := checkSize("the dual form's matrix", n, n); err != nil {
+	if err := check.Size("the dual form's matrix", n, n); err != nil {
 		return nil, err
 	}
-	if err := checkSize("the dual form's copy of x", n, p.features); err != nil {
+	if err := check.Size("the dual form's copy of x", n, p.features); err != nil {
 		return nil, err
 	}
 	s := &dualSystem{problem: p, precision: precision, transform: helmert.New(p.data, p.has(optIntercept))}
@@ -60,9 +61,9 @@ func newDualSystem(p *problem, precision linalg.Precision) (system, error) {
 	case p.team.Err() != nil:
 		return nil, p.team.Err()
 	case !xOK:
-		return nil, p.blame(errOverflow(largest(s.z.ColumnSquares()), p.features))
+		return nil, p.blame(check.Overflow(largest(s.z.ColumnSquares()), p.features))
 	case !yOK:
-		return nil, p.blame(errOverflow(p.features, p.features))
+		return nil, p.blame(check.Overflow(p.features, p.features))
 	}
 	return s, nil
 }
@@ -183,7 +184,7 @@ func (s *dualSystem) factorize(m normaleq.Model, tolerance float64) (*dualFactor
 		f.err, f.loss = eps*loss+eps*math.Sqrt(reach)+eps*loss*eps*reach, max(loss, reach)
 	}
 	if !(f.err <= tolerance) {
-		return nil, errorf(ErrSingular, "λ = %g is too small beside the rows of x to keep 8 digits, column %d being the largest; "+
+		return nil, check.Errorf(ErrSingular, "λ = %g is too small beside the rows of x to keep 8 digits, column %d being the largest; "+
 			"rescale the columns or use Standardize, or raise the penalty", m.Penalty, largest(s.z.ColumnSquares()))
 	}
 	return f, nil
@@ -218,7 +219,7 @@ func (s *dualSystem) solve(target int, h hyper, need accuracy) (*solution, error
 	rows := max(1, s.freeRows())
 	excess := sol.Misfit / (rows * s.noise.At(h.Penalty).Variance(rows, sol.Misfit))
 	if s.factor.err*math.Sqrt(excess) > need.tolerance {
-		return nil, errorf(ErrSingular, "NoiseVar is too small beside the residuals for the dual form to keep 8 digits; raise it, or leave it to be learned")
+		return nil, check.Errorf(ErrSingular, "NoiseVar is too small beside the residuals for the dual form to keep 8 digits; raise it, or leave it to be learned")
 	}
 	if h.Prior.Mean.Len() > 0 {
 		sol.Slope = sol.Slope.Clone(linalg.Extended)

@@ -30,7 +30,7 @@ type Problem struct {
 	Square  dd.Float                       // yᵀy
 
 	Noise     evidence.Noise
-	Rows      float64 // N − F
+	FreeRows  float64 // N − F
 	Precision linalg.Precision
 }
 
@@ -57,7 +57,7 @@ var (
 // the precision does not suffice.
 func Learn(team *parallel.Team, p *Problem) (variances []float64, ok bool) {
 	d := p.Squares.Len()
-	price, most := math.Log(float64(d)), int(min(float64(d), math.Ceil(p.Rows)))
+	price, most := math.Log(float64(d)), int(min(float64(d), math.Ceil(p.FreeRows)))
 
 	// From nothing, the climb stalls when features matter only together. So a
 	// second one starts from a model that has too many.
@@ -66,8 +66,8 @@ func Learn(team *parallel.Team, p *Problem) (variances []float64, ok bool) {
 		return nil, false
 	}
 	tooMany := d
-	if float64(d) >= p.Rows {
-		tooMany = int(p.Rows / 2)
+	if float64(d) >= p.FreeRows {
+		tooMany = int(p.FreeRows / 2)
 	}
 	full.overfit(tooMany, overfitShare*sparse.misfit().Hi)
 	if !full.climb(price, most) {
@@ -79,7 +79,7 @@ func Learn(team *parallel.Team, p *Problem) (variances []float64, ok bool) {
 	}
 	variances = make([]float64, d)
 	for _, f := range best.kept {
-		variances[f.index] = 1 / f.precision
+		variances[f.index] = 1 / f.invVariance
 	}
 	return variances, true
 }
@@ -94,7 +94,7 @@ func (c *climber) objective(price float64) float64 { return c.evidence - price*f
 // step gives a feature a new prior precision, which is +Inf to prune it.
 type step struct {
 	index, place    int // place is in the kept features, or −1
-	precision       float64
+	invVariance     float64
 	evidence, worth float64 // what it gains, without and with the price
 }
 
@@ -128,17 +128,17 @@ func (c *climber) take(s step) bool {
 	c.evidence += s.evidence
 	switch {
 	case s.place < 0:
-		c.add(s.index, s.precision)
-	case math.IsInf(s.precision, 1):
+		c.add(s.index, s.invVariance)
+	case math.IsInf(s.invVariance, 1):
 		c.remove(s.place)
 	default:
-		c.reweigh(s.place, s.precision)
+		c.reweigh(s.place, s.invVariance)
 	}
 	return c.team.Tick(c.stepFlops())
 }
 
 func (c *climber) bestStep(price float64, most int) (best step, ok bool) {
-	ok = c.Noise.Yardstick(c.Rows, c.misfit().Hi) >= leastMisfit[c.Precision]*c.Square.Hi
+	ok = c.Noise.MisfitScale(c.FreeRows, c.misfit().Hi) >= leastMisfit[c.Precision]*c.Square.Hi
 	consider := func(s step, fee float64) {
 		s.worth = s.evidence - fee
 		if s.worth > best.worth {
@@ -147,9 +147,9 @@ func (c *climber) bestStep(price float64, most int) (best step, ok bool) {
 	}
 	for place, f := range c.kept {
 		variance := f.row.At(f.index).Neg()
-		s := variance.Inv().Sub(dd.Of(f.precision))
+		s := variance.Inv().Sub(dd.Of(f.invVariance))
 		mean := c.target.At(f.index).Div(variance)
-		feature := c.feature(f.index, place, s.Hi, s.Hi/f.precision, mean.Div(s).Mul(mean))
+		feature := c.feature(f.index, place, s.Hi, s.Hi/f.invVariance, mean.Div(s).Mul(mean))
 		consider(feature.moveTo(0), -price)
 		if t := feature.optimum(); t > 0 {
 			consider(feature.moveTo(t), 0)

@@ -23,7 +23,7 @@ func (c *climber) feature(index, place int, s, t float64, e dd.Float) feature {
 func (f *feature) optimum() float64 {
 	variance := f.Noise.Var
 	if f.Noise.IsIntegrated() {
-		variance = f.rest / max(0, f.Noise.DoF(f.Rows)-1)
+		variance = f.rest / max(0, f.Noise.DoF(f.FreeRows)-1)
 	}
 	return min(f.e/variance-1, maxSignal*(f.s/f.Squares.Hi[f.index]))
 }
@@ -33,11 +33,11 @@ func (f *feature) moveTo(t float64) step {
 	growth := left * ((f.t - t) / (1 + t)) // of the misfit
 	loss := logRatio(1+t, 1+f.t, t-f.t)
 	if f.Noise.IsIntegrated() {
-		loss += f.Noise.DoF(f.Rows) * logRatio(f.rest+newLeft, f.rest+left, growth)
+		loss += f.Noise.DoF(f.FreeRows) * logRatio(f.rest+newLeft, f.rest+left, growth)
 	} else {
 		loss += growth / f.Noise.Var
 	}
-	return step{index: f.index, place: f.place, precision: f.s / t, evidence: -loss / 2}
+	return step{index: f.index, place: f.place, invVariance: f.s / t, evidence: -loss / 2}
 }
 
 // logRatio returns log(a/b) given a − b too, with all its digits when a is near b.

@@ -27,9 +27,9 @@ type table struct {
 }
 
 type keptFeature struct {
-	index     int
-	precision float64 // α
-	row       linalg.Vector
+	index       int
+	invVariance float64 // α
+	row         linalg.Vector
 }
 
 func newTable(team *parallel.Team, p *Problem) *table {
@@ -68,7 +68,7 @@ func (t *table) addOuter(scale dd.Float) {
 }
 
 // add keeps feature j, with prior precision α.
-func (t *table) add(j int, precision float64) {
+func (t *table) add(j int, invVariance float64) {
 	d := len(t.isKept)
 	row := linalg.NewVector(d+1, t.Precision)
 	t.GramRow(row.Slice(0, d), j)
@@ -81,25 +81,25 @@ func (t *table) add(j int, precision float64) {
 		t.pivot.Set(f.index, f.row.At(j))
 	}
 
-	inverse := t.pivot.At(j).Add(dd.Of(precision)).Inv()
+	inverse := t.pivot.At(j).Add(dd.Of(invVariance)).Inv()
 	t.addOuter(inverse.Neg())
 	row.Copy(t.pivot)
 	row.Set(j, dd.Of(-1))
 	row.Scale(inverse)
-	t.kept, t.isKept[j] = append(t.kept, keptFeature{j, precision, row}), true
+	t.kept, t.isKept[j] = append(t.kept, keptFeature{j, invVariance, row}), true
 	t.mirror(j, row)
 }
 
 // reweigh changes the prior precision of the kept feature at the given place.
-func (t *table) reweigh(place int, precision float64) {
+func (t *table) reweigh(place int, invVariance float64) {
 	f := &t.kept[place]
-	change := dd.Sum(precision, -f.precision)
+	change := dd.Sum(invVariance, -f.invVariance)
 	shrink := dd.Of(1).Sub(change.Mul(f.row.At(f.index))).Inv()
 	t.pivot.Copy(f.row)
 	t.addOuter(change.Mul(shrink))
 	f.row.Copy(t.pivot)
 	f.row.Scale(shrink)
-	f.precision = precision
+	f.invVariance = invVariance
 	t.mirror(f.index, f.row)
 }
 
@@ -111,7 +111,7 @@ func (t *table) remove(place int) {
 	t.pivot.Copy(f.row)
 	t.addOuter(inverse)
 	f.row.Scale(inverse)
-	f.row.Set(f.index, inverse.Sub(dd.Of(f.precision)))
+	f.row.Set(f.index, inverse.Sub(dd.Of(f.invVariance)))
 	t.mirror(f.index, f.row)
 }
 

@@ -55,9 +55,9 @@ type Target struct {
 	Square dd.Float
 	Dual   bool
 
-	Noise Noise
-	Rows  float64 // N − F
-	Bare  bool    // maximise the evidence without the prior on g
+	Noise    Noise
+	FreeRows float64 // N − F
+	Bare     bool    // maximise the evidence without the prior on g
 }
 
 // curve is the objective of one target, as a function of log g. Its vector is
@@ -114,7 +114,7 @@ func (c *curve) value(g float64) float64 {
 	if c.Noise.Var > 0 {
 		misfit = misfit.Sub(c.leastMisfit) // a constant here, which could swamp the rest
 	}
-	value := c.Noise.At(g*c.typical).LogLikelihood(c.Rows, misfit.Hi) - c.shifted.LogDet(c.shift(g))/2
+	value := c.Noise.At(g*c.typical).LogLikelihood(c.FreeRows, misfit.Hi) - c.shifted.LogDet(c.shift(g))/2
 	if !c.Bare {
 		value += math.Log(g)/2 - math.Log1p(g)
 	}
@@ -140,11 +140,11 @@ func (t *Target) slopeOf(g, penalty float64, params, misfit, growth dd.Float) fl
 	slope := params
 	switch noise := t.Noise.At(penalty); {
 	case noise.IsIntegrated():
-		slope = slope.Sub(growth.Div(misfit.Add(dd.Of(2 * noise.B))).Scale(noise.DoF(t.Rows)))
+		slope = slope.Sub(growth.Div(misfit.Add(dd.Of(2 * noise.B))).Scale(noise.DoF(t.FreeRows)))
 	case t.Noise.Var > 0:
 		slope = slope.Sub(growth.Div(dd.Of(noise.Var)))
 	default: // σn² grows with λ
-		slope = slope.Add(misfit.Sub(growth).Div(dd.Of(noise.Var))).Sub(dd.Of(t.Rows))
+		slope = slope.Add(misfit.Sub(growth).Div(dd.Of(noise.Var))).Sub(dd.Of(t.FreeRows))
 	}
 	if !t.Bare {
 		slope = slope.Add(dd.Sum(1, -2*g/(1+g)))
@@ -168,5 +168,5 @@ func (c *curve) misfitError(g, misfit float64) float64 {
 	if c.Dual {
 		return 0
 	}
-	return c.precision.Epsilon() * (c.Square.Hi + c.norm*c.shifted.Square.Hi) * c.yUnit / c.Noise.At(g*c.typical).Yardstick(c.Rows, misfit)
+	return c.precision.Epsilon() * (c.Square.Hi + c.norm*c.shifted.Square.Hi) * c.yUnit / c.Noise.At(g*c.typical).MisfitScale(c.FreeRows, misfit)
 }

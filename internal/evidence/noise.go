@@ -32,23 +32,25 @@ func (n Noise) At(penalty float64) Noise {
 func (n Noise) IsIntegrated() bool { return n.Var == 0 && n.PriorVar == 0 }
 
 // DoF returns ν for an integrated noise, and otherwise 0.
-func (n Noise) DoF(rows float64) float64 {
+func (n Noise) DoF(freeRows float64) float64 {
 	if n.IsIntegrated() {
-		return rows + 2*n.A
+		return freeRows + 2*n.A
 	}
 	return 0
 }
 
 // Variance returns σn², or the s² that stands for it.
-func (n Noise) Variance(rows, misfit float64) float64 {
+func (n Noise) Variance(freeRows, misfit float64) float64 {
 	if n.IsIntegrated() {
-		return (misfit + 2*n.B) / n.DoF(rows)
+		return (misfit + 2*n.B) / n.DoF(freeRows)
 	}
 	return n.Var
 }
 
-// Yardstick returns the size against which an error in the misfit counts.
-func (n Noise) Yardstick(rows, misfit float64) float64 { return misfit + 2*n.B + max(1, rows)*n.Var }
+// MisfitScale returns the size against which an error in the misfit counts.
+func (n Noise) MisfitScale(freeRows, misfit float64) float64 {
+	return misfit + 2*n.B + max(1, freeRows)*n.Var
+}
 
 // leastMisfit stands for the misfit of a perfect fit, whose evidence is
 // unbounded. A finite number can still be compared, and written as JSON.
@@ -56,8 +58,8 @@ const leastMisfit = 1e-300
 
 // LogLikelihood returns the log of (2πσn²)^(−rows/2)·exp(−misfit/2σn²), or of
 // its average over σn².
-func (n Noise) LogLikelihood(rows, misfit float64) float64 {
-	half := rows / 2
+func (n Noise) LogLikelihood(freeRows, misfit float64) float64 {
+	half := freeRows / 2
 	if !n.IsIntegrated() {
 		return -half*(math.Log(2*math.Pi)+studentt.Log(n.Var)) - misfit/(2*n.Var)
 	}

@@ -83,9 +83,9 @@ func (s *Spectrum) Search(t Target, tolerance float64) Peak {
 // Polish returns λ after a Newton step from an inner peak, given better values
 // there than the spectrum had: the effective number of parameters, the misfit,
 // and the prior's share of that.
-func (p Peak) Polish(t Target, params, misfit, pull float64) float64 {
+func (p Peak) Polish(t Target, params, misfit, priorMisfit float64) float64 {
 	const furthest = 1e-2
-	slope := t.slopeOf(p.g, p.Penalty, dd.Of(params), dd.Of(misfit), dd.Of(pull))
+	slope := t.slopeOf(p.g, p.Penalty, dd.Of(params), dd.Of(misfit), dd.Of(priorMisfit))
 	if step := -slope / p.curvature; math.Abs(slope) > t.leastSlope() && math.Abs(step) < furthest {
 		return p.Penalty * (1 + step)
 	}

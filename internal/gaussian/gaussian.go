@@ -41,7 +41,7 @@ func MLE(x mat.Matrix) (n Normal, bad int) {
 	sums := sumsOf(team, x)
 	dim := sums.Features()
 	units := make([]int, dim)
-	if sums.Overflow() >= 0 || slices.Contains(sums.IsFaint, true) {
+	if sums.Overflow() >= 0 || slices.Contains(sums.HasTiny, true) {
 		scaled := inUnits(x, nil)
 		sums, units = sumsOf(team, scaled), scaled.columnUnits
 	}

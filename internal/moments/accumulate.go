@@ -39,28 +39,28 @@ func Accumulate(team *parallel.Team, data *Data, p linalg.Precision) []*Sums {
 			Count: Count{data.N, weight, data.LogWeight},
 			XMean: means.Slice(0, d), YMean: means.At(d + t),
 			XX: gram.Block(0, d, 0, d), XY: linalg.NewVector(d, linalg.Extended), YY: gram.At(d+t, d+t),
-			Rounding: append(rounding[:d:d], rounding[d+t]), IsFaint: make([]bool, d+1),
+			Rounding: append(rounding[:d:d], rounding[d+t]), HasTiny: make([]bool, d+1),
 		}
 		for j := range d {
 			s.XY.Set(j, gram.At(j, d+t))
 		}
 		if t == 0 {
-			data.markFaint(w, &data.X, 0, s.IsFaint[:d], func(j int) float64 { return s.Squares(j, false) })
+			data.markTiny(w, &data.X, 0, s.HasTiny[:d], func(j int) float64 { return s.Squares(j, false) })
 		} else {
-			copy(s.IsFaint, all[0].IsFaint[:d])
+			copy(s.HasTiny, all[0].HasTiny[:d])
 		}
-		data.markFaint(w, &data.Y, t, s.IsFaint[d:], func(int) float64 { return s.Squares(d, false) })
+		data.markTiny(w, &data.Y, t, s.HasTiny[d:], func(int) float64 { return s.Squares(d, false) })
 		all[t] = s
 	}
 	return all
 }
 
-// markFaint tells columns of tiny values from columns of zeros, which have the
-// same sums. faint stands for the columns of v from first on.
-func (d *Data) markFaint(w *parallel.Worker, v *linalg.View, first int, faint []bool, squares func(j int) float64) {
+// markTiny tells columns of tiny values from columns of zeros, which have the
+// same sums. tiny stands for the columns of v from first on.
+func (d *Data) markTiny(w *parallel.Worker, v *linalg.View, first int, tiny []bool, squares func(j int) float64) {
 	var suspects []int
-	for j := range faint {
-		if squares(j) < Faint {
+	for j := range tiny {
+		if squares(j) < Tiny {
 			suspects = append(suspects, j)
 		}
 	}
@@ -69,7 +69,7 @@ func (d *Data) markFaint(w *parallel.Worker, v *linalg.View, first int, faint []
 	}
 	v.EachRow(w, 0, v.Rows, func(i int, row []float64) {
 		for _, j := range suspects {
-			faint[j] = faint[j] || row[first+j] != 0 && d.WeightOf(i) > 0
+			tiny[j] = tiny[j] || row[first+j] != 0 && d.WeightOf(i) > 0
 		}
 	})
 }

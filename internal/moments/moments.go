@@ -15,11 +15,11 @@ import (
 )
 
 // The range of sums of squares that leaves room to compute with them. Below
-// Faint, a column's squares are close enough to underflow to be watched; below
+// Tiny, a column's squares are close enough to underflow to be watched; below
 // Smallest, their sum cannot be trusted.
 const (
 	Largest  = 1e290
-	Faint    = 1e-200
+	Tiny     = 1e-200
 	Smallest = 1e-250
 )
 
@@ -41,7 +41,7 @@ type Sums struct {
 
 	// These have an entry for each column, and a last one for y.
 	Rounding []float64 // the error that float64 products left in its sum of squares
-	IsFaint  []bool    // it held values too small to square
+	HasTiny  []bool    // it held values too small to square
 }
 
 // New returns the sums of no rows.
@@ -51,7 +51,7 @@ func New(features int) *Sums {
 		XX:       linalg.NewMatrix(features, features, linalg.Extended),
 		XY:       linalg.NewVector(features, linalg.Extended),
 		Rounding: make([]float64, features+1),
-		IsFaint:  make([]bool, features+1),
+		HasTiny:  make([]bool, features+1),
 	}
 }
 
@@ -62,7 +62,7 @@ func (s *Sums) Features() int { return s.XMean.Len() }
 func (s *Sums) Clone() *Sums {
 	c := *s
 	c.XMean, c.XX, c.XY = s.XMean.Clone(linalg.Extended), s.XX.Clone(linalg.Extended), s.XY.Clone(linalg.Extended)
-	c.Rounding, c.IsFaint = slices.Clone(s.Rounding), slices.Clone(s.IsFaint)
+	c.Rounding, c.HasTiny = slices.Clone(s.Rounding), slices.Clone(s.HasTiny)
 	return &c
 }
 
@@ -97,7 +97,7 @@ func (s *Sums) Overflow() int {
 
 // Underflows reports whether the squares of column j are too small to be summed.
 func (s *Sums) Underflows(j int, centered bool) bool {
-	return s.IsFaint[j] && s.Squares(j, centered) < Smallest
+	return s.HasTiny[j] && s.Squares(j, centered) < Smallest
 }
 
 // IsExact reports whether every product was formed in double-double.

@@ -26,17 +26,17 @@ func OutOfRange(x []float64, y, weight float64) int {
 
 // Add adds a row that is in range, at a positive weight.
 func (s *Sums) Add(w *parallel.Worker, x []float64, y, weight float64) {
-	faint, logWeight := math.Sqrt(Faint), 0.0
+	tiny, logWeight := math.Sqrt(Tiny), 0.0
 	if weight != 1 {
-		faint, logWeight = faint/math.Sqrt(weight), studentt.Log(weight)
+		tiny, logWeight = tiny/math.Sqrt(weight), studentt.Log(weight)
 	}
 	for j, v := range x {
-		if math.Abs(v) < faint && v != 0 {
-			s.IsFaint[j] = true
+		if math.Abs(v) < tiny && v != 0 {
+			s.HasTiny[j] = true
 		}
 	}
-	if math.Abs(y) < faint && y != 0 {
-		s.IsFaint[len(x)] = true
+	if math.Abs(y) < tiny && y != 0 {
+		s.HasTiny[len(x)] = true
 	}
 	s.join(w, Count{1, dd.Of(weight), logWeight}, linalg.Floats(x), dd.Of(y))
 }
@@ -59,7 +59,7 @@ func (s *Sums) Merge(t *Sums) bool {
 	s.YY = s.YY.Add(t.YY)
 	for j := range s.Rounding {
 		s.Rounding[j] += t.Rounding[j]
-		s.IsFaint[j] = s.IsFaint[j] || t.IsFaint[j]
+		s.HasTiny[j] = s.HasTiny[j] || t.HasTiny[j]
 	}
 	w := parallel.Borrow()
 	defer w.Return()
@@ -95,7 +95,7 @@ func (s *Sums) Decay(gamma float64) {
 		gamma = 0
 		s.XMean.Clear()
 		s.YMean = dd.Float{}
-		clear(s.IsFaint)
+		clear(s.HasTiny)
 	}
 	s.Count = Count{s.N * gamma, s.Weight.Scale(gamma), s.LogWeight * gamma}
 	for i := range s.XX.Rows {

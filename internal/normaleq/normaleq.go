@@ -31,9 +31,9 @@ type Model struct {
 // Factor is A, factorised. It can be used again without allocating.
 type Factor struct {
 	Model
-	W     linalg.Matrix // lower triangular, with WᵀW = A⁻¹
-	Error float64       // V
-	Loss  float64       // Σ Aⱼⱼ(A⁻¹)ⱼⱼ, the factor by which rounding in A is magnified
+	InvFactor linalg.Matrix // W, lower triangular, with WᵀW = A⁻¹
+	Error     float64       // V
+	Loss      float64       // Σ Aⱼⱼ(A⁻¹)ⱼⱼ, the factor by which rounding in A is magnified
 
 	r        linalg.Matrix
 	diagonal []float64
@@ -43,7 +43,7 @@ type Factor struct {
 // NewFactor makes room for d coefficients.
 func NewFactor(model Model, d int, p linalg.Precision) *Factor {
 	return &Factor{
-		Model: model, W: linalg.NewMatrix(d, d, p), r: linalg.NewMatrix(d, d, p),
+		Model: model, InvFactor: linalg.NewMatrix(d, d, p), r: linalg.NewMatrix(d, d, p),
 		diagonal: make([]float64, d), errs: make([]float64, d),
 	}
 }
@@ -65,20 +65,20 @@ func (f *Factor) Factorize(team *parallel.Team, s *moments.Sums, tolerance float
 
 	// A failed pivot may be the fault of an earlier column, so look at those too.
 	done := linalg.Cholesky(team, f.r)
-	w := f.W.Block(0, done, 0, done)
-	linalg.Invert(team, w, f.r.Block(0, done, 0, done))
+	inverse := f.InvFactor.Block(0, done, 0, done)
+	linalg.Invert(team, inverse, f.r.Block(0, done, 0, done))
 	for j := range done {
 		if f.Prior.Variance(j) == 0 {
-			w.Set(j, j, dd.Float{})
+			inverse.Set(j, j, dd.Float{})
 		}
 	}
-	f.Error, bad = linalg.Sensitivity(w, f.errs, tolerance)
-	f.Loss, _ = linalg.Sensitivity(w, f.diagonal, 0)
+	f.Error, bad = linalg.Sensitivity(inverse, f.errs, tolerance)
+	f.Loss, _ = linalg.Sensitivity(inverse, f.diagonal, 0)
 	if f.Penalty == 0 {
 		for j := range f.diagonal {
 			f.diagonal[j] = s.Squares(j, false)
 		}
-		if _, dependent := linalg.Sensitivity(w, f.diagonal, RankLimit); dependent >= 0 && (bad < 0 || dependent < bad) {
+		if _, dependent := linalg.Sensitivity(inverse, f.diagonal, RankLimit); dependent >= 0 && (bad < 0 || dependent < bad) {
 			return dependent
 		}
 	}
@@ -136,8 +136,8 @@ func (f *Factor) solve(b linalg.Vector) dd.Float {
 	return explained
 }
 
-// Pull sets dst to λS⁻¹δ, and returns λδᵀS⁻¹δ: the prior's share of the misfit.
-func (m Model) Pull(dst, slope linalg.Vector) dd.Float {
+// PriorGradient sets dst to λS⁻¹δ, and returns λδᵀS⁻¹δ: the prior's share of the misfit.
+func (m Model) PriorGradient(dst, slope linalg.Vector) dd.Float {
 	if m.Penalty == 0 {
 		dst.Clear()
 		return dd.Float{}
@@ -155,10 +155,10 @@ func (m Model) Pull(dst, slope linalg.Vector) dd.Float {
 // double-double. That repairs the means and the misfit, but not the variances.
 func (f *Factor) Refine(team *parallel.Team, sol *Solution, data *moments.Data, target int, s *moments.Sums) {
 	d := f.r.Rows
-	gradient, pull := linalg.NewVector(d, linalg.Extended), linalg.NewVector(d, linalg.Extended)
+	gradient, fromPrior := linalg.NewVector(d, linalg.Extended), linalg.NewVector(d, linalg.Extended)
 	square, offset := moments.Residuals(team, data, target, s, f.Centered, sol.Slope, gradient)
-	square = square.Add(f.Pull(pull, sol.Slope))
-	gradient.Sub(pull)
+	square = square.Add(f.PriorGradient(fromPrior, sol.Slope))
+	gradient.Sub(fromPrior)
 
 	step := gradient.Clone(f.r.Precision())
 	gained := f.solve(step)

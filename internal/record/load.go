@@ -73,7 +73,7 @@ func (l *Loader) Sums(s *Sums) *moments.Sums {
 	return &moments.Sums{
 		Count: l.Count(s.Count), XMean: l.Vector("xMean", s.XMean, d, linalg.Extended), YMean: dd.Float(s.YMean),
 		XX: l.Matrix("xx", s.XX, d, d, Upper, linalg.Extended), XY: l.Vector("xy", s.XY, d, linalg.Extended), YY: dd.Float(s.YY),
-		Rounding: l.Sizes("rounding", s.Rounding, d+1), IsFaint: s.Faint,
+		Rounding: l.Sizes("rounding", s.Rounding, d+1), HasTiny: s.Faint,
 	}
 }
 

@@ -75,6 +75,6 @@ func OfSums(s *moments.Sums) *Sums {
 	return &Sums{
 		Count: OfCount(s.Count), XMean: OfVector(s.XMean), YMean: OfNumber(s.YMean),
 		XX: OfMatrix(s.XX, Upper), XY: OfVector(s.XY), YY: OfNumber(s.YY),
-		Rounding: Floats(nil, s.Rounding), Faint: append([]bool(nil), s.IsFaint...),
+		Rounding: Floats(nil, s.Rounding), Faint: append([]bool(nil), s.HasTiny...),
 	}
 }
