@@ -9,12 +9,13 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr"
+	"github.com/blr/blr/internal/testkit"
 )
 
 var givenVariances = []blr.Option{blr.NoiseVar(1), blr.PriorVar(1), blr.Intercept()}
 
 func fitting(x mat.Matrix, y []float64, opts ...blr.Option) func() {
-	return func() { must(blr.Fit(x, y, opts...)) }
+	return func() { testkit.Must(blr.Fit(x, y, opts...)) }
 }
 
 // byTurns times f and peer alternately, and reports the best time of f and the
@@ -37,7 +38,7 @@ func byTurns(b *testing.B, f, peer func(), unit string) {
 func BenchmarkAgainstGonum(b *testing.B) {
 	for _, shape := range [][2]int{{100_000, 128}, {4000, 500}, {300, 10_000}} {
 		b.Run(fmt.Sprintf("%dx%d", shape[0], shape[1]), func(b *testing.B) {
-			x, y := randomData(seeded(1), shape[0], shape[1])
+			x, y := testkit.RandomData(testkit.Seeded(1), shape[0], shape[1])
 			side := x.T()
 			if shape[0] < shape[1] {
 				side = x
@@ -58,7 +59,7 @@ func BenchmarkCrossover(b *testing.B) {
 	const n = 400
 	for _, d := range []int{100, 200, 300, 400, 533, 800, 1600} {
 		b.Run(fmt.Sprintf("%dx%d", n, d), func(b *testing.B) {
-			x, y := randomData(seeded(1), n, d)
+			x, y := testkit.RandomData(testkit.Seeded(1), n, d)
 			byTurns(b, fitting(x, y, append(givenVariances, blr.Force(blr.Primal))...),
 				fitting(x, y, append(givenVariances, blr.Force(blr.Dual))...), "dual/primal")
 		})
@@ -68,31 +69,31 @@ func BenchmarkCrossover(b *testing.B) {
 func BenchmarkFit(b *testing.B) {
 	for _, shape := range [][2]int{{20, 3}, {442, 10}, {1_000_000, 16}, {100_000, 128}, {20_000, 1000}, {500, 20_000}} {
 		b.Run(fmt.Sprintf("%dx%d", shape[0], shape[1]), func(b *testing.B) {
-			x, y := randomData(seeded(1), shape[0], shape[1])
+			x, y := testkit.RandomData(testkit.Seeded(1), shape[0], shape[1])
 			b.ReportAllocs()
 			for b.Loop() {
-				must(blr.Fit(x, y, givenVariances...))
+				testkit.Must(blr.Fit(x, y, givenVariances...))
 			}
 		})
 	}
 }
 
 func BenchmarkPredict(b *testing.B) {
-	x, y := randomData(seeded(1), 1000, 32)
-	post := must(blr.Fit(x, y, givenVariances...))
+	x, y := testkit.RandomData(testkit.Seeded(1), 1000, 32)
+	post := testkit.Must(blr.Fit(x, y, givenVariances...))
 	b.ReportAllocs()
 	for b.Loop() {
-		must(post.Predict(x.RawRowView(0)))
+		testkit.Must(post.Predict(x.RawRowView(0)))
 	}
 }
 
 func BenchmarkPredictBatch(b *testing.B) {
 	for _, shape := range [][2]int{{100_000, 128}, {300, 5000}} {
 		b.Run(fmt.Sprintf("%dx%d", shape[0], shape[1]), func(b *testing.B) {
-			x, y := randomData(seeded(1), shape[0], shape[1])
-			post := must(blr.Fit(x, y, givenVariances...))
+			x, y := testkit.RandomData(testkit.Seeded(1), shape[0], shape[1])
+			post := testkit.Must(blr.Fit(x, y, givenVariances...))
 			for b.Loop() {
-				must(post.PredictBatch(nil, x))
+				testkit.Must(post.PredictBatch(nil, x))
 			}
 		})
 	}
@@ -102,8 +103,8 @@ func BenchmarkPredictBatch(b *testing.B) {
 func BenchmarkAddBatch(b *testing.B) {
 	for _, shape := range [][2]int{{1_000_000, 16}, {100_000, 128}, {5000, 1000}} {
 		b.Run(fmt.Sprintf("%dx%d", shape[0], shape[1]), func(b *testing.B) {
-			x, y := randomData(seeded(1), shape[0], shape[1])
-			byTurns(b, fitting(x, y, givenVariances...), func() { ok(new(blr.Stats).AddBatch(x, y, nil)) }, "AddBatch/Fit")
+			x, y := testkit.RandomData(testkit.Seeded(1), shape[0], shape[1])
+			byTurns(b, fitting(x, y, givenVariances...), func() { testkit.OK(new(blr.Stats).AddBatch(x, y, nil)) }, "AddBatch/Fit")
 		})
 	}
 }
@@ -114,13 +115,13 @@ func BenchmarkOnline(b *testing.B) {
 	for _, d := range []int{32, 256} {
 		for _, gamma := range []float64{1, 0.999} {
 			b.Run(fmt.Sprintf("D=%d/gamma=%v", d, gamma), func(b *testing.B) {
-				x, y := randomData(seeded(1), 1024, d)
-				online := must(blr.NewOnline(d, unitVariances...))
+				x, y := testkit.RandomData(testkit.Seeded(1), 1024, d)
+				online := testkit.Must(blr.NewOnline(d, testkit.UnitVariances...))
 				b.ReportAllocs()
 				for i := 0; b.Loop(); i = (i + 1) % len(y) {
-					ok(online.Decay(gamma))
-					must(online.Predict(x.RawRowView(i)))
-					ok(online.Add(x.RawRowView(i), y[i]))
+					testkit.OK(online.Decay(gamma))
+					testkit.Must(online.Predict(x.RawRowView(i)))
+					testkit.OK(online.Add(x.RawRowView(i), y[i]))
 				}
 			})
 		}
@@ -135,21 +136,21 @@ func BenchmarkCliffs(b *testing.B) {
 	}
 	for _, d := range []int{1, 5, 37, 333} {
 		n := 8_000_000 / (d + 7)
-		x, y := randomData(seeded(1), n, d)
-		evenX, evenY := randomData(seeded(1), n, (d+3)&^3)
+		x, y := testkit.RandomData(testkit.Seeded(1), n, d)
+		evenX, evenY := testkit.RandomData(testkit.Seeded(1), n, (d+3)&^3)
 		against(fmt.Sprintf("%dx%d/odd", n, d), fitting(evenX, evenY, givenVariances...), fitting(x, y, givenVariances...))
 	}
 	for _, shape := range [][2]int{{1_000_000, 16}, {100_000, 128}, {5000, 1000}, {500, 20_000}} {
-		rng, name := seeded(1), fmt.Sprintf("%dx%d/", shape[0], shape[1])
-		x, y := randomData(rng, shape[0], shape[1])
+		rng, name := testkit.Seeded(1), fmt.Sprintf("%dx%d/", shape[0], shape[1])
+		x, y := testkit.RandomData(rng, shape[0], shape[1])
 		plain := fitting(x, y, givenVariances...)
 		against(name+"transposed", plain, fitting(mat.DenseCopyOf(x.T()).T(), y, givenVariances...))
-		against(name+"weights", plain, fitting(x, y, append(givenVariances, blr.Weights(randomWeights(rng, len(y))))...))
+		against(name+"weights", plain, fitting(x, y, append(givenVariances, blr.Weights(testkit.RandomWeights(rng, len(y))))...))
 
 		var correlated mat.Dense
-		shared := normals(rng, len(y))
+		shared := testkit.Normals(rng, len(y))
 		correlated.Apply(func(i, _ int, v float64) float64 { return math.Sqrt(0.999)*shared[i] + math.Sqrt(0.001)*v }, x)
-		itsY := observe(rng, &correlated, normals(rng, shape[1]), 1)
+		itsY := testkit.Observe(rng, &correlated, testkit.Normals(rng, shape[1]), 1)
 		against(name+"correlated", plain, fitting(&correlated, itsY, givenVariances...))
 		against(name+"correlated,learned", fitting(x, y, blr.Intercept()), fitting(&correlated, itsY, blr.Intercept()))
 	}
@@ -159,7 +160,7 @@ func BenchmarkCliffs(b *testing.B) {
 func BenchmarkExtended(b *testing.B) {
 	for _, shape := range [][2]int{{200_000, 12}, {20_000, 128}} {
 		b.Run(fmt.Sprintf("%dx%d", shape[0], shape[1]), func(b *testing.B) {
-			x, y := randomData(seeded(1), shape[0], shape[1])
+			x, y := testkit.RandomData(testkit.Seeded(1), shape[0], shape[1])
 			hard := mat.DenseCopyOf(x)
 			for i := range y {
 				hard.Set(i, 1, x.At(i, 0)+1e-6*x.At(i, 1))
@@ -172,10 +173,10 @@ func BenchmarkExtended(b *testing.B) {
 func BenchmarkLearn(b *testing.B) {
 	for _, shape := range [][2]int{{442, 10}, {5000, 1000}, {300, 5000}} {
 		b.Run(fmt.Sprintf("%dx%d", shape[0], shape[1]), func(b *testing.B) {
-			x, y := randomData(seeded(1), shape[0], shape[1])
+			x, y := testkit.RandomData(testkit.Seeded(1), shape[0], shape[1])
 			b.ReportAllocs()
 			for b.Loop() {
-				must(blr.Fit(x, y, blr.Intercept()))
+				testkit.Must(blr.Fit(x, y, blr.Intercept()))
 			}
 		})
 	}

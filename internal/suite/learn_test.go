@@ -1,4 +1,4 @@
-package blr_test
+package suite
 
 import (
 	"fmt"
@@ -12,6 +12,7 @@ import (
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/diabetes"
 	"github.com/blr/blr/internal/oracle"
+	"github.com/blr/blr/internal/testkit"
 )
 
 // dataA returns six points near a line, with x and y in the given units.
@@ -22,22 +23,11 @@ func dataA(xUnit, yUnit float64) (*mat.Dense, []float64) {
 	return mat.NewDense(6, 1, x), y
 }
 
-// varianceRows is each way to leave a variance open.
-var varianceRows = map[string]oracle.Options{
-	"nothing given": {},
-	"NoiseVar":      {NoiseVar: ptr(0.8)},
-	"PriorVar":      {PriorVar: ptr(1.3)},
-	"Penalty":       {Penalty: ptr(0.6)},
-	"NoisePrior":    {NoisePrior: []float64{2.5, 1.5}},
-	"firm noise":    {NoisePrior: []float64{1e12, 2e12}, Penalty: ptr(0.6)},
-	"MaxEvidence":   {MaxEvidence: true, NoiseVar: ptr(0.8)},
-}
-
 func TestEveryWayToGiveVariancesMatchesTheOracle(t *testing.T) {
 	for _, shape := range [][2]int{{4, 1}, {23, 6}, {11, 11}, {9, 22}} {
 		n, d := shape[0], shape[1]
-		for row, base := range varianceRows {
-			priors := withPriors(n, d, base)
+		for row, base := range testkit.VarianceRows {
+			priors := testkit.WithPriors(n, d, base)
 			standardized := priors["weighted"]
 			standardized.Standardize = true
 			priors["standardized"] = standardized
@@ -47,7 +37,7 @@ func TestEveryWayToGiveVariancesMatchesTheOracle(t *testing.T) {
 				}
 				t.Run(fmt.Sprintf("%dx%d/%s/%s", n, d, row, name), func(t *testing.T) {
 					t.Parallel()
-					checkAgainstOracle(t, randomProblem(n+d, n, d, o), 1e-9)
+					testkit.CheckAgainstOracle(t, testkit.RandomProblem(n+d, n, d, o), 1e-9)
 				})
 			}
 		}
@@ -56,8 +46,8 @@ func TestEveryWayToGiveVariancesMatchesTheOracle(t *testing.T) {
 
 func TestLearningInFloat64MatchesTheOracle(t *testing.T) {
 	for _, shape := range [][2]int{{1300, 30}, {75, 120}} {
-		o := oracle.Options{Intercept: true, Standardize: true, Weights: randomWeights(seeded(1), shape[0])}
-		checkAgainstOracle(t, randomProblem(2, shape[0], shape[1], o), 1e-9)
+		o := oracle.Options{Intercept: true, Standardize: true, Weights: testkit.RandomWeights(testkit.Seeded(1), shape[0])}
+		testkit.CheckAgainstOracle(t, testkit.RandomProblem(2, shape[0], shape[1], o), 1e-9)
 	}
 }
 
@@ -66,15 +56,15 @@ func TestLearningInFloat64MatchesTheOracle(t *testing.T) {
 func TestTheSearchFindsTheHigherOfTwoPeaks(t *testing.T) {
 	var penalties []float64
 	for _, effect := range []float64{0.3, 3} {
-		rng := seeded(20)
-		x := normalMatrix(rng, 60, 2)
-		y := observe(rng, x, []float64{2, effect}, 1)
+		rng := testkit.Seeded(20)
+		x := testkit.NormalMatrix(rng, 60, 2)
+		y := testkit.Observe(rng, x, []float64{2, effect}, 1)
 		for i := range 60 {
 			x.Set(i, 1, 1e-6*x.At(i, 1))
 		}
-		p := oracle.Problem{X: rowsOf(x), Y: y, At: rowsOf(x)[:2]}
-		checkAgainstOracle(t, p, 1e-9)
-		penalties = append(penalties, must(blr.Fit(x, y)).Penalty())
+		p := oracle.Problem{X: testkit.RowsOf(x), Y: y, At: testkit.RowsOf(x)[:2]}
+		testkit.CheckAgainstOracle(t, p, 1e-9)
+		penalties = append(penalties, testkit.Must(blr.Fit(x, y)).Penalty())
 	}
 	if penalties[0] < 1e-2 || penalties[1] > 1e-10 {
 		t.Errorf("penalties %v, want one at each peak", penalties)
@@ -83,11 +73,11 @@ func TestTheSearchFindsTheHigherOfTwoPeaks(t *testing.T) {
 
 func TestFlatPriorIsOrdinaryLeastSquares(t *testing.T) {
 	x, y := dataA(1, 1)
-	post := must(blr.Fit(x, y, blr.Penalty(0), blr.Intercept()))
-	checkClose(t, "mean", post.Mean(), []float64{0.08, 0.97714286}, 1e-8)
-	checkNear(t, "the slope's scale", post.Marginals()[1].Scale, 0.0397954, 2e-6)
-	lo, hi := must(post.Predict([]float64{3.5})).Interval(0.95)
-	checkClose(t, "interval", []float64{3.5 - lo, hi - 3.5}, []float64{0.4992, 0.4992}, 1e-4)
+	post := testkit.Must(blr.Fit(x, y, blr.Penalty(0), blr.Intercept()))
+	testkit.CheckClose(t, "mean", post.Mean(), []float64{0.08, 0.97714286}, 1e-8)
+	testkit.CheckNear(t, "the slope's scale", post.Marginals()[1].Scale, 0.0397954, 2e-6)
+	lo, hi := testkit.Must(post.Predict([]float64{3.5})).Interval(0.95)
+	testkit.CheckClose(t, "interval", []float64{3.5 - lo, hi - 3.5}, []float64{0.4992, 0.4992}, 1e-4)
 	if post.DoF() != 4 || !math.IsInf(post.PriorVars()[0], 1) {
 		t.Errorf("ν = %v and prior variance %v, want 4 and +Inf", post.DoF(), post.PriorVars()[0])
 	}
@@ -98,13 +88,13 @@ func TestResultsScaleWithY(t *testing.T) {
 		x, y := dataA(1, 1)
 		at := [][]float64{{3.5}, {20}}
 		for _, unit := range []float64{1e6, 1e-3, 1e100, 1e-100} {
-			want := answerOf(must(blr.Fit(x, y, opts...)), at)
+			want := testkit.AnswerOf(testkit.Must(blr.Fit(x, y, opts...)), at)
 			for _, values := range [][]float64{want.Mean, want.Scale, want.PredMean, want.PredScale, want.LatentScale} {
 				floats.Scale(unit, values)
 			}
 			want.NoiseVar, want.LogEvidence = want.NoiseVar*unit*unit, want.LogEvidence-want.DoF*math.Log(unit)
 			_, scaled := dataA(1, unit)
-			checkAnswer(t, answerOf(must(blr.Fit(x, scaled, opts...)), at), want, 1e-11)
+			testkit.CheckAnswer(t, testkit.AnswerOf(testkit.Must(blr.Fit(x, scaled, opts...)), at), want, 1e-11)
 		}
 	}
 }
@@ -114,17 +104,17 @@ func TestRowsOfWeightZeroAreAbsent(t *testing.T) {
 	longX, longY := mat.NewDense(8, 1, []float64{1, 2, 3, 4, 5, 6, 7, 8}), append(y[:6:6], 0, 0)
 	weights, at := blr.Weights([]float64{1, 1, 1, 1, 1, 1, 0, 0}), [][]float64{{7}}
 	for _, opt := range []blr.Option{blr.Penalty(0), blr.Standardize(), blr.ARD(), blr.Force(blr.Dual)} {
-		want := answerOf(must(blr.Fit(x, y, opt, blr.Intercept())), at)
-		checkAnswer(t, answerOf(must(blr.Fit(longX, longY, opt, blr.Intercept(), weights)), at), want, 1e-12)
+		want := testkit.AnswerOf(testkit.Must(blr.Fit(x, y, opt, blr.Intercept())), at)
+		testkit.CheckAnswer(t, testkit.AnswerOf(testkit.Must(blr.Fit(longX, longY, opt, blr.Intercept(), weights)), at), want, 1e-12)
 	}
 }
 
 func TestPerfectFitsGiveTheirMeansAndNoNaN(t *testing.T) {
-	rng := seeded(21)
+	rng := testkit.Seeded(21)
 	tall, _ := dataA(1, 1)
-	repeated := normalMatrix(rng, 30, 3)
+	repeated := testkit.NormalMatrix(rng, 30, 3)
 	repeated.SetCol(2, mat.Col(nil, 0, repeated))
-	for name, x := range map[string]*mat.Dense{"tall": tall, "wide": normalMatrix(rng, 6, 15), "repeated": repeated, "large": normalMatrix(rng, 3000, 25)} {
+	for name, x := range map[string]*mat.Dense{"tall": tall, "wide": testkit.NormalMatrix(rng, 6, 15), "repeated": repeated, "large": testkit.NormalMatrix(rng, 3000, 25)} {
 		n, d := x.Dims()
 		targets := [][]float64{slices.Repeat([]float64{5}, n), slices.Repeat([]float64{5e-6}, n), make([]float64, n)}
 		if n > d {
@@ -136,11 +126,11 @@ func TestPerfectFitsGiveTheirMeansAndNoNaN(t *testing.T) {
 				if err != nil {
 					t.Fatalf("%s: %v", name, err)
 				}
-				pred, size := must(post.Predict(x.RawRowView(1))), floats.Norm(y, math.Inf(1))
+				pred, size := testkit.Must(post.Predict(x.RawRowView(1))), floats.Norm(y, math.Inf(1))
 				if !(math.Abs(pred.Mean-y[1]) <= 1e-14*size && pred.Scale <= 1e-10*size) {
 					t.Errorf("%s: predicted %+v for %v", name, pred, y[1])
 				}
-				if s := must(post.Summary()); math.IsNaN(s.LogEvidence+s.R2+s.EffectiveParams+s.Params[1].Scale) || math.IsInf(s.LogEvidence, 0) {
+				if s := testkit.Must(post.Summary()); math.IsNaN(s.LogEvidence+s.R2+s.EffectiveParams+s.Params[1].Scale) || math.IsInf(s.LogEvidence, 0) {
 					t.Errorf("%s: %v", name, s)
 				}
 			}
@@ -150,8 +140,8 @@ func TestPerfectFitsGiveTheirMeansAndNoNaN(t *testing.T) {
 
 func TestWideDataKeepsItsNoise(t *testing.T) {
 	for seed := range 20 {
-		x, y := randomData(seeded(seed), 40, 200)
-		if noiseVar := must(blr.Fit(x, y, blr.Intercept())).NoiseVar(); noiseVar < 0.5 {
+		x, y := testkit.RandomData(testkit.Seeded(seed), 40, 200)
+		if noiseVar := testkit.Must(blr.Fit(x, y, blr.Intercept())).NoiseVar(); noiseVar < 0.5 {
 			t.Errorf("seed %d: the noise variance collapsed to %g", seed, noiseVar)
 		}
 	}
@@ -160,10 +150,10 @@ func TestWideDataKeepsItsNoise(t *testing.T) {
 // The figures are scikit-learn's; internal/compare/accuracy.py prints them.
 func TestMaxEvidenceAgreesWithBayesianRidge(t *testing.T) {
 	x, y, _ := diabetes.Load()
-	post := must(blr.Fit(x, y, blr.Intercept(), blr.MaxEvidence()))
-	checkNear(t, "alpha_", 1/post.NoiseVar(), 0.000323262952972, 1e-9)
-	checkNear(t, "lambda_", 1/post.PriorVars()[0], 0.0827925199034, 1e-9)
-	checkClose(t, "coef_", post.Mean()[1:], []float64{
+	post := testkit.Must(blr.Fit(x, y, blr.Intercept(), blr.MaxEvidence()))
+	testkit.CheckNear(t, "alpha_", 1/post.NoiseVar(), 0.000323262952972, 1e-9)
+	testkit.CheckNear(t, "lambda_", 1/post.PriorVars()[0], 0.0827925199034, 1e-9)
+	testkit.CheckClose(t, "coef_", post.Mean()[1:], []float64{
 		-0.0436669110273, -5.8224611221, 6.07225715929, 1.05642726546, 1.16510297069,
 		-1.2974849444, -2.03456558434, 0.81746751833, 3.22115884091, 0.350032032778,
 	}, 1e-9)
@@ -171,17 +161,17 @@ func TestMaxEvidenceAgreesWithBayesianRidge(t *testing.T) {
 
 func TestFitMultiIsFitForEachColumn(t *testing.T) {
 	for _, shape := range [][3]int{{30, 4, 131}, {8, 13, 3}, {2000, 30, 3}, {90, 140, 3}} {
-		rng := seeded(22)
+		rng := testkit.Seeded(22)
 		n, d, targets := shape[0], shape[1], shape[2]
-		x, y := normalMatrix(rng, n, d), mat.NewDense(n, targets, nil)
+		x, y := testkit.NormalMatrix(rng, n, d), mat.NewDense(n, targets, nil)
 		for k := range targets {
-			y.SetCol(k, observe(rng, x, normals(rng, d), []float64{1, 1e-6, 5}[k%3])) // the second must climb
+			y.SetCol(k, testkit.Observe(rng, x, testkit.Normals(rng, d), []float64{1, 1e-6, 5}[k%3])) // the second must climb
 		}
-		at := rowsOf(x)[:2]
-		for _, opt := range []blr.Option{blr.Standardize(), blr.Penalty(2), blr.PriorMean(normals(rng, d))} {
-			opts := []blr.Option{opt, blr.Intercept(), blr.Weights(randomWeights(rng, n))}
-			for k, post := range must(blr.FitMulti(x, y, opts...)) {
-				checkAnswer(t, answerOf(post, at), answerOf(must(blr.Fit(x, mat.Col(nil, k, y), opts...)), at), 1e-9)
+		at := testkit.RowsOf(x)[:2]
+		for _, opt := range []blr.Option{blr.Standardize(), blr.Penalty(2), blr.PriorMean(testkit.Normals(rng, d))} {
+			opts := []blr.Option{opt, blr.Intercept(), blr.Weights(testkit.RandomWeights(rng, n))}
+			for k, post := range testkit.Must(blr.FitMulti(x, y, opts...)) {
+				testkit.CheckAnswer(t, testkit.AnswerOf(post, at), testkit.AnswerOf(testkit.Must(blr.Fit(x, mat.Col(nil, k, y), opts...)), at), 1e-9)
 			}
 		}
 	}
@@ -189,7 +179,7 @@ func TestFitMultiIsFitForEachColumn(t *testing.T) {
 
 // covered returns the share of y within the 95% intervals at the rows of x.
 func covered(post *blr.Posterior, x mat.Matrix, y []float64) float64 {
-	return must(blr.Score(must(post.PredictBatch(nil, x)), y)).Coverage95
+	return testkit.Must(blr.Score(testkit.Must(post.PredictBatch(nil, x)), y)).Coverage95
 }
 
 // Run with -v for the figures in docs/accuracy.md.
@@ -198,13 +188,13 @@ func TestIntervalsCover(t *testing.T) {
 	for _, shape := range [][2]int{{8, 2}, {15, 8}, {30, 25}, {20, 100}} {
 		t.Run(fmt.Sprintf("%dx%d", shape[0], shape[1]), func(t *testing.T) {
 			t.Parallel()
-			rng := seeded(23)
+			rng := testkit.Seeded(23)
 			var atNew, atTraining float64
 			for range trials {
-				x, at, coef := normalMatrix(rng, shape[0], shape[1]), normalMatrix(rng, 10, shape[1]), normals(rng, shape[1])
-				post := must(blr.Fit(x, observe(rng, x, coef, 1), blr.Intercept(), blr.Standardize()))
-				atNew += covered(post, at, observe(rng, at, coef, 1)) / trials
-				atTraining += covered(post, x, observe(rng, x, coef, 1)) / trials
+				x, at, coef := testkit.NormalMatrix(rng, shape[0], shape[1]), testkit.NormalMatrix(rng, 10, shape[1]), testkit.Normals(rng, shape[1])
+				post := testkit.Must(blr.Fit(x, testkit.Observe(rng, x, coef, 1), blr.Intercept(), blr.Standardize()))
+				atNew += covered(post, at, testkit.Observe(rng, at, coef, 1)) / trials
+				atTraining += covered(post, x, testkit.Observe(rng, x, coef, 1)) / trials
 			}
 			if t.Logf("coverage %.3f at new rows, %.3f at training rows", atNew, atTraining); min(atNew, atTraining) < 0.91 {
 				t.Error("want at least 0.91")
@@ -216,11 +206,11 @@ func TestIntervalsCover(t *testing.T) {
 // With as many parameters as rows, the bare evidence is often flat towards λ = 0.
 func TestRoundingMakesNoPeaksOnAPlateau(t *testing.T) {
 	for seed := range 100 {
-		x, y := randomData(seeded(seed), 6, 5+seed%2)
-		s := must(must(blr.Fit(x, y, blr.Intercept(), blr.MaxEvidence())).Summary())
+		x, y := testkit.RandomData(testkit.Seeded(seed), 6, 5+seed%2)
+		s := testkit.Must(testkit.Must(blr.Fit(x, y, blr.Intercept(), blr.MaxEvidence())).Summary())
 		if s.Penalty < 1e-10 && (s.Penalty > 1e-22 || len(s.Warnings) == 0) {
 			t.Errorf("seed %d: λ = %g, with warnings %q", seed, s.Penalty, s.Warnings)
 		}
-		must(blr.LeaveOneOut(x, y, blr.Intercept(), blr.MaxEvidence()))
+		testkit.Must(blr.LeaveOneOut(x, y, blr.Intercept(), blr.MaxEvidence()))
 	}
 }

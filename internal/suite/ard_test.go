@@ -1,4 +1,4 @@
-package blr_test
+package suite
 
 import (
 	"fmt"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/oracle"
+	"github.com/blr/blr/internal/testkit"
 )
 
 // sparseCoef has effects of 1 to 3, of either sign, in its first few entries.
@@ -35,29 +36,29 @@ func TestARDIsALocalMaximumOfThePricedEvidence(t *testing.T) {
 	for _, shape := range [][2]int{{25, 6}, {12, 15}} {
 		n, d := shape[0], shape[1]
 		for name, o := range map[string]oracle.Options{
-			"integrated": {Intercept: true, Weights: randomWeights(seeded(1), n)},
-			"NoiseVar":   {NoiseVar: ptr(0.9), PriorMean: slices.Repeat([]float64{0.1}, d)},
+			"integrated": {Intercept: true, Weights: testkit.RandomWeights(testkit.Seeded(1), n)},
+			"NoiseVar":   {NoiseVar: testkit.Ptr(0.9), PriorMean: slices.Repeat([]float64{0.1}, d)},
 			"NoisePrior": {NoisePrior: []float64{2, 3}},
 		} {
 			t.Run(fmt.Sprintf("%dx%d/%s", n, d, name), func(t *testing.T) {
 				t.Parallel()
-				rng := seeded(30)
-				x := normalMatrix(rng, n, d)
+				rng := testkit.Seeded(30)
+				x := testkit.NormalMatrix(rng, n, d)
 				x.Apply(func(i, j int, v float64) float64 { return v + 0.5*x.At(i, d-1) }, x)
-				p := oracle.Problem{X: rowsOf(x), Y: observe(rng, x, sparseCoef(rng, d, 3), 1), Options: o, At: rowsOf(x)[:2]}
-				post := must(blr.Fit(x, p.Y, optionsOf(o, blr.ARD())...))
+				p := oracle.Problem{X: testkit.RowsOf(x), Y: testkit.Observe(rng, x, sparseCoef(rng, d, 3), 1), Options: o, At: testkit.RowsOf(x)[:2]}
+				post := testkit.Must(blr.Fit(x, p.Y, testkit.OptionsOf(o, blr.ARD())...))
 				shape := post.PriorVars()
 				for j := range shape {
 					shape[j] /= post.NoiseVar()
 				}
 				solve := func(s []float64) (oracle.Answer, float64) {
-					p.Options.Penalty, p.Options.PriorShapeDiag = ptr(1), s
-					a := must(oracle.Solve(p))
+					p.Options.Penalty, p.Options.PriorShapeDiag = testkit.Ptr(1), s
+					a := testkit.Must(oracle.Solve(p))
 					return a, a.LogEvidence - float64(countKept(s))*math.Log(float64(d))
 				}
 				want, peak := solve(shape)
-				checkAnswer(t, answerOf(post, p.At), want, 1e-12)
-				checkNear(t, "EffectiveParams", must(post.Summary()).EffectiveParams, want.EffectiveParams, 1e-12)
+				testkit.CheckAnswer(t, testkit.AnswerOf(post, p.At), want, 1e-12)
+				testkit.CheckNear(t, "EffectiveParams", testkit.Must(post.Summary()).EffectiveParams, want.EffectiveParams, 1e-12)
 				for j, s := range shape {
 					for _, other := range []float64{0, 0.99 * s, 1.01 * s, 0.05, 0.5, 5} {
 						moved := slices.Clone(shape)
@@ -74,30 +75,30 @@ func TestARDIsALocalMaximumOfThePricedEvidence(t *testing.T) {
 
 func TestARDDoesNotDependOnUnitsOrForm(t *testing.T) {
 	x, y := dataA(100, 1)
-	if post := must(blr.Fit(x, y, blr.ARD(), blr.Intercept())); math.Abs(post.Mean()[1]/0.0097714286-1) > 0.01 {
+	if post := testkit.Must(blr.Fit(x, y, blr.ARD(), blr.Intercept())); math.Abs(post.Mean()[1]/0.0097714286-1) > 0.01 {
 		t.Errorf("the slope in hundreds is %v", post.Mean()[1])
 	}
 	for _, shape := range [][2]int{{40, 10}, {30, 60}, {130, 100}} {
-		rng := seeded(31)
+		rng := testkit.Seeded(31)
 		n, d := shape[0], shape[1]
-		x := normalMatrix(rng, n, d)
-		y := observe(rng, x, sparseCoef(rng, d, 4), 1)
-		want := must(blr.Fit(x, y, blr.ARD(), blr.Intercept()))
+		x := testkit.NormalMatrix(rng, n, d)
+		y := testkit.Observe(rng, x, sparseCoef(rng, d, 4), 1)
+		want := testkit.Must(blr.Fit(x, y, blr.ARD(), blr.Intercept()))
 		var scaled mat.Dense
 		scaled.Apply(func(_, j int, v float64) float64 { return v * math.Pow(10, float64(j%7*10-30)) }, x)
-		for _, form := range bothForms {
-			got := must(blr.Fit(&scaled, y, blr.ARD(), blr.Intercept(), blr.Force(form)))
-			checkNear(t, "evidence", got.LogEvidence(), want.LogEvidence(), 1e-10)
-			checkClose(t, "prediction", fields(must(got.Predict(scaled.RawRowView(0)))), fields(must(want.Predict(x.RawRowView(0)))), 1e-6)
+		for _, form := range testkit.BothForms {
+			got := testkit.Must(blr.Fit(&scaled, y, blr.ARD(), blr.Intercept(), blr.Force(form)))
+			testkit.CheckNear(t, "evidence", got.LogEvidence(), want.LogEvidence(), 1e-10)
+			testkit.CheckClose(t, "prediction", testkit.Fields(testkit.Must(got.Predict(scaled.RawRowView(0)))), testkit.Fields(testkit.Must(want.Predict(x.RawRowView(0)))), 1e-6)
 		}
 	}
 }
 
 func TestARDLearnsTheNoiseOfANearPerfectFit(t *testing.T) {
-	rng := seeded(32)
-	x := normalMatrix(rng, 2000, 40)
-	post := must(blr.Fit(x, observe(rng, x, sparseCoef(rng, 40, 5), 1e-9), blr.ARD()))
-	checkNear(t, "noise", math.Sqrt(post.NoiseVar()), 1e-9, 0.05)
+	rng := testkit.Seeded(32)
+	x := testkit.NormalMatrix(rng, 2000, 40)
+	post := testkit.Must(blr.Fit(x, testkit.Observe(rng, x, sparseCoef(rng, 40, 5), 1e-9), blr.ARD()))
+	testkit.CheckNear(t, "noise", math.Sqrt(post.NoiseVar()), 1e-9, 0.05)
 	if vars := post.PriorVars(); countKept(vars[:5]) != 5 || countKept(vars[5:]) > 1 {
 		t.Errorf("prior variances %v, want the first five", vars)
 	}
@@ -107,13 +108,13 @@ func TestARDLearnsTheNoiseOfANearPerfectFit(t *testing.T) {
 func TestARDCoversAndPrunes(t *testing.T) {
 	const trials = 150
 	for _, c := range [][3]int{{30, 100, 2}, {100, 20, 2}, {60, 200, 10}} {
-		rng := seeded(33)
+		rng := testkit.Seeded(33)
 		n, d, relevant := c[0], c[1], c[2]
 		var coverage, falseKept, trueKept float64
 		for range trials {
-			x, at, coef := normalMatrix(rng, n, d), normalMatrix(rng, 20, d), sparseCoef(rng, d, relevant)
-			post := must(blr.Fit(x, observe(rng, x, coef, 1), blr.ARD(), blr.Intercept()))
-			coverage += covered(post, at, observe(rng, at, coef, 1)) / trials
+			x, at, coef := testkit.NormalMatrix(rng, n, d), testkit.NormalMatrix(rng, 20, d), sparseCoef(rng, d, relevant)
+			post := testkit.Must(blr.Fit(x, testkit.Observe(rng, x, coef, 1), blr.ARD(), blr.Intercept()))
+			coverage += covered(post, at, testkit.Observe(rng, at, coef, 1)) / trials
 			trueKept += float64(countKept(post.PriorVars()[:relevant])) / trials
 			falseKept += float64(countKept(post.PriorVars()[relevant:])) / trials
 		}
@@ -126,13 +127,13 @@ func TestARDCoversAndPrunes(t *testing.T) {
 
 func TestARDFindsFeaturesThatMatterOnlyTogether(t *testing.T) {
 	for _, n := range []int{100, 1000} {
-		rng := seeded(34)
-		x := normalMatrix(rng, n, 6)
-		y := observe(rng, x, []float64{0, 1, 0, 0, 0, 0}, 0.1)
+		rng := testkit.Seeded(34)
+		x := testkit.NormalMatrix(rng, n, 6)
+		y := testkit.Observe(rng, x, []float64{0, 1, 0, 0, 0, 0}, 0.1)
 		for i := range n {
 			x.Set(i, 1, x.At(i, 0)+0.03*x.At(i, 1))
 		}
-		post := must(blr.Fit(x, y, blr.ARD(), blr.Intercept()))
-		checkClose(t, "the pair", post.Mean()[1:3], []float64{-1 / 0.03, 1 / 0.03}, 0.05)
+		post := testkit.Must(blr.Fit(x, y, blr.ARD(), blr.Intercept()))
+		testkit.CheckClose(t, "the pair", post.Mean()[1:3], []float64{-1 / 0.03, 1 / 0.03}, 0.05)
 	}
 }

@@ -1,20 +1,17 @@
-package blr
+package testkit
 
 import (
 	"encoding/json"
 
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/bridge"
 	"github.com/blr/blr/internal/codec"
 	"github.com/blr/blr/internal/record"
 )
 
 // AsIfLarge makes a fit start in float64, as only large ones do, so that the
 // oracle can check that path on small problems. It takes the place of Workers.
-func AsIfLarge() Option {
-	return Option{optWorkers, func(c *config) error {
-		c.addedFlops = 1e12
-		return nil
-	}}
-}
+func AsIfLarge() blr.Option { return bridge.AsIfLarge.(blr.Option) }
 
 // SealJSON gives altered JSON a valid checksum, if it still holds a record.
 func SealJSON(data []byte) []byte {

@@ -1,4 +1,4 @@
-package blr_test
+package suite
 
 import (
 	"errors"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/oracle"
+	"github.com/blr/blr/internal/testkit"
 )
 
 // awkwardProblem draws a small problem with any mix of the things that cost digits.
@@ -17,7 +18,7 @@ func awkwardProblem(rng *rand.Rand) oracle.Problem {
 	chance := func(p float64) bool { return rng.Float64() < p }
 	decades := func(lo, hi float64) float64 { return math.Pow(10, lo+(hi-lo)*rng.Float64()) }
 	n, d := 3+rng.IntN(22), 1+rng.IntN(12)
-	all := rowsOf(normalMatrix(rng, n+2, d))
+	all := testkit.RowsOf(testkit.NormalMatrix(rng, n+2, d))
 	eachRow := func(f func(row []float64)) {
 		for _, row := range all {
 			f(row)
@@ -33,7 +34,7 @@ func awkwardProblem(rng *rand.Rand) oracle.Problem {
 	if chance(0.3) {
 		noise = decades(-9, 2)
 	}
-	p := oracle.Problem{X: all[:n], Y: observe(rng, denseOf(all[:n]), normals(rng, d), noise), At: append(all[n:], all[0])}
+	p := oracle.Problem{X: all[:n], Y: testkit.Observe(rng, testkit.DenseOf(all[:n]), testkit.Normals(rng, d), noise), At: append(all[n:], all[0])}
 	for j, mixed, shifted := 0, chance(0.4), chance(0.3); j < d; j++ {
 		unit, offset := 1.0, 0.0
 		if mixed {
@@ -60,27 +61,27 @@ func awkwardProblem(rng *rand.Rand) oracle.Problem {
 	}
 	switch rng.IntN(8) {
 	case 0:
-		o.Penalty = ptr(0)
+		o.Penalty = testkit.Ptr(0)
 		return p
 	case 1, 2:
-		o.NoiseVar, o.Penalty = ptr(decades(-12, 4)), ptr(decades(-12, 8))
+		o.NoiseVar, o.Penalty = testkit.Ptr(decades(-12, 4)), testkit.Ptr(decades(-12, 8))
 	case 3:
-		o.Penalty = ptr(decades(-12, 8))
+		o.Penalty = testkit.Ptr(decades(-12, 8))
 	case 4:
-		o.NoiseVar = ptr(decades(-8, 4))
+		o.NoiseVar = testkit.Ptr(decades(-8, 4))
 	case 5:
-		o.PriorVar = ptr(decades(-4, 4))
+		o.PriorVar = testkit.Ptr(decades(-4, 4))
 	}
 	switch rng.IntN(6) {
 	case 0, 1:
 		o.Standardize = true
 	case 2:
-		o.PriorShapeDiag = randomWeights(rng, d)
+		o.PriorShapeDiag = testkit.RandomWeights(rng, d)
 	case 3:
-		o.PriorShape = rowsOf(randomShape(rng, d))
+		o.PriorShape = testkit.RowsOf(testkit.RandomShape(rng, d))
 	}
 	if chance(0.2) {
-		o.PriorMean = normals(rng, d)
+		o.PriorMean = testkit.Normals(rng, d)
 	}
 	return p
 }
@@ -88,10 +89,10 @@ func awkwardProblem(rng *rand.Rand) oracle.Problem {
 // checkRightOrRefused fits one awkward problem on both ladders. The only
 // refusals allowed are for want of rows, or of digits. It counts the latter.
 func checkRightOrRefused(t *testing.T, seed int) (worst float64, refused int) {
-	p := awkwardProblem(seeded(seed))
+	p := awkwardProblem(testkit.Seeded(seed))
 	want, wantErr := oracle.Solve(p)
-	for _, opt := range []blr.Option{blr.Workers(1), blr.AsIfLarge()} {
-		post, err := blr.Fit(denseOf(p.X), p.Y, optionsOf(p.Options, opt)...)
+	for _, opt := range []blr.Option{blr.Workers(1), testkit.AsIfLarge()} {
+		post, err := blr.Fit(testkit.DenseOf(p.X), p.Y, testkit.OptionsOf(p.Options, opt)...)
 		switch {
 		case wantErr != nil:
 			if !errors.Is(err, blr.ErrSingular) && !errors.Is(err, blr.ErrNoData) {
@@ -102,7 +103,7 @@ func checkRightOrRefused(t *testing.T, seed int) (worst float64, refused int) {
 		case err != nil:
 			t.Errorf("seed %d: %v", seed, err)
 		default:
-			size, where := worstError(answerOf(post, p.At), want)
+			size, where := testkit.WorstError(testkit.AnswerOf(post, p.At), want)
 			if worst = max(worst, size); !(size <= 1e-8) {
 				t.Errorf("seed %d, %d×%d, %v form: %s: error %.2g", seed, len(p.X), len(p.X[0]), post.Form(), where, size)
 			}

@@ -1,4 +1,4 @@
-package blr_test
+package suite
 
 import (
 	"errors"
@@ -13,11 +13,12 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/oracle"
+	"github.com/blr/blr/internal/testkit"
 )
 
 func TestLargeCollinearDataWithOffsetsKeepsItsDigits(t *testing.T) {
 	const n, d = 200_000, 12
-	rng := seeded(60)
+	rng := testkit.Seeded(60)
 	x, y, want := mat.NewDense(n, d, nil), make([]float64, n), make([]float64, d)
 	for j := range want {
 		want[j] = float64(j%5+1) * float64(1-2*(j%2))
@@ -29,21 +30,21 @@ func TestLargeCollinearDataWithOffsetsKeepsItsDigits(t *testing.T) {
 		}
 		y[i] = floats.Dot(x.RawRowView(i), want) // exact, in integers
 	}
-	checkClose(t, "without an intercept", must(blr.FitML(x, y)).Coef(), want, 1e-15)
+	testkit.CheckClose(t, "without an intercept", testkit.Must(blr.FitML(x, y)).Coef(), want, 1e-15)
 	floats.AddConst(7, y)
-	checkClose(t, "with one", must(blr.Fit(x, y, blr.Intercept(), blr.Penalty(0))).Mean(), append([]float64{7}, want...), 1e-12)
+	testkit.CheckClose(t, "with one", testkit.Must(blr.Fit(x, y, blr.Intercept(), blr.Penalty(0))).Mean(), append([]float64{7}, want...), 1e-12)
 }
 
 func TestUnixTimeKeepsItsSlope(t *testing.T) {
 	x, y := dataA(1, 1)
-	want := must(blr.Fit(x, y, blr.Intercept(), blr.Penalty(0)))
+	want := testkit.Must(blr.Fit(x, y, blr.Intercept(), blr.Penalty(0)))
 	floats.AddConst(1.7e9, x.RawMatrix().Data)
-	got := must(blr.Fit(x, y, blr.Intercept(), blr.Penalty(0)))
-	checkNear(t, "slope", got.Mean()[1], 0.97714286, 1e-8)
-	checkClose(t, "prediction", fields(must(got.Predict([]float64{1.7e9 + 8}))), fields(must(want.Predict([]float64{8}))), 1e-15)
+	got := testkit.Must(blr.Fit(x, y, blr.Intercept(), blr.Penalty(0)))
+	testkit.CheckNear(t, "slope", got.Mean()[1], 0.97714286, 1e-8)
+	testkit.CheckClose(t, "prediction", testkit.Fields(testkit.Must(got.Predict([]float64{1.7e9 + 8}))), testkit.Fields(testkit.Must(want.Predict([]float64{8}))), 1e-15)
 
-	withOnes := must(blr.Fit(must(blr.Design(x, blr.Constant(), blr.Polynomial(1))), y, blr.Penalty(0)))
-	checkClose(t, "with a column of ones", fields(must(withOnes.Predict([]float64{1, 1.7e9 + 8}))), fields(must(want.Predict([]float64{8}))), 1e-12)
+	withOnes := testkit.Must(blr.Fit(testkit.Must(blr.Design(x, blr.Constant(), blr.Polynomial(1))), y, blr.Penalty(0)))
+	testkit.CheckClose(t, "with a column of ones", testkit.Fields(testkit.Must(withOnes.Predict([]float64{1, 1.7e9 + 8}))), testkit.Fields(testkit.Must(want.Predict([]float64{8}))), 1e-12)
 }
 
 func TestDependentColumnsAreSingularOnlyUnderAFlatPrior(t *testing.T) {
@@ -59,7 +60,7 @@ func TestDependentColumnsAreSingularOnlyUnderAFlatPrior(t *testing.T) {
 	} {
 		for _, n := range []int{6, 300, 40_000} {
 			for _, units := range [][]float64{{1, 1, 1, 1}, {3e-9, 7e5, 1e14 / 3, 1e-40}} {
-				x, y := randomData(seeded(n), n, 4)
+				x, y := testkit.RandomData(testkit.Seeded(n), n, 4)
 				for i := range n {
 					spoil(i, x.RawRowView(i))
 					floats.Mul(x.RawRowView(i), units)
@@ -80,12 +81,12 @@ func TestExtremeMagnitudesAreRightOrRefused(t *testing.T) {
 	const n, d = 9, 3
 	answered := 0
 	for name, o := range map[string]oracle.Options{
-		"given": {NoiseVar: ptr(1), PriorVar: ptr(1)}, "flat": {Penalty: ptr(0), Intercept: true}, "Penalty": {Penalty: ptr(1)},
+		"given": {NoiseVar: testkit.Ptr(1), PriorVar: testkit.Ptr(1)}, "flat": {Penalty: testkit.Ptr(0), Intercept: true}, "Penalty": {Penalty: testkit.Ptr(1)},
 		"learned": {Intercept: true}, "standardized": {Standardize: true},
 	} {
 		for _, unit := range []float64{1e-300, 1e-200, 1e-160, 1e-140, 1e-110, 1e110, 1e140, 1e160, 1e200, 1e300} {
 			for _, what := range []string{"a column", "x", "y", "weights"} {
-				p := randomProblem(61, n, d, o)
+				p := testkit.RandomProblem(61, n, d, o)
 				p.At = p.At[1:3]
 				for _, row := range append(p.X[:n:n], p.At...) {
 					floats.Scale(unit, row[:map[string]int{"a column": 1, "x": d}[what]])
@@ -93,15 +94,15 @@ func TestExtremeMagnitudesAreRightOrRefused(t *testing.T) {
 				if what == "y" {
 					floats.Scale(unit, p.Y)
 				} else if what == "weights" {
-					p.Options.Weights = floats.ScaleTo(make([]float64, n), unit, randomWeights(seeded(1), n))
+					p.Options.Weights = floats.ScaleTo(make([]float64, n), unit, testkit.RandomWeights(testkit.Seeded(1), n))
 				}
-				for _, opt := range []blr.Option{blr.Force(blr.Auto), blr.Force(blr.Dual), blr.AsIfLarge()} {
-					post, err := blr.Fit(denseOf(p.X), p.Y, optionsOf(p.Options, opt)...)
+				for _, opt := range []blr.Option{blr.Force(blr.Auto), blr.Force(blr.Dual), testkit.AsIfLarge()} {
+					post, err := blr.Fit(testkit.DenseOf(p.X), p.Y, testkit.OptionsOf(p.Options, opt)...)
 					if errors.Is(err, blr.ErrNotFinite) || errors.Is(err, blr.ErrSingular) || errors.Is(err, blr.ErrOption) && name == "flat" {
 						continue
 					}
 					answered++
-					if worst, where := worstError(answerOf(must(post, err), p.At), must(oracle.Solve(p))); !(worst < 1e-8) {
+					if worst, where := testkit.WorstError(testkit.AnswerOf(testkit.Must(post, err), p.At), testkit.Must(oracle.Solve(p))); !(worst < 1e-8) {
 						t.Errorf("%s, %s times %g, %v form: %s", name, what, unit, post.Form(), where)
 					}
 				}
@@ -114,19 +115,19 @@ func TestExtremeMagnitudesAreRightOrRefused(t *testing.T) {
 }
 
 func TestDualMeansSurviveAContradictedRow(t *testing.T) {
-	p := randomProblem(62, 12, 20, oracle.Options{Penalty: ptr(1e-4), NoiseVar: ptr(1e-11)})
+	p := testkit.RandomProblem(62, 12, 20, oracle.Options{Penalty: testkit.Ptr(1e-4), NoiseVar: testkit.Ptr(1e-11)})
 	p.X[1], p.Y[1], p.At = p.X[0], p.Y[0]+1e6, p.X
-	checkAnswer(t, answerOf(must(blr.Fit(denseOf(p.X), p.Y, optionsOf(p.Options, blr.AsIfLarge())...)), p.At), must(oracle.Solve(p)), 1e-10)
+	testkit.CheckAnswer(t, testkit.AnswerOf(testkit.Must(blr.Fit(testkit.DenseOf(p.X), p.Y, testkit.OptionsOf(p.Options, testkit.AsIfLarge())...)), p.At), testkit.Must(oracle.Solve(p)), 1e-10)
 }
 
 func TestWideDataInVastlyDifferentUnitsFallsBackToPrimal(t *testing.T) {
-	p := randomProblem(63, 6, 12, oracle.Options{NoiseVar: ptr(1), PriorVar: ptr(1)})
+	p := testkit.RandomProblem(63, 6, 12, oracle.Options{NoiseVar: testkit.Ptr(1), PriorVar: testkit.Ptr(1)})
 	for _, row := range append(p.X[1:], p.At...) {
 		row[3] *= 1e15
 	}
 	p.X[0] = p.At[0]
-	post := must(blr.Fit(denseOf(p.X), p.Y, optionsOf(p.Options)...))
-	checkAnswer(t, answerOf(post, p.At), must(oracle.Solve(p)), 1e-12)
+	post := testkit.Must(blr.Fit(testkit.DenseOf(p.X), p.Y, testkit.OptionsOf(p.Options)...))
+	testkit.CheckAnswer(t, testkit.AnswerOf(post, p.At), testkit.Must(oracle.Solve(p)), 1e-12)
 	if post.Form() != blr.Primal {
 		t.Errorf("took the %v form", post.Form())
 	}
@@ -136,14 +137,14 @@ func TestWideDataInVastlyDifferentUnitsFallsBackToPrimal(t *testing.T) {
 // than along the others, and only extra precision keeps that spread.
 func TestSamplesKeepNarrowDirections(t *testing.T) {
 	const draws = 4000
-	rng := seeded(64)
-	x, y := randomData(rng, 5, 9)
-	for _, form := range bothForms {
+	rng := testkit.Seeded(64)
+	x, y := testkit.RandomData(rng, 5, 9)
+	for _, form := range testkit.BothForms {
 		t.Run(fmt.Sprint(form), func(t *testing.T) {
-			post := must(blr.Fit(x, y, blr.NoiseVar(1e-18), blr.PriorVar(1), blr.Force(form), blr.AsIfLarge()))
-			want, z := must(post.Predict(x.RawRowView(0))), make([]float64, draws)
+			post := testkit.Must(blr.Fit(x, y, blr.NoiseVar(1e-18), blr.PriorVar(1), blr.Force(form), testkit.AsIfLarge()))
+			want, z := testkit.Must(post.Predict(x.RawRowView(0))), make([]float64, draws)
 			for i := range z {
-				z[i] = (floats.Dot(must(post.Sample(nil, rng)), x.RawRowView(0)) - want.Mean) / want.LatentScale
+				z[i] = (floats.Dot(testkit.Must(post.Sample(nil, rng)), x.RawRowView(0)) - want.Mean) / want.LatentScale
 			}
 			if mean, sd := stat.MeanStdDev(z, nil); math.Abs(mean) > 5/math.Sqrt(draws) || math.Abs(sd-1) > 5/math.Sqrt(2*draws) {
 				t.Errorf("standardised samples have mean %v and deviation %v", mean, sd)

@@ -1,4 +1,4 @@
-package blr_test
+package suite
 
 import (
 	"errors"
@@ -14,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr"
+	"github.com/blr/blr/internal/testkit"
 )
 
 // progressCases are fits large enough to report from each of their phases,
@@ -50,7 +51,7 @@ func goroutineOf(stack string) string {
 func watchProgress(t *testing.T, fitter string, in fitInput) (result any, stacks []string) {
 	t.Helper()
 	var fractions []float64
-	result = must(fitters[fitter](in.with(blr.Progress(func(fraction float64) error {
+	result = testkit.Must(fitters[fitter](in.with(blr.Progress(func(fraction float64) error {
 		fractions, stacks = append(fractions, fraction), append(stacks, callStack())
 		return nil
 	}))))
@@ -101,7 +102,7 @@ func TestEveryFitterReportsAndStopsAtAnyReport(t *testing.T) {
 			}
 			in := fitInput{x: x, y: y}.with(blr.Force(form), blr.Intercept())
 			result, stacks := watchProgress(t, name, in)
-			checkIdentical(t, name+" with Progress", numbersIn(result), numbersIn(must(fit(in))))
+			checkIdentical(t, name+" with Progress", numbersIn(result), numbersIn(testkit.Must(fit(in))))
 			for report := range stacks {
 				checkStopsAt(t, name, in, report)
 			}
@@ -113,7 +114,7 @@ func TestEachPhaseOfALargeFitReportsAndStops(t *testing.T) {
 	const leastReports = 4
 	for _, c := range progressCases {
 		t.Run(fmt.Sprint(c.fitter, " ", c.name), func(t *testing.T) {
-			x, y := randomData(seeded(c.n), c.n, c.d)
+			x, y := testkit.RandomData(testkit.Seeded(c.n), c.n, c.d)
 			before := runtime.NumGoroutine()
 			// Alone, the caller's goroutine does all the work, so the reports are the same on every run.
 			alone, shared := fitInput{x, y, c.opts}.with(blr.Workers(1)), fitInput{x, y, c.opts}.with(blr.Workers(4))
@@ -151,7 +152,7 @@ func (m countedMatrix) At(i, j int) float64 {
 
 func TestAStoppedFitLeavesMostRowsUnread(t *testing.T) {
 	const n, d = 20_000, 60
-	x, y := randomData(seeded(1), n, d)
+	x, y := testkit.RandomData(testkit.Seeded(1), n, d)
 	for name := range fitters {
 		if name == "CrossValidate" {
 			continue // which first copies the rows it leaves out

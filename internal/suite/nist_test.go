@@ -1,4 +1,4 @@
-package blr_test
+package suite
 
 import (
 	"math"
@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr"
+	"github.com/blr/blr/internal/testkit"
 )
 
 // nistSet is one of the linear regression sets of NIST's Statistical Reference Datasets.
@@ -26,7 +27,7 @@ func readNIST(t *testing.T, path string) nistSet {
 	if err != nil {
 		t.Fatal(err)
 	}
-	number := func(field string) float64 { return must(strconv.ParseFloat(field, 64)) }
+	number := func(field string) float64 { return testkit.Must(strconv.ParseFloat(field, 64)) }
 	var set nistSet
 	var rows [][]float64
 	for i, line := range strings.Split(string(text), "\n") {
@@ -44,8 +45,8 @@ func readNIST(t *testing.T, path string) nistSet {
 			}
 		}
 	}
-	if set.x = denseOf(rows); len(rows[0]) == 1 {
-		set.x = must(blr.Design(set.x, blr.Polynomial(len(set.coef)-len(set.opts))))
+	if set.x = testkit.DenseOf(rows); len(rows[0]) == 1 {
+		set.x = testkit.Must(blr.Design(set.x, blr.Polynomial(len(set.coef)-len(set.opts))))
 	}
 	return set
 }
@@ -78,8 +79,8 @@ func TestNIST(t *testing.T) {
 		{"Longley", 14.6, 14.9}, {"Wampler1", 15, 15}, {"Wampler2", 13.2, 15}, {"Wampler3", 15, 14.5}, {"Wampler4", 15, 14.5}, {"Wampler5", 15, 14.5},
 	} {
 		set := readNIST(t, filepath.Join(dir, c.name+".dat"))
-		ml := correctDigits(must(blr.FitML(set.x, set.y, set.opts...)).Coef(), set.coef)
-		got := answerOf(must(blr.Fit(set.x, set.y, append(set.opts, blr.Penalty(0))...)), rowsOf(set.x))
+		ml := correctDigits(testkit.Must(blr.FitML(set.x, set.y, set.opts...)).Coef(), set.coef)
+		got := testkit.AnswerOf(testkit.Must(blr.Fit(set.x, set.y, append(set.opts, blr.Penalty(0))...)), testkit.RowsOf(set.x))
 		coef, err := correctDigits(got.Mean, set.coef), correctDigits(got.Scale, set.err)
 		t.Logf("%-8s FitML %4.1f, Fit %4.1f of %4.1f; standard errors %4.1f of %4.1f", c.name, ml, coef, c.coef, err, c.err)
 		if !(min(ml, coef) >= c.coef-1 && err >= c.err-1) {

@@ -1,4 +1,4 @@
-package blr_test
+package suite
 
 import (
 	"math"
@@ -11,12 +11,13 @@ import (
 	"gonum.org/v1/gonum/stat/distmv"
 
 	"github.com/blr/blr"
+	"github.com/blr/blr/internal/testkit"
 )
 
 const noiseVar, priorVar = 0.4, 2.5
 
 func fitGiven(x mat.Matrix, y []float64, opts ...blr.Option) *blr.Posterior {
-	return must(blr.Fit(x, y, append(opts, blr.NoiseVar(noiseVar), blr.PriorVar(priorVar))...))
+	return testkit.Must(blr.Fit(x, y, append(opts, blr.NoiseVar(noiseVar), blr.PriorVar(priorVar))...))
 }
 
 func scaledIdentity(n int, scale float64) *mat.DiagDense {
@@ -24,8 +25,8 @@ func scaledIdentity(n int, scale float64) *mat.DiagDense {
 }
 
 func TestPosteriorMeanIsTheMAP(t *testing.T) {
-	x, y := randomData(seeded(10), 12, 5)
-	coef := must(blr.FitMAP(x, y, blr.NoiseVar(noiseVar), blr.PriorVar(priorVar))).Coef()
+	x, y := testkit.RandomData(testkit.Seeded(10), 12, 5)
+	coef := testkit.Must(blr.FitMAP(x, y, blr.NoiseVar(noiseVar), blr.PriorVar(priorVar))).Coef()
 	if mean := fitGiven(x, y).Mean(); !slices.Equal(coef, mean) {
 		t.Errorf("MAP %v, mean %v", coef, mean)
 	}
@@ -35,14 +36,14 @@ func TestPosteriorMeanIsTheMAP(t *testing.T) {
 	residual.SubVec(mat.NewVecDense(12, y), &residual)
 	pull.MulVec(x.T(), &residual)
 	floats.Scale(noiseVar/priorVar, coef)
-	checkClose(t, "Xᵀr", pull.RawVector().Data, coef, 1e-12)
+	testkit.CheckClose(t, "Xᵀr", pull.RawVector().Data, coef, 1e-12)
 }
 
 func TestMAPTendsToMLAsThePriorWidens(t *testing.T) {
-	x, y := randomData(seeded(11), 20, 4)
-	ml, last := must(blr.FitML(x, y)).Coef(), math.Inf(1)
+	x, y := testkit.RandomData(testkit.Seeded(11), 20, 4)
+	ml, last := testkit.Must(blr.FitML(x, y)).Coef(), math.Inf(1)
 	for v := 1e-2; v < 1e13; v *= 100 {
-		distance := floats.Distance(must(blr.FitMAP(x, y, blr.NoiseVar(1), blr.PriorVar(v))).Coef(), ml, 2)
+		distance := floats.Distance(testkit.Must(blr.FitMAP(x, y, blr.NoiseVar(1), blr.PriorVar(v))).Coef(), ml, 2)
 		if !(distance < last) {
 			t.Errorf("at PriorVar %g the distance grew from %g to %g", v, last, distance)
 		}
@@ -55,9 +56,9 @@ func TestMAPTendsToMLAsThePriorWidens(t *testing.T) {
 
 func TestPosteriorIsNarrowerThanThePrior(t *testing.T) {
 	for _, n := range []int{3, 30} {
-		x, y := randomData(seeded(12), n, 6)
+		x, y := testkit.RandomData(testkit.Seeded(12), n, 6)
 		var eigen mat.EigenSym
-		eigen.Factorize(must(fitGiven(x, y).Covariance()), false)
+		eigen.Factorize(testkit.Must(fitGiven(x, y).Covariance()), false)
 		// In every direction, and strictly in those that the data span.
 		if v := eigen.Values(nil); v[0] <= 0 || v[5] > priorVar*(1+1e-14) || v[min(n, 6)-1] > priorVar/2 {
 			t.Errorf("%d rows: variances %v against the prior's %v", n, v, priorVar)
@@ -70,7 +71,7 @@ func TestPredictiveVarianceGrowsAwayFromTheData(t *testing.T) {
 	for _, sign := range []float64{-1, 1} {
 		last := noiseVar
 		for _, distance := range []float64{0, 1, 3, 10, 100} {
-			variance := must(post.Predict([]float64{10 + sign*distance})).Variance()
+			variance := testkit.Must(post.Predict([]float64{10 + sign*distance})).Variance()
 			if !(variance > last) {
 				t.Errorf("at %v from the centre, the variance fell from %v to %v", sign*distance, last, variance)
 			}
@@ -82,7 +83,7 @@ func TestPredictiveVarianceGrowsAwayFromTheData(t *testing.T) {
 // Each form is held to the other form's formulas, evaluated by gonum.
 func TestInversionIdentities(t *testing.T) {
 	const n, d, penalty = 5, 7, noiseVar / priorVar
-	x, y := randomData(seeded(13), n, d)
+	x, y := testkit.RandomData(testkit.Seeded(13), n, d)
 	var a, b, primalGain, dualGain, primalCov, dualCov mat.Dense
 	a.Mul(x.T(), x)
 	a.Add(&a, scaledIdentity(d, penalty))
@@ -102,15 +103,15 @@ func TestInversionIdentities(t *testing.T) {
 		post := fitGiven(x, y, blr.Force(form))
 		var mean mat.VecDense
 		mean.MulVec(other[0], mat.NewVecDense(n, y))
-		checkClose(t, form.String()+" mean", post.Mean(), mean.RawVector().Data, 1e-12)
-		checkMatrix(t, form.String()+" covariance", must(post.Covariance()), other[1], 1e-12)
+		testkit.CheckClose(t, form.String()+" mean", post.Mean(), mean.RawVector().Data, 1e-12)
+		testkit.CheckMatrix(t, form.String()+" covariance", testkit.Must(post.Covariance()), other[1], 1e-12)
 	}
 }
 
 func TestPosteriorIsPriorTimesLikelihood(t *testing.T) {
-	rng := seeded(14)
-	x, y := randomData(rng, 9, 3)
-	mean, cov := normals(rng, 3), randomShape(rng, 3)
+	rng := testkit.Seeded(14)
+	x, y := testkit.RandomData(rng, 9, 3)
+	mean, cov := testkit.Normals(rng, 3), testkit.RandomShape(rng, 3)
 	prior, _ := distmv.NewNormal(mean, cov, nil)
 	likelihood, logKappa1, err := blr.ChangeOfVariables(y, x, nil, scaledIdentity(9, noiseVar), nil)
 	if err != nil {
@@ -123,28 +124,28 @@ func TestPosteriorIsPriorTimesLikelihood(t *testing.T) {
 	var want mat.SymDense
 	product.CovarianceMatrix(&want)
 
-	post := must(blr.Fit(x, y, blr.NoiseVar(noiseVar), blr.PriorMean(mean), blr.PriorCov(cov)))
-	checkClose(t, "mean", post.Mean(), product.Mean(nil), 1e-13)
-	checkMatrix(t, "covariance", must(post.Covariance()), &want, 1e-13)
-	checkNear(t, "evidence", post.LogEvidence(), logKappa1+logKappa2, 1e-13)
+	post := testkit.Must(blr.Fit(x, y, blr.NoiseVar(noiseVar), blr.PriorMean(mean), blr.PriorCov(cov)))
+	testkit.CheckClose(t, "mean", post.Mean(), product.Mean(nil), 1e-13)
+	testkit.CheckMatrix(t, "covariance", testkit.Must(post.Covariance()), &want, 1e-13)
+	testkit.CheckNear(t, "evidence", post.LogEvidence(), logKappa1+logKappa2, 1e-13)
 }
 
 func TestSamplesHaveThePosteriorsMoments(t *testing.T) {
 	const draws = 30_000
-	rng := seeded(15)
-	x, y := randomData(rng, 4, 5)
+	rng := testkit.Seeded(15)
+	x, y := testkit.RandomData(rng, 4, 5)
 	x.Apply(func(_, _ int, v float64) float64 { return v + 2 }, x)
 	for _, noise := range []blr.Option{blr.NoiseVar(noiseVar), blr.NoisePrior(4, 3)} {
-		for _, form := range bothForms {
-			post := must(blr.Fit(x, y, noise, blr.Penalty(0.3), blr.Intercept(), blr.Force(form),
-				blr.PriorMean(normals(rng, 5)), blr.PriorShape(randomShape(rng, 5)), blr.Weights(randomWeights(rng, 4))))
+		for _, form := range testkit.BothForms {
+			post := testkit.Must(blr.Fit(x, y, noise, blr.Penalty(0.3), blr.Intercept(), blr.Force(form),
+				blr.PriorMean(testkit.Normals(rng, 5)), blr.PriorShape(testkit.RandomShape(rng, 5)), blr.Weights(testkit.RandomWeights(rng, 4))))
 			samples := mat.NewDense(draws, 6, nil)
 			for i := range draws {
-				must(post.Sample(samples.RawRowView(i), rng))
+				testkit.Must(post.Sample(samples.RawRowView(i), rng))
 			}
 			var got mat.SymDense
 			stat.CovarianceMatrix(&got, samples, nil)
-			want, limit := must(post.Covariance()), 5/math.Sqrt(draws) // five standard errors
+			want, limit := testkit.Must(post.Covariance()), 5/math.Sqrt(draws) // five standard errors
 			for i, mean := range post.Mean() {
 				if z := (stat.Mean(mat.Col(nil, i, samples), nil) - mean) / math.Sqrt(want.At(i, i)); math.Abs(z) > limit {
 					t.Errorf("%v, ν = %v: mean %d is off by %.3f standard deviations", form, post.DoF(), i, z)

@@ -1,4 +1,4 @@
-package blr_test
+package suite
 
 import (
 	"fmt"
@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr"
+	"github.com/blr/blr/internal/testkit"
 )
 
 // numbersIn lists the numbers of some results, in order.
@@ -53,16 +54,16 @@ func numbersIn(results ...any) (all []float64) {
 }
 
 func batchesAt(post *blr.Posterior, at mat.Matrix) []float64 {
-	return numbersIn(must(post.PredictBatch(nil, at)), must(post.PredictJoint(at)), must(post.MAP().PredictBatch(nil, at)))
+	return numbersIn(testkit.Must(post.PredictBatch(nil, at)), testkit.Must(post.PredictJoint(at)), testkit.Must(post.MAP().PredictBatch(nil, at)))
 }
 
 // everyReading lists what each method of post returns.
 func everyReading(post *blr.Posterior, at mat.Matrix) []float64 {
 	row := mat.Row(nil, 0, at)
-	all := numbersIn(post, post.Mean(), post.Marginals(), must(post.Summary()), must(post.Sample(nil, rand.NewPCG(1, 2))),
-		batchesAt(post, at), fields(must(post.Predict(row))), must(post.MAP().Predict(row)))
+	all := numbersIn(post, post.Mean(), post.Marginals(), testkit.Must(post.Summary()), testkit.Must(post.Sample(nil, rand.NewPCG(1, 2))),
+		batchesAt(post, at), testkit.Fields(testkit.Must(post.Predict(row))), testkit.Must(post.MAP().Predict(row)))
 	if len(row) <= 400 {
-		all = append(all, numbersIn(must(post.Covariance()))...)
+		all = append(all, numbersIn(testkit.Must(post.Covariance()))...)
 	}
 	return all
 }
@@ -131,16 +132,16 @@ func layoutsOf(m *mat.Dense) map[string]mat.Matrix {
 func checkLikeDense(t *testing.T, layouts map[string]mat.Matrix, dense *mat.Dense, opts ...blr.Option) {
 	t.Helper()
 	n, d := dense.Dims()
-	y, post := normals(seeded(n), n), must(blr.Fit(dense, normals(seeded(d), n), opts...))
+	y, post := testkit.Normals(testkit.Seeded(n), n), testkit.Must(blr.Fit(dense, testkit.Normals(testkit.Seeded(d), n), opts...))
 	results := func(x mat.Matrix) []float64 {
-		all := numbersIn(must(blr.Fit(x, y, opts...)), must(post.PredictBatch(nil, x)), must(post.MAP().PredictBatch(nil, x)))
+		all := numbersIn(testkit.Must(blr.Fit(x, y, opts...)), testkit.Must(post.PredictBatch(nil, x)), testkit.Must(post.MAP().PredictBatch(nil, x)))
 		if n > 100 || d > 100 {
 			return all
 		}
-		all = append(all, numbersIn(must(post.PredictJoint(x)), must(blr.FitMulti(dense, x, opts...)))...)
+		all = append(all, numbersIn(testkit.Must(post.PredictJoint(x)), testkit.Must(blr.FitMulti(dense, x, opts...)))...)
 		for _, name := range []string{"Predict", "LeaveOneOut", "CrossValidate"} {
 			if n > 3 {
-				all = append(all, numbersIn(must(fitters[name](fitInput{x, y, opts})))...)
+				all = append(all, numbersIn(testkit.Must(fitters[name](fitInput{x, y, opts})))...)
 			}
 		}
 		return all
@@ -153,7 +154,7 @@ func checkLikeDense(t *testing.T, layouts map[string]mat.Matrix, dense *mat.Dens
 
 func TestEveryLayoutGivesTheDenseBits(t *testing.T) {
 	onEachPath(t, func(t *testing.T, x *mat.Dense, y []float64, form blr.Form) {
-		weights := withValue(randomWeights(seeded(1), len(y)), 2, 0)
+		weights := withValue(testkit.RandomWeights(testkit.Seeded(1), len(y)), 2, 0)
 		checkLikeDense(t, layoutsOf(x), x, blr.Force(form), blr.Penalty(0.5))
 		checkLikeDense(t, layoutsOf(x), x, blr.Force(form), blr.Intercept(), blr.Standardize(), blr.Weights(weights))
 	})
@@ -161,15 +162,15 @@ func TestEveryLayoutGivesTheDenseBits(t *testing.T) {
 
 func TestVectorsAndStructuredMatricesGiveTheDenseBits(t *testing.T) {
 	const n = 7
-	rng := seeded(2)
+	rng := testkit.Seeded(2)
 	// The half of the storage that a matrix does not use holds other values.
-	upper, lower := mat.NewTriDense(n, mat.Upper, normals(rng, n*n)), mat.NewTriDense(n, mat.Lower, normals(rng, n*n))
+	upper, lower := mat.NewTriDense(n, mat.Upper, testkit.Normals(rng, n*n)), mat.NewTriDense(n, mat.Lower, testkit.Normals(rng, n*n))
 	structured := []mat.Matrix{
-		mat.NewSymDense(n, normals(rng, n*n)), upper, lower, upper.T(), lower.TTri(), mat.NewDiagDense(n, normals(rng, n)),
-		normalMatrix(rng, n, n).DiagView(), mat.NewBandDense(n, n, 1, 2, normals(rng, 4*n)),
+		mat.NewSymDense(n, testkit.Normals(rng, n*n)), upper, lower, upper.T(), lower.TTri(), mat.NewDiagDense(n, testkit.Normals(rng, n)),
+		testkit.NormalMatrix(rng, n, n).DiagView(), mat.NewBandDense(n, n, 1, 2, testkit.Normals(rng, 4*n)),
 	}
-	for _, form := range bothForms {
-		for _, x := range []*mat.Dense{normalMatrix(rng, 11, 1), normalMatrix(rng, 1, 11)} {
+	for _, form := range testkit.BothForms {
+		for _, x := range []*mat.Dense{testkit.NormalMatrix(rng, 11, 1), testkit.NormalMatrix(rng, 1, 11)} {
 			checkLikeDense(t, layoutsOf(x), x, blr.Force(form), blr.NoiseVar(1))
 		}
 		for _, m := range structured {
@@ -180,14 +181,14 @@ func TestVectorsAndStructuredMatricesGiveTheDenseBits(t *testing.T) {
 
 func TestEveryLayoutOfThePriorGivesTheSameBits(t *testing.T) {
 	const d = 6
-	rng := seeded(3)
-	x, y := randomData(rng, 9, d)
-	view, diagonal := randomShape(rng, d+3).SliceSym(1, d+1), randomWeights(rng, d)
+	rng := testkit.Seeded(3)
+	x, y := testkit.RandomData(rng, 9, d)
+	view, diagonal := testkit.RandomShape(rng, d+3).SliceSym(1, d+1), testkit.RandomWeights(rng, d)
 	packed, strided := mat.NewSymDense(d, nil), amidNaN(mat.NewDiagDense(d, diagonal)).DiagView()
 	packed.CopySym(view)
-	for _, form := range bothForms {
+	for _, form := range testkit.BothForms {
 		fit := func(s mat.Symmetric) []float64 {
-			return everyReading(must(blr.Fit(x, y, blr.PriorShape(s), blr.Force(form))), x)
+			return everyReading(testkit.Must(blr.Fit(x, y, blr.PriorShape(s), blr.Force(form))), x)
 		}
 		checkIdentical(t, "view", fit(view), fit(packed))
 		checkIdentical(t, "bare", fit(struct{ mat.Symmetric }{view}), fit(packed))
@@ -206,43 +207,43 @@ func nearlyRepeatColumn(x *mat.Dense) {
 // almost exactly, so that its rows must be read again.
 func TestManyTargetsEqualTheirOwnFits(t *testing.T) {
 	const n, d, targets = 201, 7, 259
-	rng := seeded(8)
-	x, y := normalMatrix(rng, n, d), normalMatrix(rng, n, targets)
-	y.SetCol(targets-1, observe(rng, x, normals(rng, d), 1e-9))
-	opts := []blr.Option{blr.Intercept(), blr.Penalty(0), blr.AsIfLarge()}
+	rng := testkit.Seeded(8)
+	x, y := testkit.NormalMatrix(rng, n, d), testkit.NormalMatrix(rng, n, targets)
+	y.SetCol(targets-1, testkit.Observe(rng, x, testkit.Normals(rng, d), 1e-9))
+	opts := []blr.Option{blr.Intercept(), blr.Penalty(0), testkit.AsIfLarge()}
 	for _, layout := range []mat.Matrix{atBufferEnd(y), atBufferEnd(y.T()).T(), struct{ mat.Matrix }{y}} {
-		posts := must(blr.FitMulti(x, layout, opts...))
+		posts := testkit.Must(blr.FitMulti(x, layout, opts...))
 		for _, target := range []int{0, 127, 128, 256, targets - 1} {
-			name, alone := fmt.Sprintf("%T, target %d", layout, target), must(blr.Fit(x, mat.Col(nil, target, y), opts...))
-			checkClose(t, name+": mean", posts[target].Mean(), alone.Mean(), 1e-8)
-			checkNear(t, name+": noise", posts[target].NoiseVar(), alone.NoiseVar(), 1e-8)
+			name, alone := fmt.Sprintf("%T, target %d", layout, target), testkit.Must(blr.Fit(x, mat.Col(nil, target, y), opts...))
+			testkit.CheckClose(t, name+": mean", posts[target].Mean(), alone.Mean(), 1e-8)
+			testkit.CheckNear(t, name+": noise", posts[target].NoiseVar(), alone.NoiseVar(), 1e-8)
 		}
 	}
 }
 
 func TestWorkersDoNotChangeABit(t *testing.T) {
-	rng := seeded(4)
+	rng := testkit.Seeded(4)
 	for _, c := range []struct {
 		name, fitter string
 		n, d         int
 		opts         []blr.Option
 	}{
-		{"tall", "Fit", 30_000, 24, []blr.Option{blr.Intercept(), blr.Standardize(), blr.Weights(randomWeights(rng, 30_000))}},
+		{"tall", "Fit", 30_000, 24, []blr.Option{blr.Intercept(), blr.Standardize(), blr.Weights(testkit.RandomWeights(rng, 30_000))}},
 		{"square", "Fit", 700, 680, nil}, // large enough to share the reduction that learns λ
 		{"wide", "Fit", 70, 4000, []blr.Option{blr.Intercept(), blr.Standardize()}},
-		{"dense prior", "Fit", 60, 200, []blr.Option{blr.PriorShape(randomShape(rng, 200))}},
+		{"dense prior", "Fit", 60, 200, []blr.Option{blr.PriorShape(testkit.RandomShape(rng, 200))}},
 		{"ARD", "Fit", 8000, 40, []blr.Option{blr.ARD()}},
 		{"double-double", "FitML", 6000, 40, nil},
 		{"tall", "LeaveOneOut", 8000, 40, nil},
 		{"wide", "CrossValidate", 90, 3000, nil},
 	} {
-		x, y := randomData(rng, c.n, c.d)
+		x, y := testkit.RandomData(rng, c.n, c.d)
 		if c.name == "double-double" {
 			nearlyRepeatColumn(x)
 		}
-		at := normalMatrix(rng, 180, c.d)
+		at := testkit.NormalMatrix(rng, 180, c.d)
 		results := func(workers int) []float64 {
-			result := must(fitters[c.fitter](fitInput{x, y, c.opts}.with(blr.Workers(workers))))
+			result := testkit.Must(fitters[c.fitter](fitInput{x, y, c.opts}.with(blr.Workers(workers))))
 			if post, ok := result.(*blr.Posterior); ok {
 				return everyReading(post, at)
 			}
@@ -258,21 +259,21 @@ func TestWorkersDoNotChangeABit(t *testing.T) {
 func TestModelsShareNoMemoryWithTheCaller(t *testing.T) {
 	onEachPath(t, func(t *testing.T, x *mat.Dense, y []float64, form blr.Form) {
 		n, d := x.Dims()
-		rng := seeded(5)
-		at, weights, mean, diagonal := normalMatrix(rng, 7, d), randomWeights(rng, n), normals(rng, d), randomWeights(rng, d)
+		rng := testkit.Seeded(5)
+		at, weights, mean, diagonal := testkit.NormalMatrix(rng, 7, d), testkit.RandomWeights(rng, n), testkit.Normals(rng, d), testkit.RandomWeights(rng, d)
 		inputs := [][]float64{x.RawMatrix().Data, y, weights, mean, diagonal}
 		priors := [][]blr.Option{nil, {blr.Intercept(), blr.Weights(weights), blr.PriorMean(mean), blr.PriorShape(mat.NewDiagDense(d, diagonal))}}
 		if d < 100 {
-			s := randomShape(rng, d)
+			s := testkit.RandomShape(rng, d)
 			inputs, priors = append(inputs, s.RawSymmetric().Data), append(priors, []blr.Option{blr.PriorCov(s)})
 		}
 		original, atOriginal := slices.Concat(inputs...), mat.DenseCopyOf(at)
 		before := make(map[*blr.Posterior][]float64)
 		for _, opts := range priors {
 			in := fitInput{x, y, opts}.with(blr.Force(form))
-			must(fitters["LeaveOneOut"](in))
-			must(fitters["CrossValidate"](in))
-			for _, post := range append(must(blr.FitMulti(x, mat.NewVecDense(n, y), in.opts...)), must(blr.Fit(x, y, in.opts...))) {
+			testkit.Must(fitters["LeaveOneOut"](in))
+			testkit.Must(fitters["CrossValidate"](in))
+			for _, post := range append(testkit.Must(blr.FitMulti(x, mat.NewVecDense(n, y), in.opts...)), testkit.Must(blr.Fit(x, y, in.opts...))) {
 				before[post] = everyReading(post, at)
 			}
 		}
@@ -284,15 +285,15 @@ func TestModelsShareNoMemoryWithTheCaller(t *testing.T) {
 			clear(input)
 		}
 		for post, want := range before {
-			joint := must(post.PredictJoint(at))
-			for _, returned := range [][]float64{post.Mean(), post.MAP().Coef(), post.PriorVars(), must(post.Sample(nil, nil)), joint.Mean, joint.Latent.RawSymmetric().Data} {
+			joint := testkit.Must(post.PredictJoint(at))
+			for _, returned := range [][]float64{post.Mean(), post.MAP().Coef(), post.PriorVars(), testkit.Must(post.Sample(nil, nil)), joint.Mean, joint.Latent.RawSymmetric().Data} {
 				clear(returned)
 			}
 			clear(post.Marginals())
-			clear(must(post.Summary()).Params)
+			clear(testkit.Must(post.Summary()).Params)
 			*post.MAP() = blr.Estimate{}
 			if d < 100 {
-				must(post.Covariance()).Zero()
+				testkit.Must(post.Covariance()).Zero()
 			}
 			checkIdentical(t, "the model", everyReading(post, at), want)
 		}
@@ -302,11 +303,11 @@ func TestModelsShareNoMemoryWithTheCaller(t *testing.T) {
 // checkDst gives fill slices of stale values, with and without enough room.
 func checkDst[T comparable](t *testing.T, name string, stale T, fill func(dst []T) ([]T, error)) {
 	t.Helper()
-	want := must(fill(nil))
+	want := testkit.Must(fill(nil))
 	n := len(want)
 	for _, size := range [][2]int{{0, n}, {n, n}, {1, n + 2}, {n + 2, n + 2}, {n - 1, n - 1}} {
 		room := slices.Repeat([]T{stale}, size[1])
-		got := must(fill(room[:size[0]:size[1]]))
+		got := testkit.Must(fill(room[:size[0]:size[1]]))
 		if reused := &got[0] == &room[0]; !slices.Equal(got, want) || reused != (size[1] >= n) {
 			t.Errorf("%s with len and cap %v: reused is %v, got %v, want %v", name, size, reused, got, want)
 		}
@@ -317,9 +318,9 @@ func checkDst[T comparable](t *testing.T, name string, stale T, fill func(dst []
 }
 
 func TestDstIsOverwrittenWhenItHasRoom(t *testing.T) {
-	x, y := randomData(seeded(6), 8, 5)
-	for _, form := range bothForms {
-		post := must(blr.Fit(x, y, blr.Intercept(), blr.Force(form)))
+	x, y := testkit.RandomData(testkit.Seeded(6), 8, 5)
+	for _, form := range testkit.BothForms {
+		post := testkit.Must(blr.Fit(x, y, blr.Intercept(), blr.Force(form)))
 		stale := blr.Prediction{Dist: blr.Dist{Mean: 9, Scale: 9, DoF: 9}, LatentScale: 9}
 		checkDst(t, "PredictBatch", stale, func(dst []blr.Prediction) ([]blr.Prediction, error) { return post.PredictBatch(dst, x) })
 		checkDst(t, "Estimate.PredictBatch", 9, func(dst []float64) ([]float64, error) { return post.MAP().PredictBatch(dst, x) })
@@ -330,7 +331,7 @@ func TestDstIsOverwrittenWhenItHasRoom(t *testing.T) {
 func TestAPosteriorIsSafeForConcurrentUse(t *testing.T) {
 	onEachPath(t, func(t *testing.T, x *mat.Dense, y []float64, form blr.Form) {
 		_, d := x.Dims()
-		fit := func() *blr.Posterior { return must(blr.Fit(x, y, blr.Intercept(), blr.Force(form))) }
+		fit := func() *blr.Posterior { return testkit.Must(blr.Fit(x, y, blr.Intercept(), blr.Force(form))) }
 		// The shared model is unread, in case a first reading fills a cache.
 		at, shared := x.Slice(0, 8, 0, d), fit()
 		want := everyReading(fit(), at)
@@ -339,7 +340,7 @@ func TestAPosteriorIsSafeForConcurrentUse(t *testing.T) {
 			group.Add(1)
 			go func() {
 				defer group.Done()
-				must(shared.Sample(nil, nil))
+				testkit.Must(shared.Sample(nil, nil))
 				checkIdentical(t, "a concurrent reading", everyReading(shared, at), want)
 			}()
 		}
@@ -348,12 +349,12 @@ func TestAPosteriorIsSafeForConcurrentUse(t *testing.T) {
 }
 
 func TestPrimalMemoryDoesNotGrowWithTheRows(t *testing.T) {
-	if raceEnabled {
+	if testkit.RaceEnabled {
 		t.Skip("the race detector makes pools drop their memory")
 	}
 	const n, d = 10_000, 12
-	x, y := randomData(seeded(7), 10*n, d)
-	hard, columns, weights := mat.DenseCopyOf(x), mat.DenseCopyOf(x.T()), withValue(randomWeights(seeded(7), 10*n), 3, 0)
+	x, y := testkit.RandomData(testkit.Seeded(7), 10*n, d)
+	hard, columns, weights := mat.DenseCopyOf(x), mat.DenseCopyOf(x.T()), withValue(testkit.RandomWeights(testkit.Seeded(7), 10*n), 3, 0)
 	nearlyRepeatColumn(hard)
 	for name, input := range map[string]func(n int) fitInput{
 		"dense":         func(n int) fitInput { return fitInput{x: x.Slice(0, n, 0, d), y: y[:n]} },
@@ -366,7 +367,7 @@ func TestPrimalMemoryDoesNotGrowWithTheRows(t *testing.T) {
 	} {
 		bytes := func(n int) uint64 {
 			in := input(n).with(blr.Workers(1))
-			return allocated(func() { must(fitters["Fit"](in)) })
+			return testkit.Allocated(func() { testkit.Must(fitters["Fit"](in)) })
 		}
 		// Even one byte for each further row would exceed the slack.
 		if few, many := min(bytes(n), bytes(n)), min(bytes(10*n), bytes(10*n)); many > few+n {

@@ -1,4 +1,4 @@
-package blr_test
+package suite
 
 import (
 	"errors"
@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr"
+	"github.com/blr/blr/internal/testkit"
 )
 
 // fitInput is the arguments of any function that fits.
@@ -58,7 +59,7 @@ var eachPath = []struct {
 func onEachPath(t *testing.T, test func(t *testing.T, x *mat.Dense, y []float64, form blr.Form)) {
 	for _, path := range eachPath {
 		t.Run(fmt.Sprintf("%v %dx%d", path.form, path.n, path.d), func(t *testing.T) {
-			x, y := randomData(seeded(path.n), path.n, path.d)
+			x, y := testkit.RandomData(testkit.Seeded(path.n), path.n, path.d)
 			test(t, x, y, path.form)
 		})
 	}
@@ -139,7 +140,7 @@ func notInForm(form blr.Form) []string {
 }
 
 func TestFittersRefuseBadShapes(t *testing.T) {
-	x, y := randomData(seeded(1), 12, 4)
+	x, y := testkit.RandomData(testkit.Seeded(1), 12, 4)
 	for _, m := range nilMatrices {
 		checkFittersRefuse(t, fitInput{x: m, y: y}, blr.ErrShape, "x is nil")
 		refusal(t, "FitMulti", blr.ErrShape, "y is nil")(blr.FitMulti(x, m))
@@ -225,8 +226,8 @@ func TestFittersRefuseBadWeightsAndPriors(t *testing.T) {
 
 func TestFittersRefuseBadOptions(t *testing.T) {
 	type options = []blr.Option
-	x, y := randomData(seeded(2), 12, 4)
-	good, s := fitInput{x: x, y: y}, randomShape(seeded(2), 4)
+	x, y := testkit.RandomData(testkit.Seeded(2), 12, 4)
+	good, s := fitInput{x: x, y: y}, testkit.RandomShape(testkit.Seeded(2), 4)
 	priors := map[string]blr.Option{
 		"PriorVar": blr.PriorVar(1), "Penalty": blr.Penalty(1), "PriorMean": blr.PriorMean(repeated(1, 4)),
 		"PriorShape": blr.PriorShape(s), "PriorCov": blr.PriorCov(s), "NoisePrior": blr.NoisePrior(1, 1),
@@ -288,7 +289,7 @@ func TestFittersRefuseBadOptions(t *testing.T) {
 
 func TestAFlatPriorRefusesDependentColumns(t *testing.T) {
 	for _, n := range []int{12, 20_000} {
-		x, y := randomData(seeded(3), n, 6)
+		x, y := testkit.RandomData(testkit.Seeded(3), n, 6)
 		for place, column := range map[string][]float64{
 			"column 4 is a combination": mat.Col(nil, 1, x), "column 4 is constant": repeated(0.1, n),
 		} {
@@ -297,17 +298,17 @@ func TestAFlatPriorRefusesDependentColumns(t *testing.T) {
 			refusal(t, "FitML", blr.ErrSingular, place)(blr.FitML(x, y, blr.Intercept()))
 		}
 	}
-	x, y := randomData(seeded(3), 6, 9)
+	x, y := testkit.RandomData(testkit.Seeded(3), 6, 9)
 	checkFittersRefuse(t, fitInput{x, y, []blr.Option{blr.Penalty(0)}}, blr.ErrSingular, "cannot determine 9 parameters", "FitML")
 	refusal(t, "FitML", blr.ErrSingular, "6 rows cannot determine 9 parameters")(blr.FitML(x, y))
 }
 
 func TestNoDegreesOfFreedomIsNoData(t *testing.T) {
 	const place = "degrees of freedom"
-	x, y := randomData(seeded(4), 4, 3)
+	x, y := testkit.RandomData(testkit.Seeded(4), 4, 3)
 	refusal(t, "N = P", blr.ErrNoData, place)(blr.Fit(x, y, blr.Penalty(0), blr.Intercept()))
 	refusal(t, "N = P+1", blr.ErrNoData, place)(blr.LeaveOneOut(x, y, blr.Penalty(0)))
-	for _, form := range bothForms {
+	for _, form := range testkit.BothForms {
 		good := fitInput{x, y, []blr.Option{blr.Intercept(), blr.Force(form)}}
 		checkFittersRefuse(t, good.with(blr.Weights([]float64{0, 2, 0, 0})), blr.ErrNoData, place, "FitML")
 		two := good.with(blr.Weights([]float64{1, 2, 0, 0}))
@@ -315,12 +316,12 @@ func TestNoDegreesOfFreedomIsNoData(t *testing.T) {
 		refusal(t, "CrossValidate", blr.ErrNoData, "fold 7")(blr.CrossValidate(x, y, []int{7, 7, 7, 2}, good.opts...))
 		refusal(t, "one fold", blr.ErrNoData, "fold 0")(blr.CrossValidate(x, y, make([]int, 4), good.opts...))
 		refusal(t, "one row", blr.ErrNoData, "row 0")(blr.LeaveOneOut(x.Slice(0, 1, 0, 3), y[:1], good.with(blr.NoiseVar(1)).opts...))
-		refusal(t, "ν = 2", blr.ErrNoData, place)(must(blr.Fit(x.Slice(0, 3, 0, 3), y[:3], good.opts...)).Covariance())
+		refusal(t, "ν = 2", blr.ErrNoData, place)(testkit.Must(blr.Fit(x.Slice(0, 3, 0, 3), y[:3], good.opts...)).Covariance())
 	}
 }
 
 func TestFoldsAndScoresRefuseBadInput(t *testing.T) {
-	x, y := randomData(seeded(5), 4, 2)
+	x, y := testkit.RandomData(testkit.Seeded(5), 4, 2)
 	refusal(t, "CrossValidate", blr.ErrOption, "fold[2] is -1")(blr.CrossValidate(x, y, []int{0, 1, -1, 1}))
 	for _, c := range [][2]int{{5, 1}, {5, 0}, {5, -2}, {5, 6}, {0, 2}, {-5, 2}} {
 		refusal(t, "KFold", blr.ErrOption, fmt.Sprintf("%d rows into %d folds", c[0], c[1]))(blr.KFold(c[0], c[1], nil))
@@ -372,7 +373,7 @@ func TestModelsRefuseBadInputAndStayTheSame(t *testing.T) {
 		at := x.Slice(0, 9, 0, d)
 		// ARD's pruned columns have coefficients of 0, which must not hide a NaN.
 		for _, opt := range []blr.Option{blr.Intercept(), blr.ARD()} {
-			post := must(blr.Fit(x, observe(seeded(6), x, withValue(repeated(0, d), 0, 100), 1), opt, blr.Force(form)))
+			post := testkit.Must(blr.Fit(x, testkit.Observe(testkit.Seeded(6), x, withValue(repeated(0, d), 0, 100), 1), opt, blr.Force(form)))
 			est, before := post.MAP(), everyReading(post, at)
 			for _, m := range nilMatrices {
 				checkBatchRefused(t, post, est, m, blr.ErrShape, "x is nil")
@@ -424,11 +425,11 @@ func TestUnfittedModelsHaveNoData(t *testing.T) {
 // The memory that a refusal takes shows, without a clock, that it came at once.
 func TestTooLargeIsRefusedAtOnce(t *testing.T) {
 	const long = 100_000
-	wide, few := randomData(seeded(7), 3, long)
-	tall, many := randomData(seeded(7), long, 2)
-	widePost, tallPost := must(blr.Fit(wide, few, blr.NoiseVar(1))), must(blr.Fit(tall, many))
+	wide, few := testkit.RandomData(testkit.Seeded(7), 3, long)
+	tall, many := testkit.RandomData(testkit.Seeded(7), long, 2)
+	widePost, tallPost := testkit.Must(blr.Fit(wide, few, blr.NoiseVar(1))), testkit.Must(blr.Fit(tall, many))
 	check := func(name, place string, call func() (any, error)) {
-		if bytes := allocated(func() { refusal(t, name, blr.ErrTooLarge, place)(call()) }); bytes > 100*long {
+		if bytes := testkit.Allocated(func() { refusal(t, name, blr.ErrTooLarge, place)(call()) }); bytes > 100*long {
 			t.Errorf("%s took %d bytes to refuse", name, bytes)
 		}
 	}
@@ -449,7 +450,7 @@ func TestTooLargeIsRefusedAtOnce(t *testing.T) {
 }
 
 func TestCrossValidateNamesTheRowOfX(t *testing.T) {
-	x, y := randomData(seeded(1), 12, 2)
+	x, y := testkit.RandomData(testkit.Seeded(1), 12, 2)
 	x.Set(9, 1, 1.7e308)
 	for i := range y {
 		y[i] *= 100

@@ -1,4 +1,4 @@
-package blr_test
+package suite
 
 import (
 	"bytes"
@@ -20,6 +20,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr"
+	"github.com/blr/blr/internal/testkit"
 )
 
 type model interface {
@@ -52,21 +53,21 @@ func sampleModels() map[string]model {
 	wide := x.Slice(0, 2, 0, 3)
 
 	stats := new(blr.Stats)
-	ok(stats.AddBatch(x, y, weights))
-	ok(stats.Decay(0.9))
-	current, decayed := must(blr.NewOnline(3, blr.Penalty(0.5), blr.NoisePrior(2, 1), mean, shape)), must(must(blr.Fit(x, y, blr.Intercept())).Online())
-	must(current.Predict(x.RawRowView(0)))
-	ok(current.Add(x.RawRowView(1), y[1]))
-	ok(decayed.Decay(0.8))
+	testkit.OK(stats.AddBatch(x, y, weights))
+	testkit.OK(stats.Decay(0.9))
+	current, decayed := testkit.Must(blr.NewOnline(3, blr.Penalty(0.5), blr.NoisePrior(2, 1), mean, shape)), testkit.Must(testkit.Must(blr.Fit(x, y, blr.Intercept())).Online())
+	testkit.Must(current.Predict(x.RawRowView(0)))
+	testkit.OK(current.Add(x.RawRowView(1), y[1]))
+	testkit.OK(decayed.Decay(0.8))
 	return map[string]model{
-		"estimate":       must(blr.FitML(x, y, blr.Intercept())),
-		"primal":         must(blr.Fit(x, y, blr.Intercept(), blr.Standardize(), blr.Weights(weights))),
-		"primal-flat":    must(blr.Fit(x, y, blr.Penalty(0))),
-		"primal-ard":     must(blr.Fit(x, y, blr.ARD())),
-		"primal-float64": must(blr.Fit(x, y, blr.NoiseVar(1), blr.PriorVar(2), shape, blr.AsIfLarge())),
-		"dual":           must(blr.Fit(wide, y[:2], blr.NoiseVar(1e-9), blr.PriorVar(1), mean, shape)),
-		"dual-float64":   must(blr.Fit(x, y, blr.Intercept(), blr.Penalty(2), blr.Force(blr.Dual), blr.AsIfLarge())),
-		"dual-one-row":   must(blr.Fit(x.Slice(0, 1, 0, 3), y[:1], blr.Intercept(), blr.NoiseVar(1), blr.PriorVar(1))),
+		"estimate":       testkit.Must(blr.FitML(x, y, blr.Intercept())),
+		"primal":         testkit.Must(blr.Fit(x, y, blr.Intercept(), blr.Standardize(), blr.Weights(weights))),
+		"primal-flat":    testkit.Must(blr.Fit(x, y, blr.Penalty(0))),
+		"primal-ard":     testkit.Must(blr.Fit(x, y, blr.ARD())),
+		"primal-float64": testkit.Must(blr.Fit(x, y, blr.NoiseVar(1), blr.PriorVar(2), shape, testkit.AsIfLarge())),
+		"dual":           testkit.Must(blr.Fit(wide, y[:2], blr.NoiseVar(1e-9), blr.PriorVar(1), mean, shape)),
+		"dual-float64":   testkit.Must(blr.Fit(x, y, blr.Intercept(), blr.Penalty(2), blr.Force(blr.Dual), testkit.AsIfLarge())),
+		"dual-one-row":   testkit.Must(blr.Fit(x.Slice(0, 1, 0, 3), y[:1], blr.Intercept(), blr.NoiseVar(1), blr.PriorVar(1))),
 		"stats":          stats,
 		"stats-empty":    new(blr.Stats),
 		"online":         current,
@@ -96,7 +97,7 @@ func exercise(m model) (numbers []float64) {
 		add(m.PredictBatch(nil, at))
 		add(m.Predict(at.RawRowView(0)))
 		add(m.Covariance())
-		add(m.Sample(nil, seeded(1)))
+		add(m.Sample(nil, testkit.Seeded(1)))
 		add(m.Summary())
 		if online, err := m.Online(); err == nil && online.Add(at.RawRowView(3), 9) == nil {
 			add(online.Predict(at.RawRowView(0)))
@@ -109,7 +110,7 @@ func exercise(m model) (numbers []float64) {
 	case *blr.Online:
 		for i := range 3 {
 			add(m.Predict(at.RawRowView(i)))
-			add(m.Sample(nil, seeded(1)))
+			add(m.Sample(nil, testkit.Seeded(1)))
 			add(0.0, m.Add(at.RawRowView(i), float64(i*i)))
 		}
 		more(m.Posterior())
@@ -120,11 +121,11 @@ func exercise(m model) (numbers []float64) {
 func TestLoadedModelsGiveTheSameBits(t *testing.T) {
 	for ext, format := range formats {
 		for name, m := range sampleModels() {
-			saved, loaded := must(format.save(m)), zeroOf(m)
+			saved, loaded := testkit.Must(format.save(m)), zeroOf(m)
 			data := bytes.Clone(saved)
-			ok(format.load(loaded, data))
+			testkit.OK(format.load(loaded, data))
 			clear(data) // the model must not have kept it
-			if !bytes.Equal(must(format.save(loaded)), saved) {
+			if !bytes.Equal(testkit.Must(format.save(loaded)), saved) {
 				t.Errorf("%s.%s changed on being loaded and saved", name, ext)
 			}
 			checkIdentical(t, name+"."+ext, exercise(loaded), exercise(m))
@@ -143,16 +144,16 @@ func TestModelsHeldByValueAreSaved(t *testing.T) {
 	want := all{*m["estimate"].(*blr.Estimate), *m["dual"].(*blr.Posterior), *m["stats"].(*blr.Stats), *m["online"].(*blr.Online)}
 	var viaGob, viaJSON all
 	var buffer bytes.Buffer
-	ok(gob.NewEncoder(&buffer).Encode(want))
-	ok(gob.NewDecoder(&buffer).Decode(&viaGob))
+	testkit.OK(gob.NewEncoder(&buffer).Encode(want))
+	testkit.OK(gob.NewDecoder(&buffer).Decode(&viaGob))
 
 	// As a database might, change the order of the keys and the spacing.
 	var generic map[string]any
-	ok(json.Unmarshal(must(json.Marshal(want)), &generic))
-	ok(json.Unmarshal(must(json.MarshalIndent(generic, "", " ")), &viaJSON))
+	testkit.OK(json.Unmarshal(testkit.Must(json.Marshal(want)), &generic))
+	testkit.OK(json.Unmarshal(testkit.Must(json.MarshalIndent(generic, "", " ")), &viaJSON))
 	for _, got := range []all{viaGob, viaJSON} {
-		if !bytes.Equal(must(json.Marshal(got)), must(json.Marshal(want))) {
-			t.Errorf("got %s", must(json.Marshal(got)))
+		if !bytes.Equal(testkit.Must(json.Marshal(got)), testkit.Must(json.Marshal(want))) {
+			t.Errorf("got %s", testkit.Must(json.Marshal(got)))
 		}
 	}
 	for _, m := range []model{new(blr.Estimate), new(blr.Posterior), new(blr.Online)} {
@@ -167,7 +168,7 @@ func TestFormat1StillLoads(t *testing.T) {
 	for ext, format := range formats {
 		for name, m := range sampleModels() {
 			loaded := zeroOf(m)
-			ok(format.load(loaded, must(os.ReadFile(filepath.Join("testdata", "format1", name+"."+ext)))))
+			testkit.OK(format.load(loaded, testkit.Must(os.ReadFile(filepath.Join("..", "..", "testdata", "format1", name+"."+ext)))))
 			got, want := exercise(loaded), exercise(m)
 			if !slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) <= 1e-9*(math.Abs(b)+1e-3) }) {
 				t.Errorf("%s.%s gives\n%v, want\n%v", name, ext, got, want)
@@ -187,7 +188,7 @@ func TestDamagedBytesAreRefusedAndChangeNothing(t *testing.T) {
 	for ext, format := range formats {
 		for _, name := range []string{"estimate", "dual", "stats", "online"} {
 			m := models[name]
-			good := must(format.save(m))
+			good := testkit.Must(format.save(m))
 			refuse := func(what string, data []byte) {
 				if err := format.load(m, data); !errors.Is(err, blr.ErrFormat) || !strings.Contains(err.Error(), what) {
 					t.Fatalf("%s.%s: got %v for %q", name, ext, err, data)
@@ -198,7 +199,7 @@ func TestDamagedBytesAreRefusedAndChangeNothing(t *testing.T) {
 				altered := bytes.Clone(good)
 				altered[i] ^= 1 << (i % 3)
 				// A 17th digit can change and still spell the same number.
-				if same := zeroOf(m); ext == "bin" || format.load(same, altered) != nil || !bytes.Equal(must(format.save(same)), good) {
+				if same := zeroOf(m); ext == "bin" || format.load(same, altered) != nil || !bytes.Equal(testkit.Must(format.save(same)), good) {
 					refuse("", altered)
 				}
 			}
@@ -213,10 +214,10 @@ func TestDamagedBytesAreRefusedAndChangeNothing(t *testing.T) {
 			refuse("version 2", newer)
 			for _, other := range models {
 				if reflect.TypeOf(other) != reflect.TypeOf(m) {
-					refuse("type", must(format.save(other)))
+					refuse("type", testkit.Must(format.save(other)))
 				}
 			}
-			if !bytes.Equal(must(format.save(m)), good) {
+			if !bytes.Equal(testkit.Must(format.save(m)), good) {
 				t.Errorf("%s.%s: the receiver changed", name, ext)
 			}
 		}
@@ -228,7 +229,7 @@ func TestDamagedBytesAreRefusedAndChangeNothing(t *testing.T) {
 func checkDecoders(t *testing.T, ext string, data []byte) {
 	for _, m := range zeroModels() {
 		if err := formats[ext].load(m, data); err == nil {
-			ok(zeroOf(m).UnmarshalBinary(must(m.MarshalBinary())))
+			testkit.OK(zeroOf(m).UnmarshalBinary(testkit.Must(m.MarshalBinary())))
 			exercise(m)
 		} else if !errors.Is(err, blr.ErrFormat) {
 			t.Fatal(err)
@@ -239,7 +240,7 @@ func checkDecoders(t *testing.T, ext string, data []byte) {
 func TestForgedLengthsAllocateLittle(t *testing.T) {
 	models := sampleModels()
 	for _, name := range slices.Sorted(maps.Keys(models)) {
-		good, into := must(models[name].MarshalBinary()), zeroOf(models[name])
+		good, into := testkit.Must(models[name].MarshalBinary()), zeroOf(models[name])
 		var forged [][]byte
 		for i := 8; i+12 <= len(good); i++ {
 			for _, length := range []uint64{1 << 20, 1 << 40, math.MaxUint64} {
@@ -248,7 +249,7 @@ func TestForgedLengthsAllocateLittle(t *testing.T) {
 				forged = append(forged, sealed(data))
 			}
 		}
-		total := allocated(func() {
+		total := testkit.Allocated(func() {
 			for _, data := range forged {
 				_ = into.UnmarshalBinary(data) // some are merely other numbers
 			}
@@ -262,7 +263,7 @@ func TestForgedLengthsAllocateLittle(t *testing.T) {
 
 func FuzzBinary(f *testing.F) {
 	for _, m := range sampleModels() {
-		f.Add(must(m.MarshalBinary()))
+		f.Add(testkit.Must(m.MarshalBinary()))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		checkDecoders(t, "bin", data)
@@ -272,10 +273,10 @@ func FuzzBinary(f *testing.F) {
 
 func FuzzJSON(f *testing.F) {
 	for _, m := range sampleModels() {
-		f.Add(must(m.MarshalJSON()))
+		f.Add(testkit.Must(m.MarshalJSON()))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		checkDecoders(t, "json", data)
-		checkDecoders(t, "json", blr.SealJSON(data))
+		checkDecoders(t, "json", testkit.SealJSON(data))
 	})
 }

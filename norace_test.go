@@ -1,5 +1,0 @@
-//go:build !race
-
-package blr_test
-
-const raceEnabled = false
