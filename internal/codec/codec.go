@@ -1,8 +1,9 @@
 // Package codec writes records as binary or JSON, with a type, a version and a
 // checksum. docs/format.md describes the bytes.
 //
-// A record is a struct of float64, int, bool, slices of float64 or bool, and
-// other records or pointers to them. Its fields, in order, are the format.
+// A record is a struct of float64, int, bool, string, other records, pointers to
+// records, and slices of any of these. Its fields, in order, are the format. One
+// that a later version added is tagged `json:"name,omitzero" since:"2"`.
 package codec
 
 import (
@@ -14,9 +15,6 @@ import (
 	"hash/crc32"
 	"reflect"
 )
-
-// Version is the format that this release writes, and the newest that it reads.
-const Version = 1
 
 const (
 	magic        = "blr"
@@ -31,10 +29,20 @@ var (
 	errDamaged = errors.New("the checksum does not match: the bytes are cut short or altered")
 )
 
-// Binary returns the record, of the named type, as bytes.
+// Binary returns the record, of the named type, as bytes of the lowest version
+// that holds it.
 func Binary(name string, record any) ([]byte, error) {
-	header := order.AppendUint32(append([]byte(magic), name[0]), Version)
-	data, err := appendValue(header, reflect.ValueOf(record).Elem())
+	v, l, err := open(record)
+	if err != nil {
+		return nil, err
+	}
+	return writer{version: l.lowestVersion(v)}.seal(name, l, v)
+}
+
+// seal returns v between its header and its checksum.
+func (w writer) seal(name string, l *layout, v reflect.Value) ([]byte, error) {
+	header := order.AppendUint32(append([]byte(magic), name[0]), uint32(w.version))
+	data, err := w.appendValue(header, l, v)
 	if err != nil {
 		return nil, err
 	}
@@ -46,29 +54,29 @@ func FromBinary(name string, data []byte, record any) error {
 	if len(data) < headerSize+checksumSize || !bytes.HasPrefix(data, []byte(magic)) {
 		return errors.New("the bytes are not a saved model")
 	}
-	if err := checkVersion(int64(order.Uint32(data[len(magic)+1:]))); err != nil {
+	v, l, err := open(record)
+	if err != nil {
+		return err
+	}
+	// A version means something only for its own type.
+	initial, version := data[len(magic)], order.Uint32(data[len(magic)+1:])
+	if err := l.checkVersion(int64(version)); err != nil && initial == name[0] {
 		return err
 	}
 	body := data[:len(data)-checksumSize]
 	if crc32.Checksum(body, castagnoli) != order.Uint32(data[len(body):]) {
 		return errDamaged
 	}
-	if initial := data[len(magic)]; initial != name[0] {
+	if initial != name[0] {
 		return fmt.Errorf("the bytes hold another type, marked %q", initial)
 	}
-	r := reader{rest: body[headerSize:]}
-	r.value(reflect.ValueOf(record).Elem())
+	v.SetZero()
+	r := reader{rest: body[headerSize:], version: int(version)}
+	r.value(l, v)
 	if r.err == nil && len(r.rest) > 0 {
 		return fmt.Errorf("%d bytes follow the model", len(r.rest))
 	}
 	return r.err
-}
-
-func checkVersion(version int64) error {
-	if version < 1 || version > Version {
-		return fmt.Errorf("the format is version %d, and this release reads 1 to %d", version, Version)
-	}
-	return nil
 }
 
 // envelope is the JSON form. Its checksum is that of the binary form, so that it
@@ -80,42 +88,61 @@ type envelope struct {
 	Model    any    `json:"model"`
 }
 
-func checksum(name string, record any) (string, error) {
-	data, err := Binary(name, record)
+func checksum(name string, version int, l *layout, v reflect.Value) (string, error) {
+	data, err := writer{version: version, forJSON: true}.seal(name, l, v)
 	if err != nil {
 		return "", err
 	}
 	return fmt.Sprintf("%08x", order.Uint32(data[len(data)-checksumSize:])), nil
 }
 
-// JSON returns the record, of the named type, as JSON.
+// JSON returns the record, of the named type, as JSON of the lowest version that
+// holds it.
 func JSON(name string, record any) ([]byte, error) {
-	sum, err := checksum(name, record)
+	v, l, err := open(record)
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(envelope{magic + "." + name, Version, sum, record})
+	version := l.lowestVersion(v)
+	sum, err := checksum(name, version, l, v)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(envelope{magic + "." + name, int64(version), sum, l.upTo(version, v).Addr().Interface()})
 }
 
 // FromJSON reads what [JSON] wrote.
 func FromJSON(name string, data []byte, record any) error {
-	e := envelope{Model: new(json.RawMessage)}
+	v, l, err := open(record)
+	if err != nil {
+		return err
+	}
+	var model json.RawMessage
+	e := envelope{Model: &model}
 	if err := json.Unmarshal(data, &e); err != nil {
 		return err
 	}
 	if e.Type != magic+"."+name {
 		return fmt.Errorf("the JSON holds the type %.40q", e.Type)
 	}
-	if err := checkVersion(e.Version); err != nil {
+	if err := l.checkVersion(e.Version); err != nil {
 		return err
 	}
+	version := int(e.Version)
+	v.SetZero()
 	e.Model = record
 	strict := json.NewDecoder(bytes.NewReader(data))
 	strict.DisallowUnknownFields()
 	if err := strict.Decode(&e); err != nil {
 		return err
 	}
-	if sum, err := checksum(name, record); err != nil || sum != e.Checksum || e.Model == nil {
+	if sum, err := checksum(name, version, l, v); err != nil || sum != e.Checksum || e.Model == nil {
+		return errDamaged
+	}
+	if err := l.checkKeys(version, model); err != nil {
+		return err
+	}
+	if l.lowestVersion(v) > version { // a repeated key hid a later field
 		return errDamaged
 	}
 	return nil

@@ -2,39 +2,53 @@ package codec
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"reflect"
 	"slices"
+	"unicode/utf8"
 )
 
 var errNotFinite = errors.New("a number is NaN or Inf")
 
-func appendValue(data []byte, v reflect.Value) (_ []byte, err error) {
-	switch v.Kind() {
+type writer struct {
+	version int
+	forJSON bool // which would alter a string that is not UTF-8
+}
+
+func (w writer) appendValue(data []byte, l *layout, v reflect.Value) (_ []byte, err error) {
+	switch l.kind {
 	case reflect.Bool:
 		return appendBool(data, v.Bool()), nil
 	case reflect.Int:
 		return order.AppendUint64(data, uint64(v.Int())), nil
 	case reflect.Float64:
 		return appendFloats(data, v.Float())
+	case reflect.String:
+		if w.forJSON && !utf8.ValidString(v.String()) {
+			return nil, fmt.Errorf("the text %.40q is not valid UTF-8, which JSON needs", v.String())
+		}
+		return append(order.AppendUint64(data, uint64(v.Len())), v.String()...), nil
 	case reflect.Pointer:
 		data = appendBool(data, !v.IsNil())
 		if v.IsNil() {
 			return data, nil
 		}
-		return appendValue(data, v.Elem())
+		return w.appendValue(data, l.elem, v.Elem())
 	case reflect.Slice:
 		data = order.AppendUint64(data, uint64(v.Len()))
 		if floats, ok := v.Interface().([]float64); ok {
 			return appendFloats(data, floats...)
 		}
-		for i := range v.Len() {
-			data = appendBool(data, v.Index(i).Bool())
+		for i := 0; i < v.Len() && err == nil; i++ {
+			data, err = w.appendValue(data, l.elem, v.Index(i))
 		}
-		return data, nil
+		return data, err
 	}
-	for i := 0; i < v.NumField() && err == nil; i++ {
-		data, err = appendValue(data, v.Field(i))
+	for i, f := range l.fields {
+		if f.since <= w.version && err == nil {
+			data, err = w.appendValue(data, f.layout, v.Field(i))
+		}
 	}
 	return data, err
 }
@@ -62,8 +76,9 @@ func appendFloats(data []byte, values ...float64) ([]byte, error) {
 
 // reader keeps its first error, and yields zeros from then on.
 type reader struct {
-	rest []byte
-	err  error
+	rest    []byte
+	version int
+	err     error
 }
 
 func (r *reader) require(ok bool, otherwise error) bool {
@@ -97,21 +112,34 @@ func (r *reader) float() float64 {
 	return v
 }
 
-// readSlice believes a length only if the bytes are there, so that it never
-// allocates more than it was given.
-func readSlice[T any](r *reader, size int, next func() T) reflect.Value {
-	var values []T
-	if n := r.uint(8); r.require(n <= uint64(len(r.rest)/size), errShort) && n > 0 {
-		values = make([]T, n)
+// length believes a count of entries only if their bytes are there, so that
+// reading allocates in proportion to what it was given.
+func (r *reader) length(entrySize int) int {
+	if n := r.uint(8); r.require(n <= uint64(len(r.rest)/entrySize), errShort) {
+		return int(n)
 	}
-	for i := range values {
-		values[i] = next()
-	}
-	return reflect.ValueOf(values)
+	return 0
 }
 
-func (r *reader) value(v reflect.Value) {
-	switch v.Kind() {
+func (r *reader) list(l *layout, v reflect.Value) {
+	n := r.length(l.elem.minSize(r.version))
+	v.Grow(n)
+	v.SetLen(n)
+	v.SetCap(n)
+	if floats, ok := v.Addr().Interface().(*[]float64); ok {
+		for i := range *floats {
+			(*floats)[i] = r.float()
+		}
+		return
+	}
+	for i := 0; i < n && r.err == nil; i++ {
+		r.value(l.elem, v.Index(i))
+	}
+}
+
+// value fills v, which must be zero.
+func (r *reader) value(l *layout, v reflect.Value) {
+	switch l.kind {
 	case reflect.Bool:
 		v.SetBool(r.bool())
 	case reflect.Int:
@@ -123,17 +151,19 @@ func (r *reader) value(v reflect.Value) {
 	case reflect.Pointer:
 		if r.bool() {
 			v.Set(reflect.New(v.Type().Elem()))
-			r.value(v.Elem())
+			r.value(l.elem, v.Elem())
 		}
+	case reflect.String:
+		n := r.length(1)
+		v.SetString(string(r.rest[:n]))
+		r.rest = r.rest[n:]
 	case reflect.Slice:
-		if v.Type().Elem().Kind() == reflect.Bool {
-			v.Set(readSlice(r, 1, r.bool))
-		} else {
-			v.Set(readSlice(r, 8, r.float))
-		}
+		r.list(l, v)
 	default:
-		for i := range v.NumField() {
-			r.value(v.Field(i))
+		for i, f := range l.fields {
+			if f.since <= r.version {
+				r.value(f.layout, v.Field(i))
+			}
 		}
 	}
 }
