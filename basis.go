@@ -3,10 +3,10 @@ package blr
 import (
 	"fmt"
 	"reflect"
-	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blr/blr/internal/basis"
 	"github.com/blr/blr/internal/check"
 )
 
@@ -22,6 +22,30 @@ type Basis interface {
 	// Append appends the Len(len(x)) features of x to dst and returns the
 	// extended slice. It must not change x, or keep either slice.
 	Append(dst, x []float64) ([]float64, error)
+}
+
+// Constant returns the basis whose one feature is 1. Its coefficient shares the
+// prior of the others, whereas an intercept has a flat one.
+func Constant() Basis { return basis.Constant{} }
+
+// Polynomial returns the basis of all products of 1 to degree inputs, lowest
+// degree first: x₀, x₁, x₀², x₀x₁, x₁², … It has no constant, so D inputs give
+// C(D+degree, degree) − 1 features. A degree below 1 is [ErrOption].
+func Polynomial(degree int) Basis { return basis.Polynomial{Degree: degree} }
+
+// RBF returns the basis of Gaussian bumps exp(−‖x−c‖²/(2·width²)), one for each
+// row c of centers, which it copies. A width that is not positive and finite is
+// [ErrOption].
+func RBF(centers mat.Matrix, width float64) Basis { return basis.NewRBF(centers, width) }
+
+// Fourier returns the basis that holds, for each input x and then for each
+// k = 1…harmonics, sin(2πkx/period) and cos(2πkx/period).
+//
+// Whole periods are taken off exactly, so a Unix time is as accurate as a small
+// x, and quarter turns give exactly 0 and ±1. A period that is not positive and
+// finite, or fewer than one harmonic, is [ErrOption].
+func Fourier(period float64, harmonics int) Basis {
+	return basis.Fourier{Period: period, Harmonics: harmonics}
 }
 
 // Design returns the design matrix of x. Its row i holds the features of row i
@@ -53,8 +77,8 @@ func Design(x mat.Matrix, bases ...Basis) (*mat.Dense, error) {
 			return nil, check.FiniteMatrix("x", x)
 		}
 		rest := design.RawRowView(i)
-		for k, basis := range bases {
-			if err := writeFeatures(rest[:lens[k]], row, basis); err != nil {
+		for k, b := range bases {
+			if err := basis.Write(rest[:lens[k]], row, b); err != nil {
 				return nil, fmt.Errorf("%w (basis %d, row %d)", err, k, i)
 			}
 			rest = rest[lens[k]:]
@@ -75,15 +99,15 @@ func Expand(dst, x []float64, bases ...Basis) ([]float64, error) {
 		return nil, err
 	}
 	dst = resize(dst, total)
-	x = unaliased(x, dst)
+	x = basis.Unaliased(x, dst)
 	rest := dst
-	for k, basis := range bases {
+	for k, b := range bases {
 		// Asking again spares a slice of lengths.
-		n, err := basis.Len(len(x))
+		n, err := b.Len(len(x))
 		if err != nil || n < 0 || n > len(rest) {
 			return nil, check.Errorf(ErrShape, "basis %d changed its length", k)
 		}
-		if err := writeFeatures(rest[:n], x, basis); err != nil {
+		if err := basis.Write(rest[:n], x, b); err != nil {
 			return nil, fmt.Errorf("%w (basis %d)", err, k)
 		}
 		rest = rest[n:]
@@ -97,17 +121,17 @@ func Expand(dst, x []float64, bases ...Basis) ([]float64, error) {
 // countFeatures checks the bases and returns the sum of their lengths. It
 // stores each one in lens, unless that is nil.
 func countFeatures(lens []int, inputs int, bases []Basis) (total int, err error) {
-	if err := checkInputCount(inputs); err != nil {
+	if err := basis.CheckInputCount(inputs); err != nil {
 		return 0, err
 	}
 	if len(bases) == 0 {
 		return 0, check.Errorf(ErrOption, "no basis given")
 	}
-	for k, basis := range bases {
-		if v := reflect.ValueOf(basis); check.IsNil(basis) || v.Kind() == reflect.Func && v.IsNil() {
+	for k, b := range bases {
+		if v := reflect.ValueOf(b); check.IsNil(b) || v.Kind() == reflect.Func && v.IsNil() {
 			return 0, check.Errorf(ErrOption, "basis %d is nil", k)
 		}
-		n, err := basis.Len(inputs)
+		n, err := b.Len(inputs)
 		switch {
 		case err != nil:
 			return 0, fmt.Errorf("%w (basis %d)", err, k)
@@ -125,65 +149,4 @@ func countFeatures(lens []int, inputs int, bases []Basis) (total int, err error)
 		return 0, check.Errorf(ErrShape, "the bases give no features")
 	}
 	return total, nil
-}
-
-func checkInputCount(inputs int) error {
-	if inputs < 1 {
-		return check.Errorf(ErrShape, "a basis needs at least one input, got %d", inputs)
-	}
-	return nil
-}
-
-// A builtinBasis can skip the checks of Append when they are already made.
-type builtinBasis interface {
-	Basis
-	// fill needs a finite x, and a dst apart from it of exactly Len entries.
-	fill(dst, x []float64)
-}
-
-// writeFeatures fills dst with the features of x.
-func writeFeatures(dst, x []float64, basis Basis) error {
-	if builtin, ok := basis.(builtinBasis); ok {
-		builtin.fill(dst, x)
-		return check.Finite("feature", dst)
-	}
-	// The capped slice keeps a basis that overruns away from its neighbours.
-	features, err := basis.Append(dst[:0:len(dst)], x)
-	if err != nil {
-		return err
-	}
-	if len(features) != len(dst) {
-		return check.Errorf(ErrShape, "Append gave %d features, but Len promised %d", len(features), len(dst))
-	}
-	copy(dst, features)
-	return check.Finite("feature", dst)
-}
-
-// appendFeatures is Append for the built-in bases. It returns dst itself with
-// any error. The type parameter spares copying the basis to the heap.
-func appendFeatures[B builtinBasis](dst, x []float64, basis B) ([]float64, error) {
-	n, err := basis.Len(len(x))
-	if err != nil {
-		return dst, err
-	}
-	if err := check.Finite("x", x); err != nil {
-		return dst, err
-	}
-	extended := slices.Grow(dst, n)[:len(dst)+n]
-	features := extended[len(dst):]
-	basis.fill(features, unaliased(x, features))
-	if err := check.Finite("feature", features); err != nil {
-		return dst, err
-	}
-	return extended, nil
-}
-
-// unaliased returns x, or a copy if writing to dst would change it. Neither
-// may be empty.
-func unaliased(x, dst []float64) []float64 {
-	address := func(p *float64) uintptr { return reflect.ValueOf(p).Pointer() }
-	if address(&x[0]) <= address(&dst[len(dst)-1]) && address(&dst[0]) <= address(&x[len(x)-1]) {
-		return slices.Clone(x)
-	}
-	return x
 }

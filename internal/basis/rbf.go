@@ -1,4 +1,4 @@
-package blr
+package basis
 
 import (
 	"math"
@@ -8,12 +8,10 @@ import (
 	"github.com/blr/blr/internal/check"
 )
 
-// RBF returns the basis of Gaussian bumps exp(−‖x−c‖²/(2·width²)), one for each
-// row c of centers, which it copies. A width that is not positive and finite is
-// [ErrOption].
-func RBF(centers mat.Matrix, width float64) Basis {
+// NewRBF copies centers. Len reports any error in its arguments.
+func NewRBF(centers mat.Matrix, width float64) *RBF {
 	if !(width > 0 && check.IsFinite(width)) {
-		return &rbfBasis{err: check.Errorf(ErrOption, "RBF width is %v, want a positive finite number", width)}
+		return &RBF{err: check.Errorf(check.ErrOption, "RBF width is %v, want a positive finite number", width)}
 	}
 	rows, cols, err := check.Dims("RBF centers", centers)
 	if err == nil {
@@ -23,37 +21,38 @@ func RBF(centers mat.Matrix, width float64) Basis {
 		err = check.FiniteMatrix("RBF centers", centers)
 	}
 	if err != nil {
-		return &rbfBasis{err: err}
+		return &RBF{err: err}
 	}
-	b := &rbfBasis{centers: make([]float64, rows*cols), inputs: cols, width: width}
+	b := &RBF{centers: make([]float64, rows*cols), inputs: cols, width: width}
 	for i := range rows {
 		mat.Row(b.centers[i*cols:][:cols], i, centers)
 	}
 	return b
 }
 
-type rbfBasis struct {
+// RBF is a Gaussian bump about each center.
+type RBF struct {
 	centers []float64 // row after row
 	inputs  int
 	width   float64
 	err     error
 }
 
-func (b *rbfBasis) Len(inputs int) (int, error) {
+func (b *RBF) Len(inputs int) (int, error) {
 	if b.err != nil {
 		return 0, b.err
 	}
 	if inputs != b.inputs {
-		return 0, check.Errorf(ErrShape, "x has %d inputs, but the RBF centers have %d", inputs, b.inputs)
+		return 0, check.Errorf(check.ErrShape, "x has %d inputs, but the RBF centers have %d", inputs, b.inputs)
 	}
 	return len(b.centers) / inputs, nil
 }
 
-func (b *rbfBasis) Append(dst, x []float64) ([]float64, error) { return appendFeatures(dst, x, b) }
+func (b *RBF) Append(dst, x []float64) ([]float64, error) { return appendFeatures(dst, x, b) }
 
 // fill subtracts before it divides, so that a shared offset costs no digits,
 // and divides before it squares, so that units do not matter.
-func (b *rbfBasis) fill(dst, x []float64) {
+func (b *RBF) fill(dst, x []float64) {
 	width := b.width
 	for i := range dst {
 		var squares float64
