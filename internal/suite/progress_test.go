@@ -17,54 +17,57 @@ import (
 	"github.com/blr/blr/internal/testkit"
 )
 
-// progressCases are fits large enough to report from each of their phases,
-// which are named by a function on the stack.
+// progressCases are fits large enough to report from each of their phases.
+// Under Workers(1) their reports are the same on every run. A phase that fell
+// silent would leave fewer than leastReports.
 var progressCases = []struct {
 	name, fitter string
 	n, d         int
 	opts         []blr.Option
-	phases       string
+	leastReports int
+	largestGap   float64
 }{
-	{"tall", "FitML", 12_000, 80, nil, "moments.Accumulate"},
-	{"primal", "Fit", 600, 500, nil, "moments.Accumulate linalg.Tridiagonalize linalg.Cholesky linalg.Invert"},
-	{"dual", "Fit", 500, 600, nil, "linalg.Gram linalg.Tridiagonalize linalg.Cholesky linalg.Invert"},
-	{"primal ARD", "Fit", 600, 150, []blr.Option{blr.ARD()}, "ard.Learn"},
-	{"dual ARD", "FitMAP", 40, 800, []blr.Option{blr.ARD()}, "ard.Learn"},
-	{"primal", "CrossValidate", 4000, 80, nil, "moments.Accumulate"},
-	{"dual", "CrossValidate", 150, 2000, nil, "linalg.Gram"},
-	{"primal", "LeaveOneOut", 6000, 80, nil, "moments.Accumulate eachRoot"},
-	{"dual", "LeaveOneOut", 150, 2000, nil, "linalg.Gram eachRoot"},
+	{"tall", "FitML", 12_000, 80, nil, 12, 0.2},
+	{"primal", "Fit", 600, 500, nil, 103, 0.2},
+	{"dual", "Fit", 500, 600, nil, 104, 0.2},
+	{"primal ARD", "Fit", 600, 150, []blr.Option{blr.ARD()}, 100, 0.3},
+	{"dual ARD", "FitMAP", 40, 800, []blr.Option{blr.ARD()}, 7, 0.99}, // ARD's work is not known in advance
+	{"primal", "CrossValidate", 4000, 80, nil, 32, 0.1},
+	{"dual", "CrossValidate", 150, 2000, nil, 42, 0.1},
+	{"primal", "LeaveOneOut", 6000, 80, nil, 32, 0.2},
+	{"dual", "LeaveOneOut", 150, 2000, nil, 27, 0.2},
 }
 
-func callStack() string {
-	buffer := make([]byte, 1<<14)
-	return string(buffer[:runtime.Stack(buffer, false)])
-}
-
-// goroutineOf returns the "goroutine 7" that heads a stack.
-func goroutineOf(stack string) string {
-	name, _, _ := strings.Cut(stack, " [")
+// currentGoroutine returns a name such as "goroutine 7", which Go gives only at the head of a stack.
+func currentGoroutine() string {
+	head := make([]byte, 40)
+	name, _, _ := strings.Cut(string(head[:runtime.Stack(head, false)]), " [")
 	return name
 }
 
-// watchProgress fits, checks what holds for every fit, and returns the stack at each report.
-func watchProgress(t *testing.T, fitter string, in fitInput) (result any, stacks []string) {
+// watchProgress fits, checks what holds for every fit, and returns what it reported.
+func watchProgress(t *testing.T, fitter string, in fitInput) (result any, fractions []float64) {
 	t.Helper()
-	var fractions []float64
+	caller := currentGoroutine()
 	result = testkit.Must(fitters[fitter](in.with(blr.Progress(func(fraction float64) error {
-		fractions, stacks = append(fractions, fraction), append(stacks, callStack())
+		if got := currentGoroutine(); got != caller {
+			return fmt.Errorf("%s reported on %s, want %s", fitter, got, caller)
+		}
+		fractions = append(fractions, fraction)
 		return nil
 	}))))
 	if len(fractions) == 0 || !(fractions[0] >= 0) || !slices.IsSorted(fractions) || slices.Index(fractions, 1) != len(fractions)-1 {
 		t.Errorf("%s reported %v, want a rise that ends at the first 1", fitter, fractions)
 	}
-	caller := goroutineOf(callStack())
-	for _, stack := range stacks {
-		if got := goroutineOf(stack); got != caller {
-			t.Fatalf("%s reported on %s, want %s", fitter, got, caller)
-		}
+	return result, fractions
+}
+
+func largestGap(fractions []float64) (gap float64) {
+	previous := 0.0
+	for _, fraction := range fractions {
+		gap, previous = max(gap, fraction-previous), fraction
 	}
-	return result, stacks
+	return gap
 }
 
 // checkStopsAt fails the given report, counted from 0, or else the last one.
@@ -101,9 +104,9 @@ func TestEveryFitterReportsAndStopsAtAnyReport(t *testing.T) {
 				continue
 			}
 			in := fitInput{x: x, y: y}.with(blr.Force(form), blr.Intercept())
-			result, stacks := watchProgress(t, name, in)
+			result, fractions := watchProgress(t, name, in)
 			checkIdentical(t, name+" with Progress", numbersIn(result), numbersIn(testkit.Must(fit(in))))
-			for report := range stacks {
+			for report := range fractions {
 				checkStopsAt(t, name, in, report)
 			}
 		}
@@ -111,28 +114,22 @@ func TestEveryFitterReportsAndStopsAtAnyReport(t *testing.T) {
 }
 
 func TestEachPhaseOfALargeFitReportsAndStops(t *testing.T) {
-	const leastReports = 4
 	for _, c := range progressCases {
 		t.Run(fmt.Sprint(c.fitter, " ", c.name), func(t *testing.T) {
 			x, y := testkit.RandomData(testkit.Seeded(c.n), c.n, c.d)
 			before := runtime.NumGoroutine()
-			// Alone, the caller's goroutine does all the work, so the reports are the same on every run.
 			alone, shared := fitInput{x, y, c.opts}.with(blr.Workers(1)), fitInput{x, y, c.opts}.with(blr.Workers(4))
-			_, stacks := watchProgress(t, c.fitter, alone)
+			_, fractions := watchProgress(t, c.fitter, alone)
+			gap := largestGap(fractions)
+			if t.Logf("%d reports, up to %.2f apart", len(fractions), gap); len(fractions) < c.leastReports || gap > c.largestGap {
+				t.Errorf("want at least %d, up to %v apart", c.leastReports, c.largestGap)
+			}
 			watchProgress(t, c.fitter, shared)
-			for _, phase := range strings.Fields(c.phases) {
-				var reports []int
-				for i, stack := range stacks {
-					if strings.Contains(stack, phase+"(") {
-						reports = append(reports, i)
-					}
-				}
-				if len(reports) < leastReports {
-					t.Errorf("%s made %d of the %d reports, want at least %d", phase, len(reports), len(stacks), leastReports)
-					continue
-				}
-				checkStopsAt(t, c.fitter, alone, reports[len(reports)/2])
-				checkStopsAt(t, c.fitter, shared, reports[0])
+			// The stops crowd towards both ends, where the short phases are.
+			for report := 3; report < len(fractions); report *= 2 {
+				checkStopsAt(t, c.fitter, alone, report)
+				checkStopsAt(t, c.fitter, alone, len(fractions)-report)
+				checkStopsAt(t, c.fitter, shared, report)
 			}
 			checkNoGoroutineRemains(t, before)
 		})
