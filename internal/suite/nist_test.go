@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr"
+	"github.com/blr/blr/internal/oracle"
 	"github.com/blr/blr/internal/testkit"
 )
 
@@ -18,7 +19,7 @@ import (
 type nistSet struct {
 	x            *mat.Dense
 	y, coef, err []float64
-	opts         []blr.Option
+	intercept    bool
 }
 
 func readNIST(t *testing.T, path string) nistSet {
@@ -40,13 +41,15 @@ func readNIST(t *testing.T, path string) nistSet {
 			set.y, rows = append(set.y, row[0]), append(rows, row[1:])
 		case len(fields) == 3 && fields[0][0] == 'B' && strings.Trim(fields[0][1:], "0123456789") == "":
 			set.coef, set.err = append(set.coef, number(fields[1])), append(set.err, number(fields[2]))
-			if fields[0] == "B0" {
-				set.opts = []blr.Option{blr.Intercept()}
-			}
+			set.intercept = set.intercept || fields[0] == "B0"
 		}
 	}
 	if set.x = testkit.DenseOf(rows); len(rows[0]) == 1 {
-		set.x = testkit.Must(blr.Design(set.x, blr.Polynomial(len(set.coef)-len(set.opts))))
+		degree := len(set.coef)
+		if set.intercept {
+			degree--
+		}
+		set.x = testkit.Must(blr.Design(set.x, blr.Polynomial(degree)))
 	}
 	return set
 }
@@ -70,21 +73,26 @@ func TestNIST(t *testing.T) {
 	if dir == "" {
 		t.Skip("set BLR_NIST to a folder with Norris.dat and the other StRD files")
 	}
-	// The ceilings are the digits of the exact answer for the data as rounded to float64.
-	for _, c := range []struct {
-		name      string
-		coef, err float64
-	}{
-		{"Norris", 14.1, 13.9}, {"Pontius", 13.5, 13.8}, {"NoInt1", 14.7, 15}, {"NoInt2", 15, 14.9}, {"Filip", 7.9, 8.6},
-		{"Longley", 14.6, 14.9}, {"Wampler1", 15, 15}, {"Wampler2", 13.2, 15}, {"Wampler3", 15, 14.5}, {"Wampler4", 15, 14.5}, {"Wampler5", 15, 14.5},
-	} {
-		set := readNIST(t, filepath.Join(dir, c.name+".dat"))
-		ml := correctDigits(testkit.Must(blr.FitML(set.x, set.y, set.opts...)).Coef(), set.coef)
-		got := testkit.AnswerOf(testkit.Must(blr.Fit(set.x, set.y, append(set.opts, blr.Penalty(0))...)), testkit.RowsOf(set.x))
+	for _, name := range strings.Fields("Norris Pontius NoInt1 NoInt2 Filip Longley Wampler1 Wampler2 Wampler3 Wampler4 Wampler5") {
+		set := readNIST(t, filepath.Join(dir, name+".dat"))
+		rows, model := testkit.RowsOf(set.x), oracle.Options{Intercept: set.intercept}
+		ml := correctDigits(testkit.Must(blr.FitML(set.x, set.y, testkit.OptionsOf(model)...)).Coef(), set.coef)
+
+		model.Penalty = testkit.Ptr(0)
+		got := testkit.AnswerOf(testkit.Must(blr.Fit(set.x, set.y, testkit.OptionsOf(model)...)), rows)
 		coef, err := correctDigits(got.Mean, set.coef), correctDigits(got.Scale, set.err)
-		t.Logf("%-8s FitML %4.1f, Fit %4.1f of %4.1f; standard errors %4.1f of %4.1f", c.name, ml, coef, c.coef, err, c.err)
-		if !(min(ml, coef) >= c.coef-1 && err >= c.err-1) {
-			t.Errorf("%s is more than a digit short", c.name)
+
+		// The ceilings are the digits of the exact answer for the data as rounded to float64.
+		exact := testkit.Must(oracle.Solve(oracle.Problem{X: rows, Y: set.y, Options: model}))
+		coefCeiling, errCeiling := correctDigits(exact.Mean, set.coef), correctDigits(exact.Scale, set.err)
+
+		t.Logf("%-8s FitML %5.2f, Fit %5.2f of %5.2f; standard errors %5.2f of %5.2f", name, ml, coef, coefCeiling, err, errCeiling)
+		if !(min(ml, coef) >= coefCeiling-0.1 && err >= errCeiling-0.1) {
+			t.Errorf("%s is more than 0.1 digit short", name)
+		}
+		// Filip, the hardest, leaves nearly 8. Fewer would mean that the set was misread.
+		if !(min(coefCeiling, errCeiling) >= 7.5) {
+			t.Errorf("%s: the exact answer is far from the certified one", name)
 		}
 	}
 }

@@ -123,8 +123,9 @@ func TestAwkwardProblems(t *testing.T) {
 		worst, refused = max(worst, w), refused+r
 	}
 	share := float64(refused) / float64(2**awkwardProblems)
-	if t.Logf("worst error %.2g; %.1f%% refused", worst, 100*share); share > 0.05 {
-		t.Error("refusals should be rare")
+	// The limit lets one through among the default 600 fits.
+	if t.Logf("worst error %.2g; %.2f%% refused", worst, 100*share); share > 0.002 {
+		t.Error("want about 0.1% refused, as docs/accuracy.md says")
 	}
 }
 
