@@ -2,12 +2,17 @@ package blr
 
 import (
 	"math/bits"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/bridge"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/evidence"
+	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/prior"
 )
 
 // optionSet has a bit for each kind of option.
@@ -72,7 +77,7 @@ type config struct {
 	form       Form
 	workers    int
 	progress   func(fraction float64) error
-	addedFlops float64 // lets tests send a small problem the way of a large one
+	asIfLarge  bool
 }
 
 func (c *config) has(options optionSet) bool { return c.given&options != 0 }
@@ -153,9 +158,37 @@ func newSumsConfig(opts []Option, call string, refused optionSet) (*config, erro
 	return c, err
 }
 
+// newSpec returns the model for the engine, but for its forms. It checks and
+// copies the prior's mean and shape.
+func (c *config) newSpec(team *parallel.Team, features int) (spec *fit.Spec, err error) {
+	spec = &fit.Spec{Standardize: c.has(optStandardize), MaxEvidence: c.has(optMaxEvidence), AsIfLarge: c.asIfLarge}
+	spec.Centered, spec.Prior, spec.Penalty, spec.Noise = c.has(optIntercept), new(prior.Prior), c.penalty, c.noise
+	switch {
+	case c.learned:
+		spec.Learn = fit.Penalty
+	case c.has(optARD):
+		spec.Learn = fit.Relevance
+	}
+	if c.has(optPriorMean) {
+		if err := check.Len("PriorMean", len(c.priorMean), features); err != nil {
+			return nil, err
+		}
+		spec.Prior.Mean = linalg.Floats(slices.Clone(c.priorMean))
+	}
+	if c.has(anyPriorShape) {
+		if spec.Prior, err = fit.WithShape(team, spec.Prior, (c.given & anyPriorShape).String(), c.priorShape, features); err != nil {
+			return nil, err
+		}
+	}
+	if c.isFlat() {
+		spec.Prior = new(prior.Prior)
+	}
+	return spec, nil
+}
+
 func init() {
 	bridge.AsIfLarge = Option{optWorkers, func(c *config) error {
-		c.addedFlops = 1e12
+		c.asIfLarge = true
 		return nil
 	}}
 }

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/parallel"
 )
@@ -18,7 +19,7 @@ import (
 // row i being in fold[i] ≥ 0. Everything is learned afresh for each fold. A row
 // is predicted at its own weight: at weight 0 its Scale is +Inf.
 func CrossValidate(x mat.Matrix, y []float64, fold []int, opts ...Option) ([]Prediction, error) {
-	prob, err := newProblem(x, y, opts, "CrossValidate", noOptions)
+	j, err := newJob(x, y, opts, "CrossValidate", noOptions)
 	if err != nil {
 		return nil, err
 	}
@@ -34,57 +35,55 @@ func CrossValidate(x mat.Matrix, y []float64, fold []int, opts ...Option) ([]Pre
 	}
 	preds := make([]Prediction, len(y))
 	for done, f := range slices.Sorted(maps.Keys(members)) {
-		part := prob.part(float64(done)/float64(len(members)), float64(done+1)/float64(len(members)))
-		if err := part.predictHeldOut(preds, members[f]); err != nil {
-			return nil, prob.finish(fmt.Errorf("%w (leaving out fold %d)", err, f))
+		team := j.team.Part(float64(done)/float64(len(members)), float64(done+1)/float64(len(members)))
+		if err := j.predictHeldOut(team, *j.spec, preds, members[f]); err != nil {
+			return finish(j, preds, fmt.Errorf("%w (leaving out fold %d)", err, f))
 		}
 	}
-	if err := prob.finish(nil); err != nil {
-		return nil, err
-	}
-	return preds, nil
+	return finish(j, preds, nil)
 }
 
 // predictHeldOut fits without the given rows, and sets their entries of preds.
-// They are left out by weight, which needs no copy of x. It spends p.
-func (p *problem) predictHeldOut(preds []Prediction, heldOut []int) error {
-	all, weights := p.data, make([]float64, len(preds))
+// They are left out by weight, which needs no copy of x.
+func (j *job) predictHeldOut(team *parallel.Team, spec fit.Spec, preds []Prediction, heldOut []int) error {
+	all, weights := j.data.Rows, make([]float64, len(preds))
 	for i := range weights {
 		weights[i] = all.WeightOf(i)
 	}
 	for _, i := range heldOut {
 		weights[i] = 0
 	}
-	if err := p.team.Report(0); err != nil {
+	if err := team.Report(0); err != nil {
 		return err
 	}
-	if err := p.weigh(all.Y, weights); err != nil {
+	data, err := j.data.Reweighted(weights)
+	if err != nil {
 		return err
 	}
-	p.count = p.data.N
-	if p.count == 0 {
-		return p.blame(check.Errorf(ErrNoData, "no row of positive weight is left to fit"))
+	if data.N == 0 {
+		return data.Blame(check.Errorf(ErrNoData, "no row of positive weight is left to fit"))
 	}
-	post, err := p.part(0, 0.8).posterior()
+	spec.Forms = j.chooseForms(data)
+	post, err := j.posterior(team.Part(0, 0.8), data, &spec)
 	if err != nil {
 		return err
 	}
 
-	team := p.part(0.8, 1).team
+	team = team.Part(0.8, 1)
 	inputs := func(w *parallel.Worker, x linalg.Matrix, from int) {
 		for k, i := range heldOut[from : from+x.Rows] {
-			row := all.X.Block(w, i, i+1, 0, p.features)
+			row := all.X.Block(w, i, i+1, 0, data.Features)
 			preds[i].Mean = post.estimate.mean(row.Row(0).Hi).Hi
-			x.Row(k).SetDifference(row.Row(0).Hi, post.fit.center)
+			x.Row(k).SetDifference(row.Row(0).Hi, post.fit.Center)
 		}
 	}
-	post.eachRoot(team, len(heldOut), post.fit.precision, inputs, func(k int, root linalg.Vector) {
+	post.fit.EachRoot(team, len(heldOut), post.fit.Precision, inputs, func(k int, root linalg.Vector) {
 		i := heldOut[k]
-		preds[i] = post.prediction(preds[i].Mean, root)
+		preds[i] = prediction(post.fit, preds[i].Mean, root)
 	})
 	for _, i := range heldOut {
 		if !preds[i].isFinite() {
-			return check.PredictionAt("x", p.x, i)
+			return check.PredictionAt("x", data.X, i)
 		}
 		preds[i] = preds[i].atWeight(all.WeightOf(i), post.NoiseVar())
 	}

@@ -88,7 +88,7 @@ func (o *Online) load(decode decoder, data []byte) error {
 	}
 	o.shared.Lock()
 	defer o.shared.Unlock()
-	o.shared.tracker = loaded.shared.tracker
+	o.shared.Tracker = loaded.shared.Tracker
 	return nil
 }
 
@@ -126,3 +126,59 @@ func load[Model, Record any](dst *Model, decode decoder, name string, data []byt
 	*dst = model
 	return nil
 }
+
+// Each type turns into its record, and back. What a loader returns is good only
+// if it has noted no error.
+
+func (e *Estimate) record() (*record.Estimate, error) {
+	if e.slope.Len() == 0 {
+		return nil, check.ErrNotFitted
+	}
+	return &record.Estimate{Intercept: e.intercept, Offset: record.OfNumber(e.offset), Slope: record.OfVector(e.slope), NoiseVar: e.noiseVar}, nil
+}
+
+func loadEstimate(l *record.Loader, r *record.Estimate) Estimate {
+	l.Require(r.NoiseVar >= 0, "noiseVar")
+	c := l.Coefficients(r.Intercept, r.Offset, r.Slope)
+	return Estimate{offset: c.Offset, slope: c.Slope, intercept: r.Intercept, noiseVar: r.NoiseVar}
+}
+
+func (p *Posterior) record() (*record.Posterior, error) {
+	if !p.isFitted() {
+		return nil, check.ErrNotFitted
+	}
+	return record.OfSolution(p.fit.Solution), nil
+}
+
+func loadPosterior(l *record.Loader, r *record.Posterior) Posterior {
+	sol := l.Solution(r)
+	if l.Err != nil {
+		return Posterior{}
+	}
+	return Posterior{readerOf(sol), Estimate{offset: sol.Offset, slope: sol.Slope, intercept: sol.Centered, noiseVar: sol.NoiseVar()}}
+}
+
+func (s *Stats) record() (*record.Stats, error) {
+	if s.sums == nil {
+		return new(record.Stats), nil
+	}
+	return &record.Stats{Sums: record.OfSums(s.sums)}, nil
+}
+
+func loadStats(l *record.Loader, r *record.Stats) Stats {
+	if r.Sums == nil {
+		return Stats{}
+	}
+	return Stats{l.Sums(r.Sums)}
+}
+
+func (o *Online) record() (*record.Online, error) {
+	s, err := o.write()
+	if err != nil {
+		return nil, err
+	}
+	defer s.Unlock()
+	return record.OfTracker(s.Tracker), nil
+}
+
+func loadOnline(l *record.Loader, r *record.Online) Online { return *newOnline(l.Tracker(r)) }

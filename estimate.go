@@ -7,6 +7,7 @@ import (
 
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/parallel"
 	"github.com/blr/blr/internal/record"
@@ -24,7 +25,7 @@ type Estimate struct {
 	workers   int
 }
 
-func newEstimate(sol *solution, noiseVar float64, workers int) (*Estimate, error) {
+func newEstimate(sol *fit.Solution, noiseVar float64, workers int) (*Estimate, error) {
 	// A zero has no sign in a saved model, and so has none here.
 	record.Floats(sol.Slope.Hi[:0], sol.Slope.Hi)
 	sol.Offset.Hi = record.Unsigned(sol.Offset.Hi)

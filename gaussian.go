@@ -1,5 +1,14 @@
 package blr
 
+// Three facts about the normal distribution, from which the posterior follows:
+//
+//	μ = Σxᵢ/N,  Σ = Σ(xᵢ − μ)(xᵢ − μ)ᵀ/N  maximise the likelihood     NormalMLE
+//	Norm_x[Az + b, Σ] = κ·Norm_z[CAᵀΣ⁻¹(x − b), C],  C = (AᵀΣ⁻¹A)⁻¹    ChangeOfVariables
+//	Norm_z[a, A]·Norm_z[b, B] = κ·Norm_z[C(A⁻¹a + B⁻¹b), C],  C = (A⁻¹ + B⁻¹)⁻¹    NormalProduct
+//
+// The second turns the likelihood of y into a normal in φ, and the third
+// multiplies that by the prior. The two κ together are the evidence.
+
 import (
 	"math/rand/v2"
 

@@ -7,9 +7,11 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/covariance"
+	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/moments"
-	"github.com/blr/blr/internal/normaleq"
 	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/stream"
 )
 
 // Online is a posterior that is kept current at O(D²) a row, for a given λ > 0.
@@ -23,7 +25,7 @@ type Online struct {
 
 type sharedTracker struct {
 	sync.RWMutex
-	*tracker
+	*stream.Tracker
 }
 
 // NewOnline returns the prior over the given number of features. The options
@@ -42,12 +44,12 @@ func NewOnline(features int, opts ...Option) (*Online, error) {
 	if err := check.Size("the sums", features, features); err != nil {
 		return nil, err
 	}
-	shape, err := c.newPrior(parallel.NewTeam(c.workers, nil), features)
+	spec, err := c.newSpec(parallel.NewTeam(c.workers, nil), features)
 	if err != nil {
 		return nil, err
 	}
-	h := hyper{Model: normaleq.Model{Centered: c.has(optIntercept), Prior: shape, Penalty: c.penalty}}
-	return newTracker(h, c.noise.At(c.penalty), moments.New(features), c.workers).online(), nil
+	spec.Noise = spec.Noise.At(spec.Penalty)
+	return newOnline(stream.New(spec.Model, moments.New(features), c.workers)), nil
 }
 
 // Online returns a model that carries on from p, at its λ and S. It needs
@@ -63,10 +65,10 @@ func (p *Posterior) Online() (*Online, error) {
 	if err := check.Size("the sums", features, features); err != nil {
 		return nil, err
 	}
-	return newTracker(p.fit.hyper, p.noise, p.fit.form.copySums(p.estimate.team()), p.estimate.workers).online(), nil
+	return newOnline(stream.New(p.fit.Model, p.fit.Factor.CopySums(p.estimate.team()), p.estimate.workers)), nil
 }
 
-func (t *tracker) online() *Online { return &Online{&sharedTracker{tracker: t}} }
+func newOnline(t *stream.Tracker) *Online { return &Online{&sharedTracker{Tracker: t}} }
 
 var errNoOnline = check.Errorf(ErrNoData, "the Online was not made by NewOnline, Posterior.Online or unmarshalling")
 
@@ -79,9 +81,9 @@ func (o *Online) write() (*sharedTracker, error) {
 	return o.shared, nil
 }
 
-// read calls use with the current posterior. Readers share the lock, but for
-// the one that finds the posterior out of date.
-func (o *Online) read(use func(*Posterior) error) error {
+// read calls use with the current solution. Readers share the lock, but for
+// the one that finds it out of date.
+func (o *Online) read(use func(covariance.Reader) error) error {
 	if o == nil || o.shared == nil {
 		return errNoOnline
 	}
@@ -90,19 +92,19 @@ func (o *Online) read(use func(*Posterior) error) error {
 	}
 	o.shared.Lock()
 	defer o.shared.Unlock()
-	if err := o.shared.refresh(); err != nil {
+	if err := o.shared.Refresh(); err != nil {
 		return err
 	}
-	return use(&o.shared.post)
+	return use(readerOf(&o.shared.Solution))
 }
 
-func (s *sharedTracker) readIfCurrent(use func(*Posterior) error) (bool, error) {
+func (s *sharedTracker) readIfCurrent(use func(covariance.Reader) error) (bool, error) {
 	s.RLock()
 	defer s.RUnlock()
-	if !s.current {
+	if !s.Current {
 		return false, nil
 	}
-	return true, use(&s.post)
+	return true, use(readerOf(&s.Solution))
 }
 
 // Add adds one row of weight 1. It does not allocate.
@@ -112,7 +114,7 @@ func (o *Online) Add(x []float64, y float64) error {
 		return err
 	}
 	defer s.Unlock()
-	if err := check.Len("x", len(x), s.sums.Features()); err != nil {
+	if err := check.Len("x", len(x), s.Sums.Features()); err != nil {
 		return err
 	}
 	if err := check.Row(x, y); err != nil {
@@ -120,7 +122,7 @@ func (o *Online) Add(x []float64, y float64) error {
 	}
 	w := parallel.Borrow()
 	defer w.Return()
-	s.add(w, x, y, 1)
+	s.Add(w, x, y, 1)
 	return nil
 }
 
@@ -132,14 +134,14 @@ func (o *Online) AddBatch(x mat.Matrix, y, weights []float64) error {
 		return err
 	}
 	defer s.Unlock()
-	r, err := newRows(x, y, weights)
+	data, err := fit.OfRows(x, y, weights)
 	if err != nil {
 		return err
 	}
-	if err := check.Columns("x", x, s.sums.Features()); err != nil {
+	if err := check.Columns("x", x, s.Sums.Features()); err != nil {
 		return err
 	}
-	return s.addRows(r)
+	return s.AddBatch(data)
 }
 
 // Decay discounts the rows so far as [Stats.Decay] does, and never the prior.
@@ -151,18 +153,17 @@ func (o *Online) Decay(gamma float64) error {
 		return err
 	}
 	defer s.Unlock()
-	if err := check.Decay(gamma); err != nil || gamma == 1 || s.sums.N == 0 {
+	if err := check.Decay(gamma); err != nil {
 		return err
 	}
-	s.sums.Decay(gamma)
-	s.current = false
+	s.Decay(gamma)
 	return nil
 }
 
 // Predict is [Posterior.Predict] for the rows so far. It does not allocate.
 func (o *Online) Predict(x []float64) (pred Prediction, err error) {
-	err = o.read(func(p *Posterior) (err error) {
-		pred, err = p.Predict(x)
+	err = o.read(func(r covariance.Reader) (err error) {
+		pred, err = predict(r, x)
 		return err
 	})
 	return pred, err
@@ -170,12 +171,12 @@ func (o *Online) Predict(x []float64) (pred Prediction, err error) {
 
 // Sample is [Posterior.Sample] for the rows so far. Goroutines that sample at
 // once need a src each, or nil.
-func (o *Online) Sample(dst []float64, src rand.Source) (sample []float64, err error) {
-	err = o.read(func(p *Posterior) (err error) {
-		sample, err = p.Sample(dst, src)
+func (o *Online) Sample(dst []float64, src rand.Source) (drawn []float64, err error) {
+	err = o.read(func(r covariance.Reader) (err error) {
+		drawn, err = sample(r, dst, orGlobal(src))
 		return err
 	})
-	return sample, err
+	return drawn, err
 }
 
 // Posterior returns a snapshot, at a cost of O(D³). Before any row it is the prior.
@@ -184,10 +185,11 @@ func (o *Online) Posterior() (*Posterior, error) {
 	if err != nil {
 		return nil, err
 	}
-	prob, err := s.snapshot()
+	data, spec, err := s.Snapshot()
+	c := config{workers: s.Workers}
 	s.Unlock()
 	if err != nil {
 		return nil, err
 	}
-	return prob.posterior()
+	return c.posterior(parallel.NewTeam(c.workers, nil), data, spec)
 }

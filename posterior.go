@@ -1,5 +1,19 @@
 package blr
 
+// The posterior is the prior times the likelihood. With A = XᵀWX + λS⁻¹,
+//
+//	mean         μ = m + A⁻¹XᵀW(y − Xm)                         Mean
+//	covariance   σn²A⁻¹                                         Covariance, Marginals, Sample
+//	misfit       Q = Σw(y − xᵀμ)² + λ(μ − m)ᵀS⁻¹(μ − m)
+//	evidence     √(Πw/det(SA/λ))·(2πσn²)^(−N/2)·exp(−Q/2σn²)    LogEvidence
+//
+// Integrating σn² out under InvGamma(a, b) turns the normal into a Student-t.
+// If F parameters have a flat prior, then
+//
+//	ν = N − F + 2a      s² = (Q + 2b)/ν                         DoF, NoiseVar
+//
+// and s² stands for σn² in its scale matrix.
+
 import (
 	"math"
 	"math/rand/v2"
@@ -8,11 +22,11 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/covariance"
 	"github.com/blr/blr/internal/dd"
-	"github.com/blr/blr/internal/evidence"
+	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/parallel"
-	"github.com/blr/blr/internal/studentt"
 )
 
 // A Posterior is the distribution of φ given the data: normal if the noise
@@ -22,28 +36,30 @@ import (
 // A Posterior that was never fitted returns [ErrNoData] from the methods that
 // can fail, and zeros from the others.
 type Posterior struct {
-	fit      solution
+	fit      covariance.Reader
 	estimate Estimate
-	noise    evidence.Noise
-	rows     float64 // N − F
 }
 
-// newPosterior completes the solution for one target with the problem's noise.
-func newPosterior(prob *problem, sol *solution) (*Posterior, error) {
-	noise, rows := prob.noise.At(sol.Penalty), prob.freeRows()
-	post := &Posterior{fit: *sol, noise: noise, rows: rows}
-	estimate, err := newEstimate(sol, noise.Variance(rows, sol.Misfit), prob.workers)
+func newPosterior(sol *fit.Solution, workers int) (*Posterior, error) {
+	estimate, err := newEstimate(sol, sol.NoiseVar(), workers)
 	if err != nil {
 		return nil, err
 	}
-	post.estimate = *estimate
-	if !check.IsFinite(post.LogEvidence()) {
+	if !check.IsFinite(sol.LogEvidence()) {
 		return nil, check.Errorf(ErrNotFinite, "the residuals overflow when measured against the noise; rescale y or the variances")
 	}
-	return post, nil
+	return &Posterior{readerOf(sol), *estimate}, nil
 }
 
-func (p *Posterior) isFitted() bool { return p != nil && p.fit.form != nil }
+// readerOf pairs a solution with the way to read its form.
+func readerOf(sol *fit.Solution) covariance.Reader {
+	if dual, ok := sol.Factor.(*fit.Dual); ok {
+		return covariance.Reader{Solution: sol, Inverse: woodbury{dual}}
+	}
+	return covariance.Reader{Solution: sol, Inverse: covariance.Primal{Primal: sol.Factor.(*fit.Primal)}}
+}
+
+func (p *Posterior) isFitted() bool { return p != nil && p.fit.Solution != nil }
 
 // point returns the estimate, or nil, whose methods know what to say.
 func (p *Posterior) point() *Estimate {
@@ -77,7 +93,10 @@ func (p *Posterior) Form() Form {
 	if !p.isFitted() {
 		return Auto
 	}
-	return p.fit.form.kind()
+	if _, ok := p.fit.Inverse.(woodbury); ok {
+		return Dual
+	}
+	return Primal
 }
 
 // Penalty returns λ = σn²/σp², as given or learned.
@@ -93,7 +112,7 @@ func (p *Posterior) DoF() float64 {
 	if !p.isFitted() {
 		return 0
 	}
-	return p.noise.DoF(p.rows)
+	return p.fit.DoF()
 }
 
 // PriorVars returns the prior variance of each of the D coefficients: the
@@ -120,11 +139,7 @@ func (p *Posterior) LogEvidence() float64 {
 	if !p.isFitted() {
 		return 0
 	}
-	logDet := p.fit.logDet
-	if p.fit.Centered {
-		logDet += studentt.Log(p.fit.Weight.Hi)
-	}
-	return (p.fit.LogWeight-logDet)/2 + p.noise.LogLikelihood(p.rows, p.fit.Misfit)
+	return p.fit.LogEvidence()
 }
 
 // Marginals returns the distribution of each entry of φ. In the dual form it
@@ -134,24 +149,22 @@ func (p *Posterior) Marginals() []Dist {
 		return nil
 	}
 	sigma, marginals := math.Sqrt(p.NoiseVar()), make([]Dist, 0, p.fit.Slope.Len()+1)
-	var viaRoots []int // the entries of φ whose variance the form does not give
+	var viaRoots []int // the columns whose variance the form does not give, or −1 for the intercept
 	if p.fit.Centered {
-		marginals, viaRoots = append(marginals, Dist{Mean: p.fit.Offset.Hi, DoF: p.DoF()}), []int{0}
+		marginals, viaRoots = append(marginals, Dist{Mean: p.fit.Offset.Hi, DoF: p.DoF()}), []int{-1}
 	}
 	first := len(marginals)
-	variances, unsure := p.fit.form.variances(p.estimate.team())
+	variances, unsure := p.fit.Inverse.Variances(p.estimate.team())
 	for j, v := range variances {
 		marginals = append(marginals, Dist{p.fit.Slope.Hi[j], sigma * math.Sqrt(v), p.DoF()})
 	}
-	for _, j := range unsure {
-		viaRoots = append(viaRoots, first+j)
-	}
-	directions := p.directions(func(i int) int { return viaRoots[i] })
-	p.eachRoot(p.estimate.team(), len(viaRoots), p.fit.form.precision(), directions, func(i int, root linalg.Vector) {
-		marginals[viaRoots[i]].Scale = sigma * root.Norm()
+	viaRoots = append(viaRoots, unsure...)
+	directions := p.fit.Directions(func(i int) int { return viaRoots[i] })
+	p.fit.EachRoot(p.estimate.team(), len(viaRoots), p.fit.Factor.Precision(), directions, func(i int, root linalg.Vector) {
+		marginals[first+viaRoots[i]].Scale = sigma * root.Norm()
 	})
 	if p.fit.Centered {
-		marginals[0].Scale = math.Hypot(marginals[0].Scale, sigma*p.levelScale())
+		marginals[0].Scale = math.Hypot(marginals[0].Scale, sigma*p.fit.CenterSpread())
 	}
 	return marginals
 }
@@ -170,8 +183,8 @@ func (p *Posterior) Covariance() (*mat.SymDense, error) {
 		return nil, check.Errorf(ErrNoData, "a Student-t with %v degrees of freedom has no covariance; use Marginals, or add rows", dof)
 	}
 	features, params := p.Dims()
-	directions := p.directions(func(i int) int { return i })
-	return p.scaleMatrix("the covariance", params, params-features, variance, p.fit.form.precision(), directions)
+	directions := p.fit.Directions(func(i int) int { return i - (params - features) })
+	return p.fit.ScaleMatrix(p.estimate.team(), "the covariance", params, params-features, variance, p.fit.Factor.Precision(), directions)
 }
 
 // Sample draws one φ, into dst if it has room. A nil src is the global source.
@@ -179,28 +192,41 @@ func (p *Posterior) Sample(dst []float64, src rand.Source) ([]float64, error) {
 	if !p.isFitted() {
 		return nil, check.ErrNotFitted
 	}
-	src = orGlobal(src)
-	rng, sigma := rand.New(src), math.Sqrt(p.NoiseVar())
-	if dof := p.DoF(); dof > 0 && sigma > 0 {
+	return sample(p.fit, dst, orGlobal(src))
+}
+
+func sample(r covariance.Reader, dst []float64, src rand.Source) ([]float64, error) {
+	rng, sigma := rand.New(src), math.Sqrt(r.NoiseVar())
+	if dof := r.DoF(); dof > 0 && sigma > 0 {
 		half := max(dof/2, 1e-300) // gonum panics at 0
 		sigma /= math.Sqrt(distuv.Gamma{Alpha: half, Beta: half, Src: src}.Rand())
 	}
 
 	w := parallel.Borrow()
 	defer w.Return()
-	features, params := p.Dims()
-	deviation, offset := linalg.ScratchVector(w, features, p.fit.precision), p.fit.Offset
-	p.fit.form.draw(w, deviation, rng)
+	deviation, offset, first := linalg.ScratchVector(w, r.Slope.Len(), r.Precision), r.Offset, 0
+	r.Inverse.Draw(w, deviation, rng)
 	deviation.Scale(dd.Of(sigma))
-	if p.fit.Centered {
-		offset = offset.Add(dd.Of(sigma * p.levelScale() * rng.NormFloat64())).Sub(p.fit.center.Dot(deviation))
+	if r.Centered {
+		offset, first = offset.Add(dd.Of(sigma*r.CenterSpread()*rng.NormFloat64())).Sub(r.Center.Dot(deviation)), 1
 	}
-	deviation.Add(p.fit.Slope)
+	deviation.Add(r.Slope)
 	if !check.IsFinite(offset.Hi) || !deviation.IsFinite() {
 		return nil, check.Errorf(ErrNotFinite, "the sample overflows: the posterior's tails are too heavy")
 	}
-	dst = resize(dst, params)
+	dst = resize(dst, first+deviation.Len())
 	dst[0] = offset.Hi
-	copy(dst[params-features:], deviation.Hi)
+	copy(dst[first:], deviation.Hi)
 	return dst, nil
 }
+
+func orGlobal(src rand.Source) rand.Source {
+	if check.IsNil(src) {
+		return globalSource{}
+	}
+	return src
+}
+
+type globalSource struct{}
+
+func (globalSource) Uint64() uint64 { return rand.Uint64() }

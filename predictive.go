@@ -1,26 +1,44 @@
 package blr
 
+// The predictive distribution of y at a new x, for w = 1, m = 0 and S = I, in the
+// D×D form and in the N×N form (which textbooks write I×I):
+//
+//	           A = XᵀX + λI             B = XXᵀ + λI,  k = Xx
+//	mean       xᵀA⁻¹Xᵀy                 kᵀB⁻¹y                       Solution.Mean
+//	variance   σn²·xᵀA⁻¹x + σn²         σp²(xᵀx − kᵀB⁻¹k) + σn²      prediction
+//
+// The two are equal, by the identities of woodbury.go, and chooseForms takes the
+// cheaper. Either gives xᵀA⁻¹x as the squared length of a root.
+
 import (
 	"math"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/covariance"
 	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/parallel"
 )
 
-// chooseForm picks the smaller matrix to factorise: D×D or N×N. The N×N form
-// needs the rows themselves, and a proper prior.
-func (p *problem) chooseForm() Form {
+// maxFallbackFeatures bounds the problems that try the primal form when the
+// dual has failed, to a few seconds' work.
+const maxFallbackFeatures = 2000
+
+// chooseForms picks the smaller matrix to factorise, D×D or N×N, and perhaps a
+// form to fall back on. The N×N form needs the rows themselves, and a proper prior.
+func (c *config) chooseForms(data *fit.Data) []fit.Form {
+	wide := data.N < float64(data.Features) && data.Rows != nil && !c.isFlat()
 	switch {
-	case p.form != Auto:
-		return p.form
-	case p.count < float64(p.features) && !p.isFlat() && p.data != nil:
-		return Dual
+	case c.form == Primal || c.form == Auto && !wide:
+		return []fit.Form{fit.PrimalForm}
+	case c.form == Auto && data.Features <= maxFallbackFeatures:
+		// Columns in vastly different units swamp each other in XXᵀ, but not in XᵀX.
+		return []fit.Form{fit.DualForm, fit.PrimalForm}
 	}
-	return Primal
+	return []fit.Form{fit.DualForm}
 }
 
 // A Prediction is the distribution of a new observation of weight 1.
@@ -47,32 +65,36 @@ type Joint struct {
 // Predict fits x and y, and returns the prediction at each row of at. It is
 // [Fit] followed by [Posterior.PredictBatch].
 func Predict(x mat.Matrix, y []float64, at mat.Matrix, opts ...Option) ([]Prediction, error) {
-	prob, err := newProblem(x, y, opts, "Predict", noOptions)
+	j, err := newJob(x, y, opts, "Predict", noOptions)
 	if err != nil {
 		return nil, err
 	}
-	if err := check.Columns("at", at, prob.features); err != nil {
+	if err := check.Columns("at", at, j.data.Features); err != nil {
 		return nil, err
 	}
 	var preds []Prediction
-	post, err := prob.part(0, 0.8).posterior()
+	post, err := j.posterior(j.team.Part(0, 0.8), j.data, j.spec)
 	if err == nil {
-		preds, err = post.predictBatch(prob.part(0.8, 1).team, nil, "at", at)
+		preds, err = post.predictBatch(j.team.Part(0.8, 1), nil, "at", at)
 	}
-	if err = prob.finish(err); err != nil {
-		return nil, err
-	}
-	return preds, nil
+	return finish(j, preds, err)
 }
 
 // Predict returns the distribution of y at x. It does not allocate.
 func (p *Posterior) Predict(x []float64) (Prediction, error) {
-	if err := p.point().checkInput(len(x)); err != nil {
+	if !p.isFitted() {
+		return Prediction{}, check.ErrNotFitted
+	}
+	return predict(p.fit, x)
+}
+
+func predict(r covariance.Reader, x []float64) (Prediction, error) {
+	if err := check.Len("x", len(x), r.Slope.Len()); err != nil {
 		return Prediction{}, err
 	}
 	w := parallel.Borrow()
 	defer w.Return()
-	pred := p.prediction(p.estimate.mean(x).Hi, p.rootAt(w, x))
+	pred := prediction(r, r.Mean(x).Hi, r.RootAt(w, x))
 	if !pred.isFinite() {
 		return Prediction{}, check.Prediction(x)
 	}
@@ -80,13 +102,14 @@ func (p *Posterior) Predict(x []float64) (Prediction, error) {
 }
 
 // spread returns the scale of x·φ over σn, given the root at x.
-func (p *Posterior) spread(root linalg.Vector) float64 {
-	return hypot(root.Norm(), p.levelScale())
+func spread(r covariance.Reader, root linalg.Vector) float64 {
+	return hypot(root.Norm(), r.CenterSpread())
 }
 
-func (p *Posterior) prediction(mean float64, root linalg.Vector) Prediction {
-	sigma, spread := math.Sqrt(p.estimate.noiseVar), p.spread(root)
-	return Prediction{Dist{mean, sigma * hypot(spread, 1), p.noise.DoF(p.rows)}, sigma * spread}
+func prediction(r covariance.Reader, mean float64, root linalg.Vector) Prediction {
+	freeRows := r.FreeRows()
+	sigma, spread := math.Sqrt(r.Noise.Variance(freeRows, r.Misfit)), spread(r, root)
+	return Prediction{Dist{mean, sigma * hypot(spread, 1), r.Noise.DoF(freeRows)}, sigma * spread}
 }
 
 // hypot is math.Hypot without its division, for all but extreme arguments.
@@ -110,9 +133,9 @@ func (p *Posterior) predictBatch(team *parallel.Team, dst []Prediction, name str
 		return nil, err
 	}
 	dst = resize(dst, view.Rows)
-	p.eachRoot(team, view.Rows, p.fit.precision,
-		p.inputs(view, func(i int, mean dd.Float) { dst[i].Mean = mean.Hi }),
-		func(i int, root linalg.Vector) { dst[i] = p.prediction(dst[i].Mean, root) })
+	p.fit.EachRoot(team, view.Rows, p.fit.Precision,
+		p.fit.RowsOf(view, func(i int, mean dd.Float) { dst[i].Mean = mean.Hi }),
+		func(i int, root linalg.Vector) { dst[i] = prediction(p.fit, dst[i].Mean, root) })
 	for i := range dst {
 		if !dst[i].isFinite() {
 			return nil, check.PredictionAt(name, x, i)
@@ -132,8 +155,8 @@ func (p *Posterior) PredictJoint(x mat.Matrix) (*Joint, error) {
 		return nil, err
 	}
 	joint := &Joint{Mean: make([]float64, view.Rows), NoiseVar: p.NoiseVar(), DoF: p.DoF()}
-	joint.Latent, err = p.scaleMatrix("the joint scale matrix", view.Rows, view.Rows, p.NoiseVar(), p.fit.precision,
-		p.inputs(view, func(i int, mean dd.Float) { joint.Mean[i] = mean.Hi }))
+	joint.Latent, err = p.fit.ScaleMatrix(p.estimate.team(), "the joint scale matrix", view.Rows, view.Rows, p.NoiseVar(), p.fit.Precision,
+		p.fit.RowsOf(view, func(i int, mean dd.Float) { joint.Mean[i] = mean.Hi }))
 	for i, mean := range joint.Mean {
 		if !check.IsFinite(mean) {
 			return nil, check.PredictionAt("x", x, i)

@@ -4,8 +4,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/moments"
 	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/stream"
 )
 
 // Stats are the sufficient statistics of any number of rows, in O(D²) memory.
@@ -57,15 +59,15 @@ func (s *Stats) Add(x []float64, y float64) error {
 // AddBatch adds the rows of x, at the speed of [Fit]. weights may be nil. On an
 // error, none of the rows is counted.
 func (s *Stats) AddBatch(x mat.Matrix, y, weights []float64) error {
-	r, err := newRows(x, y, weights)
+	data, err := fit.OfRows(x, y, weights)
 	if err != nil {
 		return err
 	}
-	sums, err := s.sumsFor("x", r.data.X.Cols)
+	sums, err := s.sumsFor("x", data.Features)
 	if err != nil {
 		return err
 	}
-	if err := r.addTo(sums, parallel.NewTeam(0, nil)); err != nil {
+	if err := stream.AddBatch(parallel.NewTeam(0, nil), sums, data); err != nil {
 		return err
 	}
 	s.sums = sums
@@ -86,7 +88,7 @@ func (s *Stats) Merge(t *Stats) error {
 	if err != nil {
 		return err
 	}
-	if err := merge(sums, t.sums); err != nil {
+	if err := stream.Merge(sums, t.sums); err != nil {
 		return err
 	}
 	s.sums = sums
@@ -126,9 +128,10 @@ func (s *Stats) Fit(opts ...Option) (*Posterior, error) {
 	if s.Count() == 0 {
 		return nil, check.Errorf(ErrNoData, "the Stats has no rows")
 	}
-	prob := c.problemOfSums(s.sums.Clone())
-	if err := prob.start(); err != nil {
+	j, err := c.start(fit.OfSums(s.sums.Clone()))
+	if err != nil {
 		return nil, err
 	}
-	return prob.posterior()
+	post, err := j.posterior(j.team, j.data, j.spec)
+	return finish(j, post, err)
 }

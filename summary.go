@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fit"
 )
 
 // A Summary describes a fit. Its String method prints it as a table.
@@ -45,7 +46,7 @@ func (p *Posterior) Summary(names ...string) (*Summary, error) {
 		Form:            p.Form(),
 		N:               p.fit.N,
 		DoF:             p.DoF(),
-		EffectiveParams: float64(params-features) + p.fit.form.effectiveParams(),
+		EffectiveParams: float64(params-features) + p.fit.Factor.EffectiveParams(),
 		NoiseVar:        p.NoiseVar(),
 		Penalty:         p.Penalty(),
 		LogEvidence:     p.LogEvidence(),
@@ -55,8 +56,8 @@ func (p *Posterior) Summary(names ...string) (*Summary, error) {
 		s.Names = []string{"(Intercept)"}
 	}
 	s.Names = append(s.Names, names...)
-	if p.fit.total > 0 {
-		s.R2 = 1 - max(0, p.fit.Misfit-p.fit.pull)/p.fit.total
+	if p.fit.Total > 0 {
+		s.R2 = 1 - max(0, p.fit.Misfit-p.fit.PriorMisfit)/p.fit.Total
 	}
 	return s, nil
 }
@@ -64,24 +65,24 @@ func (p *Posterior) Summary(names ...string) (*Summary, error) {
 func (p *Posterior) warnings(names []string) (warnings []string) {
 	if p.fit.Penalty > 0 && p.fit.Prior.Diagonal == nil {
 		const veryDifferent = 100
-		c, small := p.fit.form.columns(), -1
+		c, small := p.fit.Factor.Columns(), -1
 		for j := range names {
-			if c.varies(j) && (small < 0 || c.squares[j] < c.squares[small]) {
+			if c.Varies(j) && (small < 0 || c.Squares[j] < c.Squares[small]) {
 				small = j
 			}
 		}
-		if big := largest(c.squares); small >= 0 && c.squares[big] > veryDifferent*veryDifferent*c.squares[small] {
+		if big := fit.Largest(c.Squares); small >= 0 && c.Squares[big] > veryDifferent*veryDifferent*c.Squares[small] {
 			warnings = append(warnings, fmt.Sprintf("%s is on %.3g times the scale of %s, yet they share one prior variance; consider Standardize",
-				printable(names[big]), math.Sqrt(c.squares[big])/math.Sqrt(c.squares[small]), printable(names[small])))
+				printable(names[big]), math.Sqrt(c.Squares[big])/math.Sqrt(c.Squares[small]), printable(names[small])))
 		}
 	}
-	switch p.fit.bound {
+	switch p.fit.Bound {
 	case -1:
 		warnings = append(warnings, "λ is at the lower bound of its search: the intervals may be far too narrow; look for repeated rows or very different units, or give a NoisePrior")
 	case +1:
 		warnings = append(warnings, "λ is at the upper bound of its search: no effect was found, and the coefficients are held at the prior mean")
 	}
-	if p.fit.selected {
+	if p.fit.Selected {
 		warnings = append(warnings, "the intervals do not count the uncertainty of ARD's selection; a pruned coefficient is fixed, not known")
 	}
 	return warnings

@@ -104,6 +104,11 @@ type Solution struct {
 	MisfitError float64 // E
 }
 
+// Mean returns the fit at x.
+func (s *Solution) Mean(x []float64) dd.Float {
+	return s.Offset.Add(s.Slope.DotExtended(linalg.Floats(x)))
+}
+
 // Solve fills in dst, whose Slope must have its memory.
 func (f *Factor) Solve(w *parallel.Worker, dst *Solution, s *moments.Sums) {
 	defer w.Release(w.Mark())

@@ -57,3 +57,11 @@ func (t *Team) Report(fraction float64) error {
 
 // Err returns the error that stopped the team, if any.
 func (t *Team) Err() error { return t.meter.err }
+
+// Part returns a team of the same size, whose progress is the given stretch of t's.
+func (t *Team) Part(from, to float64) *Team {
+	if t.meter.report == nil {
+		return NewTeam(t.workers, nil)
+	}
+	return NewTeam(t.workers, func(fraction float64) error { return t.Report(from + (to-from)*fraction) })
+}

@@ -143,6 +143,12 @@ func (p *Prior) Color(v linalg.Vector) {
 	}
 }
 
+// MulShape overwrites v with S·v.
+func (p *Prior) MulShape(v linalg.Vector) {
+	p.Whiten(v)
+	p.Color(v)
+}
+
 // WhitenRows returns the rows of z·L.
 func (p *Prior) WhitenRows(team *parallel.Team, z linalg.Matrix) linalg.Rows {
 	if !p.IsDense() {

@@ -1,7 +1,8 @@
-package blr
+package stream
 
 import (
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/moments"
 	"github.com/blr/blr/internal/normaleq"
@@ -9,31 +10,31 @@ import (
 	"github.com/blr/blr/internal/prior"
 )
 
-// addTo adds all of the rows to sums, or none.
+// AddBatch adds all of the rows of data to sums, or none.
 //
 // Digits lost here are lost for good. So products are formed in float64 only
 // if their rounding is less than the sums already have, or is shown to be harmless.
-func (r *rows) addTo(sums *moments.Sums, team *parallel.Team) error {
-	if r.data.N == 0 {
-		return r.blame(nil)
+func AddBatch(team *parallel.Team, sums *moments.Sums, data *fit.Data) error {
+	if data.N == 0 {
+		return data.Blame(nil)
 	}
-	d, n := sums.Features(), r.data.X.Rows
+	d, n := sums.Features(), data.Rows.X.Rows
 	precisions := linalg.Precisions(linalg.GramFlops(d+2, n, linalg.Float64))
 	// With so few rows the test below would fail, or cost more than it can save.
-	if sums.IsExact() && (sums.N+r.data.N <= float64(d) || float64(n)*linalg.Extended.Cost() < float64(d)) {
+	if sums.IsExact() && (sums.N+data.N <= float64(d) || float64(n)*linalg.Extended.Cost() < float64(d)) {
 		precisions = precisions[len(precisions)-1:]
 	}
 	var batch *moments.Sums
 	for _, precision := range precisions {
-		batch = moments.Accumulate(team, r.data, precision)[0]
-		if err := r.checkRange(batch); err != nil {
+		batch = moments.Accumulate(team, data.Rows, precision)[0]
+		if err := data.CheckRange(batch); err != nil {
 			return err
 		}
 		if precision == linalg.Extended || batch.RoundsLessThan(sums) || suitsFloat64(team, sums, batch) {
 			break
 		}
 	}
-	return merge(sums, batch)
+	return Merge(sums, batch)
 }
 
 // suitsFloat64 reports whether the two sums together keep their digits even
@@ -53,19 +54,20 @@ func suitsFloat64(team *parallel.Team, sums, batch *moments.Sums) bool {
 		}
 	}
 	f := normaleq.NewFactor(normaleq.Model{Centered: true, Prior: prior.Prior{}.WithDiagonal(varying)}, d, linalg.Float64)
-	if f.Factorize(team, both, climbError) >= 0 {
+	if f.Factorize(team, both, fit.ClimbError) >= 0 {
 		return false
 	}
 	w := parallel.Borrow()
 	defer w.Return()
 	sol := normaleq.Solution{Slope: linalg.NewVector(d, linalg.Extended)}
 	f.Solve(w, &sol, both)
-	return sol.MisfitError <= climbError*sol.Misfit+moments.Smallest
+	return sol.MisfitError <= fit.ClimbError*sol.Misfit+moments.Smallest
 }
 
-func merge(sums, more *moments.Sums) error {
+// Merge adds more to sums, or leaves them as they are.
+func Merge(sums, more *moments.Sums) error {
 	if !sums.Merge(more) {
-		return check.Errorf(ErrNotFinite, "the sums overflow; scale x, y or the weights down")
+		return check.Errorf(check.ErrNotFinite, "the sums overflow; scale x, y or the weights down")
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package blr
+package fit
 
 import (
 	"math"
@@ -20,7 +20,9 @@ import (
 
 // dualSystem is the N×N form of a problem.
 type dualSystem struct {
-	*problem
+	team      *parallel.Team
+	data      *Data
+	centered  bool
 	precision linalg.Precision
 	transform *helmert.Transform
 
@@ -37,57 +39,57 @@ type dualSystem struct {
 // dualFactor is B, factorised.
 type dualFactor struct {
 	normaleq.Model
-	w         linalg.Matrix
+	invFactor linalg.Matrix
 	err, loss float64
 }
 
-func newDualSystem(p *problem, precision linalg.Precision) (system, error) {
-	n := int(p.count)
+func newDualSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg.Precision, below system) (system, error) {
+	n := int(data.N)
 	if err := check.Size("the dual form's matrix", n, n); err != nil {
 		return nil, err
 	}
-	if err := check.Size("the dual form's copy of x", n, p.features); err != nil {
+	if err := check.Size("the dual form's copy of x", n, data.Features); err != nil {
 		return nil, err
 	}
-	s := &dualSystem{problem: p, precision: precision, transform: helmert.New(p.data, p.has(optIntercept))}
+	s := &dualSystem{team: team, data: data, centered: spec.Centered, precision: precision, transform: helmert.New(data.Rows, spec.Centered)}
 	var xOK, yOK bool
-	s.z, s.y = p.roomForRows(s.transform.Len(), precision), linalg.NewMatrix(s.transform.Len(), p.targets, linalg.Extended)
-	s.xMean, xOK = s.transform.Apply(p.team, s.z, p.data.X)
-	s.yMean, yOK = s.transform.Apply(p.team, s.y, p.data.Y)
-	if p.prior.Mean.Len() > 0 {
-		s.base = s.priorFit()
+	s.z, s.y = s.roomForRows(below), linalg.NewMatrix(s.transform.Len(), data.Targets, linalg.Extended)
+	s.xMean, xOK = s.transform.Apply(team, s.z, data.Rows.X)
+	s.yMean, yOK = s.transform.Apply(team, s.y, data.Rows.Y)
+	if spec.Prior.Mean.Len() > 0 {
+		s.base = s.priorFit(spec.Prior.Mean)
 	}
 	switch {
-	case p.team.Err() != nil:
-		return nil, p.team.Err()
+	case team.Err() != nil:
+		return nil, team.Err()
 	case !xOK:
-		return nil, p.blame(check.Overflow(largest(s.z.ColumnSquares()), p.features))
+		return nil, data.Blame(check.Overflow(Largest(s.z.ColumnSquares()), data.Features))
 	case !yOK:
-		return nil, p.blame(check.Overflow(p.features, p.features))
+		return nil, data.Blame(check.Overflow(data.Features, data.Features))
 	}
 	return s, nil
 }
 
 // roomForRows returns memory for Z. A fit that climbs uses the last rung's again,
 // unless another target's posterior may hold it.
-func (p *problem) roomForRows(rows int, precision linalg.Precision) linalg.Matrix {
-	if p.spareRows == nil || p.targets > 1 {
-		z := linalg.NewMatrix(rows, p.features, precision)
-		p.spareRows = z.Data.Hi
-		return z
+func (s *dualSystem) roomForRows(below system) linalg.Matrix {
+	last, ok := below.(*dualSystem)
+	if !ok || s.data.Targets > 1 {
+		return linalg.NewMatrix(s.transform.Len(), s.data.Features, s.precision)
 	}
-	data := linalg.Vector{Hi: p.spareRows, Lo: make([]float64, len(p.spareRows))}
-	return linalg.Matrix{Rows: rows, Cols: p.features, Stride: p.features, Data: data}
+	z := last.z
+	z.Data.Lo = make([]float64, len(z.Data.Hi))
+	return z
 }
 
 // priorFit returns Z·m. It starts from the caller's rows, because Z may be
 // rounded and y − Xm may be all that is left of y.
-func (s *dualSystem) priorFit() linalg.Vector {
+func (s *dualSystem) priorFit(mean linalg.Vector) linalg.Vector {
 	w := parallel.Borrow()
 	defer w.Return()
-	parts := mat.NewDense(s.data.X.Rows, 2, nil)
-	s.data.X.EachRow(w, 0, s.data.X.Rows, func(i int, row []float64) {
-		fit := s.prior.Mean.DotExtended(linalg.Floats(row))
+	parts := mat.NewDense(s.data.Rows.X.Rows, 2, nil)
+	s.data.Rows.X.EachRow(w, 0, s.data.Rows.X.Rows, func(i int, row []float64) {
+		fit := mean.DotExtended(linalg.Floats(row))
 		parts.SetRow(i, []float64{fit.Hi, fit.Lo})
 	})
 	z := linalg.NewMatrix(s.z.Rows, 2, linalg.Extended)
@@ -97,10 +99,10 @@ func (s *dualSystem) priorFit() linalg.Vector {
 	return base
 }
 
-func (s *dualSystem) rowsOf(target int) dualRows {
-	rows := dualRows{Count: s.transform.Count, z: s.z, y: s.y.Column(target), xMean: s.xMean}
-	if s.has(optIntercept) {
-		rows.yMean = s.yMean.At(target)
+func (s *dualSystem) rowsOf(target int) DualRows {
+	rows := DualRows{Count: s.transform.Count, Z: s.z, Y: s.y.Column(target), XMean: s.xMean}
+	if s.centered {
+		rows.YMean = s.yMean.At(target)
 	}
 	return rows
 }
@@ -114,12 +116,12 @@ func (s *dualSystem) residual(target int) linalg.Vector {
 	return y
 }
 
-func (s *dualSystem) columns() columns {
+func (s *dualSystem) columns() Columns {
 	rows := s.rowsOf(0)
-	return rows.columns()
+	return rows.Columns()
 }
 
-func (s *dualSystem) isFaint(target int) bool {
+func (s *dualSystem) underflows(target int) bool {
 	y := s.y.Column(target)
 	return underflows(y.Dot(y).Hi, &s.y, target)
 }
@@ -134,15 +136,15 @@ func (s *dualSystem) target(target int, _ *prior.Prior) evidence.Target {
 	return evidence.Target{Vector: y, Square: y.Dot(y), Dual: true}
 }
 
-func (s *dualSystem) products(target int) *ard.Problem {
+func (s *dualSystem) ardProblem(target int, _ *prior.Prior) *ard.Problem {
 	y := s.residual(target)
 	p := &ard.Problem{
 		GramRow: func(dst linalg.Vector, j int) { s.z.AddRowsOn(s.team, dst, 1, s.z.Column(j)) },
-		Squares: linalg.NewVector(s.features, s.precision), Cross: linalg.NewVector(s.features, s.precision), Square: y.Dot(y),
+		Squares: linalg.NewVector(s.data.Features, s.precision), Cross: linalg.NewVector(s.data.Features, s.precision), Square: y.Dot(y),
 	}
 	s.z.AddRows(p.Cross, 1, y)
 	for i := range s.z.Rows {
-		for j := range s.features {
+		for j := range s.data.Features {
 			p.Squares.Set(j, p.Squares.At(j).Add(s.z.At(i, j).Mul(s.z.At(i, j))))
 		}
 	}
@@ -169,64 +171,72 @@ func (s *dualSystem) factorize(m normaleq.Model, tolerance float64) (*dualFactor
 		b.Set(i, i, b.At(i, i).Add(dd.Of(m.Penalty)))
 	}
 	sizes := b.Diagonal()
-	if n > 0 && !(sizes[largest(sizes)] <= moments.Largest) {
+	if n > 0 && !(sizes[Largest(sizes)] <= moments.Largest) {
 		return nil, errPriorOverflow
 	}
 
-	f := &dualFactor{Model: m, w: linalg.NewMatrix(n, n, s.precision), err: math.Inf(1)}
+	f := &dualFactor{Model: m, invFactor: linalg.NewMatrix(n, n, s.precision), err: math.Inf(1)}
 	if linalg.Cholesky(s.team, b) == n {
-		linalg.Invert(s.team, f.w, b)
+		linalg.Invert(s.team, f.invFactor, b)
 		for i := range sizes {
 			sizes[i] += moments.Smallest
 		}
-		loss, _ := linalg.Sensitivity(f.w, sizes, 0)
+		loss, _ := linalg.Sensitivity(f.invFactor, sizes, 0)
 		eps, reach := 2*s.precision.Epsilon(), longest*heaviest/m.Penalty
 		f.err, f.loss = eps*loss+eps*math.Sqrt(reach)+eps*loss*eps*reach, max(loss, reach)
 	}
 	if !(f.err <= tolerance) {
-		return nil, check.Errorf(ErrSingular, "λ = %g is too small beside the rows of x to keep 8 digits, column %d being the largest; "+
-			"rescale the columns or use Standardize, or raise the penalty", m.Penalty, largest(s.z.ColumnSquares()))
+		return nil, imprecisef("λ = %g is too small beside the rows of x to keep 8 digits, column %d being the largest; "+
+			"rescale the columns or use Standardize, or raise the penalty", m.Penalty, Largest(s.z.ColumnSquares()))
 	}
 	return f, nil
 }
 
-func (s *dualSystem) solve(target int, h hyper, need accuracy) (*solution, error) {
-	if f := s.factor; f == nil || f.Model != h.Model || f.err > need.tolerance {
+func (s *dualSystem) holds(target int, m Model, tolerance float64) bool {
+	if s.precision == linalg.Extended {
+		return true
+	}
+	_, err := s.solve(target, m, tolerance)
+	return err == nil
+}
+
+func (s *dualSystem) solve(target int, m Model, tolerance float64) (*Solution, error) {
+	if f := s.factor; f == nil || f.Model != m.Model || f.err > tolerance {
 		var err error
-		if s.factor, err = s.factorize(h.Model, need.tolerance); err != nil {
+		if s.factor, err = s.factorize(m.Model, tolerance); err != nil {
 			return nil, err
 		}
 	}
-	form := &dual{h.Model, s.rowsOf(target), s.factor.w}
-	sol := &solution{
-		hyper: h, Count: form.Count, center: s.xMean, total: form.y.Dot(form.y).Hi,
-		logDet: -linalg.LogDet(form.w) - float64(s.z.Rows)*studentt.Log(h.Penalty),
-		form:   form, err: s.factor.err, precision: predictionPrecision(s.precision, s.factor.loss),
+	form := &Dual{m.Model, s.rowsOf(target), s.factor.invFactor}
+	sol := &Solution{
+		Model: m, Count: form.Count, Factor: form, Center: s.xMean, Total: form.Y.Dot(form.Y).Hi,
+		LogDet: -linalg.LogDet(form.InvFactor) - float64(s.z.Rows)*studentt.Log(m.Penalty),
+		Error:  s.factor.err, Precision: predictionPrecision(s.precision, s.factor.loss),
 	}
 
 	w := parallel.Borrow()
 	defer w.Return()
 	alpha := s.residual(target).Clone(s.precision)
-	sol.Slope = linalg.NewVector(s.features, s.precision)
-	sol.Misfit = h.Penalty * form.solveB(w, alpha)
+	sol.Slope = linalg.NewVector(s.data.Features, s.precision)
+	sol.Misfit = m.Penalty * form.SolveB(w, alpha)
 	s.z.AddRowsOn(s.team, sol.Slope, 1, alpha)
-	h.Prior.Whiten(sol.Slope)
+	m.Prior.Whiten(sol.Slope)
 	size := sol.Slope.Norm()
-	sol.pull = h.Penalty * size * size
-	h.Prior.Color(sol.Slope)
+	sol.PriorMisfit = m.Penalty * size * size
+	m.Prior.Color(sol.Slope)
 	// The means are off by the factor's error times the size of y, which counts
 	// for more when y is far larger than the noise allows.
-	rows := max(1, s.freeRows())
-	excess := sol.Misfit / (rows * s.noise.At(h.Penalty).Variance(rows, sol.Misfit))
-	if s.factor.err*math.Sqrt(excess) > need.tolerance {
-		return nil, check.Errorf(ErrSingular, "NoiseVar is too small beside the residuals for the dual form to keep 8 digits; raise it, or leave it to be learned")
+	freeRows := max(1, sol.FreeRows())
+	excess := sol.Misfit / (freeRows * m.Noise.Variance(freeRows, sol.Misfit))
+	if s.factor.err*math.Sqrt(excess) > tolerance {
+		return nil, imprecisef("NoiseVar is too small beside the residuals for the dual form to keep 8 digits; raise it, or leave it to be learned")
 	}
-	if h.Prior.Mean.Len() > 0 {
+	if m.Prior.Mean.Len() > 0 {
 		sol.Slope = sol.Slope.Clone(linalg.Extended)
-		sol.Slope.Add(h.Prior.Mean)
+		sol.Slope.Add(m.Prior.Mean)
 	}
-	if h.Centered {
-		sol.Offset = form.yMean.Sub(s.xMean.Dot(sol.Slope))
+	if m.Centered {
+		sol.Offset = form.YMean.Sub(s.xMean.Dot(sol.Slope))
 	}
 	return sol, nil
 }

@@ -1,4 +1,4 @@
-package blr
+package fit
 
 import (
 	"math"
@@ -7,18 +7,18 @@ import (
 	"github.com/blr/blr/internal/moments"
 )
 
-// columns holds the weighted sum of squares of each column of x.
-type columns struct {
+// Columns holds the weighted sum of squares of each column of x.
+type Columns struct {
 	moments.Count
-	squares   []float64
+	Squares   []float64
 	mean      linalg.Vector // if the squares are about it
 	underflow int           // a column whose squares underflow, or −1
 }
 
-func columnsOfSums(sums *moments.Sums, centered bool) columns {
-	c := columns{Count: sums.Count, squares: make([]float64, sums.Features()), underflow: -1}
-	for j := range c.squares {
-		c.squares[j] = max(0, sums.Squares(j, centered))
+func columnsOfSums(sums *moments.Sums, centered bool) Columns {
+	c := Columns{Count: sums.Count, Squares: make([]float64, sums.Features()), underflow: -1}
+	for j := range c.Squares {
+		c.Squares[j] = max(0, sums.Squares(j, centered))
 		if c.underflow < 0 && sums.Underflows(j, centered) {
 			c.underflow = j
 		}
@@ -29,10 +29,11 @@ func columnsOfSums(sums *moments.Sums, centered bool) columns {
 	return c
 }
 
-func (r *dualRows) columns() columns {
-	c := columns{Count: r.Count, squares: r.z.ColumnSquares(), mean: r.xMean, underflow: -1}
-	for j, squares := range c.squares {
-		if underflows(squares, &r.z, j) {
+// Columns implements [Factor].
+func (r *DualRows) Columns() Columns {
+	c := Columns{Count: r.Count, Squares: r.Z.ColumnSquares(), mean: r.XMean, underflow: -1}
+	for j, squares := range c.Squares {
+		if underflows(squares, &r.Z, j) {
 			c.underflow = j
 			break
 		}
@@ -49,17 +50,17 @@ func underflows(squares float64, z *linalg.Matrix, j int) bool {
 // a few roundings of a constant would explain.
 const roundingSpread = 0x1p-50
 
-// varies reports whether column j is more than zeros, or under Intercept, more
+// Varies reports whether column j is more than zeros, or under Intercept, more
 // than a rounded constant.
-func (c *columns) varies(j int) bool {
+func (c *Columns) Varies(j int) bool {
 	if c.mean.Len() == 0 {
-		return c.squares[j] > 0
+		return c.Squares[j] > 0
 	}
-	return math.Sqrt(c.squares[j]/c.Weight.Hi) > roundingSpread*math.Abs(c.mean.Hi[j])
+	return math.Sqrt(c.Squares[j]/c.Weight.Hi) > roundingSpread*math.Abs(c.mean.Hi[j])
 }
 
-// largest returns the index of the greatest value, or of a NaN.
-func largest(values []float64) (index int) {
+// Largest returns the index of the greatest value, or of a NaN.
+func Largest(values []float64) (index int) {
 	for i, v := range values {
 		if v > values[index] || math.IsNaN(v) {
 			index = i

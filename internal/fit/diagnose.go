@@ -1,0 +1,65 @@
+package fit
+
+import (
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/normaleq"
+)
+
+// The errors that arithmetic runs into, each with its cause and what to do about it.
+
+var errPriorOverflow = check.Errorf(check.ErrNotFinite, "the squares of x under the prior overflow; scale x or the prior down")
+
+var errSumsTooRough = imprecisef("the sums have too few digits left to learn the prior; use Fit, which can reread the rows")
+
+// ErrCloseFit reports a misfit that is lost in the rounding of the sums.
+var ErrCloseFit = imprecisef("the fit is so close that sums have too few digits left for its residuals; use Fit, which can reread the rows")
+
+// ErrDependent explains why the factorisation failed at column j.
+func ErrDependent(j int, m normaleq.Model, sums *moments.Sums, onlySums bool) error {
+	if sums.Underflows(j, m.Centered) {
+		return check.Underflow(j, sums.Features())
+	}
+	if !(m.Penalty/m.Prior.Variance(j) <= moments.Largest) {
+		return check.Errorf(check.ErrNotFinite, "the prior's precision for column %d overflows; widen the prior", j)
+	}
+	cause, advice := "is a combination of earlier columns", "drop it, or give the coefficients a prior"
+	switch {
+	case m.Centered && sums.Squares(j, true) <= sums.Squares(j, false)/normaleq.RankLimit:
+		cause = "is constant but for rounding, as the intercept is"
+	case sums.Squares(j, m.Centered) == 0:
+		cause = "is all zeros"
+	case m.Centered:
+		cause += " and the intercept"
+	}
+	if m.Penalty > 0 {
+		cause, advice = cause+", or too nearly so for a prior this wide", "drop it, or raise the penalty"
+	}
+	if onlySums {
+		advice += "; if the sums have too few digits left, use Fit, which can reread the rows"
+	}
+	err := check.Errorf(check.ErrSingular, "column %d %s; %s", j, cause, advice)
+	if m.Penalty == 0 && sums.Squares(j, m.Centered) == 0 { // in any precision
+		return err
+	}
+	return imprecise{err}
+}
+
+// checkDetermined refuses more parameters with a flat prior than there are rows.
+func checkDetermined(data *Data, spec *Spec) error {
+	if free := spec.FreeRows(data); spec.IsFlat() && free < 0 {
+		return data.Blame(check.Errorf(check.ErrSingular, "%v rows cannot determine %v parameters; add rows, or give the coefficients a prior", data.N, data.N-free))
+	}
+	return nil
+}
+
+// CheckDoF refuses to integrate out the noise when no row is left to show it.
+func CheckDoF(data *Data, spec *Spec) error {
+	if err := checkDetermined(data, spec); err != nil {
+		return err
+	}
+	if spec.Noise.IsIntegrated() && spec.Noise.DoF(spec.FreeRows(data)) <= 0 {
+		return data.Blame(check.Errorf(check.ErrNoData, "%v rows leave no degrees of freedom for the noise; add rows, or give NoiseVar or NoisePrior", data.N))
+	}
+	return nil
+}

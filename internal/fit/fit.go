@@ -1,0 +1,76 @@
+// Package fit is the engine of package blr. [Solve] takes data and a plain
+// specification, and returns plain solutions; it knows no public type.
+//
+// Neither the data nor the specification is ever changed, so a refit is another
+// call: with [Data.Reweighted] for other weights, and [Spec.At] for the prior
+// of an earlier answer.
+package fit
+
+import (
+	"cmp"
+
+	"github.com/blr/blr/internal/parallel"
+)
+
+// Solve fits each target of data. It starts with the fastest way, and climbs to
+// a more precise one for the targets that lose too many digits.
+//
+// The team is the run: its workers, and its reports of progress. If it was
+// stopped, the results are junk.
+func Solve(team *parallel.Team, data *Data, spec *Spec) (solutions []*Solution, err error) {
+	if err := checkDetermined(data, spec); err != nil {
+		return nil, err
+	}
+	solutions = make([]*Solution, data.Targets)
+	var sys system
+	for _, rung := range ladder(data, spec) {
+		if sys, err = rung.accumulate(team, data, spec, sys); err != nil {
+			return nil, err
+		}
+		err = solveTargets(sys, newLearner(team, data, spec, sys, rung.precision), solutions)
+		if !isImprecise(err) || team.Err() != nil {
+			break
+		}
+	}
+	return solutions, cmp.Or(team.Err(), err)
+}
+
+// solveTargets fills in the missing solutions: for each it learns the prior, and
+// then factorises.
+func solveTargets(sys system, l *learner, solutions []*Solution) error {
+	for target, done := range solutions {
+		if done != nil {
+			continue
+		}
+		model, rough, err := l.learn(target)
+		if rough != nil {
+			model = polish(sys, target, model, rough)
+		}
+		if err == nil {
+			solutions[target], err = sys.solve(target, model, Tolerance(l.precision, model))
+		}
+		if err != nil {
+			return l.data.atTarget(target, err)
+		}
+	}
+	return nil
+}
+
+// polish improves a λ from near the bottom of its range, where even
+// double-double leaves a spectrum few digits. A Cholesky factor does not mind
+// the units, and a refined solve has the misfit.
+func polish(sys system, target int, m Model, rough *roughPeak) Model {
+	if sol, err := sys.solve(target, m, refuseError); err == nil {
+		m.Penalty = rough.Polish(rough.target, sol.Factor.EffectiveParams(), sol.Misfit, sol.PriorMisfit)
+		m.Noise = rough.target.Noise.At(m.Penalty)
+	}
+	return m
+}
+
+// system is the data, accumulated in one of the forms. Under an intercept it is
+// centred, which eliminates the intercept.
+type system interface {
+	products
+	// solve fails with an imprecise error if it cannot reach the tolerance.
+	solve(target int, m Model, tolerance float64) (*Solution, error)
+}

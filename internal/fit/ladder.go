@@ -1,0 +1,65 @@
+package fit
+
+import (
+	"errors"
+	"math"
+
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/parallel"
+)
+
+// rung is one way to solve a problem.
+type rung struct {
+	form      Form
+	precision linalg.Precision
+}
+
+// ladder lists the ways to solve a problem, the cheapest first.
+func ladder(data *Data, spec *Spec) []rung {
+	cost, rungs := flops(data, spec.Forms[0]), make([]rung, 0, 3)
+	if spec.AsIfLarge {
+		cost = math.Inf(1)
+	}
+	for _, precision := range linalg.Precisions(cost) {
+		rungs = append(rungs, rung{spec.Forms[0], precision})
+	}
+	for _, fallback := range spec.Forms[1:] {
+		rungs = append(rungs, rung{fallback, linalg.Extended})
+	}
+	return rungs
+}
+
+// flops returns the cost of a fit in float64: a Gram matrix and its factors.
+func flops(data *Data, form Form) float64 {
+	order, length := data.Features+data.Targets+1, 0
+	if form == DualForm {
+		order, length = int(data.N), data.Features
+	} else if data.Rows != nil {
+		length = data.Rows.X.Rows
+	}
+	return linalg.GramFlops(order, length+order, linalg.Float64)
+}
+
+// accumulate makes the first pass over the data. It may use the memory of the
+// system on the rung below.
+func (r rung) accumulate(team *parallel.Team, data *Data, spec *Spec, below system) (system, error) {
+	team.Expect(flops(data, r.form) * r.precision.Cost())
+	if r.form == DualForm {
+		return newDualSystem(team, data, spec, r.precision, below)
+	}
+	return newPrimalSystem(team, data, spec.Centered, r.precision)
+}
+
+// imprecise is an ErrSingular that more precision may cure. No other error
+// sends a fit up the ladder.
+type imprecise struct{ cause error }
+
+func (e imprecise) Error() string { return e.cause.Error() }
+func (e imprecise) Unwrap() error { return e.cause }
+
+func imprecisef(format string, args ...any) error {
+	return imprecise{check.Errorf(check.ErrSingular, format, args...)}
+}
+
+func isImprecise(err error) bool { return err != nil && errors.As(err, new(imprecise)) }

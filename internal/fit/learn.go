@@ -1,0 +1,125 @@
+package fit
+
+import (
+	"github.com/blr/blr/internal/ard"
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/evidence"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/prior"
+)
+
+// products is what learning reads of a system.
+type products interface {
+	columns() Columns
+	// underflows reports whether the squares of a target do.
+	underflows(target int) bool
+	// holds reports whether the products have the digits for the given model.
+	holds(target int, m Model, tolerance float64) bool
+
+	// To learn λ: LᵀXᵀXL or XSXᵀ, for the caller to keep, and a target to match.
+	whitenedGram(shape *prior.Prior, p linalg.Precision) linalg.Matrix
+	target(target int, shape *prior.Prior) evidence.Target
+	// To learn S: the inner products of the columns and a target.
+	ardProblem(target int, base *prior.Prior) *ard.Problem
+}
+
+// learner settles what a specification leaves open of the prior. It never reads
+// the rows, and keeps what the targets can share.
+type learner struct {
+	team      *parallel.Team
+	data      *Data
+	spec      *Spec
+	products  products
+	precision linalg.Precision
+
+	shape   *prior.Prior          // the given prior, standardised if that was asked
+	spectra [2]*evidence.Spectrum // by precision
+}
+
+func newLearner(team *parallel.Team, data *Data, spec *Spec, p products, precision linalg.Precision) *learner {
+	return &learner{team: team, data: data, spec: spec, products: p, precision: precision}
+}
+
+// roughPeak is a peak of the evidence that the spectrum had too few digits to place.
+type roughPeak struct {
+	evidence.Peak
+	target evidence.Target
+}
+
+// learn returns the model of a target, with λ and S settled.
+func (l *learner) learn(target int) (m Model, rough *roughPeak, err error) {
+	if l.spec.Noise.Var < moments.Tiny && l.products.underflows(target) {
+		return m, nil, check.Underflow(l.data.Features, l.data.Features)
+	}
+	if l.shape == nil {
+		if l.shape, err = l.startingShape(); err != nil {
+			return m, nil, err
+		}
+	}
+	m = l.spec.Model
+	m.Prior = l.shape
+	switch l.spec.Learn {
+	case Penalty:
+		return l.learnPenalty(target, m)
+	case Relevance:
+		m.Selected = true
+		m.Prior, err = l.learnRelevance(target)
+	}
+	return l.at(m, m.Penalty), nil, err
+}
+
+// at returns m with the given λ, and the noise that goes with it.
+func (l *learner) at(m Model, penalty float64) Model {
+	m.Penalty, m.Noise = penalty, l.spec.Noise.At(penalty)
+	return m
+}
+
+// startingShape returns the given prior, with the S of Standardize where the
+// specification calls for it.
+func (l *learner) startingShape() (*prior.Prior, error) {
+	if !l.spec.Standardize && l.spec.Learn != Relevance || l.spec.IsFlat() {
+		return l.spec.Prior, nil
+	}
+	c, d := l.products.columns(), l.data.Features
+	if c.underflow >= 0 {
+		return nil, check.Underflow(c.underflow, d)
+	}
+	diagonal := make([]float64, d)
+	for j := range diagonal {
+		diagonal[j] = 1
+		if c.Varies(j) {
+			diagonal[j] = c.Weight.Hi / c.Squares[j]
+		}
+		if !(diagonal[j] > 1/moments.Largest) {
+			return nil, check.Overflow(j, d)
+		}
+		if !(diagonal[j] < moments.Largest) {
+			return nil, check.Underflow(j, d)
+		}
+	}
+	return l.spec.Prior.WithDiagonal(diagonal), nil
+}
+
+// learnRelevance learns a diagonal S by automatic relevance determination.
+func (l *learner) learnRelevance(target int) (*prior.Prior, error) {
+	problem := l.products.ardProblem(target, l.spec.Prior)
+	problem.Noise, problem.FreeRows, problem.Precision = l.spec.Noise, l.spec.FreeRows(l.data), l.precision
+	c := l.products.columns()
+	for j := range c.Squares {
+		if !c.Varies(j) {
+			problem.Squares.Hi[j] = 0
+		}
+	}
+	variances, ok := ard.Learn(l.team, problem)
+	if !ok {
+		return nil, errSumsTooRough
+	}
+	for j, v := range variances {
+		if !(v < moments.Largest) {
+			return nil, check.Underflow(j, l.data.Features)
+		}
+	}
+	return l.spec.Prior.WithDiagonal(variances), nil
+}

@@ -1,0 +1,152 @@
+package fit
+
+import (
+	"github.com/blr/blr/internal/ard"
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/evidence"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/normaleq"
+	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/prior"
+)
+
+// primalSystem is the D×D form of a problem: its sums, and never its rows.
+type primalSystem struct {
+	team      *parallel.Team
+	data      *Data
+	centered  bool
+	precision linalg.Precision
+	all       []*moments.Sums  // for each target
+	factor    *normaleq.Factor // the latest, which targets with the same prior share
+}
+
+func newPrimalSystem(team *parallel.Team, data *Data, centered bool, precision linalg.Precision) (system, error) {
+	if err := check.Size("the primal form's matrix", data.Features, data.Features); err != nil {
+		return nil, err
+	}
+	s := &primalSystem{team: team, data: data, centered: centered, precision: precision, all: []*moments.Sums{data.Sums}}
+	if data.Rows != nil {
+		s.all = nil
+		// In groups, because products among the targets are wasted.
+		for from, group := 0, max(128, data.Features); from < data.Targets; from += group {
+			rows := *data.Rows
+			rows.Y = rows.Y.Columns(from, min(from+group, data.Targets))
+			s.all = append(s.all, moments.Accumulate(team, &rows, precision)...)
+		}
+	}
+	if err := team.Err(); err != nil {
+		return nil, err
+	}
+	for _, sums := range s.all {
+		if err := data.CheckRange(sums); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (s *primalSystem) columns() Columns { return columnsOfSums(s.all[0], s.centered) }
+
+func (s *primalSystem) underflows(target int) bool {
+	return s.all[target].Underflows(s.data.Features, s.centered)
+}
+
+func (s *primalSystem) whitenedGram(shape *prior.Prior, p linalg.Precision) linalg.Matrix {
+	// A dense S mixes large columns with small ones, so it waits to be rounded.
+	working := p
+	if shape.IsDense() {
+		working = max(p, s.precision)
+	}
+	gram := linalg.NewMatrix(s.data.Features, s.data.Features, working)
+	s.all[0].Gram(s.team, gram, s.centered)
+	shape.WhitenGram(s.team, gram)
+	if working != p {
+		return gram.Clone(p)
+	}
+	return gram
+}
+
+func (s *primalSystem) target(target int, shape *prior.Prior) evidence.Target {
+	w := parallel.Borrow()
+	defer w.Return()
+	cross := linalg.NewVector(s.data.Features, linalg.Extended)
+	square := s.all[target].Cross(w, cross, s.centered, shape.Mean)
+	shape.Whiten(cross)
+	return evidence.Target{Vector: cross, Square: square}
+}
+
+func (s *primalSystem) ardProblem(target int, base *prior.Prior) *ard.Problem {
+	gram, t := s.whitenedGram(new(prior.Prior), s.precision), s.target(target, &prior.Prior{Mean: base.Mean})
+	gram.Mirror()
+	squares := linalg.NewVector(s.data.Features, s.precision)
+	for j := range s.data.Features {
+		squares.Set(j, gram.At(j, j))
+	}
+	row := func(dst linalg.Vector, j int) { dst.Copy(gram.Row(j)) }
+	return &ard.Problem{GramRow: row, Squares: squares, Cross: t.Vector, Square: t.Square}
+}
+
+// isExact reports whether the sums are as precise as they can be.
+func (s *primalSystem) isExact() bool {
+	return s.precision == linalg.Extended && s.all[0].IsExact()
+}
+
+func (s *primalSystem) holds(target int, m Model, tolerance float64) bool {
+	if s.isExact() {
+		return true
+	}
+	sol, err := s.solveFromSums(target, m, tolerance)
+	return err == nil && sol.MisfitHolds(tolerance)
+}
+
+func (s *primalSystem) solve(target int, m Model, tolerance float64) (*Solution, error) {
+	sol, err := s.solveFromSums(target, m, tolerance)
+	switch {
+	case err != nil:
+		return nil, err
+	case s.data.Rows != nil:
+		s.refine(s.factor, sol, target)
+	case !sol.MisfitHolds(tolerance):
+		return nil, ErrCloseFit
+	}
+	sol.PriorMisfit = m.PriorGradient(linalg.NewVector(s.data.Features, linalg.Extended), sol.Slope).Hi
+	return sol, nil
+}
+
+func (s *primalSystem) solveFromSums(target int, m Model, tolerance float64) (*Solution, error) {
+	sums, f, d := s.all[target], s.factor, s.data.Features
+	if f == nil || f.Model != m.Model || f.Error > tolerance {
+		f = normaleq.NewFactor(m.Model, d, s.precision)
+		if bad := f.Factorize(s.team, sums, tolerance); bad >= 0 {
+			return nil, ErrDependent(bad, m.Model, sums, s.data.Rows == nil)
+		}
+		s.factor = f
+	}
+	sol := &Solution{
+		Model: m, Count: sums.Count, Factor: &Primal{m.Model, f.InvFactor, sums},
+		LogDet: f.LogDet(), Total: sums.Squares(d, m.Centered), Error: f.Error, Precision: predictionPrecision(s.precision, f.Loss),
+	}
+	if m.Centered {
+		sol.Center = sums.XMean
+	}
+	sol.Slope = linalg.NewVector(d, linalg.Extended)
+	w := parallel.Borrow()
+	defer w.Return()
+	f.Solve(w, &sol.Solution, sums)
+	return sol, nil
+}
+
+// refine rereads the data while the means or the misfit fall short, as they do
+// for a near-perfect fit. Each pass gains as many digits as the factor has.
+func (s *primalSystem) refine(f *normaleq.Factor, sol *Solution, target int) {
+	const maxPasses = 3
+	goal, noise, freeRows := refinedError[s.precision], sol.Noise, max(1, sol.FreeRows())
+	for range maxPasses {
+		if sol.MisfitError <= goal*noise.MisfitScale(freeRows, sol.Misfit) &&
+			f.Error*sol.MisfitError <= goal*goal*noise.Variance(freeRows, sol.Misfit) {
+			return
+		}
+		f.Refine(s.team, &sol.Solution, s.data.Rows, target, s.all[target])
+	}
+}

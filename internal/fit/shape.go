@@ -1,0 +1,56 @@
+package fit
+
+import (
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/prior"
+)
+
+// WithShape returns base with the S that the named option gave.
+func WithShape(team *parallel.Team, base *prior.Prior, name string, s mat.Symmetric, features int) (*prior.Prior, error) {
+	if check.IsNilMatrix(s) {
+		return nil, check.Errorf(check.ErrShape, "%s is nil", name)
+	}
+	if n := s.SymmetricDim(); n != features {
+		return nil, check.Errorf(check.ErrShape, "%s is %d×%[2]d, want %d×%[3]d", name, n, features)
+	}
+	indefinite := func(row int) error {
+		return check.Errorf(check.ErrSingular, "%s is not positive definite, from its row %d on", name, row)
+	}
+	if _, ok := s.(*mat.DiagDense); ok {
+		diagonal := make([]float64, features)
+		for j := range diagonal {
+			diagonal[j] = s.At(j, j)
+			if !check.IsFinite(diagonal[j]) {
+				return nil, check.InOption(check.Errorf(check.ErrNotFinite, "%s[%d][%[2]d] is %v", name, j, diagonal[j]))
+			}
+			if diagonal[j] <= 0 {
+				return nil, indefinite(j)
+			}
+		}
+		return base.WithDiagonal(diagonal), nil
+	}
+
+	if err := check.Size(name, features, features); err != nil {
+		return nil, err
+	}
+	team.Expect(1e2 * linalg.GramFlops(features, features, linalg.Float64)) // a small share of the fit
+	dense := linalg.NewMatrix(features, features, linalg.Float64)
+	for i := 0; i < features && team.Tick(100*float64(features)); i++ {
+		for j := i; j < features; j++ {
+			v := s.At(i, j)
+			if !check.IsFinite(v) {
+				return nil, check.InOption(check.Errorf(check.ErrNotFinite, "%s[%d][%d] is %v", name, i, j, v))
+			}
+			dense.Data.Hi[i*features+j] = v
+		}
+	}
+	shaped, bad := base.WithDense(team, dense)
+	if shaped == nil {
+		return nil, indefinite(bad)
+	}
+	return shaped, nil
+}

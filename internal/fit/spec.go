@@ -1,0 +1,73 @@
+package fit
+
+import (
+	"github.com/blr/blr/internal/evidence"
+	"github.com/blr/blr/internal/normaleq"
+)
+
+// Form says which Gram matrix a fit factorises.
+type Form int
+
+// The forms.
+const (
+	PrimalForm Form = iota // D×D
+	DualForm               // N×N
+)
+
+// Learning says what a fit learns of its prior.
+type Learning int
+
+// What can be learned.
+const (
+	Nothing   Learning = iota
+	Penalty            // λ, by the evidence
+	Relevance          // a diagonal S at λ = 1, by automatic relevance determination
+)
+
+// Spec is the model to fit, as far as it is known beforehand.
+type Spec struct {
+	Model       // Penalty is not read if it is learned
+	Learn       Learning
+	Standardize bool // S is to come from the sizes of the columns
+	MaxEvidence bool // there is no prior on what is learned
+
+	// Forms is the form to use, and perhaps one to fall back on.
+	Forms []Form
+	// AsIfLarge starts a small problem in float64, for tests.
+	AsIfLarge bool
+}
+
+// At returns s with the model of an earlier answer, and nothing left to learn.
+func (s Spec) At(m Model) Spec {
+	s.Model, s.Learn, s.Standardize = m, Nothing, false
+	return s
+}
+
+// IsFlat reports whether every coefficient has a flat prior.
+func (s *Spec) IsFlat() bool { return s.Learn != Penalty && s.Penalty == 0 }
+
+// FreeRows returns N − F, the rows that the parameters with a flat prior leave over.
+func (s *Spec) FreeRows(data *Data) float64 {
+	return data.N - flatParams(s.Centered, s.IsFlat(), data.Features)
+}
+
+// flatParams returns F.
+func flatParams(intercept, flatSlopes bool, features int) (count float64) {
+	if intercept {
+		count++
+	}
+	if flatSlopes {
+		count += float64(features)
+	}
+	return count
+}
+
+// Model is the prior and the noise, and how they came about.
+type Model struct {
+	normaleq.Model
+	Noise evidence.Noise
+
+	Bound    int  // −1 or +1 if λ was learned and is at that end of its range
+	Exact    bool // it is at the lower end because the rows are fitted exactly
+	Selected bool // ARD learned S
+}

@@ -1,0 +1,56 @@
+package fit
+
+import "github.com/blr/blr/internal/linalg"
+
+// Every solve estimates its own relative error. The estimates are bounds to
+// first order, and usually several times the truth.
+const (
+	// Above ClimbError, float64 gives way to double-double.
+	ClimbError = 4e-9
+	// Above refuseError, double-double gives way to ErrSingular: it is the promise of 8 digits.
+	refuseError = 1e-8
+	// A perfect fit drives λ to its lower bound, where dependent columns cost
+	// the scales some digits. Those scales are next to 0, and the means are refined.
+	perfectFitError = 1e-3
+	// Up to this loss, predictions in float64 keep 13 digits of a double-double fit.
+	float64Loss = 1e6
+)
+
+// Shares of the sum of squares of y, under which a misfit is as good as 0.
+const (
+	// At the least λ, a fit with no noise still has this much, from the prior.
+	exactMisfit = 1e-18
+	// Sums in double-double cannot tell this much from their own rounding.
+	invisibleMisfit = 1e-26
+)
+
+// penaltyError is what a learned λ aims for, by the precision of the sums. Its
+// error passes into every result, so it is stricter than ClimbError.
+var penaltyError = [...]float64{linalg.Float64: 2e-9, linalg.Extended: 1e-12}
+
+// refinedError is what rereading the data aims for, by the precision of the
+// factor: a fit in double-double is to be right to the last digit.
+var refinedError = [...]float64{linalg.Float64: ClimbError, linalg.Extended: 1e-16}
+
+// Tolerance returns the error that a solve of m may have in precision p.
+func Tolerance(p linalg.Precision, m Model) float64 {
+	switch {
+	case p == linalg.Float64:
+		return ClimbError
+	case m.Exact:
+		return perfectFitError
+	}
+	return refuseError
+}
+
+// predictionPrecision returns what a factor in precision p needs for its products.
+func predictionPrecision(p linalg.Precision, loss float64) linalg.Precision {
+	if loss <= float64Loss {
+		return linalg.Float64
+	}
+	return p
+}
+
+// LeastSlack returns the least 1 − leverage that still has 8 digits when it is
+// found by subtraction.
+func (s *Solution) LeastSlack() float64 { return min(1e-2, max(1e-5, s.Error/refuseError)) }

@@ -1,0 +1,139 @@
+package record
+
+import (
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/evidence"
+	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/normaleq"
+	"github.com/blr/blr/internal/stream"
+)
+
+// Solutions and trackers turn into their records, and back. What a loader
+// returns is good only if it has noted no error.
+
+func ofModel(m fit.Model) Model {
+	return Model{
+		Intercept: m.Centered, Penalty: m.Penalty, NoiseVar: m.Noise.Var, NoiseA: m.Noise.A, NoiseB: m.Noise.B,
+		PriorMean: Floats(nil, m.Prior.Mean.Hi), ShapeDiagonal: m.Prior.Diagonal,
+		ShapeRoot: OfMatrix(m.Prior.Root, Upper), ShapeInverse: OfMatrix(m.Prior.Inverse, Upper),
+		Bound: m.Bound, Exact: m.Exact, ARD: m.Selected,
+	}
+}
+
+func (l *Loader) model(m Model, features int) fit.Model {
+	l.Require(m.Penalty >= 0 && m.Bound >= -1 && m.Bound <= 1, "penalty")
+	l.Require(min(m.NoiseVar, m.NoiseA, m.NoiseB) >= 0 && check.IsFinite(2*m.NoiseA+2*m.NoiseB), "the noise")
+	return fit.Model{
+		Model: normaleq.Model{Centered: m.Intercept, Prior: l.Prior(m, features), Penalty: m.Penalty},
+		Noise: evidence.Noise{Var: m.NoiseVar, A: m.NoiseA, B: m.NoiseB},
+		Bound: m.Bound, Exact: m.Exact, Selected: m.ARD,
+	}
+}
+
+// Coefficients returns the offset and the slope of a model.
+func (l *Loader) Coefficients(intercept bool, offset Number, slope Numbers) normaleq.Solution {
+	l.Require(intercept || offset == Number{}, "offset")
+	l.Require(len(slope.Hi) > 0, "slope")
+	return normaleq.Solution{Offset: dd.Float(offset), Slope: l.Vector("slope", slope, len(slope.Hi), slope.Precision())}
+}
+
+// OfSolution returns a copy of sol.
+func OfSolution(sol *fit.Solution) *Posterior {
+	r := &Posterior{
+		Model: ofModel(sol.Model), Offset: OfNumber(sol.Offset), Slope: OfVector(sol.Slope),
+		Misfit: sol.Misfit, PriorPull: sol.PriorMisfit, Total: sol.Total, LogDet: sol.LogDet,
+		Extended: sol.Precision == linalg.Extended,
+	}
+	switch f := sol.Factor.(type) {
+	case *fit.Primal:
+		r.Factor, r.Primal = OfMatrix(f.InvFactor, Lower), OfSums(f.Sums)
+	case *fit.Dual:
+		r.Factor, r.Dual = OfMatrix(f.InvFactor, Lower), &Rows{
+			Count: OfCount(f.Count), XMean: OfVector(f.XMean), YMean: OfNumber(f.YMean),
+			X: OfMatrix(f.Z, Whole), Y: OfVector(f.Y),
+		}
+	}
+	return r
+}
+
+// Solution returns r.
+func (l *Loader) Solution(r *Posterior) *fit.Solution {
+	sol := &fit.Solution{LogDet: r.LogDet, Total: r.Total, PriorMisfit: r.PriorPull}
+	sol.Solution = l.Coefficients(r.Model.Intercept, r.Offset, r.Slope)
+	sol.Model, sol.Misfit = l.model(r.Model, sol.Slope.Len()), r.Misfit
+	switch {
+	case !l.Require((r.Primal == nil) != (r.Dual == nil), "the form"):
+		return sol
+	case r.Primal != nil:
+		l.primal(sol, r)
+	default:
+		l.dual(sol, r)
+	}
+	if r.Extended && l.Require(sol.Factor.Precision() == linalg.Extended, "extended") {
+		sol.Precision = linalg.Extended
+	}
+	l.Require((sol.N > 0 || !sol.Centered) && (sol.DoF() > 0 || !sol.Noise.IsIntegrated()), "count")
+	l.Require(r.Misfit >= 0 && check.IsFinite(sol.NoiseVar()) && l.Err == nil && check.IsFinite(sol.LogEvidence()), "misfit")
+	return sol
+}
+
+func (l *Loader) primal(sol *fit.Solution, r *Posterior) {
+	sums, d := l.Sums(r.Primal), sol.Slope.Len()
+	l.Require(sums.Features() == d, "primal")
+	sol.Count = sums.Count
+	if sol.Centered {
+		sol.Center = sums.XMean
+	}
+	sol.Factor = &fit.Primal{Model: sol.Model.Model, InvFactor: l.Matrix("factor", r.Factor, d, d, Lower, r.Factor.Precision()), Sums: sums}
+}
+
+func (l *Loader) dual(sol *fit.Solution, r *Posterior) {
+	n, d, means, precision := len(r.Dual.Y.Hi), sol.Slope.Len(), 0, r.Factor.Precision()
+	if n == 0 { // no factor to tell by
+		precision = r.Slope.Precision()
+	}
+	if sol.Centered {
+		means = d
+	}
+	rows := fit.DualRows{
+		Count: l.Count(r.Dual.Count), XMean: l.Vector("xMean", r.Dual.XMean, means, linalg.Extended), YMean: dd.Float(r.Dual.YMean),
+		Z: l.Matrix("x", r.Dual.X, n, d, Whole, precision), Y: l.Vector("y", r.Dual.Y, n, linalg.Extended),
+	}
+	l.Require(sol.Penalty > 0, "penalty")
+	sol.Count, sol.Center = rows.Count, rows.XMean
+	sol.Factor = &fit.Dual{Model: sol.Model.Model, DualRows: rows, InvFactor: l.Matrix("factor", r.Factor, n, n, Lower, precision)}
+}
+
+// OfTracker returns a copy of t.
+func OfTracker(t *stream.Tracker) *Online {
+	r := &Online{Model: ofModel(t.Solution.Model), Sums: *OfSums(t.Sums)}
+	if t.Current {
+		r.Current = &Current{
+			Slope: OfVector(t.Solution.Slope), Misfit: t.Solution.Misfit, Factor: OfMatrix(t.Primal.InvFactor, Lower),
+			Variances: Floats(nil, t.Drift.Variances), Loss: t.Drift.Loss,
+			RelativeDrift: t.Drift.Relative, AbsoluteDrift: t.Drift.Absolute, Updates: t.Drift.Updates,
+		}
+	}
+	return r
+}
+
+// Tracker returns r.
+func (l *Loader) Tracker(r *Online) *stream.Tracker {
+	sums := l.Sums(&r.Sums)
+	d := sums.Features()
+	m := l.model(r.Model, d)
+	if !l.Require(m.Penalty > 0, "penalty") {
+		return nil
+	}
+	t := stream.New(m, sums, 0)
+	if c := r.Current; c != nil {
+		t.Drift = stream.Drift{Variances: l.Sizes("variances", c.Variances, d), Loss: c.Loss, Relative: c.RelativeDrift, Absolute: c.AbsoluteDrift, Updates: c.Updates}
+		t.Solution.Slope.Copy(l.Vector("slope", c.Slope, d, linalg.Extended))
+		t.Solution.Misfit = c.Misfit
+		t.Use(l.Matrix("factor", c.Factor, d, d, Lower, c.Factor.Precision()))
+		l.Require(c.Misfit >= 0 && t.CheckProper() == nil, "current")
+	}
+	return t
+}

@@ -1,0 +1,140 @@
+// Package stream adds rows to sums without losing their digits, and keeps a
+// solution current as they come.
+package stream
+
+import (
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/normaleq"
+	"github.com/blr/blr/internal/parallel"
+)
+
+// Tracker keeps a primal solution in step with a stream.
+//
+// The truth is its sums, which hold the rows and not the prior, so decay cannot
+// wear the prior away. The solution follows them by updates of rank one, and
+// is worked out afresh before the rounding in those can add up.
+type Tracker struct {
+	Sums *moments.Sums
+	// While Current, Solution and Primal, its factor, are good for predictions
+	// and samples. They change with every row.
+	Current  bool
+	Solution fit.Solution
+	Primal   fit.Primal
+	Drift    Drift
+	Workers  int
+
+	factors [2]*normaleq.Factor // by precision, made when first needed
+}
+
+// Drift bounds the error that updates have added since the last factorisation.
+type Drift struct {
+	Variances []float64 // the diagonal of A⁻¹ then, which can only have shrunk
+	Loss      float64   // Σ Aⱼⱼ·Variances[j]; an update errs by ε times its root
+	Relative  float64   // of variances
+	Absolute  float64   // of the means, in the units of y
+	Updates   int
+}
+
+// The share of the error that a float64 factor, and the updates after it, may have.
+const factorError, driftError = 1e-11, 1e-10
+
+// New returns a tracker that carries on from sums, which it keeps.
+func New(m fit.Model, sums *moments.Sums, workers int) *Tracker {
+	t := &Tracker{Sums: sums, Primal: fit.Primal{Model: m.Model, Sums: sums}, Workers: workers}
+	t.Drift.Variances = make([]float64, sums.Features())
+	t.Solution = fit.Solution{Model: m, Factor: &t.Primal}
+	t.Solution.Slope = linalg.NewVector(sums.Features(), linalg.Extended)
+	if m.Centered {
+		t.Solution.Center = sums.XMean
+	}
+	return t
+}
+
+// settle brings what follows from the sums and the slopes up to date.
+func (t *Tracker) settle() {
+	sol := &t.Solution
+	sol.Count = t.Sums.Count
+	if sol.Centered {
+		sol.Offset = t.Sums.YMean.Sub(t.Sums.XMean.Dot(sol.Slope))
+	}
+}
+
+var (
+	errNoIntercept = check.Errorf(check.ErrNoData, "the intercept needs a row; for a cold start, use a column of ones instead")
+	errNoNoise     = check.Errorf(check.ErrNoData, "the rows leave no degrees of freedom for the noise; for a cold start, give NoiseVar or NoisePrior")
+)
+
+// CheckProper settles the solution, and reports whether it can be read.
+func (t *Tracker) CheckProper() error {
+	sol, d := &t.Solution, t.Sums.Features()
+	t.settle()
+	switch {
+	case sol.Centered && sol.N == 0:
+		return errNoIntercept
+	case sol.Noise.IsIntegrated() && (sol.DoF() <= 0 || sol.N == 0 && sol.Noise.B == 0):
+		return errNoNoise
+	case sol.Noise.Var < moments.Tiny && t.Sums.Underflows(d, sol.Centered):
+		return check.Underflow(d, d)
+	}
+	return nil
+}
+
+// Use makes the solution current, on an inverse factor that is.
+func (t *Tracker) Use(invFactor linalg.Matrix) {
+	t.Primal.InvFactor, t.Solution.Precision, t.Current = invFactor, invFactor.Precision(), true
+	t.settle()
+}
+
+// Refresh makes the solution current, without allocating.
+func (t *Tracker) Refresh() error {
+	if t.Current {
+		return nil
+	}
+	if err := t.CheckProper(); err != nil {
+		return err
+	}
+	if _, ok := t.solve(linalg.Float64, factorError); ok {
+		return nil
+	}
+	switch bad, ok := t.solve(linalg.Extended, fit.Tolerance(linalg.Extended, t.Solution.Model)); {
+	case ok:
+		return nil
+	case bad >= 0:
+		return fit.ErrDependent(bad, t.Primal.Model, t.Sums, true)
+	}
+	return fit.ErrCloseFit
+}
+
+// solve works the solution out afresh from the sums. If it is the
+// factorisation that fails, bad is the column at fault, and otherwise −1.
+func (t *Tracker) solve(precision linalg.Precision, tolerance float64) (bad int, ok bool) {
+	if t.factors[precision] == nil {
+		t.factors[precision] = normaleq.NewFactor(t.Primal.Model, t.Sums.Features(), precision)
+	}
+	sol, f := &t.Solution, t.factors[precision]
+	if bad := f.Factorize(nil, t.Sums, tolerance); bad >= 0 {
+		return bad, false
+	}
+	w := parallel.Borrow()
+	defer w.Return()
+	f.Solve(w, &sol.Solution, t.Sums)
+	// A fixed noise makes no use of the misfit, but in float64 its error shows that of the means.
+	sol.Total = t.Sums.Squares(t.Sums.Features(), f.Centered)
+	if (precision == linalg.Float64 || sol.Noise.IsIntegrated()) && !sol.MisfitHolds(max(tolerance, driftError)) {
+		return -1, false
+	}
+	t.Drift = Drift{Variances: f.InvFactor.ColumnSquaresTo(t.Drift.Variances), Loss: f.Loss}
+	t.Use(f.InvFactor)
+	return -1, true
+}
+
+// Snapshot returns the problem that the rows so far pose, sharing no memory with t.
+func (t *Tracker) Snapshot() (*fit.Data, *fit.Spec, error) {
+	if err := t.CheckProper(); err != nil {
+		return nil, nil, err
+	}
+	return fit.OfSums(t.Sums.Clone()), &fit.Spec{Model: t.Solution.Model, Forms: []fit.Form{fit.PrimalForm}}, nil
+}

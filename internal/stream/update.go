@@ -1,0 +1,102 @@
+package stream
+
+import (
+	"math"
+
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/parallel"
+)
+
+// Add takes a row that is in range, at a positive weight.
+func (t *Tracker) Add(w *parallel.Worker, x []float64, y, weight float64) {
+	if t.Current {
+		t.update(w, x, y, weight)
+	}
+	t.Sums.Add(w, x, y, weight)
+	t.outgrowSearch()
+	t.Current = t.Current && t.CheckProper() == nil
+	if !t.Current {
+		return
+	}
+
+	// A double-double factor hardly drifts, but float64 may have come to suffice.
+	sol, d, freeRows := &t.Solution, &t.Drift, t.Solution.FreeRows()
+	noise := math.Sqrt(sol.Noise.MisfitScale(freeRows, sol.Misfit) / max(1, freeRows))
+	t.Current = d.Relative <= driftError && d.Absolute <= 10*driftError*noise &&
+		(sol.Precision == linalg.Float64 || d.Updates < 64+8*len(x))
+}
+
+// outgrowSearch forgets how the search for λ ended, which was true of the rows it saw.
+func (t *Tracker) outgrowSearch() { t.Solution.Bound, t.Solution.Exact = 0, false }
+
+// update is recursive least squares on the inverse factor. Under an intercept the
+// row is measured from the old mean, at the weight that leaves it.
+func (t *Tracker) update(w *parallel.Worker, x []float64, y, weight float64) {
+	defer w.Release(w.Mark())
+	sol, n := &t.Solution, len(x)
+	if sol.Centered {
+		weight *= sol.Weight.Hi / (sol.Weight.Hi + weight)
+	}
+	space := linalg.ScratchVector(w, 3*n, sol.Precision)
+	row, root, gain := space.Slice(0, n), space.Slice(n, 2*n), space.Slice(2*n, 3*n)
+	row.SetDifference(x, sol.Center)
+	scale := math.Sqrt(weight)
+	if scale != 1 {
+		row.Scale(dd.Of(scale))
+	}
+	var growth float64
+	for j, variance := range t.Drift.Variances {
+		growth += row.Hi[j] * row.Hi[j] * variance
+	}
+	t.Drift.Loss += growth
+	surprise := dd.Of(y).Sub(sol.Mean(x)).Scale(scale)
+
+	t.Primal.InvFactor.LowerMulVec(root, row)
+	step := surprise.Div(linalg.UpdateInverse(w, &t.Primal.InvFactor, root, gain))
+	sol.Slope.AddScaled(step, gain)
+	sol.Misfit += step.Hi * surprise.Hi
+
+	err := sol.Precision.Epsilon() * math.Sqrt(t.Drift.Loss)
+	t.Drift.Relative += err
+	t.Drift.Absolute += err * math.Abs(surprise.Hi)
+	t.Drift.Updates++
+}
+
+// AddBatch takes a few rows one by one, and many at once for the next read to factorise.
+func (t *Tracker) AddBatch(data *fit.Data) error {
+	rows, features := data.Rows, data.Features
+	if rows.X.Rows > 1+features/8 { // where the two cost about the same (BenchmarkOnline)
+		err := AddBatch(parallel.NewTeam(t.Workers, nil), t.Sums, data)
+		if err == nil && data.N > 0 {
+			t.Current = false
+			t.outgrowSearch()
+		}
+		return err
+	}
+	w := parallel.Borrow()
+	defer w.Return()
+	block := rows.X.Block(w, 0, rows.X.Rows, 0, features)
+	for i, y := range data.Y {
+		if j := moments.OutOfRange(block.Row(i).Hi, y, rows.WeightOf(i)); j >= 0 {
+			return data.Blame(check.Overflow(j, features))
+		}
+	}
+	for i, y := range data.Y {
+		if weight := rows.WeightOf(i); weight > 0 {
+			t.Add(w, block.Row(i).Hi, y, weight)
+		}
+	}
+	return nil
+}
+
+// Decay raises the likelihood of the rows so far to the power gamma.
+func (t *Tracker) Decay(gamma float64) {
+	if gamma < 1 && t.Sums.N > 0 {
+		t.Sums.Decay(gamma)
+		t.Current = false
+	}
+}

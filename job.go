@@ -1,0 +1,90 @@
+package blr
+
+import (
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/parallel"
+)
+
+// job is one call that fits: its data, its model and its run, each checked.
+type job struct {
+	*config
+	data *fit.Data
+	spec *fit.Spec
+	team *parallel.Team
+}
+
+// newJob starts a call that cannot honour the refused options.
+func newJob(x mat.Matrix, y []float64, opts []Option, call string, refused optionSet) (*job, error) {
+	c, err := newConfig(opts, call, refused)
+	if err != nil {
+		return nil, err
+	}
+	data, err := fit.OfRows(x, y, c.weights)
+	if err != nil {
+		return nil, err
+	}
+	return c.start(data)
+}
+
+// start forms the team and factorises the prior.
+func (c *config) start(data *fit.Data) (j *job, err error) {
+	if data.N == 0 {
+		return nil, data.Blame(check.Errorf(ErrNoData, "every weight is 0"))
+	}
+	j = &job{config: c, data: data, team: parallel.NewTeam(c.workers, c.progress)}
+	if err = j.team.Report(0); err == nil {
+		j.spec, err = c.newSpec(j.team, data.Features)
+	}
+	if err != nil || j.team.Err() != nil {
+		return finish[*job](j, nil, err)
+	}
+	j.spec.Forms = c.chooseForms(data)
+	return j, nil
+}
+
+// finish ends the reports of progress. Results from a stopped team are junk, so
+// its error comes before any other.
+func finish[T any](j *job, result T, err error) (none T, _ error) {
+	if err == nil {
+		j.team.Report(1)
+	}
+	if stopped := j.team.Err(); stopped != nil {
+		return none, fmt.Errorf("blr: stopped by Progress: %w", stopped)
+	}
+	if err != nil {
+		return none, err
+	}
+	return result, nil
+}
+
+// posteriors fits every target of data.
+func (c *config) posteriors(team *parallel.Team, data *fit.Data, spec *fit.Spec) ([]*Posterior, error) {
+	if err := fit.CheckDoF(data, spec); err != nil {
+		return nil, err
+	}
+	solutions, err := fit.Solve(team, data, spec)
+	if err != nil {
+		return nil, err
+	}
+	posts := make([]*Posterior, len(solutions))
+	for target, sol := range solutions {
+		if posts[target], err = newPosterior(sol, c.workers); err != nil {
+			return nil, err
+		}
+	}
+	return posts, nil
+}
+
+// posterior fits the only target of data.
+func (c *config) posterior(team *parallel.Team, data *fit.Data, spec *fit.Spec) (*Posterior, error) {
+	posts, err := c.posteriors(team, data, spec)
+	if err != nil {
+		return nil, err
+	}
+	return posts[0], nil
+}
