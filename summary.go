@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/report"
 )
 
 // A Summary describes a fit. Its String method prints it as a table.
@@ -50,7 +51,7 @@ func (p *Posterior) Summary(names ...string) (*Summary, error) {
 		NoiseVar:        p.NoiseVar(),
 		Penalty:         p.Penalty(),
 		LogEvidence:     p.LogEvidence(),
-		Warnings:        p.warnings(names),
+		Warnings:        report.Warnings(p.fit.Solution, names),
 	}
 	if p.fit.Centered {
 		s.Names = []string{"(Intercept)"}
@@ -62,28 +63,32 @@ func (p *Posterior) Summary(names ...string) (*Summary, error) {
 	return s, nil
 }
 
-func (p *Posterior) warnings(names []string) (warnings []string) {
-	if p.fit.Penalty > 0 && p.fit.Prior.Diagonal == nil {
-		const veryDifferent = 100
-		c, small := p.fit.Factor.Columns(), -1
-		for j := range names {
-			if c.Varies(j) && (small < 0 || c.Squares[j] < c.Squares[small]) {
-				small = j
-			}
+// String returns a table of the parameters with their 95% credible intervals,
+// and then the figures of the fit and its warnings.
+func (s *Summary) String() string {
+	if s == nil {
+		return "<nil>"
+	}
+	table := [][]string{report.Header()}
+	for i, param := range s.Params {
+		name := ""
+		if i < len(s.Names) {
+			name = s.Names[i]
 		}
-		if big := fit.Largest(c.Squares); small >= 0 && c.Squares[big] > veryDifferent*veryDifferent*c.Squares[small] {
-			warnings = append(warnings, fmt.Sprintf("%s is on %.3g times the scale of %s, yet they share one prior variance; consider Standardize",
-				printable(names[big]), math.Sqrt(c.Squares[big])/math.Sqrt(c.Squares[small]), printable(names[small])))
-		}
+		table = append(table, report.Row(name, param.Mean, param.Scale, param))
 	}
-	switch p.fit.Bound {
-	case -1:
-		warnings = append(warnings, "λ is at the lower bound of its search: the intervals may be far too narrow; look for repeated rows or very different units, or give a NoisePrior")
-	case +1:
-		warnings = append(warnings, "λ is at the upper bound of its search: no effect was found, and the coefficients are held at the prior mean")
+	var text strings.Builder
+	report.WriteAligned(&text, table)
+	text.WriteString(report.Legend)
+	if s.DoF > 0 {
+		fmt.Fprintf(&text, "Noise scale: %.4g on %.10g degrees of freedom\n", math.Sqrt(s.NoiseVar), s.DoF)
+	} else {
+		fmt.Fprintf(&text, "Noise scale: %.4g, taken as known\n", math.Sqrt(s.NoiseVar))
 	}
-	if p.fit.Selected {
-		warnings = append(warnings, "the intervals do not count the uncertainty of ARD's selection; a pruned coefficient is fixed, not known")
+	fmt.Fprintf(&text, "Rows: %.10g,  effective parameters: %.2f of %d,  form: %v\n", s.N, s.EffectiveParams, len(s.Params), s.Form)
+	fmt.Fprintf(&text, "Penalty: %.4g,  R-squared: %.4f,  log evidence: %.2f\n", s.Penalty, s.R2, s.LogEvidence)
+	for _, warning := range s.Warnings {
+		fmt.Fprintf(&text, "Warning: %s\n", report.Printable(warning))
 	}
-	return warnings
+	return text.String()
 }
