@@ -49,7 +49,7 @@ func (j *job) leaveOneOut() ([]Prediction, error) {
 // differences cancels: the few that alone decide a coefficient, or the noise.
 func (p *Posterior) downdate(team *parallel.Team, training *fit.Data) (preds []Prediction, refit []int) {
 	const (
-		leastMisfit   = 1e-3  // the share of the misfit that must be left, for subtraction to keep its digits
+		leastLeft     = 1e-3  // the share of the misfit that must be left, for subtraction to keep its digits
 		roundingOfFit = 1e-28 // the share of y's squares under which the misfit has none to keep
 	)
 	data, leastSlack := training.Rows, p.fit.LeastSlack()
@@ -76,7 +76,7 @@ func (p *Posterior) downdate(team *parallel.Team, training *fit.Data) (preds []P
 			}
 			freeRows, misfit = freeRows-1, misfit-weight*residual*(residual/slack)
 			preds[i].Mean -= weight * spread * spread * (residual / slack)
-			decidesNoise := p.fit.Noise.IsIntegrated() && p.fit.Misfit > roundingOfFit*p.fit.Total && misfit+2*p.fit.Noise.B < leastMisfit*p.fit.Misfit
+			decidesNoise := p.fit.Noise.IsIntegrated() && p.fit.Misfit > roundingOfFit*p.fit.Total && misfit+2*p.fit.Noise.B < leastLeft*p.fit.Misfit
 			if !(slack > least) || decidesNoise {
 				refit = append(refit, i)
 				continue

@@ -4,8 +4,8 @@ package blr
 // D×D form and in the N×N form (which textbooks write I×I):
 //
 //	           A = XᵀX + λI             B = XXᵀ + λI,  k = Xx
-//	mean       xᵀA⁻¹Xᵀy                 kᵀB⁻¹y                       Solution.Mean
-//	variance   σn²·xᵀA⁻¹x + σn²         σp²(xᵀx − kᵀB⁻¹k) + σn²      prediction
+//	mean       xᵀA⁻¹Xᵀy                 kᵀB⁻¹y                       predict
+//	variance   σn²·xᵀA⁻¹x + σn²         σp²(xᵀx − kᵀB⁻¹k) + σn²      prediction, spread
 //
 // The two are equal, by the identities of woodbury.go, and chooseForms takes the
 // cheaper. Either gives xᵀA⁻¹x as the squared length of a root.

@@ -50,7 +50,7 @@ const (
 // mostly rounding. float64 gives up there; double-double passes the column over.
 var (
 	leastColumn = [...]float64{linalg.Float64: 1e-10, linalg.Extended: 1e-26}
-	leastMisfit = [...]float64{linalg.Float64: 1e-7, linalg.Extended: 0}
+	leastTarget = [...]float64{linalg.Float64: 1e-7, linalg.Extended: 0}
 )
 
 // Learn returns the diagonal of S, with 0 for a pruned feature. ok is false if
@@ -138,7 +138,7 @@ func (c *climber) take(s step) bool {
 }
 
 func (c *climber) bestStep(price float64, most int) (best step, ok bool) {
-	ok = c.Noise.MisfitScale(c.FreeRows, c.misfit().Hi) >= leastMisfit[c.Precision]*c.Square.Hi
+	ok = c.Noise.MisfitScale(c.FreeRows, c.misfit().Hi) >= leastTarget[c.Precision]*c.Square.Hi
 	consider := func(s step, fee float64) {
 		s.worth = s.evidence - fee
 		if s.worth > best.worth {

@@ -65,9 +65,9 @@ type Target struct {
 type curve struct {
 	*Spectrum
 	Target
-	yUnit       float64 // what the squares of y were divided by
-	leastMisfit dd.Float
-	shifted     linalg.Shifted
+	yUnit        float64 // what the squares of y were divided by
+	lowestMisfit dd.Float
+	shifted      linalg.Shifted
 }
 
 func newCurve(s *Spectrum, t Target) *curve {
@@ -80,7 +80,7 @@ func newCurve(s *Spectrum, t Target) *curve {
 	}
 	s.reduced.Rotate(c.Vector)
 	if least, _ := c.misfit(leastRatio); !math.IsNaN(least.Hi) {
-		c.leastMisfit = least
+		c.lowestMisfit = least
 	}
 	return c
 }
@@ -112,7 +112,7 @@ func (c *curve) misfit(g float64) (misfit, growth dd.Float) {
 func (c *curve) value(g float64) float64 {
 	misfit, _ := c.misfit(g)
 	if c.Noise.Var > 0 {
-		misfit = misfit.Sub(c.leastMisfit) // a constant here, which could swamp the rest
+		misfit = misfit.Sub(c.lowestMisfit) // a constant here, which could swamp the rest
 	}
 	value := c.Noise.At(g*c.typical).LogLikelihood(c.FreeRows, misfit.Hi) - c.shifted.LogDet(c.shift(g))/2
 	if !c.Bare {

@@ -52,9 +52,9 @@ func (n Noise) MisfitScale(freeRows, misfit float64) float64 {
 	return misfit + 2*n.B + max(1, freeRows)*n.Var
 }
 
-// leastMisfit stands for the misfit of a perfect fit, whose evidence is
+// zeroMisfit stands for the misfit of a perfect fit, whose evidence is
 // unbounded. A finite number can still be compared, and written as JSON.
-const leastMisfit = 1e-300
+const zeroMisfit = 1e-300
 
 // LogLikelihood returns the log of (2πσn²)^(−rows/2)·exp(−misfit/2σn²), or of
 // its average over σn².
@@ -63,7 +63,7 @@ func (n Noise) LogLikelihood(freeRows, misfit float64) float64 {
 	if !n.IsIntegrated() {
 		return -half*(math.Log(2*math.Pi)+studentt.Log(n.Var)) - misfit/(2*n.Var)
 	}
-	logRate := math.Log(max(n.B+misfit/2, leastMisfit))
+	logRate := math.Log(max(n.B+misfit/2, zeroMisfit))
 	common := -half * (math.Log(2*math.Pi) + logRate)
 	if n.A == 0 || n.B == 0 {
 		logGamma, _ := math.Lgamma(n.A + half)

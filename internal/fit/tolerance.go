@@ -53,4 +53,10 @@ func predictionPrecision(p linalg.Precision, loss float64) linalg.Precision {
 
 // LeastSlack returns the least 1 − leverage that still has 8 digits when it is
 // found by subtraction.
-func (s *Solution) LeastSlack() float64 { return min(1e-2, max(1e-5, s.Error/refuseError)) }
+func (s *Solution) LeastSlack() float64 {
+	const (
+		always = 1e-2 // the estimate of the error is too gloomy to doubt this much
+		never  = 1e-5 // leverages are sums in float64, whatever the factor is
+	)
+	return min(always, max(never, s.Error/refuseError))
+}

@@ -38,8 +38,15 @@ type Drift struct {
 	Updates   int
 }
 
-// The share of the error that a float64 factor, and the updates after it, may have.
-const factorError, driftError = 1e-11, 1e-10
+// A stream is to stay within 1e-9 of a fit to the same rows.
+const (
+	// meanDriftError is that much of the noise's scale, for the means.
+	meanDriftError = 1e-9
+	// driftError is less, for the variances, because their errors pass into the means.
+	driftError = 1e-10
+	// factorError leaves most of driftError to the updates after a float64 factor.
+	factorError = 1e-11
+)
 
 // New returns a tracker that carries on from sums, which it keeps.
 func New(m fit.Model, sums *moments.Sums, workers int) *Tracker {

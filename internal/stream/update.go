@@ -24,10 +24,12 @@ func (t *Tracker) Add(w *parallel.Worker, x []float64, y, weight float64) {
 	}
 
 	// A double-double factor hardly drifts, but float64 may have come to suffice.
+	// After this many updates, trying it costs little beside them.
+	retryAfter := 64 + 8*len(x)
 	sol, d, freeRows := &t.Solution, &t.Drift, t.Solution.FreeRows()
 	noise := math.Sqrt(sol.Noise.MisfitScale(freeRows, sol.Misfit) / max(1, freeRows))
-	t.Current = d.Relative <= driftError && d.Absolute <= 10*driftError*noise &&
-		(sol.Precision == linalg.Float64 || d.Updates < 64+8*len(x))
+	t.Current = d.Relative <= driftError && d.Absolute <= meanDriftError*noise &&
+		(sol.Precision == linalg.Float64 || d.Updates < retryAfter)
 }
 
 // outgrowSearch forgets how the search for λ ended, which was true of the rows it saw.
