@@ -70,13 +70,7 @@ func (j *job) predictHeldOut(team *parallel.Team, spec fit.Spec, preds []Predict
 	}
 
 	team = team.Part(0.8, 1)
-	inputs := func(w *parallel.Worker, x linalg.Matrix, from int) {
-		for k, i := range heldOut[from : from+x.Rows] {
-			row := all.X.Block(w, i, i+1, 0, data.Features)
-			preds[i].Mean = post.estimate.mean(row.Row(0).Hi).Hi
-			x.Row(k).SetDifference(row.Row(0).Hi, post.fit.Center)
-		}
-	}
+	inputs := post.fit.ChosenRows(all.X, heldOut, func(k int, row []float64) { preds[heldOut[k]].Mean = post.fit.Mean(row).Hi })
 	post.fit.EachRoot(team, len(heldOut), post.fit.Precision, inputs, func(k int, root linalg.Vector) {
 		i := heldOut[k]
 		preds[i] = prediction(post.fit, preds[i].Mean, root)

@@ -14,7 +14,7 @@ import (
 )
 
 // LeaveOneOut predicts each row from all the others, in closed form. It equals
-// N fits at the λ and S of the fit to every row, and costs about two. A row is
+// N fits at the λ and S of the fit to every row, and costs two to five. A row is
 // predicted at its own weight: at weight 0 its Scale is +Inf.
 func LeaveOneOut(x mat.Matrix, y []float64, opts ...Option) ([]Prediction, error) {
 	j, err := newJob(x, y, opts, "LeaveOneOut", noOptions)
@@ -33,9 +33,9 @@ func (j *job) leaveOneOut() ([]Prediction, error) {
 	if dof := post.DoF(); dof > 0 && dof <= 1 {
 		return nil, check.Errorf(ErrNoData, "leaving out one of %v rows leaves no degrees of freedom for the noise", j.data.N)
 	}
-	preds, refit := post.downdate(j.team.Part(0.5, 0.9), j.data)
+	preds, refit := post.downdate(j.team.Part(0.5, 0.95), j.data)
 	for done, i := range refit {
-		team := j.team.Part(0.9+0.1*float64(done)/float64(len(refit)), 0.9+0.1*float64(done+1)/float64(len(refit)))
+		team := j.team.Part(0.95+0.05*float64(done)/float64(len(refit)), 0.95+0.05*float64(done+1)/float64(len(refit)))
 		if err := j.predictHeldOut(team, j.spec.At(post.fit.Model), preds, []int{i}); err != nil {
 			return nil, fmt.Errorf("%w (leaving out row %d)", err, i)
 		}
@@ -46,38 +46,32 @@ func (j *job) leaveOneOut() ([]Prediction, error) {
 // downdate takes each row out of the fit. With leverage h and residual r, the
 // others miss it by r/(1−h), with a variance 1/(1−h) times larger, and their
 // misfit is less by w·r²/(1−h). It also lists the rows for which one of those
-// differences cancels: the few that alone decide a coefficient, or the noise.
+// differences cancels: the few that alone decide a flat coefficient, or the noise.
 func (p *Posterior) downdate(team *parallel.Team, training *fit.Data) (preds []Prediction, refit []int) {
 	const (
 		leastLeft     = 1e-3  // the share of the misfit that must be left, for subtraction to keep its digits
 		roundingOfFit = 1e-28 // the share of y's squares under which the misfit has none to keep
 	)
-	data, leastSlack := training.Rows, p.fit.LeastSlack()
+	data := training.Rows
 	preds = make([]Prediction, data.X.Rows)
-	spreads, subtracted := make([]float64, len(preds)), make([]float64, len(preds))
+	spreads, residuals := make([]float64, len(preds)), make([]float64, len(preds))
 	inputs := p.fit.RowsOf(data.X, func(i int, mean dd.Float) {
-		preds[i].Mean, subtracted[i] = mean.Hi, dd.Of(training.Y[i]).Sub(mean).Hi
+		preds[i].Mean, residuals[i] = mean.Hi, dd.Of(training.Y[i]).Sub(mean).Hi
 	})
-	p.fit.EachRoot(team, len(preds), p.fit.Factor.Precision(), inputs, func(i int, root linalg.Vector) {
+	p.fit.EachRoot(team.Part(0, 0.9), len(preds), p.fit.Factor.Precision(), inputs, func(i int, root linalg.Vector) {
 		spreads[i] = spread(p.fit, root)
 	})
-	var slacks, residuals []float64
-	if dual, ok := p.fit.Factor.(*fit.Dual); ok {
-		slacks, residuals = dual.LeftOut(data)
-	}
+	slacks := p.fit.LeftOut(team.Part(0.9, 1), data, spreads, residuals)
 
 	for i, spread := range spreads {
 		weight, freeRows, misfit, slack := data.WeightOf(i), p.fit.FreeRows(), p.fit.Misfit, 1.0
 		if weight > 0 {
-			residual, least := subtracted[i], leastSlack
-			slack = 1 - weight*spread*spread
-			if slacks != nil {
-				slack, residual, least = slacks[i], residuals[i], 0
-			}
+			residual := residuals[i]
+			slack = slacks[i]
 			freeRows, misfit = freeRows-1, misfit-weight*residual*(residual/slack)
 			preds[i].Mean -= weight * spread * spread * (residual / slack)
 			decidesNoise := p.fit.Noise.IsIntegrated() && p.fit.Misfit > roundingOfFit*p.fit.Total && misfit+2*p.fit.Noise.B < leastLeft*p.fit.Misfit
-			if !(slack > least) || decidesNoise {
+			if !(slack > 0) || decidesNoise {
 				refit = append(refit, i)
 				continue
 			}

@@ -91,6 +91,18 @@ func (r Reader) RowsOf(x linalg.View, mean func(i int, mean dd.Float)) Inputs {
 	}
 }
 
+// ChosenRows centres some of the rows of x, and shows each to visit.
+func (r Reader) ChosenRows(x linalg.View, rows []int, visit func(k int, row []float64)) Inputs {
+	return func(w *parallel.Worker, dst linalg.Matrix, from int) {
+		for k, i := range rows[from : from+dst.Rows] {
+			x.EachRow(w, i, i+1, func(_ int, row []float64) {
+				visit(from+k, row)
+				dst.Row(k).SetDifference(row, r.Center)
+			})
+		}
+	}
+}
+
 // Directions makes input i the one at which the fit, apart from its value at the
 // centre, equals the coefficient of column(i). Column −1 is the intercept.
 func (r Reader) Directions(column func(i int) int) Inputs {

@@ -24,10 +24,11 @@ func Solve(team *parallel.Team, data *Data, spec *Spec) (solutions []*Solution, 
 	solutions = make([]*Solution, data.Targets)
 	var sys system
 	for _, rung := range ladder(data, spec) {
+		team.ExpectShare(rung.share(), rung.flops(data, spec))
 		if sys, err = rung.accumulate(team, data, spec, sys); err != nil {
 			return nil, err
 		}
-		err = solveTargets(sys, newLearner(team, data, spec, sys, rung.precision), solutions)
+		err = rung.solveTargets(sys, newLearner(team, data, spec, sys, rung.precision), solutions)
 		if !isImprecise(err) || team.Err() != nil {
 			break
 		}
@@ -37,7 +38,7 @@ func Solve(team *parallel.Team, data *Data, spec *Spec) (solutions []*Solution, 
 
 // solveTargets fills in the missing solutions: for each it learns the prior, and
 // then factorises.
-func solveTargets(sys system, l *learner, solutions []*Solution) error {
+func (r rung) solveTargets(sys system, l *learner, solutions []*Solution) error {
 	for target, done := range solutions {
 		if done != nil {
 			continue
@@ -47,10 +48,16 @@ func solveTargets(sys system, l *learner, solutions []*Solution) error {
 			model = polish(sys, target, model, rough)
 		}
 		if err == nil {
-			solutions[target], err = sys.solve(target, model, Tolerance(l.precision, model))
+			solutions[target], err = sys.solve(target, model, Tolerance(r.precision, model))
+			if r.last && l.spec.Learn == Penalty && isImprecise(err) {
+				solutions[target], err = solveRaised(sys, l, target, model, err)
+			}
 		}
 		if err != nil {
 			return l.data.atTarget(target, err)
+		}
+		if !l.team.Tick(r.targetFlops(l.data)) {
+			break
 		}
 	}
 	return nil
@@ -65,6 +72,19 @@ func polish(sys system, target int, m Model, rough *roughPeak) Model {
 		m.Noise = rough.target.Noise.At(m.Penalty)
 	}
 	return m
+}
+
+// solveRaised moves the lower bound of the search up to a λ that can be solved.
+// Data without noise on dependent columns asks for a smaller one.
+func solveRaised(sys system, l *learner, target int, m Model, failure error) (*Solution, error) {
+	m.Bound = -1
+	for range maxRaises {
+		m = l.at(m, m.Penalty*raiseFactor)
+		if sol, err := sys.solve(target, m, Tolerance(l.precision, m)); !isImprecise(err) || l.team.Err() != nil {
+			return sol, err
+		}
+	}
+	return nil, failure
 }
 
 // system is the data, accumulated in one of the forms. Under an intercept it is

@@ -13,38 +13,28 @@ import (
 type rung struct {
 	form      Form
 	precision linalg.Precision
+	last      bool
 }
 
 // ladder lists the ways to solve a problem, the cheapest first.
 func ladder(data *Data, spec *Spec) []rung {
-	cost, rungs := flops(data, spec.Forms[0]), make([]rung, 0, 3)
+	cost, rungs := gramFlops(data, spec.Forms[0]), make([]rung, 0, 3)
 	if spec.AsIfLarge {
 		cost = math.Inf(1)
 	}
 	for _, precision := range linalg.Precisions(cost) {
-		rungs = append(rungs, rung{spec.Forms[0], precision})
+		rungs = append(rungs, rung{form: spec.Forms[0], precision: precision})
 	}
 	for _, fallback := range spec.Forms[1:] {
-		rungs = append(rungs, rung{fallback, linalg.Extended})
+		rungs = append(rungs, rung{form: fallback, precision: linalg.Extended})
 	}
+	rungs[len(rungs)-1].last = true
 	return rungs
-}
-
-// flops returns the cost of a fit in float64: a Gram matrix and its factors.
-func flops(data *Data, form Form) float64 {
-	order, length := data.Features+data.Targets+1, 0
-	if form == DualForm {
-		order, length = int(data.N), data.Features
-	} else if data.Rows != nil {
-		length = data.Rows.X.Rows
-	}
-	return linalg.GramFlops(order, length+order, linalg.Float64)
 }
 
 // accumulate makes the first pass over the data. It may use the memory of the
 // system on the rung below.
 func (r rung) accumulate(team *parallel.Team, data *Data, spec *Spec, below system) (system, error) {
-	team.Expect(flops(data, r.form) * r.precision.Cost())
 	if r.form == DualForm {
 		return newDualSystem(team, data, spec, r.precision, below)
 	}

@@ -34,8 +34,9 @@ type learner struct {
 	products  products
 	precision linalg.Precision
 
-	shape   *prior.Prior          // the given prior, standardised if that was asked
-	spectra [2]*evidence.Spectrum // by precision
+	shape    *prior.Prior          // the given prior, standardised if that was asked
+	spectra  [2]*evidence.Spectrum // by precision
+	standard *evidence.Spectrum    // in double-double, under standardShape
 }
 
 func newLearner(team *parallel.Team, data *Data, spec *Spec, p products, precision linalg.Precision) *learner {
@@ -82,6 +83,11 @@ func (l *learner) startingShape() (*prior.Prior, error) {
 	if !l.spec.Standardize && l.spec.Learn != Relevance || l.spec.IsFlat() {
 		return l.spec.Prior, nil
 	}
+	return l.standardShape()
+}
+
+// standardShape returns the prior with the S of Standardize.
+func (l *learner) standardShape() (*prior.Prior, error) {
 	c, d := l.products.columns(), l.data.Features
 	if c.underflow >= 0 {
 		return nil, check.Underflow(c.underflow, d)

@@ -26,6 +26,10 @@ func (l *learner) learnPenalty(target int, m Model) (_ Model, rough *roughPeak, 
 		if spectrum, err = l.spectrum(linalg.Extended); err != nil {
 			return m, nil, err
 		}
+		if m.Redundant = l.redundantRows(target, t, spectrum); m.Redundant > 0 {
+			t.FreeRows -= m.Redundant
+			spectrum = spectrum.OfRank(t.FreeRows)
+		}
 		peak = spectrum.Search(t, tolerance)
 		if !l.products.holds(target, l.at(m, peak.Penalty), ClimbError) {
 			return m, nil, errSumsTooRough
@@ -43,9 +47,36 @@ func (l *learner) learnPenalty(target int, m Model) (_ Model, rough *roughPeak, 
 	return m, rough, nil
 }
 
+// redundantRows counts the rows of wide data that are exact combinations of
+// others, y included. The evidence would take each for proof that there is no
+// noise; more likely the caller repeated them, or centred the data.
+func (l *learner) redundantRows(target int, t evidence.Target, s *evidence.Spectrum) float64 {
+	if l.data.N >= float64(l.data.Features) || t.Noise.Var > 0 {
+		return 0
+	}
+	count := s.RedundantRows(t)
+	if count == 0 || l.spec.Standardize {
+		return count
+	}
+	// A vast column makes rows look alike too, so the count is taken without units.
+	shape, err := l.standardShape()
+	if err != nil {
+		return 0
+	}
+	if l.standard == nil {
+		l.standard = evidence.NewSpectrum(l.team, l.products.whitenedGram(shape, linalg.Extended), t.FreeRows)
+	}
+	standard := l.products.target(target, shape)
+	standard.FreeRows = t.FreeRows
+	return l.standard.RedundantRows(standard)
+}
+
 // spectrum reduces the whitened Gram matrix, once for all the targets.
 func (l *learner) spectrum(precision linalg.Precision) (*evidence.Spectrum, error) {
 	if l.spectra[precision] == nil {
+		if precision > l.precision { // which was not foreseen
+			l.team.ExpectShare(firstShare/2, reductionFlops(l.data, l.spec.Forms[0])*precision.Cost())
+		}
 		gram := l.products.whitenedGram(l.shape, precision)
 		l.spectra[precision] = evidence.NewSpectrum(l.team, gram, min(l.spec.FreeRows(l.data), float64(l.data.Features)))
 	}

@@ -23,9 +23,9 @@ type Solution struct {
 	Precision   linalg.Precision // that predictions need
 }
 
-// FreeRows returns N − F.
+// FreeRows returns N − F, less the redundant rows.
 func (s *Solution) FreeRows() float64 {
-	return s.N - flatParams(s.Centered, s.Penalty == 0, s.Slope.Len())
+	return s.N - s.Redundant - flatParams(s.Centered, s.Penalty == 0, s.Slope.Len())
 }
 
 // NoiseVar returns σn², or the s² that stands for it.

@@ -48,7 +48,7 @@ func (s *Spec) IsFlat() bool { return s.Learn != Penalty && s.Penalty == 0 }
 
 // FreeRows returns N − F, the rows that the parameters with a flat prior leave over.
 func (s *Spec) FreeRows(data *Data) float64 {
-	return data.N - flatParams(s.Centered, s.IsFlat(), data.Features)
+	return data.N - s.Redundant - flatParams(s.Centered, s.IsFlat(), data.Features)
 }
 
 // flatParams returns F.
@@ -66,6 +66,10 @@ func flatParams(intercept, flatSlopes bool, features int) (count float64) {
 type Model struct {
 	normaleq.Model
 	Noise evidence.Noise
+
+	// Redundant counts the rows that say nothing of the noise, being exact
+	// combinations of others.
+	Redundant float64
 
 	Bound    int  // −1 or +1 if λ was learned and is at that end of its range
 	Exact    bool // it is at the lower end because the rows are fitted exactly

@@ -16,6 +16,11 @@ const (
 	float64Loss = 1e6
 )
 
+// A learned λ that is too small to solve is raised by this factor, up to so many
+// times. Sums in double-double lose their digits under about g = 1e-22, so this
+// reaches well beyond that, and leaves the noise under 1e-8 of y.
+const raiseFactor, maxRaises = 4, 12
+
 // Shares of the sum of squares of y, under which a misfit is as good as 0.
 const (
 	// At the least λ, a fit with no noise still has this much, from the prior.
@@ -59,4 +64,11 @@ func (s *Solution) LeastSlack() float64 {
 		never  = 1e-5 // leverages are sums in float64, whatever the factor is
 	)
 	return min(always, max(never, s.Error/refuseError))
+}
+
+// LeastRereadSlack is LeastSlack for a slack that is summed from the rows. Each
+// term then errs by about √(ε·Error), and the sum by that times its own root.
+func (s *Solution) LeastRereadSlack() float64 {
+	const never = 1e-20 // the residuals that it meets are rounded to float64
+	return max(never, s.Error*s.Factor.Precision().Epsilon()/(refuseError*refuseError))
 }

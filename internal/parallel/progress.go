@@ -14,12 +14,16 @@ type meter struct {
 	fraction float64 // last reported
 	start    float64 // fraction, when expected was set
 	expected float64
+	share    float64 // of what was left at start, that the expected work stands for
 }
 
 // Expect announces how much work remains, as far as is known.
-func (t *Team) Expect(flops float64) {
+func (t *Team) Expect(flops float64) { t.ExpectShare(1, flops) }
+
+// ExpectShare announces work that stands for a share of what remains.
+func (t *Team) ExpectShare(share, flops float64) {
 	m := &t.meter
-	m.start, m.expected, m.reported = m.fraction, flops, 0
+	m.start, m.share, m.expected, m.reported = m.fraction, share, flops, 0
 	m.done.Store(0)
 }
 
@@ -38,7 +42,7 @@ func (t *Team) tick(flops float64, lead bool) bool {
 		if share > 0.9 {
 			share = 1 - 0.09/share
 		}
-		t.Report(m.start + (1-m.start)*min(share, 0.999))
+		t.Report(m.start + (1-m.start)*m.share*min(share, 0.999))
 	}
 	return !t.stopped.Load()
 }

@@ -18,17 +18,18 @@ func ofModel(m fit.Model) Model {
 		Intercept: m.Centered, Penalty: m.Penalty, NoiseVar: m.Noise.Var, NoiseA: m.Noise.A, NoiseB: m.Noise.B,
 		PriorMean: Floats(nil, m.Prior.Mean.Hi), ShapeDiagonal: m.Prior.Diagonal,
 		ShapeRoot: OfMatrix(m.Prior.Root, Upper), ShapeInverse: OfMatrix(m.Prior.Inverse, Upper),
-		Bound: m.Bound, Exact: m.Exact, ARD: m.Selected,
+		Bound: m.Bound, Exact: m.Exact, ARD: m.Selected, Redundant: m.Redundant,
 	}
 }
 
 func (l *Loader) model(m Model, features int) fit.Model {
 	l.Require(m.Penalty >= 0 && m.Bound >= -1 && m.Bound <= 1, "penalty")
 	l.Require(min(m.NoiseVar, m.NoiseA, m.NoiseB) >= 0 && check.IsFinite(2*m.NoiseA+2*m.NoiseB), "the noise")
+	l.Require(m.Redundant >= 0, "redundant")
 	return fit.Model{
 		Model: normaleq.Model{Centered: m.Intercept, Prior: l.Prior(m, features), Penalty: m.Penalty},
 		Noise: evidence.Noise{Var: m.NoiseVar, A: m.NoiseA, B: m.NoiseB},
-		Bound: m.Bound, Exact: m.Exact, Selected: m.ARD,
+		Bound: m.Bound, Exact: m.Exact, Selected: m.ARD, Redundant: m.Redundant,
 	}
 }
 
@@ -124,7 +125,7 @@ func (l *Loader) Tracker(r *Online) *stream.Tracker {
 	sums := l.Sums(&r.Sums)
 	d := sums.Features()
 	m := l.model(r.Model, d)
-	if !l.Require(m.Penalty > 0, "penalty") {
+	if !l.Require(m.Penalty > 0, "penalty") || !l.Require(m.Redundant == 0, "redundant") {
 		return nil
 	}
 	t := stream.New(m, sums, 0)

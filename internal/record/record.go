@@ -1,6 +1,6 @@
-// Package record is format 1 of saved models. The fields of these types, their
-// order and their JSON names are frozen: a change needs a new version, and a
-// migration from this one. docs/format.md says what each means.
+// Package record is the format of saved models. The fields of its records, their
+// order and their JSON names are frozen; a new field goes last, with the version
+// that first has it. docs/format.md says what each means.
 package record
 
 // Number is Hi + Lo.
@@ -65,6 +65,7 @@ type Model struct {
 	Bound         int       `json:"bound"`
 	Exact         bool      `json:"exact"`
 	ARD           bool      `json:"ard"`
+	Redundant     float64   `json:"redundant,omitzero" since:"2"`
 }
 
 // Count is the number and the weights of some rows.

@@ -206,12 +206,12 @@ func TestDamagedBytesAreRefusedAndChangeNothing(t *testing.T) {
 			refuse("", append(bytes.Clone(good), 0))
 			refuse("", []byte("{}"))
 			refuse("", []byte("null"))
-			newer := bytes.Replace(good, []byte(`"version":1`), []byte(`"version":2`), 1)
+			newer := bytes.Replace(good, []byte(`"version":1`), []byte(`"version":99`), 1)
 			if ext == "bin" {
-				newer[4] = 2
+				newer[4] = 99
 				newer = sealed(newer)
 			}
-			refuse("version 2", newer)
+			refuse("version 99", newer)
 			for _, other := range models {
 				if reflect.TypeOf(other) != reflect.TypeOf(m) {
 					refuse("type", testkit.Must(format.save(other)))

@@ -19,7 +19,8 @@ import (
 
 // progressCases are fits large enough to report from each of their phases.
 // Under Workers(1) their reports are the same on every run. A phase that fell
-// silent would leave fewer than leastReports.
+// silent would leave fewer than leastReports. The largest gap is the share that
+// is kept for a climb, which these fits skip.
 var progressCases = []struct {
 	name, fitter string
 	n, d         int
@@ -27,15 +28,15 @@ var progressCases = []struct {
 	leastReports int
 	largestGap   float64
 }{
-	{"tall", "FitML", 12_000, 80, nil, 12, 0.2},
-	{"primal", "Fit", 600, 500, nil, 103, 0.2},
-	{"dual", "Fit", 500, 600, nil, 104, 0.2},
+	{"tall", "FitML", 12_000, 80, nil, 12, 0.35},
+	{"primal", "Fit", 600, 500, nil, 103, 0.3},
+	{"dual", "Fit", 500, 600, nil, 104, 0.3},
 	{"primal ARD", "Fit", 600, 150, []blr.Option{blr.ARD()}, 100, 0.3},
 	{"dual ARD", "FitMAP", 40, 800, []blr.Option{blr.ARD()}, 7, 0.99}, // ARD's work is not known in advance
-	{"primal", "CrossValidate", 4000, 80, nil, 32, 0.1},
+	{"primal", "CrossValidate", 4000, 80, nil, 32, 0.12},
 	{"dual", "CrossValidate", 150, 2000, nil, 42, 0.1},
-	{"primal", "LeaveOneOut", 6000, 80, nil, 32, 0.2},
-	{"dual", "LeaveOneOut", 150, 2000, nil, 27, 0.2},
+	{"primal", "LeaveOneOut", 6000, 80, nil, 32, 0.25},
+	{"dual", "LeaveOneOut", 150, 2000, nil, 27, 0.3},
 }
 
 // currentGoroutine returns a name such as "goroutine 7", which Go gives only at the head of a stack.

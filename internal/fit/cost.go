@@ -1,0 +1,59 @@
+package fit
+
+import (
+	"math"
+
+	"github.com/blr/blr/internal/linalg"
+)
+
+// The work of a fit, for choosing where it starts and for reporting its progress.
+
+// firstShare is the share of the progress that float64 gets. The rest is kept
+// for a climb, which takes ten times as long and cannot be foreseen.
+const firstShare = 0.8
+
+// share returns the share of the remaining progress that r gets.
+func (r rung) share() float64 {
+	if r.precision == linalg.Float64 {
+		return firstShare
+	}
+	return 1
+}
+
+// order returns the size of the matrix that a form factorises.
+func order(data *Data, form Form) float64 {
+	if form == DualForm {
+		return data.N
+	}
+	return float64(data.Features)
+}
+
+// gramFlops returns the cost in float64 of a Gram matrix and its factors.
+func gramFlops(data *Data, form Form) float64 {
+	n, length := data.Features+data.Targets+1, 0
+	if form == DualForm {
+		n, length = int(data.N), data.Features
+	} else if data.Rows != nil {
+		length = data.Rows.X.Rows
+	}
+	return linalg.GramFlops(n, length+n, linalg.Float64)
+}
+
+// reductionFlops returns the cost in float64 of a spectrum, which is bound by the caches.
+func reductionFlops(data *Data, form Form) float64 { return 3 * math.Pow(order(data, form), 3) }
+
+// targetFlops returns the cost of the passes over a matrix that each target makes.
+func (r rung) targetFlops(data *Data) float64 {
+	const flopsPerEntry = 20 // bound by memory
+	return flopsPerEntry * order(data, r.form) * float64(data.Features) * r.precision.Cost()
+}
+
+// flops returns the whole cost of r.
+func (r rung) flops(data *Data, spec *Spec) float64 {
+	shared, each := gramFlops(data, r.form), r.targetFlops(data)
+	if spec.Learn == Penalty { // and each target then has a factor of its own
+		shared += reductionFlops(data, r.form) - math.Pow(order(data, r.form), 3)
+		each += math.Pow(order(data, r.form), 3) * r.precision.Cost()
+	}
+	return shared*r.precision.Cost() + float64(data.Targets)*each
+}
