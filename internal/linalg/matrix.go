@@ -15,9 +15,7 @@ type Matrix struct {
 
 // NewMatrix returns a matrix of zeros.
 func NewMatrix(rows, cols int, p Precision) Matrix {
-	data := NewVector(rows*cols, p)
-	adviseHugePages(data.Hi)
-	return Matrix{rows, cols, cols, data}
+	return Matrix{rows, cols, cols, NewVector(rows*cols, p)}
 }
 
 // ScratchMatrix returns a matrix of zeros in the worker's scratch memory.
