@@ -19,16 +19,13 @@ func Gram(team *parallel.Team, op Operand, p, result Precision) Matrix {
 	if n == 0 {
 		return NewMatrix(0, 0, result)
 	}
-	blocks := (n + blockSize - 1) / blockSize
-	size := min(blockSize, ((n+blocks-1)/blocks+tileSize-1)/tileSize*tileSize)
+	size, span := gramTask(n, p)
 	var parts []block
 	for i := 0; i < n; i += size {
 		for j := i; j < n; j += size {
 			parts = append(parts, block{i0: i, i1: min(i+size, n), j0: j, j1: min(j+size, n)})
 		}
 	}
-	runs := int(taskFlops / (float64(size*size*blockDepth) * p.Cost()))
-	span := blockDepth * min(max(runs, minRuns), maxRuns)
 
 	count, sumIn := (length+span-1)/span, p
 	if count > maxFloat64Sums {
@@ -51,6 +48,23 @@ func Gram(team *parallel.Team, op Operand, p, result Precision) Matrix {
 		part.multiply(w, partial, 1, op, op, Symmetric)
 	})
 	return gram.In(result)
+}
+
+// gramTask returns how many of n vectors a task of [Gram] takes, and how many of their entries.
+func gramTask(n int, p Precision) (size, span int) {
+	blocks := (n + blockSize - 1) / blockSize
+	size = min(blockSize, ((n+blocks-1)/blocks+tileSize-1)/tileSize*tileSize)
+	runs := int(taskFlops / (float64(size*size*blockDepth) * p.Cost()))
+	return size, blockDepth * min(max(runs, minRuns), maxRuns)
+}
+
+// GramBias returns the greatest relative error of [Gram] in float64 when the
+// terms of a sum are equal. They then round the same way, so their errors add
+// up: to 3/8 of a rounding for each addition in a chain.
+func GramBias(n, length int) float64 {
+	_, span := gramTask(n, Float64)
+	chain := min(length, blockDepth) + min(length, span)/blockDepth + min(length/span, maxFloat64Sums)
+	return 3.0 / 8 * 0x1p-53 * float64(chain)
 }
 
 // GramFlops returns the cost of [Gram] for n vectors of the given length.

@@ -13,19 +13,15 @@ import (
 // the data, at any weight, show in [Sums.Overflow].
 func Accumulate(team *parallel.Team, data *Data, p linalg.Precision) []*Sums {
 	d, targets := data.X.Cols, data.Y.Cols
-	table := shifted{data, data.roughMeans()}
+	table := shifted{data, data.roughMeans(p)}
 	gram := linalg.Gram(team, &table, p, linalg.Extended)
 
 	// The products with the column of ones say how far off the rough means were.
 	ones := d + targets
-	weight, rounding := gram.At(ones, ones), gram.Diagonal()
+	weight, rounding := gram.At(ones, ones), table.rounding(gram, p)
 	means := linalg.NewVector(ones, linalg.Extended)
 	for j := range ones {
 		means.Set(j, gram.At(j, ones).Div(weight))
-		rounding[j] *= p.Epsilon()
-	}
-	if p == linalg.Extended {
-		clear(rounding) // Sums.Error counts it
 	}
 	centered := gram.Block(0, ones, 0, ones)
 	centered.AddOuterOn(team, weight.Neg(), means)
@@ -76,26 +72,40 @@ func (d *Data) markTiny(w *parallel.Worker, v *linalg.View, first int, tiny []bo
 
 // roughMeans estimates the means of x and y from a few rows. Taking them off
 // first keeps offsets out of the products. A constant column gets its value exactly.
-func (d *Data) roughMeans() []float64 {
+func (d *Data) roughMeans(p linalg.Precision) []float64 {
 	const sample = 32
 	width := d.X.Cols + d.Y.Cols
-	values := make([]float64, 2*width)
-	row, means := values[:width], values[width:]
-	read := func(dst []float64, i int) {
-		d.X.Read(dst, width, i, i+1, 0, d.X.Cols)
-		d.Y.Read(dst[d.X.Cols:], width, i, i+1, 0, d.Y.Cols)
-	}
-	read(means, d.Heaviest)
+	values := make([]float64, 3*width)
+	row, means, gaps := values[:width], values[width:2*width], values[2*width:]
+	d.readRow(means, d.Heaviest)
 	total := d.WeightOf(d.Heaviest)
 	for i, step := 0, max(1, d.X.Rows/sample)|1; i < d.X.Rows; i += step {
 		if weight := d.WeightOf(i); weight > 0 {
-			read(row, i)
+			d.readRow(row, i)
 			total += weight
 			kernel.Axpy(row, -1, means)
 			kernel.Axpy(means, weight/total, row)
+			for j, gap := range row {
+				gaps[j] += math.Abs(gap) * weight * (1 - weight/total)
+			}
+		}
+	}
+	if p == linalg.Float64 && d.X.Rows >= repeatSample {
+		for j, gap := range gaps {
+			means[j] = shorten(means[j], gap/total)
 		}
 	}
 	return means
+}
+
+// shorten drops the bits of a mean that are small beside the spread about it, so
+// that dummies and counts still have exact products once it is taken off.
+func shorten(mean, spread float64) float64 {
+	if !(spread > 0x1p-52*math.Abs(mean)) {
+		return mean
+	}
+	_, exponent := math.Frexp(spread)
+	return math.Ldexp(math.Round(math.Ldexp(mean, 3-exponent)), exponent-3)
 }
 
 // shifted is the columns of W^½([X Y 1] − shift) as a [linalg.Operand].

@@ -49,3 +49,9 @@ func (d *Data) WeightOf(i int) float64 {
 	}
 	return d.Weights[i]
 }
+
+// readRow sets dst to row i of X, followed by that of Y.
+func (d *Data) readRow(dst []float64, i int) {
+	d.X.Read(dst, len(dst), i, i+1, 0, d.X.Cols)
+	d.Y.Read(dst[d.X.Cols:], len(dst), i, i+1, 0, d.Y.Cols)
+}
