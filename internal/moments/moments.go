@@ -103,11 +103,6 @@ func (s *Sums) Underflows(j int, centered bool) bool {
 // IsExact reports whether every product was formed in double-double.
 func (s *Sums) IsExact() bool { return slices.Max(s.Rounding) == 0 }
 
-// RoundsLessThan reports whether no column of s has more rounding than it has in t.
-func (s *Sums) RoundsLessThan(t *Sums) bool {
-	return slices.EqualFunc(s.Rounding, t.Rounding, func(a, b float64) bool { return a <= b })
-}
-
 // Gram sets the symmetric dst to XᵀWX. With a nil team it allocates nothing.
 func (s *Sums) Gram(team *parallel.Team, dst linalg.Matrix, centered bool) {
 	if team == nil {

@@ -13,7 +13,8 @@ import (
 // AddBatch adds all of the rows of data to sums, or none.
 //
 // Digits lost here are lost for good. So products are formed in float64 only
-// if their rounding is less than the sums already have, or is shown to be harmless.
+// if their rounding is shown to be harmless. Each batch must show it afresh:
+// under decay, the rows that made it so for the last one fade away.
 func AddBatch(team *parallel.Team, sums *moments.Sums, data *fit.Data) error {
 	if data.N == 0 {
 		return data.Blame(nil)
@@ -21,7 +22,7 @@ func AddBatch(team *parallel.Team, sums *moments.Sums, data *fit.Data) error {
 	d, n := sums.Features(), data.Rows.X.Rows
 	precisions := linalg.Precisions(linalg.GramFlops(d+2, n, linalg.Float64))
 	// With so few rows the test below would fail, or cost more than it can save.
-	if sums.IsExact() && (sums.N+data.N <= float64(d) || float64(n)*linalg.Extended.Cost() < float64(d)) {
+	if sums.N+data.N <= float64(d) || float64(n)*linalg.Extended.Cost() < float64(d) {
 		precisions = precisions[len(precisions)-1:]
 	}
 	var batch *moments.Sums
@@ -30,7 +31,7 @@ func AddBatch(team *parallel.Team, sums *moments.Sums, data *fit.Data) error {
 		if err := data.CheckRange(batch); err != nil {
 			return err
 		}
-		if precision == linalg.Extended || batch.RoundsLessThan(sums) || suitsFloat64(team, sums, batch) {
+		if precision == linalg.Extended || suitsFloat64(team, sums, batch) {
 			break
 		}
 	}

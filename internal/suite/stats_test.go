@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -132,19 +131,21 @@ func TestFaintNoiseIsNotMistakenForAPerfectFit(t *testing.T) {
 }
 
 // The data turn into a perfect fit so gradually that no one batch is suspect.
-func TestStatsRefuseWhenTheirDigitsRunOut(t *testing.T) {
+func TestStatsKeepTheirDigitsAsTheNoiseFades(t *testing.T) {
 	rng := testkit.Seeded(72)
 	x, coef := testkit.NormalMatrix(rng, 3000, 20), testkit.Normals(rng, 20)
+	noisy, clean := testkit.Observe(rng, x, coef, 1), testkit.Observe(rng, x, coef, 0)
 	var stats blr.Stats
-	testkit.OK(stats.AddBatch(x, testkit.Observe(rng, x, coef, 1), nil))
-	for total := 1.0; total < 1e12; total *= 1.8 {
-		testkit.OK(stats.AddBatch(x, testkit.Observe(rng, x, coef, 0), repeated(0.8*total, 3000)))
+	testkit.OK(stats.AddBatch(x, noisy, nil))
+	total := 1.0
+	for ; total < 1e12; total *= 1.8 {
+		testkit.OK(stats.AddBatch(x, clean, repeated(0.8*total, 3000)))
 	}
-	for _, opt := range []blr.Option{blr.Penalty(0), blr.Standardize(), blr.ARD()} {
-		if _, err := stats.Fit(opt); !errors.Is(err, blr.ErrSingular) || !strings.Contains(err.Error(), "use Fit") {
-			t.Errorf("got %v", err)
-		}
-	}
+	var both mat.Dense
+	both.Stack(x, x)
+	weights := append(repeated(1, 3000), repeated(total-1, 3000)...)
+	want := testkit.Must(blr.Fit(&both, append(noisy, clean...), blr.Penalty(0), blr.Weights(weights)))
+	testkit.CheckNear(t, "the misfit", testkit.Must(stats.Fit(blr.Penalty(0))).NoiseVar()*(stats.Count()-20), want.NoiseVar()*(6000-20), 1e-8)
 }
 
 func TestDecayIsAPowerOfTheLikelihood(t *testing.T) {
