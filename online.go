@@ -17,7 +17,8 @@ import (
 // Online is a posterior that is kept current at O(D²) a row, for a given λ > 0.
 // It is safe for concurrent use. Copies of an Online share one state.
 //
-// Reading it is [ErrNoData] until the posterior is proper. For a cold start,
+// Reading it is [ErrNoData] until the posterior is proper, which for an unknown
+// noise takes a y that differs from what the prior predicts. For a cold start,
 // give [NoiseVar] or [NoisePrior], and a column of ones in place of [Intercept].
 type Online struct {
 	shared *sharedTracker
@@ -65,7 +66,7 @@ func (p *Posterior) Online() (*Online, error) {
 	if err := check.Size("the sums", features, features); err != nil {
 		return nil, err
 	}
-	return newOnline(stream.New(p.fit.Model, p.fit.Factor.CopySums(p.estimate.team()), p.estimate.workers)), nil
+	return newOnline(stream.New(p.fit.Model, p.fit.SumsToCarryOn(p.estimate.team()), p.estimate.workers)), nil
 }
 
 func newOnline(t *stream.Tracker) *Online { return &Online{&sharedTracker{Tracker: t}} }
@@ -191,5 +192,6 @@ func (o *Online) Posterior() (*Posterior, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.posterior(parallel.NewTeam(c.workers, nil), data, spec)
+	post, err := c.posterior(parallel.NewTeam(c.workers, nil), data, spec)
+	return post, stream.Explain(err, data, spec)
 }

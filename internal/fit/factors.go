@@ -27,6 +27,38 @@ func (p *Primal) Columns() Columns { return columnsOfSums(p.Sums, p.Centered) }
 // CopySums implements [Factor].
 func (p *Primal) CopySums(*parallel.Team) *moments.Sums { return p.Sums.Clone() }
 
+// SumsToCarryOn returns sums for the caller to keep, and to add rows to under
+// the same prior. They are good for no other.
+//
+// A solution that was refined from the rows knows more than its float64 sums,
+// so their entries for y are moved to agree with it. Only the rounding of XᵀWX
+// is then left. It is a small share of A, as the fit has checked, and it acts
+// only on a move from this slope, which adds to the misfit by A. Neither rows nor
+// decay can raise that share, so the sums need not keep count of it.
+func (s *Solution) SumsToCarryOn(team *parallel.Team) *moments.Sums {
+	sums := s.Factor.CopySums(team)
+	if sums.IsExact() || s.Exact { // an exact fit is checked less strictly
+		return sums
+	}
+	w := parallel.Borrow()
+	defer w.Return()
+	if s.Centered {
+		sums.YMean = s.Offset.Add(sums.XMean.Dot(s.Slope))
+	}
+	gradient, fromPrior := linalg.NewVector(s.Slope.Len(), linalg.Extended), linalg.NewVector(s.Slope.Len(), linalg.Extended)
+	residuals := dd.Of(s.Misfit).Sub(s.PriorGradient(fromPrior, s.Slope))
+	sums.Cross(w, gradient, s.Centered, s.Slope)
+	gradient.Sub(fromPrior)
+	s.Prior.ZeroPinned(gradient)
+	sums.XY.Sub(gradient)
+	sums.YY = sums.YY.Add(residuals.Sub(sums.Cross(w, gradient, s.Centered, s.Slope)))
+	if s.Centered && sums.YY.Hi < 0 { // y is constant
+		sums.YY = dd.Float{}
+	}
+	clear(sums.Rounding)
+	return sums
+}
+
 // EffectiveParams takes trace(A⁻¹·λS⁻¹), the prior's share, from the number of
 // coefficients that are free.
 func (p *Primal) EffectiveParams() (params float64) {

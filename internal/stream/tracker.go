@@ -3,6 +3,9 @@
 package stream
 
 import (
+	"cmp"
+	"errors"
+
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/linalg"
@@ -72,9 +75,11 @@ func (t *Tracker) settle() {
 var (
 	errNoIntercept = check.Errorf(check.ErrNoData, "the intercept needs a row; for a cold start, use a column of ones instead")
 	errNoNoise     = check.Errorf(check.ErrNoData, "the rows leave no degrees of freedom for the noise; for a cold start, give NoiseVar or NoisePrior")
+	errNoSpread    = check.Errorf(check.ErrNoData, "every y so far is just what the prior's mean or the intercept predicts, which says nothing of the size of the noise; add rows, or for a cold start give NoiseVar, or NoisePrior with b > 0")
+	errCloseFit    = check.Errorf(check.ErrSingular, "the fit is so close that the sums have too few digits left for its residuals; give NoiseVar or NoisePrior at the size of the noise, or take the known part of the trend off y")
 )
 
-// CheckProper settles the solution, and reports whether it can be read.
+// CheckProper settles the solution, and reports whether it has the rows to be read.
 func (t *Tracker) CheckProper() error {
 	sol, d := &t.Solution, t.Sums.Features()
 	t.settle()
@@ -89,9 +94,37 @@ func (t *Tracker) CheckProper() error {
 	return nil
 }
 
-// Use makes the solution current, on an inverse factor that is.
+// lacksSpread reports whether the misfit is 0 and the noise has no scale of its
+// own, which leaves its posterior improper. More rows never bring that about.
+func (t *Tracker) lacksSpread() bool {
+	sol, d := &t.Solution, t.Sums.Features()
+	if !sol.Noise.IsIntegrated() || sol.Noise.B > 0 {
+		return false
+	}
+	w := parallel.Borrow()
+	defer w.Return()
+	errorOf := func(j int) float64 {
+		return t.Sums.Error(j) + linalg.Extended.Epsilon()*t.Sums.Squares(j, sol.Centered)
+	}
+	rounding := errorOf(d)
+	for j, mean := range sol.Prior.Mean.Hi {
+		rounding += errorOf(j) * mean * mean
+	}
+	return t.Sums.Cross(w, linalg.ScratchVector(w, d, linalg.Extended), sol.Centered, sol.Prior.Mean).Hi <= rounding
+}
+
+// checkReadable is CheckProper, and the test that costs too much for every row.
+func (t *Tracker) checkReadable() error {
+	err := t.CheckProper()
+	if err == nil && t.lacksSpread() {
+		return errNoSpread
+	}
+	return err
+}
+
+// Use makes the solution current, on an inverse factor that is, unless it is improper.
 func (t *Tracker) Use(invFactor linalg.Matrix) {
-	t.Primal.InvFactor, t.Solution.Precision, t.Current = invFactor, invFactor.Precision(), true
+	t.Primal.InvFactor, t.Solution.Precision, t.Current = invFactor, invFactor.Precision(), !t.lacksSpread()
 	t.settle()
 }
 
@@ -100,7 +133,7 @@ func (t *Tracker) Refresh() error {
 	if t.Current {
 		return nil
 	}
-	if err := t.CheckProper(); err != nil {
+	if err := t.checkReadable(); err != nil {
 		return err
 	}
 	if _, ok := t.solve(linalg.Float64, factorError); ok {
@@ -110,9 +143,18 @@ func (t *Tracker) Refresh() error {
 	case ok:
 		return nil
 	case bad >= 0:
-		return fit.ErrDependent(bad, t.Primal.Model, t.Sums, true)
+		return fit.ErrDependent(bad, t.Primal.Model, t.Sums, false)
 	}
-	return fit.ErrCloseFit
+	return errCloseFit
+}
+
+// Explain rewords an error from solving a snapshot, whose advice is to fit the
+// rows again: a stream has not kept them, and may have begun as such a fit.
+func Explain(err error, data *fit.Data, spec *fit.Spec) error {
+	if !errors.Is(err, check.ErrSingular) {
+		return err
+	}
+	return cmp.Or(New(spec.Model, data.Sums, 1).Refresh(), errCloseFit)
 }
 
 // solve works the solution out afresh from the sums. If it is the
@@ -140,7 +182,7 @@ func (t *Tracker) solve(precision linalg.Precision, tolerance float64) (bad int,
 
 // Snapshot returns the problem that the rows so far pose, sharing no memory with t.
 func (t *Tracker) Snapshot() (*fit.Data, *fit.Spec, error) {
-	if err := t.CheckProper(); err != nil {
+	if err := t.checkReadable(); err != nil {
 		return nil, nil, err
 	}
 	return fit.OfSums(t.Sums.Clone()), &fit.Spec{Model: t.Solution.Model, Forms: []fit.Form{fit.PrimalForm}}, nil

@@ -3,6 +3,8 @@ package suite
 import (
 	"errors"
 	"fmt"
+	"os"
+	"strings"
 	"sync"
 	"testing"
 
@@ -214,4 +216,111 @@ func TestOnlineRefusesWhatItCannotDo(t *testing.T) {
 	for _, err := range []error{zero.Add([]float64{1}, 1), zero.AddBatch(mat.NewDense(1, 1, nil), []float64{1}, nil), zero.Decay(1)} {
 		refusal(t, "a zero Online", blr.ErrNoData, "NewOnline")(nil, err)
 	}
+}
+
+// reloaded returns what saving and loading makes of m.
+func reloaded[M model](m M) M {
+	loaded := zeroOf(m)
+	testkit.OK(loaded.UnmarshalBinary(testkit.Must(m.MarshalBinary())))
+	return loaded.(M)
+}
+
+func TestOnlineCarriesOnFromACloseFit(t *testing.T) {
+	const n, more, d = 20_000, 3000, 10
+	for name, opts := range map[string][]blr.Option{
+		"intercept": {blr.Penalty(1e-6), blr.Intercept()}, "prior mean": {blr.Penalty(1e-6), blr.PriorMean(repeated(3, d))},
+	} {
+		for _, drift := range []float64{0, 1e-3, 10} {
+			t.Run(fmt.Sprint(name, "/", drift), func(t *testing.T) {
+				rng := testkit.Seeded(85)
+				x := testkit.NormalMatrix(rng, n+more, d)
+				y := testkit.Observe(rng, x, testkit.Normals(rng, d), 1e-4)
+				for i := n; i < n+more; i++ {
+					y[i] += drift * x.At(i, 0)
+				}
+				online := testkit.Must(reloaded(testkit.Must(blr.Fit(x.Slice(0, n, 0, d), y[:n], opts...))).Online())
+				check := func(rows int) {
+					t.Helper()
+					var exact blr.Stats // one row at a time is double-double throughout
+					for i := range rows {
+						testkit.OK(exact.Add(x.RawRowView(i), y[i]))
+					}
+					at, undecayed := x.RawRowView(0), reloaded(online)
+					for range 2 {
+						want := testkit.Must(testkit.Must(exact.Fit(opts...)).Predict(at))
+						testkit.CheckPrediction(t, rows, testkit.Must(online.Predict(at)), want, 1e-9)
+						testkit.CheckPrediction(t, rows, testkit.Must(reloaded(online).Predict(at)), want, 1e-9)
+						testkit.CheckPrediction(t, rows, testkit.Must(testkit.Must(online.Posterior()).Predict(at)), want, 1e-9)
+						testkit.OK(exact.Decay(0.01))
+						testkit.OK(online.Decay(0.01))
+					}
+					online = undecayed
+				}
+				check(n)
+				testkit.OK(online.Add(x.RawRowView(n), y[n]))
+				check(n + 1)
+				testkit.OK(online.AddBatch(x.Slice(n+1, n+more, 0, d), y[n+1:], nil))
+				check(n + more)
+			})
+		}
+	}
+}
+
+func TestOnlineNeverAdvisesFit(t *testing.T) {
+	rng := testkit.Seeded(86)
+	faint, equal := testkit.Must(blr.NewOnline(1, blr.Penalty(1e-30))), testkit.Must(blr.NewOnline(2, blr.Penalty(1e-30)))
+	for i := range 1000 {
+		time := 1.7e9 + float64(i)
+		testkit.OK(faint.Add([]float64{time}, time+1e-5*rng.NormFloat64()))
+		testkit.OK(equal.Add([]float64{time, time}, rng.NormFloat64()))
+	}
+	for _, online := range []*blr.Online{faint, equal} {
+		_, sampling := online.Sample(nil, nil)
+		_, snapshot := online.Posterior()
+		for _, err := range []error{sampling, snapshot} {
+			if !errors.Is(err, blr.ErrSingular) || strings.Contains(err.Error(), "Fit") {
+				t.Errorf("got %v", err)
+			}
+		}
+	}
+}
+
+func TestOnlineWaitsForASignOfNoise(t *testing.T) {
+	for name, c := range map[string]struct {
+		opt blr.Option
+		y   []float64
+	}{
+		"a reward of 0":  {blr.Workers(1), []float64{0}},
+		"no scale":       {blr.NoisePrior(2, 0), []float64{0, 0}},
+		"constant":       {blr.Intercept(), []float64{0.1, 0.1, 0.1}},
+		"the prior mean": {blr.PriorMean([]float64{0.5, 3}), []float64{0.5, 3.5, 6.5}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			online, stats, at := testkit.Must(blr.NewOnline(2, blr.Penalty(1), c.opt)), new(blr.Stats), []float64{1, 1}
+			for i, y := range c.y {
+				testkit.OK(online.Add([]float64{1, float64(i)}, y))
+				testkit.OK(stats.Add([]float64{1, float64(i)}, y))
+			}
+			for _, o := range []*blr.Online{online, reloaded(online)} {
+				refusal(t, "Predict", blr.ErrNoData, "NoisePrior")(o.Predict(at))
+				refusal(t, "Sample", blr.ErrNoData, "NoisePrior")(o.Sample(nil, nil))
+				refusal(t, "Posterior", blr.ErrNoData, "NoisePrior")(o.Posterior())
+			}
+			if noise := testkit.Must(stats.Fit(blr.Penalty(1), c.opt)).NoiseVar(); noise > 1e-28 {
+				t.Errorf("Stats.Fit has a noise of %v", noise)
+			}
+			testkit.OK(online.Add(at, 1))
+			testkit.OK(stats.Add(at, 1))
+			testkit.CheckPrediction(t, 0, testkit.Must(online.Predict(at)), testkit.Must(testkit.Must(stats.Fit(blr.Penalty(1), c.opt)).Predict(at)), 1e-12)
+		})
+	}
+}
+
+// The file holds NewOnline(2, Penalty(1)), saved with its factor after one reward of 0.
+func TestAnImproperOnlineLoadsWithItsFactor(t *testing.T) {
+	var online blr.Online
+	testkit.OK(online.UnmarshalJSON(testkit.Must(os.ReadFile("testdata/improper-online.json"))))
+	refusal(t, "Predict", blr.ErrNoData, "NoisePrior")(online.Predict([]float64{1, 0}))
+	testkit.OK(online.Add([]float64{1, 0}, 3))
+	testkit.CheckNear(t, "the mean", testkit.Must(online.Predict([]float64{1, 0})).Mean, 1, 1e-15)
 }
