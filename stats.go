@@ -97,6 +97,9 @@ func (s *Stats) Merge(t *Stats) error {
 
 // Decay raises the likelihood of the rows so far to the power gamma, where
 // 0 < gamma ≤ 1: their weights and their count both shrink by that factor.
+//
+// Under [Standardize] or [ARD], a column is fitted as one that never varied once
+// the rows in which it did count for less than a millionth of a row.
 func (s *Stats) Decay(gamma float64) error {
 	if s == nil {
 		return errNilStats
@@ -128,10 +131,12 @@ func (s *Stats) Fit(opts ...Option) (*Posterior, error) {
 	if s.Count() == 0 {
 		return nil, check.Errorf(ErrNoData, "the Stats has no rows")
 	}
-	j, err := c.start(fit.OfSums(s.sums.Clone()))
+	sums := s.sums.Clone()
+	j, err := c.start(fit.OfSums(sums))
 	if err != nil {
 		return nil, err
 	}
+	fit.ForgetDecayed(sums, j.spec)
 	post, err := j.posterior(j.team, j.data, j.spec)
 	return finish(j, post, err)
 }

@@ -29,6 +29,17 @@ func columnsOfSums(sums *moments.Sums, centered bool) Columns {
 	return c
 }
 
+// ForgetDecayed takes out of sums what has decayed away, where spec would scale
+// it up again: Standardize and ARD do so to each column, and a learned λ to all
+// of them together. Under any other prior it fades by itself.
+func ForgetDecayed(sums *moments.Sums, spec *Spec) {
+	scalesEach := spec.Standardize && !spec.IsFlat() || spec.Learn == Relevance
+	if scalesEach || spec.Learn == Penalty && sums.IsSpent(spec.Centered) {
+		sums.ForgetColumns(spec.Centered)
+	}
+	sums.ForgetTarget(spec.Centered)
+}
+
 // Columns implements [Factor].
 func (r *DualRows) Columns() Columns {
 	c := Columns{Count: r.Count, Squares: r.Z.ColumnSquares(), mean: r.XMean, underflow: -1}

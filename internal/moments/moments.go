@@ -42,6 +42,7 @@ type Sums struct {
 	// These have an entry for each column, and a last one for y.
 	Rounding []float64 // the error that float64 products left in its sum of squares
 	HasTiny  []bool    // it held values too small to square
+	plateaus []plateau // nil until the first decay, and not saved
 }
 
 // New returns the sums of no rows.
@@ -63,7 +64,16 @@ func (s *Sums) Clone() *Sums {
 	c := *s
 	c.XMean, c.XX, c.XY = s.XMean.Clone(linalg.Extended), s.XX.Clone(linalg.Extended), s.XY.Clone(linalg.Extended)
 	c.Rounding, c.HasTiny = slices.Clone(s.Rounding), slices.Clone(s.HasTiny)
+	c.plateaus = slices.Clone(s.plateaus)
 	return &c
+}
+
+// mean returns the mean of column j, or of y if j is D.
+func (s *Sums) mean(j int) dd.Float {
+	if j < s.Features() {
+		return s.XMean.At(j)
+	}
+	return s.YMean
 }
 
 // Squares returns the weighted sum of squares of column j, or of y if j is D.

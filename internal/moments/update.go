@@ -38,6 +38,7 @@ func (s *Sums) Add(w *parallel.Worker, x []float64, y, weight float64) {
 	if math.Abs(y) < tiny && y != 0 {
 		s.HasTiny[len(x)] = true
 	}
+	s.addToPlateaus(x, y)
 	s.join(w, Count{1, dd.Of(weight), logWeight}, linalg.Floats(x), dd.Of(y))
 }
 
@@ -52,6 +53,7 @@ func (s *Sums) Merge(t *Sums) bool {
 	if t.N == 0 {
 		return true
 	}
+	s.mergePlateaus(t)
 	for i := range s.XX.Rows {
 		s.XX.Upper(i).Add(t.XX.Upper(i))
 	}
@@ -77,6 +79,13 @@ func (s *Sums) join(w *parallel.Worker, more Count, xMean linalg.Vector, yMean d
 	total := s.Weight.Add(more.Weight)
 	share := more.Weight.Div(total)
 	weight := s.Weight.Mul(share)
+	// Start from the heavier mean: the lighter may be so far off that the gap
+	// holds no digit of the other.
+	if more.Weight.Hi > s.Weight.Hi {
+		share = s.Weight.Div(total).Neg()
+		s.XMean.Copy(xMean)
+		s.YMean = yMean
+	}
 
 	s.XX.AddOuter(w, weight, xGap)
 	s.XY.AddScaled(weight.Mul(yGap), xGap)
@@ -91,6 +100,7 @@ const forgotten = 1e-100
 
 // Decay raises the likelihood of the rows to the power gamma.
 func (s *Sums) Decay(gamma float64) {
+	s.keepPlateaus()
 	if s.N*gamma < forgotten || s.Weight.Hi*gamma < 1/Largest {
 		gamma = 0
 		s.XMean.Clear()
@@ -105,5 +115,10 @@ func (s *Sums) Decay(gamma float64) {
 	s.YY = s.YY.Scale(gamma)
 	for j := range s.Rounding {
 		s.Rounding[j] *= gamma
+		s.plateaus[j].n *= gamma
+		s.plateaus[j].weight *= gamma
+	}
+	if gamma > 0 {
+		s.dropUnderflow()
 	}
 }
