@@ -364,11 +364,21 @@ func (h *history) looksPerfect(noiseVar float64) bool {
 	return noiseVar*h.count < 1e-26*floats.Dot(h.weights, squares)
 }
 
+// holdsOutlier reports whether a row, as decayed, is far larger than any regime draws.
+func (h *history) holdsOutlier() bool {
+	for i, x := range h.x {
+		if math.Sqrt(h.weights[i])*math.Hypot(floats.Norm(x, 2), h.y[i]) > 1e8 {
+			return true
+		}
+	}
+	return false
+}
+
 var decayedStreams = flag.Int("decayed", 30, "number of streams in TestDecayedStreamsThatChangeRegime")
 
 func TestDecayedStreamsThatChangeRegime(t *testing.T) {
 	t.Parallel()
-	reads, refused := 0, 0
+	reads, besideOutlier, refused := 0, 0, 0
 	for seed := range *decayedStreams {
 		rng := testkit.Seeded(seed)
 		features, gamma := 1+rng.IntN(4), 0.7+0.2*rng.Float64()
@@ -405,16 +415,20 @@ func TestDecayedStreamsThatChangeRegime(t *testing.T) {
 				errs = append(errs, checkStats(scaled, faded.want(scaled, at)))
 			}
 			for _, err := range errs {
-				if reads++; err != nil {
+				reads++
+				switch {
+				case err == nil:
+				case last || !errors.Is(err, blr.ErrSingular):
+					t.Errorf("%s: %v", name, err)
+				case h.holdsOutlier():
+					besideOutlier++
+				default:
 					refused++
-					if last || !errors.Is(err, blr.ErrSingular) {
-						t.Errorf("%s: %v", name, err)
-					}
 				}
 			}
 		}
 	}
-	if t.Logf("%d of %d reads refused", refused, reads); refused > reads/25 {
+	if t.Logf("of %d reads, %d refused beside an outlier and %d otherwise", reads, besideOutlier, refused); refused > reads/100 {
 		t.Error("want refusals to be rare")
 	}
 }
