@@ -28,7 +28,7 @@ func (p *Primal) Columns() Columns { return columnsOfSums(p.Sums, p.Centered) }
 func (p *Primal) CopySums(*parallel.Team) *moments.Sums { return p.Sums.Clone() }
 
 // SumsToCarryOn returns sums for the caller to keep, and to add rows to under
-// the same prior. They are good for no other.
+// the same prior. They are good for no other, and do not count redundant rows.
 //
 // A solution that was refined from the rows knows more than its float64 sums,
 // so their entries for y are moved to agree with it. Only the rounding of XᵀWX
@@ -37,6 +37,7 @@ func (p *Primal) CopySums(*parallel.Team) *moments.Sums { return p.Sums.Clone() 
 // decay can raise that share, so the sums need not keep count of it.
 func (s *Solution) SumsToCarryOn(team *parallel.Team) *moments.Sums {
 	sums := s.Factor.CopySums(team)
+	sums.N -= s.Redundant
 	if sums.IsExact() || s.Exact { // an exact fit is checked less strictly
 		return sums
 	}

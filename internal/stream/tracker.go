@@ -53,6 +53,7 @@ const (
 
 // New returns a tracker that carries on from sums, which it keeps.
 func New(m fit.Model, sums *moments.Sums, workers int) *Tracker {
+	m.Redundant = 0 // the sums count only rows that can decay
 	t := &Tracker{Sums: sums, Primal: fit.Primal{Model: m.Model, Sums: sums}, Workers: workers}
 	t.Drift.Variances = make([]float64, sums.Features())
 	t.Solution = fit.Solution{Model: m, Factor: &t.Primal}

@@ -54,7 +54,9 @@ func TestRepeatedWideRowsAreAsRowsMergedByWeight(t *testing.T) {
 		for _, form := range testkit.BothForms {
 			fitted, loaded := testkit.Must(blr.Fit(testkit.DenseOf(x), y, testkit.OptionsOf(merged.Options, blr.Force(form))...)), new(blr.Posterior)
 			testkit.OK(loaded.UnmarshalBinary(testkit.Must(fitted.MarshalBinary())))
-			for _, post := range []*blr.Posterior{fitted, loaded, testkit.Must(testkit.Must(fitted.Online()).Posterior())} {
+			online := new(blr.Online)
+			testkit.OK(online.UnmarshalJSON(testkit.Must(testkit.Must(fitted.Online()).MarshalJSON())))
+			for _, post := range []*blr.Posterior{fitted, loaded, testkit.Must(online.Posterior())} {
 				got := testkit.AnswerOf(post, merged.At)
 				got.LogEvidence = want.LogEvidence // which holds the weights
 				testkit.CheckAnswer(t, got, want, 1e-8)
