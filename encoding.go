@@ -158,19 +158,9 @@ func loadPosterior(l *record.Loader, r *record.Posterior) Posterior {
 	return Posterior{readerOf(sol), Estimate{offset: sol.Offset, slope: sol.Slope, intercept: sol.Centered, noiseVar: sol.NoiseVar()}}
 }
 
-func (s *Stats) record() (*record.Stats, error) {
-	if s.sums == nil {
-		return new(record.Stats), nil
-	}
-	return &record.Stats{Sums: record.OfSums(s.sums)}, nil
-}
+func (s *Stats) record() (*record.Stats, error) { return record.OfStats(s.sums), nil }
 
-func loadStats(l *record.Loader, r *record.Stats) Stats {
-	if r.Sums == nil {
-		return Stats{}
-	}
-	return Stats{l.Sums(r.Sums)}
-}
+func loadStats(l *record.Loader, r *record.Stats) Stats { return Stats{l.Stats(r)} }
 
 func (o *Online) record() (*record.Online, error) {
 	s, err := o.write()

@@ -15,25 +15,25 @@ const (
 	fadedTarget = 1e-32
 )
 
-// plateau is a value at which a column has stayed. Sums alone cannot tell a
+// Plateau is a value at which a column has stayed. Sums alone cannot tell a
 // column that has decayed from one in small units; the rows off its plateau can.
-type plateau struct {
-	value     float64
-	n, weight float64 // of the rows that may have another value
+type Plateau struct {
+	Value     float64
+	N, Weight float64 // of the rows that may have another value
 }
 
 // beside returns p with some more rows that are off it.
-func (p plateau) beside(more Count) plateau {
-	return plateau{p.value, p.n + more.N, p.weight + more.Weight.Hi}
+func (p Plateau) beside(more Count) Plateau {
+	return Plateau{p.Value, p.N + more.N, p.Weight + more.Weight.Hi}
 }
 
 // plateauOf returns that of column j, or of y if j is D. With no record, every
 // row is off it unless the column is constant.
-func (s *Sums) plateauOf(j int) plateau {
-	if s.plateaus != nil {
-		return s.plateaus[j]
+func (s *Sums) plateauOf(j int) Plateau {
+	if s.Plateaus != nil {
+		return s.Plateaus[j]
 	}
-	p := plateau{value: s.mean(j).Hi}
+	p := Plateau{Value: s.mean(j).Hi}
 	if s.Squares(j, true) != 0 || s.Rounding[j] != 0 || s.HasTiny[j] {
 		return p.beside(s.Count)
 	}
@@ -42,42 +42,42 @@ func (s *Sums) plateauOf(j int) plateau {
 
 // keepPlateaus starts the record, which sums that never decay do without.
 func (s *Sums) keepPlateaus() {
-	if s.plateaus != nil {
+	if s.Plateaus != nil {
 		return
 	}
-	plateaus := make([]plateau, s.Features()+1)
+	plateaus := make([]Plateau, s.Features()+1)
 	for j := range plateaus {
 		plateaus[j] = s.plateauOf(j)
 	}
-	s.plateaus = plateaus
+	s.Plateaus = plateaus
 }
 
 // addToPlateaus records a row that s does not count yet.
 func (s *Sums) addToPlateaus(x []float64, y float64) {
-	for j, p := range s.plateaus {
+	for j, p := range s.Plateaus {
 		v := y
 		if j < len(x) {
 			v = x[j]
 		}
-		if v != p.value {
-			s.plateaus[j] = plateau{value: v}.beside(s.Count)
+		if v != p.Value {
+			s.Plateaus[j] = Plateau{Value: v}.beside(s.Count)
 		}
 	}
 }
 
 // mergePlateaus records the rows of t, which s does not count yet.
 func (s *Sums) mergePlateaus(t *Sums) {
-	if t.plateaus != nil {
+	if t.Plateaus != nil {
 		s.keepPlateaus()
 	}
-	for j, ours := range s.plateaus {
+	for j, ours := range s.Plateaus {
 		switch theirs := t.plateauOf(j); {
-		case ours.value == theirs.value:
-			s.plateaus[j] = plateau{ours.value, ours.n + theirs.n, ours.weight + theirs.weight}
-		case theirs.n == 0 && t.N >= 1 || theirs.n+s.N < ours.n+t.N: // a constant batch may start a plateau
-			s.plateaus[j] = theirs.beside(s.Count)
+		case ours.Value == theirs.Value:
+			s.Plateaus[j] = Plateau{ours.Value, ours.N + theirs.N, ours.Weight + theirs.Weight}
+		case theirs.N == 0 && t.N >= 1 || theirs.N+s.N < ours.N+t.N: // a constant batch may start a plateau
+			s.Plateaus[j] = theirs.beside(s.Count)
 		default:
-			s.plateaus[j] = ours.beside(t.Count)
+			s.Plateaus[j] = ours.beside(t.Count)
 		}
 	}
 }
@@ -86,13 +86,25 @@ func (s *Sums) mergePlateaus(t *Sums) {
 // row, which must also be that small a part of the count and of the weight.
 func (s *Sums) hasFaded(j int, part float64) bool {
 	p := s.plateauOf(j)
-	return p.n <= part*min(1, s.N) && p.weight <= part*s.Weight.Hi
+	return p.N <= part*min(1, s.N) && p.Weight <= part*s.Weight.Hi
+}
+
+// IsFading reports whether some column is so far on its way to being constant
+// that the record is worth saving. Other sums stay in the oldest format.
+func (s *Sums) IsFading() bool {
+	const fading = 1e-2
+	for j, p := range s.Plateaus {
+		if p.N > 0 && s.hasFaded(j, fading) {
+			return true
+		}
+	}
+	return false
 }
 
 // isSpent reports whether column j has faded to where a model sees nothing of
 // it: to 0, or under an intercept to any constant.
 func (s *Sums) isSpent(j int, part float64, centered bool) bool {
-	return s.hasFaded(j, part) && (centered || s.plateauOf(j).value == 0)
+	return s.hasFaded(j, part) && (centered || s.plateauOf(j).Value == 0)
 }
 
 // IsSpent reports whether every column of x has decayed away, or never varied.
@@ -117,20 +129,20 @@ func (s *Sums) ForgetColumns(centered bool) {
 func (s *Sums) ForgetTarget(centered bool) { s.forget(s.Features(), fadedTarget, centered) }
 
 func (s *Sums) forget(j int, part float64, centered bool) {
-	if s.plateaus != nil && s.isSpent(j, part, centered) {
-		s.makeConstant(j, s.plateaus[j].value)
+	if s.Plateaus != nil && s.isSpent(j, part, centered) {
+		s.makeConstant(j, s.Plateaus[j].Value)
 	}
 }
 
 // dropUnderflow makes constant each column whose spread has decayed to less than
 // can be summed. One that is only in tiny units stays, to be reported.
 func (s *Sums) dropUnderflow() {
-	for j, p := range s.plateaus {
+	for j, p := range s.Plateaus {
 		squares := math.Abs(s.Squares(j, true)) + s.Rounding[j]
 		switch variance := squares / s.Weight.Hi; {
 		case squares >= Smallest:
 		case s.hasFaded(j, fadedColumn):
-			s.makeConstant(j, p.value)
+			s.makeConstant(j, p.Value)
 		case variance < Smallest && !s.HasTiny[j]: // it decayed before the record began
 			value := s.mean(j).Hi
 			if value*value <= variance {
@@ -153,6 +165,6 @@ func (s *Sums) makeConstant(j int, value float64) {
 			s.XX.Set(min(i, j), max(i, j), dd.Float{})
 		}
 	}
-	s.Rounding[j], s.plateaus[j] = 0, plateau{value: value}
+	s.Rounding[j], s.Plateaus[j] = 0, Plateau{Value: value}
 	s.HasTiny[j] = s.HasTiny[j] && value != 0 && s.Squares(j, false) < Tiny
 }

@@ -42,7 +42,7 @@ type Sums struct {
 	// These have an entry for each column, and a last one for y.
 	Rounding []float64 // the error that float64 products left in its sum of squares
 	HasTiny  []bool    // it held values too small to square
-	plateaus []plateau // nil until the first decay, and not saved
+	Plateaus []Plateau // nil until the first decay
 }
 
 // New returns the sums of no rows.
@@ -64,7 +64,7 @@ func (s *Sums) Clone() *Sums {
 	c := *s
 	c.XMean, c.XX, c.XY = s.XMean.Clone(linalg.Extended), s.XX.Clone(linalg.Extended), s.XY.Clone(linalg.Extended)
 	c.Rounding, c.HasTiny = slices.Clone(s.Rounding), slices.Clone(s.HasTiny)
-	c.plateaus = slices.Clone(s.plateaus)
+	c.Plateaus = slices.Clone(s.Plateaus)
 	return &c
 }
 

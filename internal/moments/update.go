@@ -115,8 +115,8 @@ func (s *Sums) Decay(gamma float64) {
 	s.YY = s.YY.Scale(gamma)
 	for j := range s.Rounding {
 		s.Rounding[j] *= gamma
-		s.plateaus[j].n *= gamma
-		s.plateaus[j].weight *= gamma
+		s.Plateaus[j].N *= gamma
+		s.Plateaus[j].Weight *= gamma
 	}
 	if gamma > 0 {
 		s.dropUnderflow()

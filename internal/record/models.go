@@ -6,6 +6,7 @@ import (
 	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/moments"
 	"github.com/blr/blr/internal/normaleq"
 	"github.com/blr/blr/internal/stream"
 )
@@ -105,6 +106,34 @@ func (l *Loader) dual(sol *fit.Solution, r *Posterior) {
 	l.Require(sol.Penalty > 0, "penalty")
 	sol.Count, sol.Center = rows.Count, rows.XMean
 	sol.Factor = &fit.Dual{Model: sol.Model.Model, DualRows: rows, InvFactor: l.Matrix("factor", r.Factor, n, n, Lower, precision)}
+}
+
+// OfStats returns a copy of sums, which may be nil.
+func OfStats(sums *moments.Sums) *Stats {
+	if sums == nil {
+		return new(Stats)
+	}
+	r := &Stats{Sums: OfSums(sums)}
+	if sums.IsFading() {
+		for _, p := range sums.Plateaus {
+			r.Plateaus = append(r.Plateaus, Plateau{Unsigned(p.Value), p.N, p.Weight})
+		}
+	}
+	return r
+}
+
+// Stats returns the sums in r, or nil if it has none.
+func (l *Loader) Stats(r *Stats) *moments.Sums {
+	if r.Sums == nil {
+		l.Require(len(r.Plateaus) == 0, "plateaus")
+		return nil
+	}
+	sums := l.Sums(r.Sums)
+	for _, p := range r.Plateaus {
+		l.Require(len(r.Plateaus) == sums.Features()+1 && min(p.N, p.Weight) >= 0, "plateaus")
+		sums.Plateaus = append(sums.Plateaus, moments.Plateau(p))
+	}
+	return sums
 }
 
 // OfTracker returns a copy of t.

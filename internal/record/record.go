@@ -41,7 +41,15 @@ type Posterior struct {
 
 // Stats is a saved blr.Stats. It has no Sums before its first row.
 type Stats struct {
-	Sums *Sums `json:"sums,omitempty"`
+	Sums     *Sums     `json:"sums,omitempty"`
+	Plateaus []Plateau `json:"plateaus,omitzero" since:"2"`
+}
+
+// Plateau is a column's latest value, and the count and weight of the rows that may differ.
+type Plateau struct {
+	Value  float64 `json:"value"`
+	N      float64 `json:"n"`
+	Weight float64 `json:"weight"`
 }
 
 // Online is a saved blr.Online. It has no Current if its next read factorises.

@@ -432,3 +432,21 @@ func TestDecayedStreamsThatChangeRegime(t *testing.T) {
 		t.Error("want refusals to be rare")
 	}
 }
+
+func TestADeadColumnStaysDeadWhenSaved(t *testing.T) {
+	rng, stats := testkit.Seeded(1), new(blr.Stats)
+	for step := range 400 {
+		dummy := float64(step % 2 * max(0, min(1, 20-step)))
+		testkit.OK(stats.Decay(0.9))
+		testkit.OK(stats.Add([]float64{rng.NormFloat64(), dummy}, rng.NormFloat64()))
+		saved, loaded := testkit.Must(stats.MarshalBinary()), new(blr.Stats)
+		if step < 50 && saved[4] != 1 {
+			t.Fatalf("step %d needs nothing new, yet has format %d", step, saved[4])
+		}
+		testkit.OK(loaded.UnmarshalBinary(saved))
+		if step > 3 {
+			want := testkit.Must(stats.Fit(blr.Intercept(), blr.Standardize())).PriorVars()
+			testkit.CheckClose(t, "prior variances", testkit.Must(loaded.Fit(blr.Intercept(), blr.Standardize())).PriorVars(), want, 0)
+		}
+	}
+}
