@@ -23,19 +23,20 @@ func (c canvas) stroke(style draw.LineStyle, lines ...plotter.XYs) {
 		return
 	}
 	for _, line := range lines {
-		c.area.StrokeLines(style, c.area.ClipLinesXY(c.project(line))...)
+		mendedArea(c.area).StrokeLines(style, c.area.ClipLinesXY(c.project(line))...)
 	}
 }
 
 func (c canvas) fill(fill color.Color, polygon plotter.XYs) {
 	if fill != nil {
-		c.area.FillPolygon(fill, c.area.ClipPolygonXY(c.project(polygon)))
+		mendedArea(c.area).FillPolygon(fill, c.area.ClipPolygonXY(c.project(polygon)))
 	}
 }
 
 func (c canvas) mark(style draw.GlyphStyle, points plotter.XYs) {
+	area := mendedArea(c.area)
 	for _, pt := range c.project(points) {
-		c.area.DrawGlyph(style, pt)
+		area.DrawGlyph(style, pt)
 	}
 }
 

@@ -102,7 +102,7 @@ func TestLegendsStayOffTheData(t *testing.T) {
 
 func TestEveryFormatIsWritten(t *testing.T) {
 	for name, p := range everyHelper(ys) {
-		for _, format := range []string{"png", "svg", "pdf"} {
+		for _, format := range []string{"png", "svg", "pdf", "eps"} {
 			if n, err := must(p.WriterTo(240, 120, format)).WriteTo(io.Discard); n == 0 || err != nil {
 				t.Errorf("%s as %s: %d bytes, %v", name, format, n, err)
 			}

@@ -22,6 +22,12 @@
 // matrix. With no bases, the input is the model's one feature. To draw a slice
 // through a model of several inputs, pass a [blr.Basis] that fills in the others.
 //
+// # PDF and EPS
+//
+// A helper's plot draws text as outlines in EPS, and in PDF where it is not
+// ASCII. EPS has no transparency, so there a translucent colour is drawn as it
+// looks on white, and hides the layers that were added before it.
+//
 // # Errors and limits
 //
 // Every error wraps one of blr's, such as [blr.ErrShape]. A level is a

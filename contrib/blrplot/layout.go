@@ -15,6 +15,8 @@ const helperLevel = 0.95
 // room for a legend on the right.
 func newPlot(xLabel, yLabel string, layers ...plot.Plotter) *plot.Plot {
 	p := plot.New()
+	p.TextHandler = mendedText{p.TextHandler}
+	p.Title.TextStyle.Handler, p.Legend.TextStyle.Handler = p.TextHandler, p.TextHandler
 	p.Title.Padding = 8
 	p.X.Label.Text, p.Y.Label.Text = xLabel, yLabel
 	p.Legend.Top = true
@@ -24,6 +26,7 @@ func newPlot(xLabel, yLabel string, layers ...plot.Plotter) *plot.Plot {
 	p.Add(legendGutter{})
 	for _, a := range []*plot.Axis{&p.X, &p.Y} {
 		a.Tick.Marker = exactTicks{}
+		a.Label.TextStyle.Handler, a.Tick.Label.Handler = p.TextHandler, p.TextHandler
 		a.Tick.Length = 5
 		a.Label.Padding = 4
 		addMargins(a)

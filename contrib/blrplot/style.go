@@ -41,6 +41,7 @@ type swatch struct {
 }
 
 func (s swatch) Thumbnail(c *draw.Canvas) {
+	c = mendedArea(*c)
 	if s.fill != nil {
 		c.FillPolygon(s.fill, []vg.Point{c.Min, {X: c.Max.X, Y: c.Min.Y}, c.Max, {X: c.Min.X, Y: c.Max.Y}})
 	}
