@@ -18,7 +18,7 @@ func init() {
 // the sums, merge them with others, or fit them in several ways.
 //
 // A bad [Row] fails the job. Like any CombineFn, it gives no element for empty
-// input, which [Fit] and [FitPerKey] turn into an error.
+// input.
 func CombineFn(features int) (any, error) {
 	if err := checkFeatures(features); err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func (f *statsFn) AddInput(a *accumulator, row Row) (*accumulator, error) {
 	if w := row.weight(); w > 0 {
 		a.pending = append(append(a.pending, row.X...), row.Y, w)
 	}
-	return a, a.flushAt(batchRows)
+	return a, a.flushAt(a.capacity())
 }
 
 func (f *statsFn) MergeAccumulators(a, b *accumulator) (*accumulator, error) {
@@ -50,7 +50,7 @@ func (f *statsFn) MergeAccumulators(a, b *accumulator) (*accumulator, error) {
 		return nil, err
 	}
 	a.pending = append(a.pending, b.pending...)
-	return a, a.flushAt(batchRows)
+	return a, a.flushAt(a.capacity())
 }
 
 // ExtractOutput returns a copy, because a runner may go on adding to a.
@@ -62,9 +62,12 @@ func (f *statsFn) ExtractOutput(a *accumulator) (*blr.Stats, error) {
 	return stats, stats.Merge(&a.stats)
 }
 
-// batchRows weighs the fixed cost of AddBatch against the memory that each key
-// holds on a worker. See BenchmarkAddInput.
-const batchRows = 1024
+// The limits of a batch weigh the fixed cost of AddBatch against memory: Beam
+// keeps the accumulators of 2,000 keys on a worker. See BenchmarkAddInput.
+const (
+	batchRows   = 1024
+	batchValues = 1 << 15
+)
 
 // An accumulator is sums, and checked rows that wait to join them as a batch.
 type accumulator struct {
@@ -74,6 +77,17 @@ type accumulator struct {
 }
 
 func (a *accumulator) stride() int { return a.features + 2 }
+
+func (a *accumulator) batch() int { return max(1, min(batchRows, batchValues/a.stride())) }
+
+// capacity is the number of rows that may wait. Until there are sums, it is
+// cheaper to hold D/2 rows than the triangle of sums that they would become.
+func (a *accumulator) capacity() int {
+	if a.stats.Count() == 0 {
+		return max(a.batch(), a.features/2)
+	}
+	return a.batch()
+}
 
 // flushAt adds the pending rows to the sums, if there are at least that many.
 func (a *accumulator) flushAt(rows int) error {
@@ -86,5 +100,8 @@ func (a *accumulator) flushAt(rows int) error {
 		return err
 	}
 	a.pending = a.pending[:0]
+	if n > a.batch() {
+		a.pending = nil
+	}
 	return nil
 }

@@ -47,6 +47,28 @@ func TestRowsJoinTheSumsInBatches(t *testing.T) {
 	}
 }
 
+func TestWaitingRowsAreBounded(t *testing.T) {
+	const limit = 320 << 10 // 256 KiB, and what append adds
+	for _, d := range []int{1, 30, 100, 600} {
+		fn := &statsFn{Features: d}
+		rows := randomRows(1, 1200, d)
+		a := fn.CreateAccumulator()
+		check := func() {
+			t.Helper()
+			if held := 8 * cap(a.pending); held > limit && (a.stats.Count() > 0 || 8*len(a.pending) > 4*d*(d+2)) {
+				t.Fatalf("D = %d: %d bytes wait beside sums of %v rows", d, held, a.stats.Count())
+			}
+		}
+		for _, row := range rows[:900] {
+			a = must(fn.AddInput(a, row))
+			check()
+		}
+		a = must(fn.MergeAccumulators(a, accumulate(fn, rows[900:])))
+		check()
+		checkPosterior(t, must(must(fn.ExtractOutput(a)).Fit(blr.Penalty(1))), fitInMemory(rows, blr.Penalty(1)))
+	}
+}
+
 func TestOutputIsASnapshot(t *testing.T) {
 	fn := &statsFn{Features: features}
 	rows := randomRows(2, 10, features)

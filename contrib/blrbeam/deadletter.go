@@ -11,18 +11,20 @@ import (
 // An Option changes how a transform runs.
 type Option struct{ deadLetter *beam.PCollection }
 
-// DeadLetter keeps bad rows from failing the job. The transform sets *dst to a
-// collection of what it left out: [Rejected], or KV<K, Rejected> if the rows
-// have keys.
+// DeadLetter keeps bad rows, and keys or windows that cannot be fitted, from
+// failing the job. The transform sets *dst to a collection of what it left out:
+// [Rejected], or KV<K, Rejected> if the rows have keys.
 func DeadLetter(dst *beam.PCollection) Option { return Option{deadLetter: dst} }
 
 // Rejected is an element of the output of [DeadLetter].
 type Rejected struct {
-	// Row is the row that was left out. It is zero if WholeKey is set.
+	// Row is the row that was left out. It is empty if WholeKey is set. Its X
+	// is never nil, which Beam would write as a null that the schema forbids.
 	Row Row
 	// Cause is the text of the error that would have failed the job.
 	Cause string
-	// WholeKey reports that [FitPerKey] could fit no model to this key's rows.
+	// WholeKey reports that no model could be fitted to the rows of this key
+	// and window, or under [Fit] to those of this window.
 	WholeKey bool
 }
 
@@ -54,6 +56,9 @@ func (r rejects) reject(key beam.X, what Rejected, cause error, emit func(beam.X
 	switch {
 	case r.Divert:
 		what.Cause = cause.Error()
+		if what.Row.X == nil {
+			what.Row.X = []float64{}
+		}
 		emit(key, what)
 		return nil
 	case r.Keyed:

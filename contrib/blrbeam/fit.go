@@ -1,10 +1,7 @@
 package blrbeam
 
 import (
-	"fmt"
-
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/blr/blr"
@@ -13,19 +10,17 @@ import (
 func init() {
 	register.DoFn4x1[beam.X, Row, func(beam.X, Row), func(beam.X, Rejected), error](&screenFn{})
 	register.DoFn4x1[beam.X, *blr.Stats, func(beam.X, *blr.Posterior), func(beam.X, Rejected), error](&fitFn{})
-	register.Function2x1(countRows)
-	register.Function2x1(requireRows)
 	register.Emitter2[beam.X, Row]()
 	register.Emitter2[beam.X, Rejected]()
 	register.Emitter2[beam.X, *blr.Posterior]()
-	register.Iter1[float64]()
 }
 
 // Fit fits the model to a PCollection<Row>. It returns a
 // PCollection<*blr.Posterior> with one element for each window that has rows.
 //
-// The job fails if there is no good row of positive weight, or if
-// [blr.Stats.Fit] fails, even under [DeadLetter].
+// A window that cannot be fitted, as when it has too few rows of positive
+// weight, fails the job or goes to [DeadLetter]. The job always fails if the
+// input is bounded and has no row at all.
 func Fit(s beam.Scope, model Model, rows beam.PCollection, opts ...Option) (beam.PCollection, error) {
 	return fit(s, "blrbeam.Fit", model, rows, false, opts)
 }
@@ -33,9 +28,9 @@ func Fit(s beam.Scope, model Model, rows beam.PCollection, opts ...Option) (beam
 // FitPerKey fits the model to each key of a PCollection<KV<K, Row>>. It returns
 // a PCollection<KV<K, *blr.Posterior>> with one element for each key and window.
 //
-// A key that cannot be fitted, as when it has too few rows, fails the job or
-// goes to [DeadLetter]. The job always fails if no key has a good row of
-// positive weight.
+// A key that cannot be fitted in a window, as when it has too few rows of
+// positive weight, fails the job or goes to [DeadLetter]. The job always fails
+// if the input is bounded and has no row at all.
 func FitPerKey(s beam.Scope, model Model, rows beam.PCollection, opts ...Option) (beam.PCollection, error) {
 	return fit(s, "blrbeam.FitPerKey", model, rows, true, opts)
 }
@@ -59,7 +54,7 @@ func fit(s beam.Scope, name string, model Model, rows beam.PCollection, keyed bo
 	s = s.Scope(name)
 	good, badRows := beam.ParDo2(s, &screenFn{Features: model.Features, Rejects: rej}, ensureKeys(s, rows, keyed))
 	stats := beam.CombinePerKey(s, &statsFn{Features: model.Features}, good)
-	failIfEmpty(s, stats)
+	failIfEmpty(s, stats, badRows)
 	posteriors, badKeys := beam.ParDo2(s, &fitFn{Model: packed, Rejects: rej}, stats)
 	rej.deliver(s, badRows, badKeys)
 	return restoreKeys(s, posteriors, keyed), nil
@@ -95,31 +90,9 @@ func (f *fitFn) Setup() error {
 
 func (f *fitFn) ProcessElement(key beam.X, stats *blr.Stats, fitted func(beam.X, *blr.Posterior), bad func(beam.X, Rejected)) error {
 	posterior, err := stats.Fit(f.options...)
-	switch {
-	case err == nil:
-		fitted(key, posterior)
-		return nil
-	case f.Rejects.Keyed:
+	if err != nil {
 		return f.Rejects.reject(key, Rejected{WholeKey: true}, err, bad)
 	}
-	return err
-}
-
-// failIfEmpty hangs a check on an impulse, since nothing downstream of an empty
-// collection runs at all.
-func failIfEmpty(s beam.Scope, stats beam.PCollection) {
-	s = s.Scope("FailIfEmpty")
-	counts := beam.WindowInto(s, window.NewGlobalWindows(), beam.ParDo(s, countRows, stats))
-	beam.ParDo0(s, requireRows, beam.Impulse(s), beam.SideInput{Input: counts})
-}
-
-func countRows(_ beam.X, stats *blr.Stats) float64 { return stats.Count() }
-
-func requireRows(_ []byte, next func(*float64) bool) error {
-	for count := 0.0; next(&count); {
-		if count > 0 {
-			return nil
-		}
-	}
-	return fmt.Errorf("%w: no rows to fit: the input is empty, or each row is bad or of weight 0", blr.ErrNoData)
+	fitted(key, posterior)
+	return nil
 }

@@ -316,6 +316,31 @@ func TestPrismDeadLetter(t *testing.T) {
 	}
 }
 
+func TestPrismDivertsWhatCannotBeFitted(t *testing.T) {
+	good := randomRows(13, 20, features)
+	inputs := map[string][]Row{"few": good[:1], "weight 0": good[9:10], "all bad": {{}}}
+	mustRun(t, func(s beam.Scope) {
+		var bad beam.PCollection
+		for name, rows := range inputs {
+			must(Fit(s, affine, source(s, rows), DeadLetter(&bad)))
+			collect(s, name, bad)
+			must(FitPerKey(s, affine, keyedSource(s, "k", rows), DeadLetter(&bad)))
+			collect(s, name, bad)
+		}
+		hours := beam.ParDo(s, loadHourly, beam.Create(s, []int64{store(good[:1]), store(good), store(good[9:10])}))
+		collect(s, "model", beam.Must(Fit(s, affine, beam.WindowInto(s, window.NewFixedWindows(time.Hour), hours), DeadLetter(&bad))))
+		collect(s, "hours", bad)
+	})
+	checkPosterior(t, output(t, "model", 1)[0].value.(*blr.Posterior), fitInMemory(good, blr.Intercept()))
+	for _, name := range []string{"few", "weight 0", "all bad", "hours"} {
+		for _, e := range output(t, name, 2) {
+			if r := e.value.(Rejected); r.WholeKey == (name == "all bad") || r.Row.X == nil || r.Cause == "" {
+				t.Errorf("%s: rejected %#v", name, r)
+			}
+		}
+	}
+}
+
 func TestPrismFailures(t *testing.T) {
 	good, withNaN := randomRows(12, 20, features), []Row{badRows[2].row}
 	var bad beam.PCollection
@@ -323,13 +348,14 @@ func TestPrismFailures(t *testing.T) {
 		build func(s beam.Scope)
 		want  string
 	}{
-		"bad row":       {func(s beam.Scope) { must(Fit(s, affine, source(s, slices.Concat(good, withNaN)))) }, "X[1] is NaN"},
-		"bad keyed row": {func(s beam.Scope) { must(FitPerKey(s, affine, keyedSource(s, "k", withNaN))) }, "key k: blr: not finite"},
-		"CombineFn":     {func(s beam.Scope) { beam.Combine(s, must(CombineFn(2)), source(s, good)) }, "X has 3 entries, want 2"},
-		"empty":         {func(s beam.Scope) { must(Fit(s, affine, source(s, nil))) }, "no rows to fit"},
-		"empty, keyed":  {func(s beam.Scope) { must(FitPerKey(s, affine, keyedSource(s, "k", nil))) }, "no rows to fit"},
-		"all diverted":  {func(s beam.Scope) { must(Fit(s, affine, source(s, withNaN), DeadLetter(&bad))) }, "no rows to fit"},
-		"too few rows":  {func(s beam.Scope) { must(Fit(s, affine, source(s, good[:1]), DeadLetter(&bad))) }, blr.ErrNoData.Error()},
+		"bad row":          {func(s beam.Scope) { must(Fit(s, affine, source(s, slices.Concat(good, withNaN)))) }, "X[1] is NaN"},
+		"bad keyed row":    {func(s beam.Scope) { must(FitPerKey(s, affine, keyedSource(s, "k", withNaN))) }, "key k: blr: not finite"},
+		"CombineFn":        {func(s beam.Scope) { beam.Combine(s, must(CombineFn(2)), source(s, good)) }, "X has 3 entries, want 2"},
+		"empty":            {func(s beam.Scope) { must(Fit(s, affine, source(s, nil))) }, "no rows to fit"},
+		"empty, keyed":     {func(s beam.Scope) { must(FitPerKey(s, affine, keyedSource(s, "k", nil))) }, "no rows to fit"},
+		"empty, diverting": {func(s beam.Scope) { must(Fit(s, affine, source(s, nil), DeadLetter(&bad))) }, "no rows to fit"},
+		"too few rows":     {func(s beam.Scope) { must(Fit(s, affine, source(s, good[:1]))) }, blr.ErrNoData.Error()},
+		"weight 0":         {func(s beam.Scope) { must(Fit(s, affine, source(s, good[9:10]))) }, blr.ErrNoData.Error()},
 		"unknown key": {func(s beam.Scope) {
 			must(PredictPerKey(s, must(FitPerKey(s, affine, keyedSource(s, "a", good))), keyedSource(s, "b", good)))
 		}, "key b: blr: not enough data: the key has no model"},

@@ -3,11 +3,14 @@ package blrbeam
 import (
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
 
 	"github.com/blr/blr"
 )
@@ -59,6 +62,39 @@ func TestBadRowsFailOrAreDiverted(t *testing.T) {
 		}
 		if err := screen(true); err != nil || len(diverted) != 1 || !strings.Contains(diverted[0].Cause, bad.cause) {
 			t.Errorf("diverted %v with error %v, want one row for %q", diverted, err, bad.cause)
+		} else if diverted[0].Row.X == nil {
+			t.Errorf("%q: X is null", bad.cause)
+		}
+	}
+}
+
+func TestUnfittedSumsAreDiverted(t *testing.T) {
+	sums := &statsFn{Features: 1}
+	for _, row := range []Row{{X: []float64{1}}, {X: []float64{1}, Weight: new(0.0)}} {
+		for _, keyed := range []bool{false, true} {
+			var diverted []Rejected
+			fn := fitFn{Rejects: rejects{Divert: true, Keyed: keyed}, options: []blr.Option{blr.Intercept()}}
+			stats := must(sums.ExtractOutput(accumulate(sums, []Row{row})))
+			err := fn.ProcessElement(0, stats, nil, func(_ beam.X, r Rejected) { diverted = append(diverted, r) })
+			if err != nil || len(diverted) != 1 || !diverted[0].WholeKey || diverted[0].Row.X == nil {
+				t.Errorf("keyed %v: diverted %#v with error %v", keyed, diverted, err)
+			}
+		}
+	}
+}
+
+func TestStreamsAreNoSideInput(t *testing.T) {
+	for _, bounded := range []bool{false, true} {
+		p, s := beam.NewPipelineWithRoot()
+		rows := beam.External(s, "source", nil, nil, []beam.FullType{typex.New(rowType)}, bounded)[0]
+		must(Fit(s, Model{Features: 1}, beam.WindowInto(s, window.NewFixedWindows(1e9), rows)))
+		edges, _, err := p.Build()
+		if err != nil {
+			t.Fatal(err)
+		}
+		waits := slices.ContainsFunc(edges, func(e *graph.MultiEdge) bool { return e.Op == graph.ParDo && len(e.Input) > 1 })
+		if waits != bounded {
+			t.Errorf("bounded is %v, and a side input is %v", bounded, waits)
 		}
 	}
 }
@@ -74,12 +110,10 @@ func iterate[T any](values ...T) func(*T) bool {
 }
 
 func TestEmptyInputIsAnError(t *testing.T) {
-	for _, counts := range [][]float64{nil, {0, 0}} {
-		if err := requireRows(nil, iterate(counts...)); !errors.Is(err, blr.ErrNoData) {
-			t.Errorf("counts %v: got %v", counts, err)
-		}
+	if err := requireRows(nil, iterate[bool](), iterate[bool]()); !errors.Is(err, blr.ErrNoData) {
+		t.Errorf("no rows: got %v", err)
 	}
-	if err := requireRows(nil, iterate(0.0, 1.0)); err != nil {
+	if err := errors.Join(requireRows(nil, iterate(true), iterate[bool]()), requireRows(nil, iterate[bool](), iterate(true))); err != nil {
 		t.Error(err)
 	}
 	if err := new(predictFn).ProcessElement(0, Row{}, nil, nil, nil); !errors.Is(err, blr.ErrNoData) {
