@@ -8,11 +8,13 @@ import (
 
 	"github.com/blr/blr/internal/basis"
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/linalg"
 )
 
 // A Basis turns the inputs of one example into features, so that a linear
-// model can follow a curve. A saved model does not hold its bases: keep them,
-// and pass each new row through [Expand].
+// model can follow a curve. A saved model does not hold its bases: keep their
+// parameters, and pass each new row through [Expand]. Marshalling a basis of
+// this package as JSON is [ErrOption].
 //
 // The bases of this package are safe for concurrent use. One that was built
 // from bad parameters reports them each time it is used.
@@ -35,15 +37,17 @@ func Polynomial(degree int) Basis { return basis.Polynomial{Degree: degree} }
 
 // RBF returns the basis of Gaussian bumps exp(−‖x−c‖²/(2·width²)), one for each
 // row c of centers, which it copies. A width that is not positive and finite is
-// [ErrOption].
+// [ErrOption]. The bumps share one scale, so fit them without [Standardize].
 func RBF(centers mat.Matrix, width float64) Basis { return basis.NewRBF(centers, width) }
 
 // Fourier returns the basis that holds, for each input x and then for each
 // k = 1…harmonics, sin(2πkx/period) and cos(2πkx/period).
 //
 // Whole periods are taken off exactly, so a Unix time is as accurate as a small
-// x, and quarter turns give exactly 0 and ±1. A period that is not positive and
-// finite, or fewer than one harmonic, is [ErrOption].
+// x. Quarter turns give exactly 0 and ±1, and so does an x that misses one only
+// by its own rounding or the period's, as a month in years does. Whole numbers
+// count as exact. A period that is not positive and finite, or fewer than one
+// harmonic, is [ErrOption].
 func Fourier(period float64, harmonics int) Basis {
 	return basis.Fourier{Period: period, Harmonics: harmonics}
 }
@@ -71,9 +75,10 @@ func Design(x mat.Matrix, bases ...Basis) (*mat.Dense, error) {
 		return nil, err
 	}
 	design := mat.NewDense(rows, total, nil)
-	row := make([]float64, inputs)
+	view, row := linalg.ViewOf(x), make([]float64, inputs)
 	for i := range rows {
-		if check.Finite("x", mat.Row(row, i, x)) != nil {
+		view.Read(row, inputs, i, i+1, 0, inputs)
+		if check.Finite("x", row) != nil {
 			return nil, check.FiniteMatrix("x", x)
 		}
 		rest := design.RawRowView(i)

@@ -1,6 +1,7 @@
 package blr_test
 
 import (
+	"encoding/json"
 	"errors"
 	"math"
 	"math/big"
@@ -12,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr"
+	"github.com/blr/blr/internal/testkit"
 )
 
 // basisFake is a user's basis that reports the lengths in turn, the last one
@@ -336,5 +338,56 @@ func BenchmarkDesign(b *testing.B) {
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(features), "ns/feature")
 		})
+	}
+}
+
+func TestFourierSeesThroughTheRoundingOfTime(t *testing.T) {
+	for _, c := range []struct {
+		origin, shift, period float64
+		steps                 int // to a period
+	}{
+		{0, 0, 1, 12}, {1958, 0, 1, 12}, {-2, 0, 1, 12}, {1958, 1958, 1, 12}, {2020, 0, 1, 52},
+		{2460000, 0, 1, 24}, {1.7e9, 0, 1, 10}, {0, 0, 2 * math.Pi, 12}, {700, 0, 0.7, 14}, {0, 0, 1.0 / 3, 4},
+	} {
+		for i := range 1200 {
+			x := c.origin + float64(i)*c.period/float64(c.steps) - c.shift
+			got := basisExpand(t, []float64{x}, blr.Fourier(c.period, c.steps))
+			for j, want := range basisExpand(t, []float64{float64(i)}, blr.Fourier(float64(c.steps), c.steps)) {
+				if want == math.Trunc(want) && got[j] != want {
+					t.Fatalf("%+v, step %d: feature %d is %v, want %v", c, i, j, got[j], want)
+				}
+			}
+		}
+	}
+}
+
+func TestFourierKeepsWhatRoundingCannotExplain(t *testing.T) {
+	for _, c := range [][2]float64{{1e-20, 1}, {0.5 + 0x1p-40, 1}, {1958.5 + 1e-11, 1}, {1728e6 + 1e-6, 86400}, {1728e12 + 1, 864e8}} {
+		want, _ := basisSincos(c[0], c[1], 1)
+		if got := basisExpand(t, c[:1], blr.Fourier(c[1], 1))[0]; math.Abs(got-want) > 5e-16*math.Abs(want) {
+			t.Errorf("x %v, period %v: the sine is %v, want %v", c[0], c[1], got, want)
+		}
+	}
+}
+
+type basisDoubled struct{ *mat.Dense }
+
+func (m basisDoubled) At(i, j int) float64 { return 2 * m.Dense.At(i, j) }
+
+func TestBasesReadWhatAtSays(t *testing.T) {
+	embedded, plain := basisDoubled{mat.NewDense(2, 2, []float64{1, 2, 3, 4})}, mat.NewDense(2, 2, []float64{2, 4, 6, 8})
+	for _, pair := range [][2]mat.Matrix{{embedded, plain}, {mat.Transpose{Matrix: embedded}, plain.T()}} {
+		got := testkit.Must(blr.Design(pair[0], blr.Polynomial(1), blr.RBF(pair[0], 3)))
+		if want := testkit.Must(blr.Design(pair[1], blr.Polynomial(1), blr.RBF(pair[1], 3))); !mat.Equal(got, want) {
+			t.Errorf("got %v, want %v", got, want)
+		}
+	}
+}
+
+func TestBasesRefuseJSON(t *testing.T) {
+	for _, basis := range basisOfEachKind(2) {
+		if saved, err := json.Marshal(basis); !errors.Is(err, blr.ErrOption) || !strings.Contains(err.Error(), "Posterior") {
+			t.Errorf("%T: got %s, %v", basis, saved, err)
+		}
 	}
 }

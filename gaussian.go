@@ -181,7 +181,7 @@ func factorCovariance(name string, sigma mat.Symmetric, dim int) (cov gaussian.C
 	if rows != dim || cols != dim {
 		return cov, check.Errorf(ErrShape, "%s is %d×%d, want %d×%d", name, rows, cols, dim, dim)
 	}
-	if _, diagonal := sigma.(mat.Diagonal); diagonal {
+	if gaussian.IsDiagonal(sigma) {
 		for i := range dim {
 			if v := sigma.At(i, i); !check.IsFinite(v) {
 				return cov, check.Errorf(ErrNotFinite, "%s[%d][%[2]d] is %v", name, i, v)

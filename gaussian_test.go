@@ -453,3 +453,21 @@ func BenchmarkNormalMLE(b *testing.B) {
 		}
 	}
 }
+
+// correlatedDiagonal has the methods of a diagonal matrix, but not its entries.
+type correlatedDiagonal struct{ *mat.DiagDense }
+
+func (m correlatedDiagonal) At(i, j int) float64 { return m.DiagDense.At(i, j) + 1 }
+
+func TestChangeOfVariablesReadsWhatAtSays(t *testing.T) {
+	sigma := correlatedDiagonal{mat.NewDiagDense(2, []float64{1, 2})}
+	n, _, err := blr.ChangeOfVariables([]float64{1, 2}, mat.NewDiagDense(2, []float64{1, 1}), nil, sigma, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got mat.SymDense
+	n.CovarianceMatrix(&got)
+	if !mat.EqualApprox(&got, mat.NewDense(2, 2, []float64{2, 1, 1, 3}), 1e-15) {
+		t.Errorf("got %v", mat.Formatted(&got))
+	}
+}

@@ -30,6 +30,13 @@ type builtin interface {
 	fill(dst, x []float64)
 }
 
+// unsaved keeps a basis from being written as JSON that nothing can load.
+type unsaved struct{}
+
+func (unsaved) MarshalJSON() ([]byte, error) {
+	return nil, check.Errorf(check.ErrOption, "a basis cannot be saved; save the Estimate, Posterior, Stats or Online, and beside it the parameters that build the basis")
+}
+
 // Write fills dst with the features of x.
 func Write(dst, x []float64, basis Interface) error {
 	if b, ok := basis.(builtin); ok {

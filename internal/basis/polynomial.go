@@ -3,7 +3,7 @@ package basis
 import "github.com/blr/blr/internal/check"
 
 // Constant is the one feature 1.
-type Constant struct{}
+type Constant struct{ unsaved }
 
 func (Constant) Len(inputs int) (int, error) {
 	if err := CheckInputCount(inputs); err != nil {
@@ -17,7 +17,10 @@ func (b Constant) Append(dst, x []float64) ([]float64, error) { return appendFea
 func (Constant) fill(dst, _ []float64) { dst[0] = 1 }
 
 // Polynomial is the products of 1 to Degree inputs.
-type Polynomial struct{ Degree int }
+type Polynomial struct {
+	unsaved
+	Degree int
+}
 
 func (b Polynomial) Len(inputs int) (int, error) {
 	if b.Degree < 1 {

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/linalg"
 )
 
 // NewRBF copies centers. Len reports any error in its arguments.
@@ -24,14 +25,14 @@ func NewRBF(centers mat.Matrix, width float64) *RBF {
 		return &RBF{err: err}
 	}
 	b := &RBF{centers: make([]float64, rows*cols), inputs: cols, width: width}
-	for i := range rows {
-		mat.Row(b.centers[i*cols:][:cols], i, centers)
-	}
+	view := linalg.ViewOf(centers)
+	view.Read(b.centers, cols, 0, rows, 0, cols)
 	return b
 }
 
 // RBF is a Gaussian bump about each center.
 type RBF struct {
+	unsaved
 	centers []float64 // row after row
 	inputs  int
 	width   float64

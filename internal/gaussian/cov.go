@@ -29,7 +29,7 @@ func NewCov(sigma mat.Symmetric) (c Cov, bad int) {
 		c.units[i] = exponent >> 1
 	}
 	size, scaled := dim, scaledMatrix{sigma, c.units, c.units}
-	if _, ok := sigma.(mat.Diagonal); ok {
+	if IsDiagonal(sigma) {
 		size = 1
 	}
 	for first := 0; first < dim; first += size {
@@ -45,6 +45,25 @@ func NewCov(sigma mat.Symmetric) (c Cov, bad int) {
 		c.blocks = append(c.blocks, block)
 	}
 	return c, -1
+}
+
+// IsDiagonal reports whether sigma is of a diagonal type, and At agrees: a type
+// that embeds one may have an At of its own.
+func IsDiagonal(sigma mat.Symmetric) bool {
+	switch sigma.(type) {
+	case *mat.DiagDense:
+		return true
+	case mat.Diagonal:
+		for i := range sigma.SymmetricDim() {
+			for j := range i {
+				if sigma.At(j, i) != 0 {
+					return false
+				}
+			}
+		}
+		return true
+	}
+	return false
 }
 
 // NewCovOfRoot is [NewCov] for the product rootᵀ·root, which it does not round.
