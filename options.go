@@ -54,6 +54,9 @@ func PriorMean(m []float64) Option {
 
 // PriorShape sets the positive definite D×D matrix S in the prior covariance
 // σp²·S. The default is the identity. A [mat.DiagDense] is never made dense.
+//
+// A huge entry does not free its coefficient while σp² is learned: σp² falls to
+// suit it, and shrinks all the others. Use [Intercept] or [PriorCov] for that.
 func PriorShape(s mat.Symmetric) Option {
 	return Option{optPriorShape, func(c *config) error {
 		c.priorShape = s
@@ -104,11 +107,16 @@ func Weights(w []float64) Option {
 // Standardize makes the fit independent of the units of the columns, by setting
 // Sⱼⱼ to 1 over the weighted mean square of column j, taken about its mean
 // under [Intercept]. Coefficients are still those of the columns as given.
+//
+// It suits columns in different units, and powers. It does not suit features
+// that share a scale, such as those of [RBF]: one that the rows barely reach is
+// scaled up, and swamps any prediction that does reach it.
 func Standardize() Option { return Option{name: optStandardize} }
 
 // ARD, automatic relevance determination, learns a prior variance for each
 // coefficient, and prunes the features that do not earn their place: their
-// coefficients stay at the prior mean, with variance 0.
+// coefficients stay at the prior mean, with variance 0. It does badly on
+// features that overlap, such as wide [RBF] bumps.
 func ARD() Option { return Option{name: optARD} }
 
 // Force chooses the form instead of leaving it to the shape of the data. Both

@@ -23,6 +23,8 @@ type Summary struct {
 	NoiseVar, Penalty float64
 	// R2 is weighted, and about the mean only under [Intercept].
 	R2, LogEvidence float64
+	// Uncentred says that R2 is about 0, where a large mean of y alone brings it near 1.
+	Uncentred bool
 	// Warnings are reasons to read the rest with care.
 	Warnings []string
 }
@@ -51,6 +53,7 @@ func (p *Posterior) Summary(names ...string) (*Summary, error) {
 		NoiseVar:        p.NoiseVar(),
 		Penalty:         p.Penalty(),
 		LogEvidence:     p.LogEvidence(),
+		Uncentred:       !p.fit.Centered,
 		Warnings:        report.Warnings(p.fit.Solution, names),
 	}
 	if p.fit.Centered {
@@ -86,7 +89,11 @@ func (s *Summary) String() string {
 		fmt.Fprintf(&text, "Noise scale: %.4g, taken as known\n", math.Sqrt(s.NoiseVar))
 	}
 	fmt.Fprintf(&text, "Rows: %.10g,  effective parameters: %.2f of %d,  form: %v\n", s.N, s.EffectiveParams, len(s.Params), s.Form)
-	fmt.Fprintf(&text, "Penalty: %.4g,  R-squared: %.4f,  log evidence: %.2f\n", s.Penalty, s.R2, s.LogEvidence)
+	r2Note := ""
+	if s.Uncentred {
+		r2Note = " (uncentred)"
+	}
+	fmt.Fprintf(&text, "Penalty: %.4g,  R-squared: %.4f%s,  log evidence: %.2f\n", s.Penalty, s.R2, r2Note, s.LogEvidence)
 	for _, warning := range s.Warnings {
 		fmt.Fprintf(&text, "Warning: %s\n", report.Printable(warning))
 	}

@@ -1,10 +1,13 @@
 package blr_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/oracle"
@@ -59,6 +62,100 @@ func TestNamesCannotBreakTheTable(t *testing.T) {
 	for _, line := range lines[1:6] {
 		if len([]rune(strings.TrimSuffix(line, "  *"))) != len(lines[0]) {
 			t.Errorf("line %q is out of line with\n%q", line, lines[0])
+		}
+	}
+}
+
+// checkWarning wants one warning that holds the text, or none for "", from the
+// fit in either form and from its saved copy.
+func checkWarning(t *testing.T, want string, x mat.Matrix, y []float64, opts ...blr.Option) {
+	t.Helper()
+	for _, form := range testkit.BothForms {
+		post := testkit.Must(blr.Fit(x, y, append(opts, blr.Force(form))...))
+		var loaded blr.Posterior
+		if err := loaded.UnmarshalBinary(testkit.Must(post.MarshalBinary())); err != nil {
+			t.Fatal(err)
+		}
+		got, again := testkit.Must(post.Summary()).Warnings, testkit.Must(loaded.Summary()).Warnings
+		if len(got) != min(1, len(want)) || !strings.Contains(strings.Join(got, ""), want) || !slices.Equal(got, again) {
+			t.Errorf("%v: warnings %q, and once loaded %q; want only one with %q", form, got, again, want)
+		}
+	}
+}
+
+func TestSummarySaysWhenStandardizeIsWrong(t *testing.T) {
+	x, y := mat.NewDense(6, 1, []float64{1, 2, 3, 4, 5, 6}), []float64{1.1, 1.9, 3.2, 3.8, 5.1, 5.9}
+	bumps := testkit.Must(blr.Design(x, blr.RBF(mat.NewDense(7, 1, []float64{0, 2, 4, 6, 8, 10, 12}), 1)))
+	checkWarning(t, "wrong for a basis", bumps, y, blr.Intercept())
+	checkWarning(t, "scaled x6 up", bumps, y, blr.Intercept(), blr.Standardize())
+
+	x, y = testkit.RandomData(testkit.Seeded(53), 30, 2)
+	for _, units := range [][]float64{{1e-9, 1e-10}, {1e-4, 1e9}} {
+		var scaled mat.Dense
+		scaled.Mul(x, mat.NewDiagDense(2, units))
+		checkWarning(t, "", &scaled, y, blr.Intercept(), blr.Standardize())
+	}
+}
+
+func TestSummaryNamesAPriorVarianceThatSwamps(t *testing.T) {
+	x := testkit.NormalMatrix(testkit.Seeded(54), 40, 5)
+	y := testkit.Observe(testkit.Seeded(55), x, []float64{5, 5, 0.3, 0.3, 0.3}, 1)
+	diagonal := func(values ...float64) mat.Symmetric { return mat.NewDiagDense(5, values) }
+	checkWarning(t, "of x1 swamps", x, y, blr.PriorShape(diagonal(1, 1e12, 1, 1, 1)), blr.Penalty(1e11))
+	checkWarning(t, "of x0, x1 swamps", x, y, blr.PriorShape(diagonal(1e13, 1e12, 1, 1, 1)))
+	checkWarning(t, "", x, y, blr.PriorCov(diagonal(1e12, 1, 1, 1, 1)))
+	checkWarning(t, "", x, y, blr.PriorShape(diagonal(1, 1, 1, 1, 1e-12)))
+	checkWarning(t, "", x, y, blr.PriorShape(diagonal(1, 1e-2, 1e-4, 1e-6, 1e-8)))
+}
+
+func TestSummaryNamesConstantColumns(t *testing.T) {
+	x, y := testkit.RandomData(testkit.Seeded(56), 30, 9)
+	x.SetCol(1, slices.Repeat([]float64{0.1}, 30))
+	checkWarning(t, "constant in training: x1;", x, y, blr.Intercept(), blr.Standardize())
+	checkWarning(t, "ARD", x, y, blr.Intercept(), blr.ARD())
+	checkWarning(t, "", x, y) // it stands in for the intercept
+	for j := range 7 {
+		x.SetCol(j, make([]float64, 30))
+	}
+	checkWarning(t, "x0, x1, x2, x3, x4 and 2 more;", x, y)
+}
+
+func TestSummaryWarnsOfNoiseThatCollapsed(t *testing.T) {
+	centre := func(v []float64) []float64 {
+		floats.AddConst(-stat.Mean(v, nil), v)
+		for i := range v {
+			v[i] = float64(float32(v[i]))
+		}
+		return v
+	}
+	collapses := 0
+	for seed := range 10 {
+		x, y := testkit.RandomData(testkit.Seeded(seed), 20, 100)
+		for j := range 100 {
+			x.SetCol(j, centre(mat.Col(nil, j, x)))
+		}
+		want := ""
+		if testkit.Must(blr.Fit(x, centre(y))).NoiseVar() < 0.01 { // it is 1
+			want = "Intercept instead of centring"
+			collapses++
+		}
+		checkWarning(t, want, x, y)
+		checkWarning(t, "", x, y, blr.Intercept())
+		checkWarning(t, "", x, y, blr.NoisePrior(1, 1))
+	}
+	if collapses == 0 {
+		t.Error("no fit collapsed, so the warning went untested")
+	}
+	x := testkit.NormalMatrix(testkit.Seeded(57), 30, 3)
+	checkWarning(t, "", x, testkit.Observe(testkit.Seeded(58), x, []float64{1, 2, 3}, 1e-6))
+}
+
+func TestSummarySaysThatR2IsUncentred(t *testing.T) {
+	x, y := testkit.RandomData(testkit.Seeded(59), 30, 2)
+	for want, opts := range map[bool][]blr.Option{true: nil, false: {blr.Intercept()}} {
+		s := testkit.Must(testkit.Must(blr.Fit(x, y, opts...)).Summary())
+		if s.Uncentred != want || strings.Contains(s.String(), "uncentred") != want {
+			t.Errorf("got\n%v", s)
 		}
 	}
 }
