@@ -129,7 +129,11 @@ func packSymmetric(s mat.Symmetric) []float64 {
 		return diagonal
 	}
 	dense := mat.NewSymDense(s.SymmetricDim(), nil)
-	dense.CopySym(s)
+	for i := range s.SymmetricDim() { // CopySym would bypass the At of a type that embeds a matrix
+		for j := i; j < s.SymmetricDim(); j++ {
+			dense.SetSym(i, j, s.At(i, j))
+		}
+	}
 	return dense.RawSymmetric().Data
 }
 
