@@ -48,6 +48,8 @@ func RBF(centers mat.Matrix, width float64) Basis { return basis.NewRBF(centers,
 // by its own rounding or the period's, as a month in years does. Whole numbers
 // count as exact. A period that is not positive and finite, or fewer than one
 // harmonic, is [ErrOption].
+//
+// Rounding that has added up, as in t += 1.0/12, is not seen through: divide a count instead.
 func Fourier(period float64, harmonics int) Basis {
 	return basis.Fourier{Period: period, Harmonics: harmonics}
 }

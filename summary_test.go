@@ -159,3 +159,14 @@ func TestSummarySaysThatR2IsUncentred(t *testing.T) {
 		}
 	}
 }
+
+func TestSummaryWarnsOfWideBumpsBeyondTheRows(t *testing.T) {
+	x, y := mat.NewVecDense(6, []float64{1, 2, 3, 4, 5, 6}), []float64{1.1, 1.9, 3.2, 3.8, 5.1, 5.9}
+	for _, width := range []float64{1.25, 1.5} {
+		design := testkit.Must(blr.Design(x, blr.RBF(mat.NewVecDense(7, []float64{0, 2, 4, 6, 8, 10, 12}), width)))
+		summary := testkit.Must(testkit.Must(blr.Fit(design, y, blr.Intercept(), blr.Standardize())).Summary())
+		if !strings.Contains(summary.String(), "has scaled x6 up") {
+			t.Errorf("width %v: warnings %q", width, summary.Warnings)
+		}
+	}
+}

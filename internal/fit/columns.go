@@ -70,6 +70,13 @@ func (c *Columns) Varies(j int) bool {
 	return math.Sqrt(c.Squares[j]/c.Weight.Hi) > roundingSpread*math.Abs(c.mean.Hi[j])
 }
 
+// IsLopsided reports whether column j has the mean and spread of a few rows that
+// stand above zeros. It needs an intercept to tell.
+func (c *Columns) IsLopsided(j int) bool {
+	spread := math.Sqrt(c.Squares[j] / c.Weight.Hi)
+	return c.mean.Len() > 0 && c.mean.Hi[j] < spread && c.mean.Hi[j] > spread/math.Sqrt(c.N)
+}
+
 // Largest returns the index of the greatest value, or of a NaN.
 func Largest(values []float64) (index int) {
 	for i, v := range values {

@@ -89,12 +89,14 @@ func (s *Sums) hasFaded(j int, part float64) bool {
 	return p.N <= part*min(1, s.N) && p.Weight <= part*s.Weight.Hi
 }
 
-// IsFading reports whether some column is so far on its way to being constant
-// that the record is worth saving. Other sums stay in the oldest format.
+// IsFading reports whether some column may be on its way to being constant, so
+// that the record is worth saving: it has varied, and its latest value is one
+// that repeats. Other sums stay in the oldest format.
 func (s *Sums) IsFading() bool {
-	const fading = 1e-2
-	for j, p := range s.Plateaus {
-		if p.N > 0 && s.hasFaded(j, fading) {
+	for _, p := range s.Plateaus {
+		// A record that is lost after every row never sees a repeat, so a dummy's values count at once.
+		rows, isDummy := s.N-p.N, p.Value == 0 || p.Value == 1
+		if p.N > 0 && (rows > 1.25 || rows > 0.5 && isDummy) {
 			return true
 		}
 	}

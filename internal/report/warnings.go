@@ -40,6 +40,7 @@ type column struct {
 	name     string
 	spread   float64 // its root mean square, about the mean under an intercept
 	priorVar float64 // Sⱼⱼ
+	lopsided bool
 }
 
 // reach returns the spread of y that the prior expects from c, over σp.
@@ -51,7 +52,7 @@ func (r *review) sortColumns() {
 		switch priorVar := r.Prior.Variance(j); {
 		case priorVar == 0:
 		case c.Varies(j):
-			r.varying = append(r.varying, column{Printable(name), math.Sqrt(c.Squares[j]) / math.Sqrt(c.Weight.Hi), priorVar})
+			r.varying = append(r.varying, column{Printable(name), math.Sqrt(c.Squares[j]) / math.Sqrt(c.Weight.Hi), priorVar, c.IsLopsided(j)})
 		default:
 			r.constant = append(r.constant, Printable(name))
 		}
@@ -76,13 +77,17 @@ func (r *review) mixedUnits() string {
 
 // scaledUp looks for a standardised column that is tiny both beside the others
 // and beside 1, the height of a bump or a sine. Sums cannot tell the tail of a
-// bump from small units, so the gap is one that units seldom make.
+// bump from small units, so the gap is one that units seldom make, unless the
+// column and the next in size both have the shape of tails.
 func (r *review) scaledUp() string {
-	const enormous = 1e6
 	if r.Selected || len(r.varying) == 0 {
 		return ""
 	}
 	small, big := r.varying[0], r.varying[len(r.varying)-1]
+	enormous := 1e6
+	if next := r.varying[min(1, len(r.varying)-1)]; small.lopsided && next.lopsided && 10*next.spread < min(1, big.spread) {
+		enormous = 1e3
+	}
 	standardized := small.reach() > 0.5 && small.reach() < 2 // Online adds rows after S is set
 	if !standardized || enormous*small.spread > min(1, big.spread) {
 		return ""

@@ -433,20 +433,21 @@ func TestDecayedStreamsThatChangeRegime(t *testing.T) {
 	}
 }
 
-func TestADeadColumnStaysDeadWhenSaved(t *testing.T) {
-	rng, stats := testkit.Seeded(1), new(blr.Stats)
+func TestAColumnDiesThoughTheSumsAreReloadedAtEveryStep(t *testing.T) {
+	rng, kept, reloaded, smooth := testkit.Seeded(1), new(blr.Stats), new(blr.Stats), new(blr.Stats)
 	for step := range 400 {
-		dummy := float64(step % 2 * max(0, min(1, 20-step)))
-		testkit.OK(stats.Decay(0.9))
-		testkit.OK(stats.Add([]float64{rng.NormFloat64(), dummy}, rng.NormFloat64()))
-		saved, loaded := testkit.Must(stats.MarshalBinary()), new(blr.Stats)
-		if step < 50 && saved[4] != 1 {
-			t.Fatalf("step %d needs nothing new, yet has format %d", step, saved[4])
+		x, y := []float64{rng.NormFloat64(), float64(step % 2 * max(0, min(1, 20-step)))}, rng.NormFloat64()
+		for stats, row := range map[*blr.Stats][]float64{kept: x, reloaded: x, smooth: x[:1]} {
+			testkit.OK(stats.Decay(0.9))
+			testkit.OK(stats.Add(row, y))
 		}
-		testkit.OK(loaded.UnmarshalBinary(saved))
+		testkit.OK(reloaded.UnmarshalBinary(testkit.Must(reloaded.MarshalBinary())))
+		if version := testkit.Must(smooth.MarshalBinary())[4]; version != 1 {
+			t.Fatalf("step %d: sums with no column at rest have format %d", step, version)
+		}
 		if step > 3 {
-			want := testkit.Must(stats.Fit(blr.Intercept(), blr.Standardize())).PriorVars()
-			testkit.CheckClose(t, "prior variances", testkit.Must(loaded.Fit(blr.Intercept(), blr.Standardize())).PriorVars(), want, 0)
+			want := testkit.Must(kept.Fit(blr.Intercept(), blr.Standardize())).PriorVars()
+			testkit.CheckClose(t, "prior variances", testkit.Must(reloaded.Fit(blr.Intercept(), blr.Standardize())).PriorVars(), want, 0)
 		}
 	}
 }
