@@ -31,6 +31,8 @@ const (
 	optWeights
 	optStandardize
 	optARD
+	optFlat
+	optGroups
 	optForce
 	optWorkers
 	optProgress
@@ -40,14 +42,14 @@ const (
 
 	anyPriorVar   = optPriorVar | optPriorCov
 	anyPriorShape = optPriorShape | optPriorCov
-	anyPrior      = anyPriorVar | anyPriorShape | optPenalty | optPriorMean | optNoisePrior | optMaxEvidence | optStandardize | optARD
+	anyPrior      = anyPriorVar | anyPriorShape | optPenalty | optPriorMean | optNoisePrior | optMaxEvidence | optStandardize | optARD | optFlat | optGroups
 )
 
 // String names the first option in the set.
 func (s optionSet) String() string {
 	return [...]string{
 		"NoiseVar", "PriorVar", "Penalty", "PriorMean", "PriorShape", "PriorCov", "NoisePrior", "MaxEvidence",
-		"Intercept", "Weights", "Standardize", "ARD", "Force", "Workers", "Progress", "a flat prior",
+		"Intercept", "Weights", "Standardize", "ARD", "Flat", "Groups", "Force", "Workers", "Progress", "a flat prior",
 	}[bits.TrailingZeros(uint(s))]
 }
 
@@ -63,21 +65,23 @@ var clashes = []struct {
 	{optNoisePrior, optNoiseVar | anyPriorVar, "the noise variance is then not integrated out"},
 	{anyPriorShape, optStandardize | optARD, "both set the prior's shape"},
 	{optARD, anyPriorVar | optPenalty | optMaxEvidence, "ARD learns the prior's variances, and fixes λ at 1"},
+	{optGroups, anyPriorVar | optPenalty | optARD, "Groups learns the prior's variances, and fixes λ at 1"},
 }
 
 // config is a list of options that have been checked against each other.
 type config struct {
-	given      optionSet
-	noise      evidence.Noise
-	penalty    float64 // λ, unless it is learned
-	learned    bool
-	priorMean  []float64
-	priorShape mat.Symmetric
-	weights    []float64
-	form       Form
-	workers    int
-	progress   func(fraction float64) error
-	asIfLarge  bool
+	given        optionSet
+	noise        evidence.Noise
+	penalty      float64 // λ, unless it is learned
+	learned      bool
+	priorMean    []float64
+	priorShape   mat.Symmetric
+	flat, groups []int
+	weights      []float64
+	form         Form
+	workers      int
+	progress     func(fraction float64) error
+	asIfLarge    bool
 }
 
 func (c *config) has(options optionSet) bool { return c.given&options != 0 }
@@ -164,6 +168,8 @@ func (c *config) newSpec(team *parallel.Team, features int) (spec *fit.Spec, err
 	spec = &fit.Spec{Standardize: c.has(optStandardize), MaxEvidence: c.has(optMaxEvidence), AsIfLarge: c.asIfLarge}
 	spec.Centered, spec.Prior, spec.Penalty, spec.Noise = c.has(optIntercept), new(prior.Prior), c.penalty, c.noise
 	switch {
+	case c.has(optGroups):
+		spec.Learn = fit.Grouped
 	case c.learned:
 		spec.Learn = fit.Penalty
 	case c.has(optARD):
@@ -175,6 +181,12 @@ func (c *config) newSpec(team *parallel.Team, features int) (spec *fit.Spec, err
 		}
 		spec.Prior.Mean = linalg.Floats(slices.Clone(c.priorMean))
 	}
+	for _, j := range c.flat {
+		if j < 0 || j >= features {
+			return nil, check.Errorf(ErrOption, "Flat names column %d, but the columns are 0 to %d", j, features-1)
+		}
+	}
+	spec.Prior = spec.Prior.WithFlat(c.flat, features)
 	if c.has(anyPriorShape) {
 		if spec.Prior, err = fit.WithShape(team, spec.Prior, (c.given & anyPriorShape).String(), c.priorShape, features); err != nil {
 			return nil, err
@@ -183,7 +195,13 @@ func (c *config) newSpec(team *parallel.Team, features int) (spec *fit.Spec, err
 	if c.isFlat() {
 		spec.Prior = new(prior.Prior)
 	}
-	return spec, nil
+	if c.has(optGroups) {
+		if err := check.Len("Groups", len(c.groups), features); err != nil {
+			return nil, err
+		}
+		spec.Groups, err = fit.NewGroups(c.groups, spec.Prior)
+	}
+	return spec, err
 }
 
 func init() {

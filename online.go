@@ -30,10 +30,10 @@ type sharedTracker struct {
 }
 
 // NewOnline returns the prior over the given number of features. The options
-// must fix λ > 0. [Standardize], [ARD], [MaxEvidence], [Weights], [Progress] and
+// must fix λ > 0. [Standardize], [ARD], [Groups], [MaxEvidence], [Weights], [Progress] and
 // Force(Dual), which need the data first, are [ErrOption].
 func NewOnline(features int, opts ...Option) (*Online, error) {
-	c, err := newSumsConfig(opts, "NewOnline", optStandardize|optARD|optMaxEvidence|optProgress)
+	c, err := newSumsConfig(opts, "NewOnline", optStandardize|optARD|optGroups|optMaxEvidence|optProgress)
 	switch {
 	case err != nil:
 		return nil, err

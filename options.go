@@ -1,6 +1,8 @@
 package blr
 
 import (
+	"slices"
+
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
@@ -118,6 +120,32 @@ func Standardize() Option { return Option{name: optStandardize} }
 // coefficients stay at the prior mean, with variance 0. It does badly on
 // features that overlap, such as wide [RBF] bumps.
 func ARD() Option { return Option{name: optARD} }
+
+// Flat gives the coefficients of these columns a flat prior, as the intercept
+// has: they are not shrunk. Use it for an effect that you want to measure, beside
+// others that you only adjust for. Their entries in [Groups], [PriorMean] and a
+// diagonal [PriorShape] are ignored, and a dense shape must not couple them to
+// any other. Flat columns that depend on each other are [ErrSingular].
+func Flat(columns ...int) Option {
+	return Option{optFlat, func(c *config) error {
+		c.flat = slices.Compact(slices.Sorted(slices.Values(columns)))
+		return nil
+	}}
+}
+
+// Groups puts column j in group[j] ≥ 0, and learns a prior variance for each
+// group. A category's dummies in a group of their own are a random effect: its
+// levels pool. With [MaxEvidence] the variances are those of REML.
+//
+// The result is a learned S at λ = 1, which [Posterior.PriorVars] shows. A column
+// that is all zero in training keeps its group's prior variance, and so can stand
+// for a level that was never seen. A dense [PriorShape] must not couple two groups.
+func Groups(group []int) Option {
+	return Option{optGroups, func(c *config) error {
+		c.groups = group
+		return nil
+	}}
+}
 
 // Force chooses the form instead of leaving it to the shape of the data. Both
 // give the same answers, to rounding.

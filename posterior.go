@@ -116,7 +116,7 @@ func (p *Posterior) DoF() float64 {
 }
 
 // PriorVars returns the prior variance of each of the D coefficients: the
-// diagonal of σp²·S. It is +Inf under Penalty(0), and 0 where [ARD] pruned.
+// diagonal of σp²·S. It is +Inf for a flat prior, and 0 where [ARD] pruned.
 func (p *Posterior) PriorVars() []float64 {
 	if !p.isFitted() {
 		return nil
@@ -124,7 +124,7 @@ func (p *Posterior) PriorVars() []float64 {
 	vars := make([]float64, p.fit.Slope.Len())
 	for j := range vars {
 		vars[j] = math.Inf(1)
-		if p.fit.Penalty > 0 {
+		if p.fit.Penalty > 0 && !p.fit.Prior.IsFlat(j) {
 			vars[j] = p.fit.Prior.Variance(j) / p.fit.Penalty * p.NoiseVar()
 		}
 	}

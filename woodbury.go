@@ -12,6 +12,9 @@ package blr
 //	xᵀA⁻¹x = ‖Lᵀ(x − Zᵀa)‖²/λ + ‖a‖²      Root
 //
 // and since a minimises that sum, an error in a counts only by its square.
+//
+// Flat columns Z_f stay out of B. Their part of x − Zᵀa is measured by their own
+// precision, λZ_fᵀB⁻¹Z_f, as in generalised least squares.
 
 import (
 	"math"
@@ -51,10 +54,15 @@ type woodbury struct{ *fit.Dual }
 
 func (d woodbury) RootLen() int { return d.Z.Cols + d.Z.Rows }
 
-// whitenResidual overwrites r with Lᵀr/√λ.
-func (d woodbury) whitenResidual(r linalg.Vector) {
+// whitenResidual overwrites r with Lᵀr/√λ, and its flat part likewise.
+func (d woodbury) whitenResidual(w *parallel.Worker, r linalg.Vector) {
+	defer w.Release(w.Mark())
+	flat, white := linalg.ScratchVector(w, len(d.Prior.Flat), linalg.Extended), linalg.ScratchVector(w, len(d.Prior.Flat), linalg.Extended)
+	flat.Gather(r, d.Prior.Flat)
+	d.FlatFactor.LowerMulVec(white, flat)
 	d.Prior.Whiten(r)
 	r.Scale(dd.Of(d.Penalty).Sqrt().Inv())
+	r.Scatter(d.Prior.Flat, white)
 }
 
 func (d woodbury) Root(w *parallel.Worker, dst, x linalg.Vector) {
@@ -64,7 +72,7 @@ func (d woodbury) Root(w *parallel.Worker, dst, x linalg.Vector) {
 	d.Z.MulVec(a, x)
 	d.SolveB(w, a)
 	d.Z.AddRows(residual, -1, a)
-	d.whitenResidual(residual)
+	d.whitenResidual(w, residual)
 }
 
 func (d woodbury) Roots(linalg.Precision) (func(w *parallel.Worker, dst, x linalg.Matrix), int) {
@@ -84,7 +92,7 @@ func (d woodbury) rootsOfBlock(w *parallel.Worker, dst, x linalg.Matrix) {
 	linalg.Multiply(w, a, 1, linalg.Rows{Matrix: half}, linalg.Columns{Matrix: d.InvFactor}, linalg.Full)
 	linalg.Multiply(w, residuals, -1, linalg.Rows{Matrix: a}, linalg.Columns{Matrix: d.Z}, linalg.Full)
 	for i := range x.Rows {
-		d.whitenResidual(residuals.Row(i))
+		d.whitenResidual(w, residuals.Row(i))
 	}
 }
 
@@ -95,9 +103,13 @@ func (d woodbury) Variances(team *parallel.Team) (v []float64, unsure []int) {
 	n := d.Z.Rows
 	v = make([]float64, d.Z.Cols)
 	if !d.Prior.IsDense() {
+		factor, shape := d.ResidualFactor(team), linalg.LowerB
+		if d.Prior.Flat != nil {
+			shape = linalg.Full
+		}
 		team.Split(len(v), taskWidth, linalg.GramFlops(n, len(v), d.Precision()), func(w *parallel.Worker, from, to int) {
 			half := linalg.ScratchMatrix(w, to-from, n, d.Precision())
-			linalg.Multiply(w, half, 1, linalg.Columns{Matrix: d.Z.Block(0, n, from, to)}, linalg.Rows{Matrix: d.InvFactor}, linalg.LowerB)
+			linalg.Multiply(w, half, 1, linalg.Columns{Matrix: d.Z.Block(0, n, from, to)}, linalg.Rows{Matrix: factor}, shape)
 			for j := from; j < to; j++ {
 				v[j] = 1 - d.Prior.Variance(j)*half.Row(j-from).Dot(half.Row(j-from)).Hi
 			}
@@ -113,7 +125,7 @@ func (d woodbury) Variances(team *parallel.Team) (v []float64, unsure []int) {
 }
 
 // Draw takes φ₀ from the prior and e from the noise. Then φ₀ − SZᵀB⁻¹(Zφ₀ + e)
-// has exactly the posterior's covariance.
+// has exactly the posterior's covariance, if the flat part of φ₀ is from the posterior.
 func (d woodbury) Draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
 	p := dst.Precision()
 	seen, noise := linalg.ScratchVector(w, d.Z.Rows, p), linalg.ScratchVector(w, d.Z.Rows, linalg.Float64)
@@ -121,6 +133,10 @@ func (d woodbury) Draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
 	covariance.FillNormal(noise, rng)
 	dst.Scale(dd.Of(1 / math.Sqrt(d.Penalty)))
 	d.Prior.Color(dst)
+	normal, flat := linalg.ScratchVector(w, len(d.Prior.Flat), linalg.Float64), linalg.ScratchVector(w, len(d.Prior.Flat), linalg.Extended)
+	covariance.FillNormal(normal, rng)
+	d.FlatFactor.AddRows(flat, 1, normal)
+	dst.Scatter(d.Prior.Flat, flat)
 	d.Z.MulVec(seen, dst)
 	seen.Add(noise)
 	d.SolveB(w, seen)

@@ -29,6 +29,8 @@ type Problem struct {
 	Cross   linalg.Vector                  // Xᵀy
 	Square  dd.Float                       // yᵀy
 
+	Flat []int // independent columns that are always kept, with no prior
+
 	Noise     evidence.Noise
 	FreeRows  float64 // N − F
 	Precision linalg.Precision
@@ -56,13 +58,13 @@ var (
 // Learn returns the diagonal of S, with 0 for a pruned feature. ok is false if
 // the precision does not suffice.
 func Learn(team *parallel.Team, p *Problem) (variances []float64, ok bool) {
-	d := p.Squares.Len()
-	price, most := math.Log(float64(d)), int(min(float64(d), math.Ceil(p.FreeRows)))
+	d := p.Squares.Len() - len(p.Flat)
+	price, most := math.Log(float64(max(1, d))), int(min(float64(d), math.Ceil(p.FreeRows)))
 
 	// From nothing, the climb stalls when features matter only together. So a
 	// second one starts from a model that has too many.
 	sparse, full := climber{table: newTable(team, p)}, climber{table: newTable(team, p)}
-	if !sparse.climb(price, most) {
+	if !sparse.addFlat() || !full.addFlat() || !sparse.climb(price, most) {
 		return nil, false
 	}
 	tooMany := d
@@ -77,8 +79,8 @@ func Learn(team *parallel.Team, p *Problem) (variances []float64, ok bool) {
 	if full.objective(price) > sparse.objective(price)+1e-6 { // the same peak twice must not be a toss-up
 		best = &full
 	}
-	variances = make([]float64, d)
-	for _, f := range best.kept {
+	variances = make([]float64, p.Squares.Len())
+	for _, f := range best.kept[len(p.Flat):] {
 		variances[f.index] = 1 / f.invVariance
 	}
 	return variances, true
@@ -89,7 +91,21 @@ type climber struct {
 	evidence float64 // gained over the empty model
 }
 
-func (c *climber) objective(price float64) float64 { return c.evidence - price*float64(len(c.kept)) }
+func (c *climber) objective(price float64) float64 { return c.evidence - price*float64(c.chosen()) }
+
+// chosen returns the number of features kept, apart from the flat ones.
+func (c *climber) chosen() int { return len(c.kept) - len(c.Flat) }
+
+// addFlat keeps the flat columns, and reports whether the precision sufficed.
+func (c *climber) addFlat() bool {
+	for _, j := range c.Flat {
+		if c.diagonal.Hi[j] < leastColumn[c.Precision]*c.Squares.Hi[j] {
+			return false
+		}
+		c.add(j, 0)
+	}
+	return true
+}
 
 // step gives a feature a new prior precision, which is +Inf to prune it.
 type step struct {
@@ -115,7 +131,7 @@ func (c *climber) climb(price float64, most int) bool {
 
 // overfit adds features under a wide prior, whatever that does to the evidence.
 func (c *climber) overfit(most int, misfit float64) {
-	for len(c.kept) < most && c.misfit().Hi > misfit {
+	for c.chosen() < most && c.misfit().Hi > misfit {
 		f, _ := c.mostUseful()
 		if f.index < 0 || !c.take(f.moveTo(wideSignal*(f.s/c.Squares.Hi[f.index]))) {
 			return
@@ -145,7 +161,8 @@ func (c *climber) bestStep(price float64, most int) (best step, ok bool) {
 			best = s
 		}
 	}
-	for place, f := range c.kept {
+	for place := len(c.Flat); place < len(c.kept); place++ {
+		f := c.kept[place]
 		variance := f.row.At(f.index).Neg()
 		s := variance.Inv().Sub(dd.Of(f.invVariance))
 		mean := c.target.At(f.index).Div(variance)
@@ -156,7 +173,7 @@ func (c *climber) bestStep(price float64, most int) (best step, ok bool) {
 		}
 	}
 	newcomer, columnsHold := c.mostUseful()
-	if newcomer.index >= 0 && len(c.kept) < most {
+	if newcomer.index >= 0 && c.chosen() < most {
 		if t := newcomer.optimum(); t > 0 {
 			consider(newcomer.moveTo(t), price)
 		}

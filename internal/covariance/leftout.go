@@ -15,7 +15,7 @@ import (
 // is near 1. A slack that has too few digits is 0.
 func (r Reader) LeftOut(team *parallel.Team, data *moments.Data, spreads, residuals []float64) (slacks []float64) {
 	if dual, ok := r.Factor.(*fit.Dual); ok {
-		slacks, better := dual.LeftOut(data)
+		slacks, better := dual.LeftOut(team, data)
 		copy(residuals, better)
 		return slacks
 	}

@@ -21,10 +21,15 @@ type Spectrum struct {
 }
 
 // NewSpectrum takes over the memory of gram, whose rank is at most the one given.
-func NewSpectrum(team *parallel.Team, gram linalg.Matrix, rank float64) *Spectrum {
+// A trace other than 0 is that before flat columns were eliminated.
+func NewSpectrum(team *parallel.Team, gram linalg.Matrix, trace, rank float64) *Spectrum {
 	s := &Spectrum{precision: gram.Precision(), typical: 1}
 	for _, v := range gram.Diagonal() {
 		s.Trace += v
+	}
+	var taken float64 // its rounding is still there
+	if trace != 0 {
+		taken, s.Trace = trace-s.Trace, trace
 	}
 	if s.Trace > 0 && rank > 0 {
 		s.typical = s.Trace / rank
@@ -34,12 +39,12 @@ func NewSpectrum(team *parallel.Team, gram linalg.Matrix, rank float64) *Spectru
 		gram.Upper(i).Scale(dd.Of(1 / s.unit))
 	}
 	s.reduced = linalg.Tridiagonalize(team, gram)
-	s.norm = s.reduced.Norm()
+	s.norm = max(s.reduced.Norm(), taken/s.unit)
 	return s
 }
 
 // LeastPenalty returns the lower end of the search.
-func (s *Spectrum) LeastPenalty() float64 { return leastRatio * s.typical }
+func (s *Spectrum) LeastPenalty() float64 { return LeastRatio * s.typical }
 
 // powerOfFour returns a number near v by which, and by whose root, scaling is exact.
 func powerOfFour(v float64) float64 {
@@ -58,6 +63,11 @@ type Target struct {
 	Noise    Noise
 	FreeRows float64 // N − F
 	Bare     bool    // maximise the evidence without the prior on g
+}
+
+// IsPerfect reports whether there is nothing to fit, and so no noise at any λ.
+func (t *Target) IsPerfect() bool {
+	return t.Noise.IsIntegrated() && t.Noise.B == 0 && t.Square.Hi <= 0
 }
 
 // curve is the objective of one target, as a function of log g. Its vector is
@@ -79,9 +89,6 @@ func newCurve(s *Spectrum, t Target) *curve {
 		c.Vector.Scale(dd.Of(1 / math.Sqrt(s.unit)))
 	}
 	s.reduced.Rotate(c.Vector)
-	if least, _ := c.misfit(leastRatio); !math.IsNaN(least.Hi) {
-		c.lowestMisfit = least
-	}
 	return c
 }
 
@@ -111,10 +118,14 @@ func (c *curve) misfit(g float64) (misfit, growth dd.Float) {
 // value returns the objective, up to a constant.
 func (c *curve) value(g float64) float64 {
 	misfit, _ := c.misfit(g)
+	return c.objective(g, c.Noise.At(g*c.typical), misfit, c.shifted.LogDet(c.shift(g)))
+}
+
+func (c *curve) objective(g float64, noise Noise, misfit dd.Float, logDet float64) float64 {
 	if c.Noise.Var > 0 {
 		misfit = misfit.Sub(c.lowestMisfit) // a constant here, which could swamp the rest
 	}
-	value := c.Noise.At(g*c.typical).LogLikelihood(c.FreeRows, misfit.Hi) - c.shifted.LogDet(c.shift(g))/2
+	value := noise.LogLikelihood(c.FreeRows, misfit.Hi) - logDet/2
 	if !c.Bare {
 		value += math.Log(g)/2 - math.Log1p(g)
 	}

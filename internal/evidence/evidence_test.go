@@ -47,7 +47,7 @@ func TestSearchFindsTheOraclesPenaltyInBothForms(t *testing.T) {
 					if dual {
 						gram, vector = testkit.Product(x, x.T()), y
 					}
-					peak := evidence.NewSpectrum(team, testkit.ToLinalg(gram, p), d).Search(evidence.Target{
+					peak := evidence.NewSpectrum(team, testkit.ToLinalg(gram, p), 0, d).Search(evidence.Target{
 						Vector: linalg.Floats(vector).Clone(p), Square: dd.Of(floats.Dot(y, y)), Dual: dual,
 						Noise: noise, FreeRows: n, Bare: o.MaxEvidence,
 					}, 1e-8)
@@ -73,7 +73,7 @@ func TestSearchFindsTheOraclesPenaltyInBothForms(t *testing.T) {
 func TestWithoutASignalThePenaltyIsAtItsUpperBound(t *testing.T) {
 	gram := testkit.ToLinalg(mat.NewDiagDense(2, []float64{3, 5}), linalg.Extended)
 	target := evidence.Target{Vector: linalg.NewVector(2, linalg.Extended), Square: dd.Of(10), FreeRows: 10, Bare: true}
-	if peak := evidence.NewSpectrum(parallel.NewTeam(1, nil), gram, 2).Search(target, 1e-8); peak.Bound != 1 {
+	if peak := evidence.NewSpectrum(parallel.NewTeam(1, nil), gram, 0, 2).Search(target, 1e-8); peak.Bound != 1 {
 		t.Errorf("the peak is %+v, want the bound +1", peak)
 	}
 }

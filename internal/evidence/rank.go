@@ -12,12 +12,22 @@ const (
 // included. It is 0 if any such combination leaves a residual, since the rows
 // then do show the noise. The spectrum must be in double-double.
 func (s *Spectrum) RedundantRows(t Target) float64 {
-	rank := float64(s.reduced.CountAbove(nullEigenvalue * s.typical / s.unit))
+	return s.redundantRows(t, nullEigenvalue, nullResidual)
+}
+
+// SeemsRedundant reports whether RedundantRows may find any, as far as float64 can see.
+func (s *Spectrum) SeemsRedundant(t Target) bool {
+	const unseen = 1e-11
+	return s.redundantRows(t, unseen, unseen) > 0
+}
+
+func (s *Spectrum) redundantRows(t Target, eigenvalue, residual float64) float64 {
+	rank := float64(s.reduced.CountAbove(eigenvalue * s.typical / s.unit))
 	if rank == 0 || rank >= t.FreeRows || !(t.Square.Hi > 0) {
 		return 0
 	}
-	misfit, priorMisfit := newCurve(s, t).misfit(nullEigenvalue)
-	if !(misfit.Sub(priorMisfit).Hi <= nullResidual*t.Square.Hi) {
+	misfit, priorMisfit := newCurve(s, t).misfit(eigenvalue)
+	if !(misfit.Sub(priorMisfit).Hi <= residual*t.Square.Hi) {
 		return 0
 	}
 	return t.FreeRows - rank

@@ -4,18 +4,19 @@ import (
 	"math"
 
 	"github.com/blr/blr/internal/dd"
-	"github.com/blr/blr/internal/linalg"
 )
 
 // The range of g = λ/ē.
 const (
-	leastRatio    = 1e-24
-	greatestRatio = 1e12
+	LeastRatio    = 1e-24
+	GreatestRatio = 1e12
 )
 
 // gridSteps cuts that range into factors of about 2. The objective is built
 // from terms like log(g + e), none of which turns within less than that.
 const gridSteps = 120
+
+var gridFactor = math.Pow(GreatestRatio/LeastRatio, 1.0/gridSteps)
 
 // RangeTolerance is how nearly right the objective must be over the whole
 // range, so that no higher peak is hidden.
@@ -23,25 +24,28 @@ const RangeTolerance = 1e-5
 
 // Peak is the result of a search.
 type Peak struct {
-	Penalty float64
-	Bound   int // −1 or +1 at an end of the range
-	Misfit  float64
-	Holds   bool // the spectrum was precise enough to find it to the tolerance
+	Penalty, Ratio float64 // λ and g
+	Bound          int     // −1 or +1 at an end of the range
+	Misfit         float64
+	IsGlobal       bool // no higher peak can lie where the spectrum has too few digits
+	Holds          bool // the spectrum was precise enough to find it to the tolerance, too
 
-	g, curvature float64
+	curvature float64 // of twice the objective, in log g
 }
 
 // Search returns the global maximum over λ of the evidence, plus the log of a
 // half-Cauchy prior on √g unless the target is bare.
 func (s *Spectrum) Search(t Target, tolerance float64) Peak {
-	if t.Noise.IsIntegrated() && t.Noise.B == 0 && t.Square.Hi <= 0 { // a perfect fit at every λ
-		return Peak{Penalty: s.LeastPenalty(), Bound: -1, Holds: true}
+	if t.IsPerfect() {
+		return Peak{Penalty: s.LeastPenalty(), Ratio: LeastRatio, Bound: -1, IsGlobal: true, Holds: true}
 	}
 	c := newCurve(s, t)
-	if s.precision == linalg.Float64 && !c.holds(leastRatio, RangeTolerance) {
-		return Peak{}
+	firstStep := c.firstSureStep()
+	least := LeastRatio * math.Pow(gridFactor, float64(firstStep))
+	if misfit, _ := c.misfit(least); !math.IsNaN(misfit.Hi) {
+		c.lowestMisfit = misfit
 	}
-	best, bound, bestValue := leastRatio, -1, math.Inf(-1)
+	best, bound, bestValue := least, -1, math.Inf(-1)
 	consider := func(g float64, at int) {
 		if value := c.value(g); value > bestValue {
 			best, bound, bestValue = g, at, value
@@ -50,14 +54,13 @@ func (s *Spectrum) Search(t Target, tolerance float64) Peak {
 
 	// A peak lies wherever the slope turns from rising to falling, or at an end
 	// that it falls from. On a plateau its sign is mere rounding, and means neither.
-	step := math.Pow(greatestRatio/leastRatio, 1.0/gridSteps)
 	var rising point
-	for i, g, first := 0, leastRatio, true; i <= gridSteps; i, g = i+1, g*step {
+	for i, g, first := firstStep, least, true; i <= gridSteps; i, g = i+1, g*gridFactor {
 		switch slope, rounding := c.slope(g); {
 		case slope > rounding:
 			rising, first = point{g, slope}, false
 		case slope < -rounding && first:
-			consider(leastRatio, -1)
+			consider(least, -1)
 			first = false
 		case slope < -rounding && rising.g > 0:
 			consider(c.turn(rising, point{g, slope}), 0)
@@ -65,10 +68,11 @@ func (s *Spectrum) Search(t Target, tolerance float64) Peak {
 		}
 	}
 	if rising.g > 0 {
-		consider(greatestRatio, +1)
+		consider(GreatestRatio, +1)
 	}
 
-	peak := Peak{Penalty: best * s.typical, Bound: bound, g: best}
+	peak := Peak{Penalty: best * s.typical, Ratio: best, Bound: bound}
+	peak.IsGlobal = firstStep == 0 || bound >= 0 && bestValue > c.ceilingBelow(least)
 	if bound == 0 { // the flatter the peak, the further an error moves it
 		const nudge = 1e-3
 		slope, _ := c.slope(best * (1 + nudge))
@@ -76,8 +80,16 @@ func (s *Spectrum) Search(t Target, tolerance float64) Peak {
 		tolerance *= min(1, math.Abs(peak.curvature))
 	}
 	misfit, _ := c.misfit(best)
-	peak.Misfit, peak.Holds = misfit.Hi, c.holds(best, tolerance)
+	peak.Misfit, peak.Holds = misfit.Hi, peak.IsGlobal && c.holds(best, tolerance)
 	return peak
+}
+
+// Spread returns the standard deviation of log λ about an inner peak, or else 0.
+func (p Peak) Spread() float64 {
+	if !(p.curvature < 0) {
+		return 0
+	}
+	return math.Sqrt(-2 / p.curvature)
 }
 
 // Polish returns λ after a Newton step from an inner peak, given better values
@@ -85,7 +97,7 @@ func (s *Spectrum) Search(t Target, tolerance float64) Peak {
 // and the prior's share of that.
 func (p Peak) Polish(t Target, params, misfit, priorMisfit float64) float64 {
 	const furthest = 1e-2
-	slope := t.slopeOf(p.g, p.Penalty, dd.Of(params), dd.Of(misfit), dd.Of(priorMisfit))
+	slope := t.slopeOf(p.Ratio, p.Penalty, dd.Of(params), dd.Of(misfit), dd.Of(priorMisfit))
 	if step := -slope / p.curvature; math.Abs(slope) > t.leastSlope() && math.Abs(step) < furthest {
 		return p.Penalty * (1 + step)
 	}

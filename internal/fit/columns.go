@@ -30,10 +30,10 @@ func columnsOfSums(sums *moments.Sums, centered bool) Columns {
 }
 
 // ForgetDecayed takes out of sums what has decayed away, where spec would scale
-// it up again: Standardize and ARD do so to each column, and a learned λ to all
+// it up again: Standardize, ARD and Groups do so to each column, and a learned λ to all
 // of them together. Under any other prior it fades by itself.
 func ForgetDecayed(sums *moments.Sums, spec *Spec) {
-	scalesEach := spec.Standardize && !spec.IsFlat() || spec.Learn == Relevance
+	scalesEach := spec.Standardize && !spec.IsFlat() || spec.Learn == Relevance || spec.Learn == Grouped
 	if scalesEach || spec.Learn == Penalty && sums.IsSpent(spec.Centered) {
 		sums.ForgetColumns(spec.Centered)
 	}

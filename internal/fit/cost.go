@@ -48,12 +48,25 @@ func (r rung) targetFlops(data *Data) float64 {
 	return flopsPerEntry * order(data, r.form) * float64(data.Features) * r.precision.Cost()
 }
 
+// stepCost returns the cost of a step of the search for the groups, in factorisations.
+func (r rung) stepCost(spec *Spec) float64 {
+	if r.form == DualForm {
+		return 1 + 2*float64(len(spec.Groups.Labels))
+	}
+	return 1
+}
+
 // flops returns the whole cost of r.
 func (r rung) flops(data *Data, spec *Spec) float64 {
 	shared, each := gramFlops(data, r.form), r.targetFlops(data)
 	if spec.Learn == Penalty { // and each target then has a factor of its own
 		shared += reductionFlops(data, r.form) - math.Pow(order(data, r.form), 3)
 		each += math.Pow(order(data, r.form), 3) * r.precision.Cost()
+	}
+	if spec.Learn == Grouped {
+		const steps = 15
+		shared += reductionFlops(data, r.form)
+		each += steps * math.Pow(order(data, r.form), 3) * r.precision.Cost() * r.stepCost(spec)
 	}
 	return shared*r.precision.Cost() + float64(data.Targets)*each
 }

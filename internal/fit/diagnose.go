@@ -10,6 +10,8 @@ import (
 
 var errPriorOverflow = check.Errorf(check.ErrNotFinite, "the squares of x under the prior overflow; scale x or the prior down")
 
+var errVarianceRange = check.Errorf(check.ErrNotFinite, "the learned variances are out of range; rescale x, y or the prior")
+
 var errSumsTooRough = imprecisef("the sums have too few digits left to learn the prior; use Fit, which can reread the rows")
 
 // ErrCloseFit reports a misfit that is lost in the rounding of the sums.
@@ -23,15 +25,7 @@ func ErrDependent(j int, m normaleq.Model, sums *moments.Sums, onlySums bool) er
 	if !(m.Penalty/m.Prior.Variance(j) <= moments.Largest) {
 		return check.Errorf(check.ErrNotFinite, "the prior's precision for column %d overflows; widen the prior", j)
 	}
-	cause, advice := "is a combination of earlier columns", "drop it, or give the coefficients a prior"
-	switch {
-	case m.Centered && sums.Squares(j, true) <= sums.Squares(j, false)/normaleq.RankLimit:
-		cause = "is constant but for rounding, as the intercept is"
-	case sums.Squares(j, m.Centered) == 0:
-		cause = "is all zeros"
-	case m.Centered:
-		cause += " and the intercept"
-	}
+	cause, advice := dependence(sums, j, m.Centered, "earlier columns"), "drop it, or give the coefficients a prior"
 	if m.Penalty > 0 {
 		cause, advice = cause+", or too nearly so for a prior this wide", "drop it, or raise the penalty"
 	}
@@ -45,9 +39,34 @@ func ErrDependent(j int, m normaleq.Model, sums *moments.Sums, onlySums bool) er
 	return imprecise{err}
 }
 
+// errFlat explains why flat column j, which is column k of sums, is not determined.
+func errFlat(j int, sums *moments.Sums, k int, centered bool) error {
+	if sums.Underflows(k, centered) {
+		return check.Underflow(j, -1)
+	}
+	err := check.Errorf(check.ErrSingular, "column %d %s; drop it, or take it out of Flat", j, dependence(sums, k, centered, "earlier flat columns"))
+	if sums.Squares(k, centered) == 0 {
+		return err
+	}
+	return imprecise{err}
+}
+
+// dependence says in what way column j depends on the others.
+func dependence(sums *moments.Sums, j int, centered bool, others string) string {
+	switch {
+	case centered && sums.Squares(j, true) <= sums.Squares(j, false)/normaleq.RankLimit:
+		return "is constant but for rounding, as the intercept is"
+	case sums.Squares(j, centered) == 0:
+		return "is all zeros"
+	case centered:
+		others += " and the intercept"
+	}
+	return "is a combination of " + others
+}
+
 // checkDetermined refuses more parameters with a flat prior than there are rows.
 func checkDetermined(data *Data, spec *Spec) error {
-	if free := spec.FreeRows(data); spec.IsFlat() && free < 0 {
+	if free := spec.FreeRows(data); (spec.IsFlat() || spec.Prior.Flat != nil) && free < 0 {
 		return data.Blame(check.Errorf(check.ErrSingular, "%v rows cannot determine %v parameters; add rows, or give the coefficients a prior", data.N, data.N-free))
 	}
 	return nil

@@ -28,6 +28,7 @@ type dualSystem struct {
 
 	z, y         linalg.Matrix // a column of y for each target
 	xMean, yMean linalg.Vector
+	flat         dualFlat
 	base         linalg.Vector // Z·m, if the prior has a mean
 
 	// The latest results, which targets with the same prior share.
@@ -41,6 +42,8 @@ type dualFactor struct {
 	normaleq.Model
 	invFactor linalg.Matrix
 	err, loss float64
+
+	flatRows, flatFactor linalg.Matrix // see dualFlat.whitened
 }
 
 func newDualSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg.Precision, below system) (system, error) {
@@ -67,14 +70,16 @@ func newDualSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg
 	case !yOK:
 		return nil, data.Blame(check.Overflow(data.Features, data.Features))
 	}
-	return s, nil
+	var err error
+	s.flat, err = newDualFlat(team, data.Rows, s.transform, spec.Prior.Flat, s.centered)
+	return s, err
 }
 
 // roomForRows returns memory for Z. A fit that climbs uses the last rung's again,
 // unless another target's posterior may hold it.
 func (s *dualSystem) roomForRows(below system) linalg.Matrix {
 	last, ok := below.(*dualSystem)
-	if !ok || s.data.Targets > 1 {
+	if !ok || s.data.Targets > 1 || last.precision == s.precision {
 		return linalg.NewMatrix(s.transform.Len(), s.data.Features, s.precision)
 	}
 	z := last.z
@@ -128,11 +133,15 @@ func (s *dualSystem) underflows(target int) bool {
 
 func (s *dualSystem) whitenedGram(shape *prior.Prior, p linalg.Precision) linalg.Matrix {
 	gram := s.gramUnder(shape)
+	if shape.Flat == nil {
+		return gram.Clone(p)
+	}
+	gram = s.flat.complement.OfSymmetric(gram.Clone(s.precision))
 	return gram.Clone(p)
 }
 
 func (s *dualSystem) target(target int, _ *prior.Prior) evidence.Target {
-	y := s.residual(target)
+	y := s.flat.complement.OfVector(s.residual(target))
 	return evidence.Target{Vector: y, Square: y.Dot(y), Dual: true}
 }
 
@@ -184,6 +193,9 @@ func (s *dualSystem) factorize(m normaleq.Model, tolerance float64) (*dualFactor
 		loss, _ := linalg.Sensitivity(f.invFactor, sizes, 0)
 		eps, reach := 2*s.precision.Epsilon(), longest*heaviest/m.Penalty
 		f.err, f.loss = eps*loss+eps*math.Sqrt(reach)+eps*loss*eps*reach, max(loss, reach)
+		if m.Prior.Flat != nil {
+			s.factorizeFlat(f, loss*reach)
+		}
 	}
 	if !(f.err <= tolerance) {
 		return nil, imprecisef("λ = %g is too small beside the rows of x to keep 8 digits, column %d being the largest; "+
@@ -192,10 +204,26 @@ func (s *dualSystem) factorize(m normaleq.Model, tolerance float64) (*dualFactor
 	return f, nil
 }
 
-func (s *dualSystem) holds(target int, m Model, tolerance float64) bool {
-	if s.precision == linalg.Extended {
-		return true
+// factorizeFlat adds the flat columns to f. Their part of x − Zᵀa is not at a
+// minimum, so the error of a counts in full, as does their own rounding.
+func (s *dualSystem) factorizeFlat(f *dualFactor, lossOfA float64) {
+	var ok bool
+	if f.flatRows, f.flatFactor, ok = s.flat.whitened(s.team, f.invFactor, f.Penalty); !ok {
+		f.err = math.Inf(1)
+		return
 	}
+	squares := make([]float64, s.flat.rows.Rows)
+	for k := range squares {
+		squares[k] = s.flat.rows.Row(k).Dot(s.flat.rows.Row(k)).Hi
+	}
+	loss, _ := linalg.Sensitivity(f.flatFactor, squares, 0)
+	f.loss = max(f.loss, loss, lossOfA)
+	f.err += 2*s.precision.Epsilon()*math.Sqrt(loss+lossOfA) + linalg.Extended.Epsilon()*loss
+}
+
+func (s *dualSystem) isExact() bool { return s.precision == linalg.Extended }
+
+func (s *dualSystem) holds(target int, m Model, tolerance float64) bool {
 	_, err := s.solve(target, m, tolerance)
 	return err == nil
 }
@@ -207,16 +235,22 @@ func (s *dualSystem) solve(target int, m Model, tolerance float64) (*Solution, e
 			return nil, err
 		}
 	}
-	form := &Dual{m.Model, s.rowsOf(target), s.factor.invFactor}
+	form := &Dual{m.Model, s.rowsOf(target), s.factor.invFactor, s.factor.flatFactor}
 	sol := &Solution{
 		Model: m, Count: form.Count, Factor: form, Center: s.xMean, Total: form.Y.Dot(form.Y).Hi,
-		LogDet: -linalg.LogDet(form.InvFactor) - float64(s.z.Rows)*studentt.Log(m.Penalty),
+		LogDet: -linalg.LogDet(form.InvFactor) - linalg.LogDet(form.FlatFactor) - float64(s.z.Rows)*studentt.Log(m.Penalty),
 		Error:  s.factor.err, Precision: predictionPrecision(s.precision, s.factor.loss),
 	}
 
 	w := parallel.Borrow()
 	defer w.Return()
-	alpha := s.residual(target).Clone(s.precision)
+	y := s.residual(target)
+	var flatSlope linalg.Vector
+	var flatFit float64 // the squares of y, if rounding in the flat columns is to act on them
+	if m.Prior.Flat != nil {
+		flatFit, flatSlope = y.Dot(y).Hi, s.flat.regress(s.factor, y)
+	}
+	alpha := y.Clone(s.precision)
 	sol.Slope = linalg.NewVector(s.data.Features, s.precision)
 	sol.Misfit = m.Penalty * form.SolveB(w, alpha)
 	s.z.AddRowsOn(s.team, sol.Slope, 1, alpha)
@@ -231,8 +265,14 @@ func (s *dualSystem) solve(target int, m Model, tolerance float64) (*Solution, e
 	if s.factor.err*math.Sqrt(excess) > tolerance {
 		return nil, imprecisef("NoiseVar is too small beside the residuals for the dual form to keep 8 digits; raise it, or leave it to be learned")
 	}
-	if m.Prior.Mean.Len() > 0 {
+	if s.precision == linalg.Float64 && s.precision.Epsilon()*math.Sqrt(flatFit/m.Noise.Variance(freeRows, sol.Misfit)) > tolerance {
+		return nil, ErrCloseFit
+	}
+	if m.Prior.Mean.Len() > 0 || m.Prior.Flat != nil {
 		sol.Slope = sol.Slope.Clone(linalg.Extended)
+		sol.Slope.Scatter(m.Prior.Flat, flatSlope)
+	}
+	if m.Prior.Mean.Len() > 0 {
 		sol.Slope.Add(m.Prior.Mean)
 	}
 	if m.Centered {

@@ -78,6 +78,9 @@ type Dual struct {
 	normaleq.Model
 	DualRows
 	InvFactor linalg.Matrix // W, lower triangular, with WᵀW = B⁻¹
+	// FlatFactor is the same for λZ_fᵀB⁻¹Z_f, the precision of the flat columns Z_f.
+	// B leaves those out.
+	FlatFactor linalg.Matrix
 }
 
 // DualRows is the training data, as rows of weight 1.
@@ -101,9 +104,28 @@ func (d *Dual) SolveB(w *parallel.Worker, v linalg.Vector) float64 {
 	return half.Dot(half).Hi
 }
 
-// EffectiveParams is N − λ·trace(B⁻¹).
+// ResidualFactor returns a square matrix R with RᵀR = P, where λPy is the
+// residuals. P is B⁻¹, less what the flat columns take.
+func (d *Dual) ResidualFactor(team *parallel.Team) linalg.Matrix {
+	if d.Prior.Flat == nil {
+		return d.InvFactor
+	}
+	n, count, p := d.Z.Rows, len(d.Prior.Flat), d.Precision()
+	white, basis, along := linalg.NewMatrix(count, n, p), linalg.NewMatrix(count, n, p), linalg.NewMatrix(count, n, p)
+	for k, j := range d.Prior.Flat {
+		d.InvFactor.LowerMulVec(white.Row(k), d.Z.Column(j))
+		white.AddRows(basis.Row(k), 1, d.FlatFactor.Row(k))
+		d.InvFactor.AddRows(along.Row(k), 1, basis.Row(k))
+	}
+	along.Data.Scale(dd.Of(d.Penalty))
+	r := d.InvFactor.Clone(p)
+	linalg.MultiplyOn(team, r, -1, linalg.Columns{Matrix: basis}, linalg.Columns{Matrix: along}, linalg.Full)
+	return r
+}
+
+// EffectiveParams is N − λ·trace(P).
 func (d *Dual) EffectiveParams() float64 {
-	norm := math.Sqrt(d.Penalty) * d.InvFactor.Data.Norm()
+	norm := math.Sqrt(d.Penalty) * d.ResidualFactor(parallel.NewTeam(1, nil)).Data.Norm()
 	return max(0, float64(d.InvFactor.Rows)-norm*norm)
 }
 
@@ -121,21 +143,35 @@ func (d *Dual) CopySums(team *parallel.Team) *moments.Sums {
 }
 
 // LeftOut returns 1 − leverage and the residual for each row of the training
-// data. It reads both from λHᵀB⁻¹H, where Z = HX: that is the weights times I
+// data. It reads both from λHᵀPH, where Z = HX: that is the weights times I
 // less the hat matrix. Subtraction would fail, since leverages here are near 1.
-func (d *Dual) LeftOut(data *moments.Data) (slack, residuals []float64) {
+func (d *Dual) LeftOut(team *parallel.Team, data *moments.Data) (slack, residuals []float64) {
 	transform := helmert.New(data, d.Centered)
-	slack, residuals = make([]float64, data.X.Rows), make([]float64, data.X.Rows)
-	for k := range d.InvFactor.Rows {
-		transform.Transposed(d.InvFactor.Row(k), func(i int, v float64) { slack[i] += d.Penalty * v * v / data.WeightOf(i) })
+	slacksOf := func(factor linalg.Matrix) []float64 {
+		slack := make([]float64, data.X.Rows)
+		for k := range factor.Rows {
+			transform.Transposed(factor.Row(k), func(i int, v float64) { slack[i] += d.Penalty * v * v / data.WeightOf(i) })
+		}
+		return slack
 	}
-	w := parallel.Borrow()
-	defer w.Return()
+	factor := d.ResidualFactor(team)
+	slack, residuals = slacksOf(factor), make([]float64, data.X.Rows)
+	if d.Prior.Flat != nil { // which take all the slack of a row that alone decides one
+		const leastLeft = 1e-8
+		for i, before := range slacksOf(d.InvFactor) {
+			if slack[i] < leastLeft*before {
+				slack[i] = 0
+			}
+		}
+	}
 	alpha := d.Y.Clone(linalg.Extended)
 	for i := 0; i < alpha.Len() && d.Prior.Mean.Len() > 0; i++ {
 		alpha.Set(i, alpha.At(i).Sub(d.Prior.Mean.DotExtended(d.Z.Row(i))))
 	}
-	d.SolveB(w, alpha)
+	half := linalg.NewVector(alpha.Len(), linalg.Extended)
+	factor.MulVec(half, alpha)
+	alpha.Clear()
+	factor.AddRows(alpha, 1, half)
 	transform.Transposed(alpha, func(i int, v float64) { residuals[i] = d.Penalty * v / data.WeightOf(i) })
 	return slack, residuals
 }

@@ -2,8 +2,8 @@
 // specification, and returns plain solutions; it knows no public type.
 //
 // Neither the data nor the specification is ever changed, so a refit is another
-// call: with [Data.Reweighted] for other weights, and [Spec.At] for the prior
-// of an earlier answer.
+// call: with [Data.Reweighted] for other weights, [Spec.At] for the prior of an
+// earlier answer, and [Spec.From] to learn it again from there.
 package fit
 
 import (
@@ -25,10 +25,9 @@ func Solve(team *parallel.Team, data *Data, spec *Spec) (solutions []*Solution, 
 	var sys system
 	for _, rung := range ladder(data, spec) {
 		team.ExpectShare(rung.share(), rung.flops(data, spec))
-		if sys, err = rung.accumulate(team, data, spec, sys); err != nil {
-			return nil, err
+		if sys, err = rung.accumulate(team, data, spec, sys); err == nil {
+			err = rung.solveTargets(sys, newLearner(team, data, spec, sys, rung.precision), solutions)
 		}
-		err = rung.solveTargets(sys, newLearner(team, data, spec, sys, rung.precision), solutions)
 		if !isImprecise(err) || team.Err() != nil {
 			break
 		}
@@ -43,13 +42,13 @@ func (r rung) solveTargets(sys system, l *learner, solutions []*Solution) error 
 		if done != nil {
 			continue
 		}
-		model, rough, err := l.learn(target)
-		if rough != nil {
-			model = polish(sys, target, model, rough)
+		model, peak, err := l.learn(target)
+		if peak.isRough() {
+			model = polish(sys, target, model, peak)
 		}
 		if err == nil {
 			solutions[target], err = sys.solve(target, model, Tolerance(r.precision, model))
-			if r.last && l.spec.Learn == Penalty && isImprecise(err) {
+			if r.last && l.spec.LearnsPenalties() && isImprecise(err) {
 				solutions[target], err = solveRaised(sys, l, target, model, err)
 			}
 		}
@@ -66,9 +65,9 @@ func (r rung) solveTargets(sys system, l *learner, solutions []*Solution) error 
 // polish improves a λ from near the bottom of its range, where even
 // double-double leaves a spectrum few digits. A Cholesky factor does not mind
 // the units, and a refined solve has the misfit.
-func polish(sys system, target int, m Model, rough *roughPeak) Model {
+func polish(sys system, target int, m Model, rough *foundPeak) Model {
 	if sol, err := sys.solve(target, m, refuseError); err == nil {
-		m.Penalty = rough.Polish(rough.target, sol.Factor.EffectiveParams(), sol.Misfit, sol.PriorMisfit)
+		m.Penalty = rough.Polish(rough.target, sol.Factor.EffectiveParams()-float64(len(m.Prior.Flat)), sol.Misfit, sol.PriorMisfit)
 		m.Noise = rough.target.Noise.At(m.Penalty)
 	}
 	return m
@@ -77,9 +76,8 @@ func polish(sys system, target int, m Model, rough *roughPeak) Model {
 // solveRaised moves the lower bound of the search up to a λ that can be solved.
 // Data without noise on dependent columns asks for a smaller one.
 func solveRaised(sys system, l *learner, target int, m Model, failure error) (*Solution, error) {
-	m.Bound = -1
 	for range maxRaises {
-		m = l.at(m, m.Penalty*raiseFactor)
+		m = l.raised(m)
 		if sol, err := sys.solve(target, m, Tolerance(l.precision, m)); !isImprecise(err) || l.team.Err() != nil {
 			return sol, err
 		}

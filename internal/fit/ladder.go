@@ -38,7 +38,7 @@ func (r rung) accumulate(team *parallel.Team, data *Data, spec *Spec, below syst
 	if r.form == DualForm {
 		return newDualSystem(team, data, spec, r.precision, below)
 	}
-	return newPrimalSystem(team, data, spec.Centered, r.precision)
+	return newPrimalSystem(team, data, spec, r.precision)
 }
 
 // imprecise is an ErrSingular that more precision may cure. No other error

@@ -4,6 +4,7 @@ import (
 	"github.com/blr/blr/internal/ard"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/evidence"
+	"github.com/blr/blr/internal/groups"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/moments"
 	"github.com/blr/blr/internal/parallel"
@@ -15,12 +16,18 @@ type products interface {
 	columns() Columns
 	// underflows reports whether the squares of a target do.
 	underflows(target int) bool
+	// isExact reports whether the products are as precise as they can be.
+	isExact() bool
 	// holds reports whether the products have the digits for the given model.
 	holds(target int, m Model, tolerance float64) bool
 
 	// To learn λ: LᵀXᵀXL or XSXᵀ, for the caller to keep, and a target to match.
+	// The flat columns of shape are eliminated from both, but not from the squares.
+	whitenedSquares(shape *prior.Prior) []float64
 	whitenedGram(shape *prior.Prior, p linalg.Precision) linalg.Matrix
 	target(target int, shape *prior.Prior) evidence.Target
+	// To learn the penalties of count groups, with column j in of[j], or in none if that is −1.
+	grouped(shape *prior.Prior, of []int, count int) (func(target int) groups.Form, error)
 	// To learn S: the inner products of the columns and a target.
 	ardProblem(target int, base *prior.Prior) *ard.Problem
 }
@@ -34,23 +41,17 @@ type learner struct {
 	products  products
 	precision linalg.Precision
 
-	shape    *prior.Prior          // the given prior, standardised if that was asked
-	spectra  [2]*evidence.Spectrum // by precision
-	standard *evidence.Spectrum    // in double-double, under standardShape
+	shape   *prior.Prior // the given prior, standardised if that was asked
+	penalty *penaltySearch
+	groups  *groupSearch
 }
 
 func newLearner(team *parallel.Team, data *Data, spec *Spec, p products, precision linalg.Precision) *learner {
 	return &learner{team: team, data: data, spec: spec, products: p, precision: precision}
 }
 
-// roughPeak is a peak of the evidence that the spectrum had too few digits to place.
-type roughPeak struct {
-	evidence.Peak
-	target evidence.Target
-}
-
 // learn returns the model of a target, with λ and S settled.
-func (l *learner) learn(target int) (m Model, rough *roughPeak, err error) {
+func (l *learner) learn(target int) (m Model, peak *foundPeak, err error) {
 	if l.spec.Noise.Var < moments.Tiny && l.products.underflows(target) {
 		return m, nil, check.Underflow(l.data.Features, l.data.Features)
 	}
@@ -63,7 +64,20 @@ func (l *learner) learn(target int) (m Model, rough *roughPeak, err error) {
 	m.Prior = l.shape
 	switch l.spec.Learn {
 	case Penalty:
-		return l.learnPenalty(target, m)
+		if len(m.Prior.Flat) == l.data.Features && m.Noise.PriorVar == 0 { // λ bears on nothing
+			return l.at(m, 1), nil, nil
+		}
+		if l.penalty == nil {
+			l.penalty = l.newPenaltySearch()
+		}
+		return l.penalty.find(target, m)
+	case Grouped:
+		if l.groups == nil {
+			if l.groups, err = l.newGroupSearch(); err != nil {
+				return m, nil, err
+			}
+		}
+		m, err = l.groups.find(target, m)
 	case Relevance:
 		m.Selected = true
 		m.Prior, err = l.learnRelevance(target)
@@ -75,6 +89,15 @@ func (l *learner) learn(target int) (m Model, rough *roughPeak, err error) {
 func (l *learner) at(m Model, penalty float64) Model {
 	m.Penalty, m.Noise = penalty, l.spec.Noise.At(penalty)
 	return m
+}
+
+// raised returns m with the lower bound of its search moved up a step.
+func (l *learner) raised(m Model) Model {
+	if m.Groups != nil {
+		return l.groups.raised(m)
+	}
+	m.Bound = -1
+	return l.at(m, m.Penalty*raiseFactor)
 }
 
 // startingShape returns the given prior, with the S of Standardize where the
@@ -112,6 +135,7 @@ func (l *learner) standardShape() (*prior.Prior, error) {
 func (l *learner) learnRelevance(target int) (*prior.Prior, error) {
 	problem := l.products.ardProblem(target, l.spec.Prior)
 	problem.Noise, problem.FreeRows, problem.Precision = l.spec.Noise, l.spec.FreeRows(l.data), l.precision
+	problem.Flat = l.shape.Flat
 	c := l.products.columns()
 	for j := range c.Squares {
 		if !c.Varies(j) {

@@ -1,93 +1,152 @@
 package fit
 
 import (
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/prior"
 )
 
-// learnPenalty searches a spectrum in float64 first, whatever the precision of
-// the sums. That fails if columns differ greatly in size, though their sums are
-// fine; only if those are not does the whole fit climb.
-func (l *learner) learnPenalty(target int, m Model) (_ Model, rough *roughPeak, err error) {
-	t := l.products.target(target, m.Prior)
-	t.Noise, t.FreeRows, t.Bare = l.spec.Noise, l.spec.FreeRows(l.data), l.spec.MaxEvidence
-	tolerance := penaltyError[l.precision]
-	spectrum, err := l.spectrum(linalg.Float64)
+// penaltySearch is what the targets share of a search for λ under one shape.
+type penaltySearch struct {
+	*learner
+	shape       *prior.Prior
+	trace, rank float64 // whose ratio is ē; a trace of 0 stands for the Gram matrix's own
+
+	spectra  [2]*evidence.Spectrum // by precision
+	standard *evidence.Spectrum    // in double-double, under standardShape
+}
+
+func (l *learner) newPenaltySearch() *penaltySearch {
+	s := &penaltySearch{learner: l, shape: l.shape, rank: min(l.spec.FreeRows(l.data), float64(l.data.Features-len(l.shape.Flat)))}
+	if l.shape.Flat != nil {
+		s.trace = floats.Sum(l.products.whitenedSquares(l.shape))
+	}
+	return s
+}
+
+// foundPeak is a peak of the evidence, and what it was found for.
+type foundPeak struct {
+	evidence.Peak
+	target evidence.Target
+}
+
+// isRough reports whether the spectrum had too few digits to place the peak.
+func (p *foundPeak) isRough() bool { return p != nil && !p.Holds && p.Bound == 0 }
+
+func (s *penaltySearch) target(target int) evidence.Target {
+	t := s.products.target(target, s.shape)
+	t.Noise, t.FreeRows, t.Bare = s.spec.Noise, s.spec.FreeRows(s.data), s.spec.MaxEvidence
+	return t
+}
+
+// find searches a spectrum in float64 first, whatever the precision of the sums.
+// That fails if columns differ greatly in size, though their sums are fine; only
+// if those are not does the whole fit climb.
+func (s *penaltySearch) find(target int, m Model) (Model, *foundPeak, error) {
+	t, tolerance := s.target(target), penaltyError[s.precision]
+	m.Prior = s.shape
+	holds := func(penalty, tolerance float64) bool {
+		return s.products.isExact() || s.products.holds(target, s.at(m, penalty), tolerance)
+	}
+	spectrum, err := s.spectrum(linalg.Float64)
 	if err != nil {
 		return m, nil, err
 	}
-	peak := spectrum.Search(t, tolerance)
+	peak, checked := spectrum.Search(t, tolerance), s.shape.Flat == nil // the spectrum cannot see what flat columns took
 	if !peak.Holds {
-		if !l.products.holds(target, l.at(m, spectrum.LeastPenalty()), evidence.RangeTolerance) {
+		if !holds(spectrum.LeastPenalty(), evidence.RangeTolerance) && (s.precision == linalg.Float64 || !peak.IsGlobal) {
 			return m, nil, errSumsTooRough
 		}
-		if spectrum, err = l.spectrum(linalg.Extended); err != nil {
+		if spectrum, err = s.spectrum(linalg.Extended); err != nil {
 			return m, nil, err
 		}
-		if m.Redundant = l.redundantRows(target, t, spectrum); m.Redundant > 0 {
+		if m.Redundant = s.redundantRows(target, t, spectrum); m.Redundant > 0 {
 			t.FreeRows -= m.Redundant
 			spectrum = spectrum.OfRank(t.FreeRows)
 		}
-		peak = spectrum.Search(t, tolerance)
-		if !l.products.holds(target, l.at(m, peak.Penalty), ClimbError) {
-			return m, nil, errSumsTooRough
-		}
+		peak, checked = spectrum.Search(t, tolerance), false
+	}
+	if !checked && !holds(peak.Penalty, ClimbError) {
+		return m, nil, errSumsTooRough
 	}
 
-	m = l.at(m, peak.Penalty)
+	m = s.at(m, peak.Penalty)
 	m.Bound, m.Exact = peak.Bound, peak.Bound < 0 && peak.Misfit <= exactMisfit*max(0, t.Square.Hi)
 	if !check.IsFinite(m.Penalty) || !check.IsFinite(m.Noise.Var) || m.Noise.Var == 0 && !t.Noise.IsIntegrated() {
-		return m, nil, check.Errorf(check.ErrNotFinite, "the learned variances are out of range; rescale x, y or the prior")
+		return m, nil, errVarianceRange
 	}
-	if !peak.Holds && peak.Bound == 0 {
-		rough = &roughPeak{peak, t}
+	return m, &foundPeak{peak, t}, nil
+}
+
+// glance returns the best g that float64 can see, as a start for another search,
+// and the number of redundant rows.
+func (s *penaltySearch) glance(target int) (ratio, redundant float64, err error) {
+	t := s.target(target)
+	spectrum, err := s.spectrum(linalg.Float64)
+	if err != nil {
+		return 0, 0, err
 	}
-	return m, rough, nil
+	ratio = spectrum.Search(t, evidence.RangeTolerance).Ratio
+	if !s.mayHaveRedundantRows() || !spectrum.SeemsRedundant(t) {
+		return ratio, 0, nil
+	}
+	if !s.products.isExact() {
+		return 0, 0, errSumsTooRough
+	}
+	if spectrum, err = s.spectrum(linalg.Extended); err != nil {
+		return 0, 0, err
+	}
+	return ratio, s.redundantRows(target, t, spectrum), nil
+}
+
+func (s *penaltySearch) mayHaveRedundantRows() bool {
+	return s.data.N < float64(s.data.Features) && s.spec.Noise.Var == 0
 }
 
 // redundantRows counts the rows of wide data that are exact combinations of
 // others, y included. The evidence would take each for proof that there is no
 // noise; more likely the caller repeated them, or centred the data.
-func (l *learner) redundantRows(target int, t evidence.Target, s *evidence.Spectrum) float64 {
-	if l.data.N >= float64(l.data.Features) || t.Noise.Var > 0 {
+func (s *penaltySearch) redundantRows(target int, t evidence.Target, spectrum *evidence.Spectrum) float64 {
+	if !s.mayHaveRedundantRows() {
 		return 0
 	}
-	count := s.RedundantRows(t)
-	if count == 0 || l.spec.Standardize {
+	count := spectrum.RedundantRows(t)
+	if count == 0 || s.spec.Standardize {
 		return count
 	}
 	// A vast column makes rows look alike too, so the count is taken without units.
-	shape, err := l.standardShape()
+	shape, err := s.standardShape()
 	if err != nil {
 		return 0
 	}
-	if l.standard == nil {
-		l.standard = evidence.NewSpectrum(l.team, l.products.whitenedGram(shape, linalg.Extended), t.FreeRows)
+	if s.standard == nil {
+		s.standard = evidence.NewSpectrum(s.team, s.products.whitenedGram(shape, linalg.Extended), 0, t.FreeRows)
 	}
-	standard := l.products.target(target, shape)
+	standard := s.products.target(target, shape)
 	standard.FreeRows = t.FreeRows
-	return l.standard.RedundantRows(standard)
+	return s.standard.RedundantRows(standard)
 }
 
 // spectrum reduces the whitened Gram matrix, once for all the targets.
-func (l *learner) spectrum(precision linalg.Precision) (*evidence.Spectrum, error) {
-	if l.spectra[precision] == nil {
-		if precision > l.precision { // which was not foreseen
-			l.team.ExpectShare(firstShare/2, reductionFlops(l.data, l.spec.Forms[0])*precision.Cost())
+func (s *penaltySearch) spectrum(precision linalg.Precision) (*evidence.Spectrum, error) {
+	if s.spectra[precision] == nil {
+		if precision > s.precision { // which was not foreseen
+			s.team.ExpectShare(firstShare/2, reductionFlops(s.data, s.spec.Forms[0])*precision.Cost())
 		}
-		gram := l.products.whitenedGram(l.shape, precision)
-		l.spectra[precision] = evidence.NewSpectrum(l.team, gram, min(l.spec.FreeRows(l.data), float64(l.data.Features)))
+		s.spectra[precision] = evidence.NewSpectrum(s.team, s.products.whitenedGram(s.shape, precision), s.trace, s.rank)
 	}
-	s := l.spectra[precision]
-	if !(s.Trace <= moments.Largest) {
+	spectrum := s.spectra[precision]
+	if !(spectrum.Trace <= moments.Largest) {
 		return nil, errPriorOverflow
 	}
-	if s.Trace < moments.Smallest {
-		if c := l.products.columns(); c.underflow >= 0 || s.Trace > 0 {
-			return nil, check.Underflow(max(0, c.underflow), l.data.Features)
+	if spectrum.Trace < moments.Smallest {
+		if c := s.products.columns(); c.underflow >= 0 || spectrum.Trace > 0 {
+			return nil, check.Underflow(max(0, c.underflow), s.data.Features)
 		}
 	}
-	return s, l.team.Err()
+	return spectrum, s.team.Err()
 }

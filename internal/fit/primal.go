@@ -17,15 +17,16 @@ type primalSystem struct {
 	data      *Data
 	centered  bool
 	precision linalg.Precision
-	all       []*moments.Sums  // for each target
+	all       []*moments.Sums // for each target
+	flat      primalFlat
 	factor    *normaleq.Factor // the latest, which targets with the same prior share
 }
 
-func newPrimalSystem(team *parallel.Team, data *Data, centered bool, precision linalg.Precision) (system, error) {
+func newPrimalSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg.Precision) (system, error) {
 	if err := check.Size("the primal form's matrix", data.Features, data.Features); err != nil {
 		return nil, err
 	}
-	s := &primalSystem{team: team, data: data, centered: centered, precision: precision, all: []*moments.Sums{data.Sums}}
+	s := &primalSystem{team: team, data: data, centered: spec.Centered, precision: precision, all: []*moments.Sums{data.Sums}}
 	if data.Rows != nil {
 		s.all = nil
 		// In groups, because products among the targets are wasted.
@@ -43,7 +44,9 @@ func newPrimalSystem(team *parallel.Team, data *Data, centered bool, precision l
 			return nil, err
 		}
 	}
-	return s, nil
+	var err error
+	s.flat, err = newPrimalFlat(team, s.all[0], spec.Prior.Flat, s.centered)
+	return s, err
 }
 
 func (s *primalSystem) columns() Columns { return columnsOfSums(s.all[0], s.centered) }
@@ -58,8 +61,14 @@ func (s *primalSystem) whitenedGram(shape *prior.Prior, p linalg.Precision) lina
 	if shape.IsDense() {
 		working = max(p, s.precision)
 	}
+	if shape.Flat != nil {
+		working = linalg.Extended
+	}
 	gram := linalg.NewMatrix(s.data.Features, s.data.Features, working)
 	s.all[0].Gram(s.team, gram, s.centered)
+	if shape.Flat != nil {
+		s.flat.fromGram(s.team, gram)
+	}
 	shape.WhitenGram(s.team, gram)
 	if working != p {
 		return gram.Clone(p)
@@ -72,6 +81,9 @@ func (s *primalSystem) target(target int, shape *prior.Prior) evidence.Target {
 	defer w.Return()
 	cross := linalg.NewVector(s.data.Features, linalg.Extended)
 	square := s.all[target].Cross(w, cross, s.centered, shape.Mean)
+	if shape.Flat != nil {
+		square = s.flat.fromTarget(cross, square)
+	}
 	shape.Whiten(cross)
 	return evidence.Target{Vector: cross, Square: square}
 }
@@ -87,15 +99,11 @@ func (s *primalSystem) ardProblem(target int, base *prior.Prior) *ard.Problem {
 	return &ard.Problem{GramRow: row, Squares: squares, Cross: t.Vector, Square: t.Square}
 }
 
-// isExact reports whether the sums are as precise as they can be.
 func (s *primalSystem) isExact() bool {
 	return s.precision == linalg.Extended && s.all[0].IsExact()
 }
 
 func (s *primalSystem) holds(target int, m Model, tolerance float64) bool {
-	if s.isExact() {
-		return true
-	}
 	sol, err := s.solveFromSums(target, m, tolerance)
 	return err == nil && sol.MisfitHolds(tolerance)
 }

@@ -23,7 +23,9 @@ func WithShape(team *parallel.Team, base *prior.Prior, name string, s mat.Symmet
 	if _, ok := s.(*mat.DiagDense); ok {
 		diagonal := make([]float64, features)
 		for j := range diagonal {
-			diagonal[j] = s.At(j, j)
+			if diagonal[j] = 1; !base.IsFlat(j) {
+				diagonal[j] = s.At(j, j)
+			}
 			if !check.IsFinite(diagonal[j]) {
 				return nil, check.InOption(check.Errorf(check.ErrNotFinite, "%s[%d][%[2]d] is %v", name, j, diagonal[j]))
 			}
@@ -44,6 +46,12 @@ func WithShape(team *parallel.Team, base *prior.Prior, name string, s mat.Symmet
 			v := s.At(i, j)
 			if !check.IsFinite(v) {
 				return nil, check.InOption(check.Errorf(check.ErrNotFinite, "%s[%d][%d] is %v", name, i, j, v))
+			}
+			switch {
+			case i == j && base.IsFlat(i):
+				v = 1
+			case v != 0 && (base.IsFlat(i) || base.IsFlat(j)):
+				return nil, check.Errorf(check.ErrOption, "%s couples columns %d and %d, though one of them is in Flat", name, i, j)
 			}
 			dense.Data.Hi[i*features+j] = v
 		}

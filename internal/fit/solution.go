@@ -25,7 +25,7 @@ type Solution struct {
 
 // FreeRows returns N − F, less the redundant rows.
 func (s *Solution) FreeRows() float64 {
-	return s.N - s.Redundant - flatParams(s.Centered, s.Penalty == 0, s.Slope.Len())
+	return s.N - s.Redundant - s.flatParams(s.Penalty == 0, s.Slope.Len())
 }
 
 // NoiseVar returns σn², or the s² that stands for it.

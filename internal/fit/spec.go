@@ -22,6 +22,7 @@ const (
 	Nothing   Learning = iota
 	Penalty            // λ, by the evidence
 	Relevance          // a diagonal S at λ = 1, by automatic relevance determination
+	Grouped            // a penalty for each of Groups, which S takes in at λ = 1
 )
 
 // Spec is the model to fit, as far as it is known beforehand.
@@ -43,21 +44,33 @@ func (s Spec) At(m Model) Spec {
 	return s
 }
 
+// From returns s with its search for the groups' penalties starting at an earlier answer.
+func (s Spec) From(m Model) Spec {
+	if m.Redundant == 0 { // which only a fresh search counts
+		s.Groups = m.Groups
+	}
+	return s
+}
+
+// LearnsPenalties reports whether λ, or one for each group, is searched for.
+func (s *Spec) LearnsPenalties() bool { return s.Learn == Penalty || s.Learn == Grouped }
+
 // IsFlat reports whether every coefficient has a flat prior.
-func (s *Spec) IsFlat() bool { return s.Learn != Penalty && s.Penalty == 0 }
+func (s *Spec) IsFlat() bool { return s.Learn == Nothing && s.Penalty == 0 }
 
 // FreeRows returns N − F, the rows that the parameters with a flat prior leave over.
 func (s *Spec) FreeRows(data *Data) float64 {
-	return data.N - s.Redundant - flatParams(s.Centered, s.IsFlat(), data.Features)
+	return data.N - s.Redundant - s.flatParams(s.IsFlat(), data.Features)
 }
 
 // flatParams returns F.
-func flatParams(intercept, flatSlopes bool, features int) (count float64) {
-	if intercept {
-		count++
-	}
+func (m *Model) flatParams(flatSlopes bool, features int) float64 {
+	count := float64(len(m.Prior.Flat))
 	if flatSlopes {
-		count += float64(features)
+		count = float64(features)
+	}
+	if m.Centered {
+		count++
 	}
 	return count
 }
@@ -66,6 +79,8 @@ func flatParams(intercept, flatSlopes bool, features int) (count float64) {
 type Model struct {
 	normaleq.Model
 	Noise evidence.Noise
+
+	Groups *Groups // or nil
 
 	// Redundant counts the rows that say nothing of the noise, being exact
 	// combinations of others.

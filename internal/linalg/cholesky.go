@@ -64,6 +64,13 @@ func Invert(team *parallel.Team, w, r Matrix) {
 	}
 }
 
+// InverseOf sets all of dst to wᵀw, for a lower triangular w.
+func InverseOf(team *parallel.Team, dst, w Matrix) {
+	dst.Data.Clear()
+	MultiplyOn(team, dst, 1, Columns{w}, Columns{w}, lowerGram)
+	dst.Mirror()
+}
+
 // setIdentity sets columns from up to to of m to those of the identity.
 func setIdentity(m Matrix, from, to int) {
 	for i := range m.Rows {

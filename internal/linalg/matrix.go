@@ -98,11 +98,27 @@ func (m *Matrix) Diagonal() []float64 {
 
 // Mirror copies the upper triangle into the lower.
 func (m *Matrix) Mirror() {
-	for i := range m.Rows {
-		for j := range i {
-			m.Set(i, j, m.At(j, i))
+	const strip = 32 // rows, whose cache lines serve several columns
+	for _, part := range [][]float64{m.Data.Hi, m.Data.Lo} {
+		for from := 0; from < m.Rows && part != nil; from += strip {
+			for i := from + 1; i < m.Rows; i++ {
+				for j := from; j < min(i, from+strip); j++ {
+					part[i*m.Stride+j] = part[j*m.Stride+i]
+				}
+			}
 		}
 	}
+}
+
+// Transposed returns a copy of the transpose.
+func (m *Matrix) Transposed() Matrix {
+	t := NewMatrix(m.Cols, m.Rows, m.Precision())
+	for i := range m.Rows {
+		for j := range m.Cols {
+			t.Set(j, i, m.At(i, j))
+		}
+	}
+	return t
 }
 
 // MulVec sets dst to m·x.

@@ -137,6 +137,19 @@ type Rows struct {
 	Scale []float64
 }
 
+// Select returns a copy of the given columns.
+func (r Rows) Select(columns []int) Rows {
+	chosen := Rows{Matrix: NewMatrix(r.Rows, len(columns), r.Precision())}
+	for i := range r.Rows {
+		chosen.Row(i).Gather(r.Row(i), columns)
+	}
+	if r.Scale != nil {
+		chosen.Scale = make([]float64, len(columns))
+		Floats(chosen.Scale).Gather(Floats(r.Scale), columns)
+	}
+	return chosen
+}
+
 // Dims implements [Operand].
 func (r Rows) Dims() (count, length int) { return r.Rows, r.Cols }
 

@@ -25,6 +25,8 @@ const (
 	Symmetric
 	// LowerB means that vector j of b is zero after its entry j.
 	LowerB
+	// lowerGram is Symmetric for vectors that are zero before their own entry.
+	lowerGram
 )
 
 // block is the part of a product that one pair of packed blocks yields.
@@ -59,6 +61,9 @@ func MultiplyOn(team *parallel.Team, c Matrix, sign float64, a, b Operand, shape
 
 // multiply adds this block of the product to c, which may be padded to whole panels.
 func (part block) multiply(w *parallel.Worker, c Matrix, sign float64, a, b Operand, shape Shape) {
+	if shape == lowerGram {
+		shape, part.k0 = Symmetric, part.j0
+	}
 	switch {
 	case shape == Symmetric && part.j0 < part.i0:
 		return

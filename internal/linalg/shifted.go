@@ -80,3 +80,12 @@ func (s *Shifted) LogDet(lambda float64) (sum float64) {
 	}
 	return sum
 }
+
+// Solution sets dst to M⁻¹b, in float64.
+func (s *Shifted) Solution(dst []float64) {
+	var x float64
+	for k := len(dst) - 1; k >= 0; k-- {
+		x = s.scaled.Hi[k] - s.multipliers.Hi[k]*x
+		dst[k] = x
+	}
+}

@@ -116,8 +116,7 @@ func (s *sweep) rows(product Vector, from, to int) {
 // Rotate overwrites b with Qᵀb.
 func (t *Tridiagonal) Rotate(b Vector) {
 	for k := range b.Len() - 1 {
-		u, rest := t.reflectors.Segment(k, k+1, b.Len()), b.Slice(k+1, b.Len())
-		rest.AddScaled(u.Dot(rest).Neg(), u)
+		reflectBy(t.reflectors.Segment(k, k+1, b.Len()), b.Slice(k+1, b.Len()))
 	}
 }
 

@@ -93,6 +93,20 @@ func (v Vector) Copy(x Vector) {
 	}
 }
 
+// Gather sets v to the given entries of x.
+func (v Vector) Gather(x Vector, entries []int) {
+	for k, j := range entries {
+		v.Set(k, x.At(j))
+	}
+}
+
+// Scatter sets the given entries of v to x.
+func (v Vector) Scatter(entries []int, x Vector) {
+	for k, j := range entries {
+		v.Set(j, x.At(k))
+	}
+}
+
 // Clear sets v to zero.
 func (v Vector) Clear() {
 	clear(v.Hi)

@@ -64,6 +64,15 @@ func (v View) Columns(from, to int) View {
 	return v
 }
 
+// Select returns a view of a copy of the given columns.
+func (v *View) Select(columns []int) View {
+	w := parallel.Borrow()
+	defer w.Return()
+	chosen := NewMatrix(v.Rows, len(columns), Float64)
+	v.EachRow(w, 0, v.Rows, func(i int, row []float64) { chosen.Row(i).Gather(Floats(row), columns) })
+	return View{Rows: v.Rows, Cols: len(columns), data: chosen.Data.Hi, stride: len(columns)}
+}
+
 // Block returns rows i0 up to i1 and columns j0 up to j1, for reading. It is
 // the matrix's own memory where possible, and otherwise the worker's.
 func (v *View) Block(w *parallel.Worker, i0, i1, j0, j1 int) Matrix {

@@ -131,6 +131,28 @@ func (s *Sums) gramRows(dst linalg.Matrix, centered bool, from, to int) {
 	}
 }
 
+// GramRow sets dst to row j of XᵀWX.
+func (s *Sums) GramRow(dst linalg.Vector, j int, centered bool) {
+	for i := range dst.Len() {
+		dst.Set(i, s.XX.At(min(i, j), max(i, j)))
+	}
+	if !centered {
+		dst.AddScaled(s.Weight.Mul(s.XMean.At(j)), s.XMean)
+	}
+}
+
+// Select returns the sums of the given columns, in rising order, with a y of 0.
+func (s *Sums) Select(columns []int) *Sums {
+	chosen := New(len(columns))
+	chosen.Count = s.Count
+	chosen.XMean.Gather(s.XMean, columns)
+	for k, j := range columns {
+		chosen.XX.Upper(k).Gather(s.XX.Row(j), columns[k:])
+		chosen.Rounding[k], chosen.HasTiny[k] = s.Rounding[j], s.HasTiny[j]
+	}
+	return chosen
+}
+
 // Cross sets dst to XᵀWr and returns rᵀWr, for r = y − X·base. base may be empty.
 func (s *Sums) Cross(w *parallel.Worker, dst linalg.Vector, centered bool, base linalg.Vector) dd.Float {
 	defer w.Release(w.Mark())

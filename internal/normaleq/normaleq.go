@@ -74,9 +74,11 @@ func (f *Factor) Factorize(team *parallel.Team, s *moments.Sums, tolerance float
 	}
 	f.Error, bad = linalg.Sensitivity(inverse, f.errs, tolerance)
 	f.Loss, _ = linalg.Sensitivity(inverse, f.diagonal, 0)
-	if f.Penalty == 0 {
+	if f.Penalty == 0 || f.Prior.Flat != nil {
 		for j := range f.diagonal {
-			f.diagonal[j] = s.Squares(j, false)
+			if f.diagonal[j] = 0; f.Penalty == 0 || f.Prior.IsFlat(j) {
+				f.diagonal[j] = s.Squares(j, false)
+			}
 		}
 		if _, dependent := linalg.Sensitivity(inverse, f.diagonal, RankLimit); dependent >= 0 && (bad < 0 || dependent < bad) {
 			return dependent

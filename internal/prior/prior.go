@@ -19,6 +19,9 @@ type Prior struct {
 
 	// Of a dense S: the upper triangular Lᵀ, and the symmetric S⁻¹.
 	Root, Inverse linalg.Matrix
+
+	Flat   []int // the columns that have no prior, in rising order
+	isFlat []bool
 }
 
 // WithDiagonal returns p with a diagonal S, and keeps diagonal.
@@ -27,7 +30,7 @@ func (p Prior) WithDiagonal(diagonal []float64) *Prior {
 	for j, v := range diagonal {
 		roots[j] = math.Sqrt(v)
 	}
-	return &Prior{Mean: p.Mean, Diagonal: diagonal, roots: roots}
+	return Prior{Mean: p.Mean, Diagonal: diagonal, roots: roots}.WithFlat(p.Flat, len(diagonal))
 }
 
 // WithDense returns p with the symmetric s as its shape. If s is not positive
@@ -49,7 +52,7 @@ func (p Prior) WithDense(team *parallel.Team, s linalg.Matrix) (*Prior, int) {
 			root.Segment(i, 0, i).Clear()
 		}
 		inverse := linalg.Gram(team, linalg.Columns{Matrix: w}, precision, precision)
-		return &Prior{Mean: p.Mean, Diagonal: diagonal, Root: root.Clone(linalg.Extended), Inverse: inverse.Clone(linalg.Extended)}, -1
+		return Prior{Mean: p.Mean, Diagonal: diagonal, Root: root.Clone(linalg.Extended), Inverse: inverse.Clone(linalg.Extended)}.WithFlat(p.Flat, n), -1
 	}
 	return nil, bad
 }
@@ -57,9 +60,12 @@ func (p Prior) WithDense(team *parallel.Team, s linalg.Matrix) (*Prior, int) {
 // IsDense reports whether S has entries off its diagonal.
 func (p *Prior) IsDense() bool { return p.Root.Rows > 0 }
 
-// Variance returns Sⱼⱼ.
+// Variance returns Sⱼⱼ, which is +Inf for a flat column.
 func (p *Prior) Variance(j int) float64 {
-	if p.Diagonal == nil {
+	switch {
+	case p.IsFlat(j):
+		return math.Inf(1)
+	case p.Diagonal == nil:
 		return 1
 	}
 	return p.Diagonal[j]
@@ -74,15 +80,16 @@ func (p *Prior) ZeroPinned(v linalg.Vector) {
 	}
 }
 
-// LogDet returns log det(S/λ), over those of the d coefficients that are not pinned.
+// LogDet returns log det(S/λ), over those of the d coefficients that are neither pinned nor flat.
 func (p *Prior) LogDet(d int, penalty float64) float64 {
 	logPenalty := studentt.Log(penalty)
-	if p.IsDense() {
-		return linalg.LogDet(p.Root) - float64(d)*logPenalty
-	}
 	var sum float64
 	for j := range d {
-		if variance := p.Variance(j); variance > 0 {
+		switch variance := p.Variance(j); {
+		case p.IsFlat(j):
+		case p.IsDense():
+			sum += 2*math.Log(p.Root.At(j, j).Hi) - logPenalty
+		case variance > 0:
 			sum += studentt.Log(variance) - logPenalty
 		}
 	}
@@ -94,6 +101,7 @@ func (p *Prior) LogDet(d int, penalty float64) float64 {
 func (p *Prior) AddPrecision(a linalg.Matrix, penalty float64) {
 	for j := range a.Rows {
 		switch variance := p.Variance(j); {
+		case p.IsFlat(j):
 		case p.IsDense():
 			a.Upper(j).AddScaled(dd.Of(penalty), p.Inverse.Upper(j))
 		case variance > 0:
@@ -108,7 +116,7 @@ func (p *Prior) AddPrecision(a linalg.Matrix, penalty float64) {
 	}
 }
 
-// MulInverse sets dst to S⁻¹v, with 0 for a pinned coefficient.
+// MulInverse sets dst to S⁻¹v, with 0 for a pinned or flat coefficient.
 func (p *Prior) MulInverse(dst, v linalg.Vector) {
 	if p.IsDense() {
 		p.Inverse.SymMulVec(dst, v)
@@ -119,6 +127,9 @@ func (p *Prior) MulInverse(dst, v linalg.Vector) {
 		dst.Set(j, v.At(j).Div(dd.Of(variance)))
 	}
 	p.ZeroPinned(dst)
+	for _, j := range p.Flat {
+		dst.Set(j, dd.Float{})
+	}
 }
 
 // Whiten overwrites v with Lᵀv.

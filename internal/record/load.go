@@ -92,7 +92,22 @@ func (l *Loader) Prior(m Model, d int) *prior.Prior {
 		p.Root = l.Matrix("shapeRoot", m.ShapeRoot, d, d, Upper, linalg.Extended)
 		p.Inverse = l.Matrix("shapeInverse", m.ShapeInverse, d, d, Upper, linalg.Extended)
 	} else if len(m.ShapeDiagonal) > 0 {
-		return p.WithDiagonal(m.ShapeDiagonal)
+		p = p.WithDiagonal(m.ShapeDiagonal)
 	}
-	return p
+	if !l.Require(isRising(m.Flat, d), "flat") {
+		return p
+	}
+	return p.WithFlat(m.Flat, d)
+}
+
+// isRising reports whether the entries rise strictly, from 0 up to less than end.
+func isRising(entries []int, end int) bool {
+	before := -1
+	for _, entry := range entries {
+		if entry <= before {
+			return false
+		}
+		before = entry
+	}
+	return before < end
 }

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"strconv"
+
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/evidence"
@@ -8,6 +10,7 @@ import (
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/moments"
 	"github.com/blr/blr/internal/normaleq"
+	"github.com/blr/blr/internal/prior"
 	"github.com/blr/blr/internal/stream"
 )
 
@@ -20,6 +23,7 @@ func ofModel(m fit.Model) Model {
 		PriorMean: Floats(nil, m.Prior.Mean.Hi), ShapeDiagonal: m.Prior.Diagonal,
 		ShapeRoot: OfMatrix(m.Prior.Root, Upper), ShapeInverse: OfMatrix(m.Prior.Inverse, Upper),
 		Bound: m.Bound, Exact: m.Exact, ARD: m.Selected, Redundant: m.Redundant,
+		Flat: m.Prior.Flat, Groups: ofGroups(m.Groups),
 	}
 }
 
@@ -27,11 +31,39 @@ func (l *Loader) model(m Model, features int) fit.Model {
 	l.Require(m.Penalty >= 0 && m.Bound >= -1 && m.Bound <= 1, "penalty")
 	l.Require(min(m.NoiseVar, m.NoiseA, m.NoiseB) >= 0 && check.IsFinite(2*m.NoiseA+2*m.NoiseB), "the noise")
 	l.Require(m.Redundant >= 0, "redundant")
+	shape := l.Prior(m, features)
 	return fit.Model{
-		Model: normaleq.Model{Centered: m.Intercept, Prior: l.Prior(m, features), Penalty: m.Penalty},
+		Model: normaleq.Model{Centered: m.Intercept, Prior: shape, Penalty: m.Penalty},
 		Noise: evidence.Noise{Var: m.NoiseVar, A: m.NoiseA, B: m.NoiseB},
-		Bound: m.Bound, Exact: m.Exact, Selected: m.ARD, Redundant: m.Redundant,
+		Bound: m.Bound, Exact: m.Exact, Selected: m.ARD, Redundant: m.Redundant, Groups: l.groups(m.Groups, shape, features),
 	}
+}
+
+func ofGroups(g *fit.Groups) *Groups {
+	if g == nil {
+		return nil
+	}
+	r := &Groups{Of: g.Of, Penalties: g.Penalties, Bounds: g.Bounds}
+	for _, label := range g.Labels {
+		r.Labels = append(r.Labels, strconv.Itoa(label))
+	}
+	return r
+}
+
+func (l *Loader) groups(r *Groups, shape *prior.Prior, features int) *fit.Groups {
+	if r == nil || !l.Require(len(r.Of) == features && len(r.Penalties) == len(r.Labels) && len(r.Bounds) == len(r.Labels), "groups") {
+		return nil
+	}
+	g := &fit.Groups{Of: r.Of, Penalties: r.Penalties, Bounds: r.Bounds}
+	for k, text := range r.Labels {
+		label, err := strconv.Atoi(text)
+		l.Require(err == nil && r.Penalties[k] > 0 && r.Bounds[k] >= -1 && r.Bounds[k] <= 1, "groups")
+		g.Labels = append(g.Labels, label)
+	}
+	for j, k := range r.Of {
+		l.Require(k >= -1 && k < len(r.Labels) && (k < 0) == shape.IsFlat(j), "groups")
+	}
+	return g
 }
 
 // Coefficients returns the offset and the slope of a model.
@@ -52,6 +84,7 @@ func OfSolution(sol *fit.Solution) *Posterior {
 	case *fit.Primal:
 		r.Factor, r.Primal = OfMatrix(f.InvFactor, Lower), OfSums(f.Sums)
 	case *fit.Dual:
+		r.FlatFactor = OfMatrix(f.FlatFactor, Lower)
 		r.Factor, r.Dual = OfMatrix(f.InvFactor, Lower), &Rows{
 			Count: OfCount(f.Count), XMean: OfVector(f.XMean), YMean: OfNumber(f.YMean),
 			X: OfMatrix(f.Z, Whole), Y: OfVector(f.Y),
@@ -105,7 +138,12 @@ func (l *Loader) dual(sol *fit.Solution, r *Posterior) {
 	}
 	l.Require(sol.Penalty > 0, "penalty")
 	sol.Count, sol.Center = rows.Count, rows.XMean
-	sol.Factor = &fit.Dual{Model: sol.Model.Model, DualRows: rows, InvFactor: l.Matrix("factor", r.Factor, n, n, Lower, precision)}
+	flat := len(sol.Prior.Flat)
+	l.Require(flat <= n, "flat")
+	sol.Factor = &fit.Dual{
+		Model: sol.Model.Model, DualRows: rows, InvFactor: l.Matrix("factor", r.Factor, n, n, Lower, precision),
+		FlatFactor: l.Matrix("flatFactor", r.FlatFactor, flat, flat, Lower, linalg.Extended),
+	}
 }
 
 // OfStats returns a copy of sums, which may be nil.

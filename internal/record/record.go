@@ -26,17 +26,18 @@ type Estimate struct {
 
 // Posterior is a saved blr.Posterior. It has either Primal or Dual.
 type Posterior struct {
-	Model     Model   `json:"model"`
-	Offset    Number  `json:"offset"`
-	Slope     Numbers `json:"slope"`
-	Misfit    float64 `json:"misfit"`
-	PriorPull float64 `json:"priorPull"`
-	Total     float64 `json:"total"`
-	LogDet    float64 `json:"logDet"`
-	Factor    Numbers `json:"factor"`
-	Extended  bool    `json:"extended"`
-	Primal    *Sums   `json:"primal,omitempty"`
-	Dual      *Rows   `json:"dual,omitempty"`
+	Model      Model   `json:"model"`
+	Offset     Number  `json:"offset"`
+	Slope      Numbers `json:"slope"`
+	Misfit     float64 `json:"misfit"`
+	PriorPull  float64 `json:"priorPull"`
+	Total      float64 `json:"total"`
+	LogDet     float64 `json:"logDet"`
+	Factor     Numbers `json:"factor"`
+	Extended   bool    `json:"extended"`
+	Primal     *Sums   `json:"primal,omitempty"`
+	Dual       *Rows   `json:"dual,omitempty"`
+	FlatFactor Numbers `json:"flatFactor,omitzero" since:"2"`
 }
 
 // Stats is a saved blr.Stats. It has no Sums before its first row.
@@ -74,6 +75,16 @@ type Model struct {
 	Exact         bool      `json:"exact"`
 	ARD           bool      `json:"ard"`
 	Redundant     float64   `json:"redundant,omitzero" since:"2"`
+	Flat          []int     `json:"flat,omitzero" since:"2"`
+	Groups        *Groups   `json:"groups,omitzero" since:"2"`
+}
+
+// Groups is the columns that shared a learned variance.
+type Groups struct {
+	Of        []int     `json:"of"`
+	Labels    []string  `json:"labels,omitempty"` // in decimal, since they may be beyond an integer's range
+	Penalties []float64 `json:"penalties,omitempty"`
+	Bounds    []int     `json:"bounds,omitempty"`
 }
 
 // Count is the number and the weights of some rows.

@@ -1,0 +1,118 @@
+package fit
+
+import (
+	"cmp"
+
+	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/helmert"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/normaleq"
+	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/prior"
+)
+
+// Learning sees the data with the flat columns eliminated, as the intercept is
+// by centring: in the primal form by a Schur complement, and in the dual by
+// turning to the rows orthogonal to them.
+
+// factorizeFlat returns the inverse factor of the flat columns' own Gram matrix,
+// given the sums of those columns alone.
+func factorizeFlat(team *parallel.Team, sums *moments.Sums, flat []int, centered bool) (linalg.Matrix, error) {
+	f := normaleq.NewFactor(normaleq.Model{Centered: centered, Prior: new(prior.Prior)}, len(flat), linalg.Extended)
+	if bad := f.Factorize(team, sums, refuseError); bad >= 0 {
+		return linalg.Matrix{}, errFlat(flat[bad], sums, bad, centered)
+	}
+	return f.InvFactor, nil
+}
+
+// primalFlat eliminates the flat columns from sums. Its zero value is for none.
+type primalFlat struct {
+	columns   []int
+	invFactor linalg.Matrix
+	explained linalg.Matrix // T, with TᵀT the part of G that they explain
+}
+
+func newPrimalFlat(team *parallel.Team, sums *moments.Sums, flat []int, centered bool) (f primalFlat, err error) {
+	if len(flat) == 0 {
+		return f, nil
+	}
+	if f.invFactor, err = factorizeFlat(team, sums.Select(flat), flat, centered); err != nil {
+		return f, err
+	}
+	rows := linalg.NewMatrix(len(flat), sums.Features(), linalg.Extended)
+	for k, j := range flat {
+		sums.GramRow(rows.Row(k), j, centered)
+	}
+	f.columns, f.explained = flat, linalg.NewMatrix(rows.Rows, rows.Cols, linalg.Extended)
+	linalg.MultiplyOn(team, f.explained, 1, linalg.Rows{Matrix: f.invFactor}, linalg.Columns{Matrix: rows}, linalg.Full)
+	return f, nil
+}
+
+// fromGram takes what the flat columns explain from a Gram matrix in double-double.
+func (f *primalFlat) fromGram(team *parallel.Team, gram linalg.Matrix) {
+	t := linalg.Columns{Matrix: f.explained}
+	linalg.MultiplyOn(team, gram, -1, t, t, linalg.Symmetric)
+}
+
+// fromTarget does the same to Xᵀy, and returns what is left of yᵀy.
+func (f *primalFlat) fromTarget(cross linalg.Vector, square dd.Float) dd.Float {
+	own, part := linalg.NewVector(len(f.columns), linalg.Extended), linalg.NewVector(len(f.columns), linalg.Extended)
+	own.Gather(cross, f.columns)
+	f.invFactor.LowerMulVec(part, own)
+	f.explained.AddRows(cross, -1, part)
+	return square.Sub(part.Dot(part))
+}
+
+// dualFlat is the flat columns of Z. Its zero value is for none.
+type dualFlat struct {
+	rows       linalg.Matrix // one for each, in double-double, since y may be mostly their doing
+	complement linalg.Complement
+}
+
+func newDualFlat(team *parallel.Team, data *moments.Data, transform *helmert.Transform, flat []int, centered bool) (f dualFlat, err error) {
+	if len(flat) == 0 {
+		return f, nil
+	}
+	own := *data
+	own.X, own.Y = data.X.Select(flat), data.Y.Columns(0, 1)
+	sums := moments.Accumulate(team, &own, linalg.Extended)[0]
+	if _, err := factorizeFlat(team, sums, flat, centered); err != nil {
+		return f, cmp.Or(team.Err(), err)
+	}
+	z := linalg.NewMatrix(transform.Len(), len(flat), linalg.Extended)
+	transform.Apply(team, z, own.X)
+	f.rows = z.Transposed()
+	f.complement = linalg.NewComplement(f.rows)
+	return f, nil
+}
+
+// whitened returns V, whose rows are the flat columns times the inverse factor of
+// B, and the inverse factor of their posterior precision λVVᵀ.
+func (f *dualFlat) whitened(team *parallel.Team, invFactor linalg.Matrix, penalty float64) (v, flatFactor linalg.Matrix, ok bool) {
+	count := f.rows.Rows
+	v, flatFactor = linalg.NewMatrix(count, f.rows.Cols, linalg.Extended), linalg.NewMatrix(count, count, linalg.Extended)
+	for k := range count {
+		invFactor.LowerMulVec(v.Row(k), f.rows.Row(k))
+	}
+	precision := linalg.Gram(team, linalg.Rows{Matrix: v}, linalg.Extended, linalg.Extended)
+	precision.Data.Scale(dd.Of(penalty))
+	if linalg.Cholesky(team, precision) < count {
+		return v, flatFactor, false
+	}
+	linalg.Invert(team, flatFactor, precision)
+	return v, flatFactor, true
+}
+
+// regress returns the flat coefficients, by generalised least squares, and takes their fit from y.
+func (f *dualFlat) regress(factor *dualFactor, y linalg.Vector) linalg.Vector {
+	white, slope, half := linalg.NewVector(y.Len(), linalg.Extended), linalg.NewVector(f.rows.Rows, linalg.Extended), linalg.NewVector(f.rows.Rows, linalg.Extended)
+	factor.invFactor.LowerMulVec(white, y)
+	factor.flatRows.MulVec(slope, white)
+	factor.flatFactor.LowerMulVec(half, slope)
+	half.Scale(dd.Of(factor.Penalty))
+	slope.Clear()
+	factor.flatFactor.AddRows(slope, 1, half)
+	f.rows.AddRows(y, -1, slope)
+	return slope
+}

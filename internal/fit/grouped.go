@@ -1,0 +1,75 @@
+package fit
+
+import (
+	"fmt"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/groups"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/prior"
+)
+
+// What each system gives to the search for the groups' penalties.
+
+// scaledSquares returns Sⱼⱼ·Gⱼⱼ for a diagonal S, and 0 for a flat column.
+func scaledSquares(c Columns, shape *prior.Prior) []float64 {
+	shape.MulShape(linalg.Floats(c.Squares))
+	return c.Squares
+}
+
+func (s *primalSystem) whitenedSquares(shape *prior.Prior) []float64 {
+	if !shape.IsDense() {
+		return scaledSquares(s.columns(), shape)
+	}
+	gram := linalg.NewMatrix(s.data.Features, s.data.Features, s.precision)
+	s.all[0].Gram(s.team, gram, s.centered)
+	shape.WhitenGram(s.team, gram)
+	return gram.Diagonal()
+}
+
+func (s *dualSystem) whitenedSquares(shape *prior.Prior) []float64 {
+	if !shape.IsDense() {
+		return scaledSquares(s.columns(), shape)
+	}
+	white := shape.WhitenRows(s.team, s.z)
+	return white.ColumnSquares()
+}
+
+func (s *primalSystem) grouped(shape *prior.Prior, of []int, _ int) (func(target int) groups.Form, error) {
+	gram, d := s.whitenedGram(shape, s.precision), s.data.Features
+	gram.Mirror()
+	return func(target int) groups.Form {
+		sums, t := s.all[target], s.target(target, shape)
+		errs := append(s.whitenedSquares(shape), sums.Squares(d, s.centered))
+		for j := range errs {
+			errs[j] *= s.precision.Epsilon() + sums.Error(j)/max(sums.Squares(j, s.centered), sums.Error(j))
+		}
+		return &groups.Primal{Team: s.team, Of: of, Gram: gram, Cross: t.Vector, Square: t.Square, Errors: errs}
+	}, nil
+}
+
+func (s *dualSystem) grouped(shape *prior.Prior, of []int, count int) (func(target int) groups.Form, error) {
+	n := s.z.Rows
+	if err := check.Size("the N×N matrices of all the groups", count*n, n); err != nil {
+		return nil, fmt.Errorf("%w; use fewer groups, or Force(Primal)", err)
+	}
+	members := make([][]int, count)
+	for j, k := range of {
+		if k >= 0 {
+			members[k] = append(members[k], j)
+		}
+	}
+	grams, taken, white := make([]linalg.Matrix, count), make([]float64, count), shape.WhitenRows(s.team, s.z)
+	for k, columns := range members {
+		whole := linalg.Gram(s.team, white.Select(columns), s.precision, s.precision)
+		taken[k] = floats.Sum(whole.Diagonal())
+		grams[k] = s.flat.complement.OfSymmetric(whole)
+		taken[k] = max(0, taken[k]-floats.Sum(grams[k].Diagonal()))
+		grams[k].Mirror()
+	}
+	return func(target int) groups.Form {
+		return &groups.Dual{Team: s.team, Grams: grams, Y: s.target(target, shape).Vector, Taken: taken}
+	}, nil
+}

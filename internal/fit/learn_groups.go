@@ -1,0 +1,237 @@
+package fit
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/evidence"
+	"github.com/blr/blr/internal/groups"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/prior"
+)
+
+// Groups is the columns that share a learned variance.
+type Groups struct {
+	Of     []int // the index of each column's group, or −1 for a flat column
+	Labels []int // the caller's number for each group, in rising order
+
+	// Once they are learned:
+	Penalties []float64 // λₖ, which are already part of S
+	Bounds    []int     // as Model.Bound
+	// Spread has a row for each independent direction in which the log λₖ are
+	// uncertain, one standard deviation long. It is not saved.
+	Spread [][]float64
+}
+
+// NewGroups numbers the groups of the columns that are not flat.
+func NewGroups(labels []int, shape *prior.Prior) (*Groups, error) {
+	g, index := &Groups{Of: make([]int, len(labels))}, map[int]int{}
+	for j, label := range labels {
+		switch {
+		case shape.IsFlat(j):
+		case label < 0:
+			return nil, check.Errorf(check.ErrOption, "Groups[%d] is %d, want 0 or more; for no prior, name the column in Flat", j, label)
+		case j == 0 || label != labels[j-1] || shape.IsFlat(j-1):
+			index[label] = 0
+		}
+	}
+	g.Labels = slices.Sorted(maps.Keys(index))
+	for j, label := range labels {
+		if g.Of[j], _ = slices.BinarySearch(g.Labels, label); shape.IsFlat(j) {
+			g.Of[j] = -1
+		}
+	}
+	for i := range shape.Root.Rows {
+		for j := i + 1; j < len(labels); j++ {
+			if g.Of[i] != g.Of[j] && shape.Root.At(i, j).Hi != 0 {
+				return nil, check.Errorf(check.ErrOption, "PriorShape couples columns %d and %d, which are in different groups", i, j)
+			}
+		}
+	}
+	return g, check.Size("the curvature of the groups' variances", len(g.Labels), len(g.Labels))
+}
+
+// groupSearch is what the targets share of a search for the groups' penalties.
+// It leaves out the groups in which no column varies.
+type groupSearch struct {
+	*learner
+	searched      []int // groups
+	of            []int // the place of each column's group in searched, or −1
+	traces, sizes []float64
+	shared        *penaltySearch // for one g in all groups
+	formOf        func(target int) groups.Form
+}
+
+func (l *learner) newGroupSearch() (*groupSearch, error) {
+	all, c, squares := l.spec.Groups, l.products.columns(), l.products.whitenedSquares(l.shape)
+	traces, sizes := make([]float64, len(all.Labels)), make([]float64, len(all.Labels))
+	for j, k := range all.Of {
+		if k < 0 {
+			continue
+		}
+		if traces[k] += squares[j]; c.Varies(j) {
+			sizes[k]++
+		}
+	}
+	if c.underflow >= 0 {
+		return nil, check.Underflow(c.underflow, l.data.Features)
+	}
+	s, place := &groupSearch{learner: l, of: slices.Clone(all.Of)}, slices.Repeat([]int{-1}, len(sizes))
+	for k, size := range sizes {
+		if size == 0 {
+			continue
+		}
+		if !(traces[k] <= moments.Largest && traces[k] >= moments.Smallest) {
+			return nil, check.Errorf(check.ErrNotFinite, "the squares of group %d under the prior are out of range; rescale x or the prior", all.Labels[k])
+		}
+		place[k] = len(s.searched)
+		s.searched, s.traces, s.sizes = append(s.searched, k), append(s.traces, traces[k]), append(s.sizes, size)
+	}
+	for j, k := range all.Of {
+		if k >= 0 {
+			s.of[j] = place[k]
+		}
+	}
+	rank := max(1, min(l.spec.FreeRows(l.data), floats.Sum(s.sizes)))
+	s.shared = &penaltySearch{learner: l, shape: s.shapeAt(s.typical(0)), trace: rank, rank: rank}
+	return s, nil
+}
+
+// typical returns each ēₖ.
+func (s *groupSearch) typical(redundant float64) []float64 {
+	typical := slices.Clone(s.traces)
+	for k, size := range s.sizes {
+		if rank := min(s.spec.FreeRows(s.data)-redundant, size); rank > 0 {
+			typical[k] /= rank
+		}
+	}
+	return typical
+}
+
+// shapeAt returns S over the given penalties.
+func (s *groupSearch) shapeAt(penalties []float64) *prior.Prior {
+	factors := make([]float64, len(s.of))
+	for j, k := range s.of {
+		if factors[j] = 1; k >= 0 {
+			factors[j] = 1 / penalties[k]
+		}
+	}
+	return s.shape.Scaled(factors)
+}
+
+// find returns m with the penalties learned.
+func (s *groupSearch) find(target int, m Model) (_ Model, err error) {
+	var peak groups.Peak
+	switch len(s.searched) {
+	case 0:
+	case 1:
+		peak, m, err = s.findOne(target, m)
+	default:
+		peak, m, err = s.findSeveral(target, m)
+	}
+	if err != nil {
+		return m, err
+	}
+	count, penalties := len(m.Groups.Labels), s.typical(m.Redundant)
+	g := &Groups{Of: m.Groups.Of, Labels: m.Groups.Labels, Penalties: slices.Repeat([]float64{1}, count), Bounds: make([]int, count)}
+	for range peak.Spread {
+		g.Spread = append(g.Spread, make([]float64, count))
+	}
+	for i, k := range s.searched {
+		penalties[i] *= math.Exp(peak.LogRatios[i])
+		g.Penalties[k], g.Bounds[k] = penalties[i], peak.Bounds[i]
+		for row, axis := range peak.Spread {
+			g.Spread[row][k] = axis[i]
+		}
+	}
+	m.Groups, m.Prior, m.Bound = g, s.shapeAt(penalties), 0
+	if !linalg.Floats(m.Prior.Diagonal).IsFinite() || slices.Min(m.Prior.Diagonal) == 0 {
+		return m, errVarianceRange
+	}
+	return s.at(m, 1), nil
+}
+
+// raised returns m with its least g raised.
+func (s *groupSearch) raised(m Model) Model {
+	if s.searched == nil {
+		return m
+	}
+	g, penalties, ratios := *m.Groups, make([]float64, len(s.searched)), s.typical(m.Redundant)
+	g.Penalties, g.Bounds = slices.Clone(g.Penalties), slices.Clone(g.Bounds)
+	for i, k := range s.searched {
+		ratios[i] = g.Penalties[k] / ratios[i]
+	}
+	least := raiseFactor * slices.Min(ratios)
+	for i, k := range s.searched {
+		if ratios[i] < least {
+			g.Penalties[k], g.Bounds[k] = g.Penalties[k]*(least/ratios[i]), -1
+		}
+		penalties[i] = g.Penalties[k]
+	}
+	m.Groups, m.Prior = &g, s.shapeAt(penalties)
+	return m
+}
+
+// findOne is the search for a single λ, which is global.
+func (s *groupSearch) findOne(target int, m Model) (groups.Peak, Model, error) {
+	m, found, err := s.shared.find(target, m)
+	if err != nil {
+		return groups.Peak{}, m, err
+	}
+	peak := groups.Peak{LogRatios: []float64{math.Log(found.Ratio)}, Bounds: []int{found.Bound}}
+	if spread := found.Spread(); spread > 0 {
+		peak.Spread = [][]float64{{spread}}
+	}
+	return peak, m, nil
+}
+
+// usualStart is a log g from which Newton's method does well: the data then
+// outweigh the prior, but not by much.
+const usualStart = -2
+
+func (s *groupSearch) findSeveral(target int, m Model) (peak groups.Peak, _ Model, err error) {
+	everywhere := func(rho float64) []float64 { return slices.Repeat([]float64{rho}, len(s.searched)) }
+	t := s.shared.target(target)
+	if t.IsPerfect() {
+		m.Exact = true
+		return groups.Peak{LogRatios: everywhere(math.Log(evidence.LeastRatio)), Bounds: slices.Repeat([]int{-1}, len(s.searched))}, m, nil
+	}
+
+	var starts [][]float64
+	if earlier := m.Groups.Penalties; earlier != nil {
+		starts = [][]float64{s.typical(m.Redundant)}
+		for i, k := range s.searched {
+			starts[0][i] = math.Log(earlier[k] / starts[0][i])
+		}
+	} else { // there can be several peaks
+		var ratio float64
+		if ratio, m.Redundant, err = s.shared.glance(target); err != nil {
+			return peak, m, err
+		}
+		starts = [][]float64{everywhere(usualStart), everywhere(math.Log(ratio))}
+	}
+
+	if s.formOf == nil {
+		if s.formOf, err = s.products.grouped(s.shape, s.of, len(s.searched)); err != nil {
+			return peak, m, err
+		}
+	}
+	problem := groups.Problem{
+		Form: s.formOf(target), Typical: s.typical(m.Redundant), Noise: t.Noise, FreeRows: t.FreeRows - m.Redundant, Bare: t.Bare,
+		MaxError: evidence.RangeTolerance, Retreat: s.products.isExact(),
+	}
+	if problem.Retreat {
+		problem.MaxError = ClimbError
+	}
+	if peak = problem.Search(starts...); peak.Bounds == nil || !problem.Retreat && !(peak.Error <= ClimbError) {
+		return peak, m, cmp.Or(s.team.Err(), errSumsTooRough)
+	}
+	m.Exact = slices.Min(peak.Bounds) < 0 && peak.Misfit <= exactMisfit*t.Square.Hi
+	return peak, m, nil
+}

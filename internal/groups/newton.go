@@ -1,0 +1,121 @@
+package groups
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/check"
+)
+
+// quadratic is the objective to second order.
+type quadratic struct {
+	gradient  []float64
+	curvature *mat.SymDense // minus the Hessian
+	params    []float64
+	scales    []float64 // the roots of the sizes of the curvatures, which can be 1e15 apart
+}
+
+// expand returns the objective about the point that the form last factorised.
+func (p *Problem) expand(here *Peak) *quadratic {
+	n := len(here.LogRatios)
+	s := Slopes{make([]float64, n), make([]float64, n), mat.NewDense(n, n, nil), mat.NewDense(n, n, nil)}
+	p.Form.Slopes(&s)
+	noise := p.Noise.Variance(p.FreeRows, here.Misfit)
+	q := &quadratic{make([]float64, n), mat.NewSymDense(n, nil), s.Params, make([]float64, n)}
+	for k, rho := range here.LogRatios {
+		signal := s.PriorMisfit[k] / noise
+		for l := k; l < n; l++ {
+			bend := -s.Overlap.At(k, l)/2 - s.Coupling.At(k, l)/noise
+			if p.Noise.IsIntegrated() {
+				bend -= signal * (s.PriorMisfit[l] / noise) / (2 * p.Noise.DoF(p.FreeRows))
+			}
+			q.curvature.SetSym(k, l, bend)
+		}
+		size := (math.Abs(s.Params[k]) + signal) / 2
+		slope, bend := (s.Params[k]-signal)/2, q.curvature.At(k, k)+size
+		if !p.Bare {
+			share := 1 / (1 + math.Exp(-rho))
+			slope, bend, size = slope+0.5-share, bend+share*(1-share), size+0.5
+		}
+		if math.Abs(slope) > 1e-14*size { // on a plateau, its sign is mere rounding
+			q.gradient[k] = slope
+		}
+		q.curvature.SetSym(k, k, bend)
+		q.scales[k] = math.Sqrt(max(math.Abs(bend), 1e-4*size, 1e-30))
+	}
+	return q
+}
+
+// axes returns directions among the free groups whose outer products sum to the
+// inverse of the curvature. Eigenvalues of the wrong sign are flipped, and none
+// is taken to be under least.
+func (q *quadratic) axes(logRatios, floor []float64, least float64) (axes [][]float64) {
+	var free []int
+	for k, end := range bounds(logRatios, floor) {
+		if end == 0 || float64(end)*q.gradient[k] < 0 {
+			free = append(free, k)
+		}
+	}
+	if free == nil {
+		return nil
+	}
+	scaled := mat.NewSymDense(len(free), nil)
+	for i, k := range free {
+		for j, l := range free {
+			scaled.SetSym(i, j, q.curvature.At(k, l)/q.scales[k]/q.scales[l])
+		}
+	}
+	var eigen mat.EigenSym
+	var vectors mat.Dense
+	if !check.IsFinite(mat.Sum(scaled)) || !eigen.Factorize(scaled, true) {
+		return nil
+	}
+	eigen.VectorsTo(&vectors)
+	for i, value := range eigen.Values(nil) {
+		axis := make([]float64, len(logRatios))
+		for j, k := range free {
+			axis[k] = vectors.At(j, i) / q.scales[k] / math.Sqrt(max(math.Abs(value), least))
+		}
+		axes = append(axes, axis)
+	}
+	return axes
+}
+
+// newtonStep returns the step to the peak of q, of at most maxStep.
+func (q *quadratic) newtonStep(logRatios, floor []float64) []float64 {
+	const leastCurvature = 1e-7 // where groups stand in for each other, there is none
+	step := make([]float64, len(logRatios))
+	for _, axis := range q.axes(logRatios, floor, leastCurvature) {
+		floats.AddScaled(step, floats.Dot(axis, q.gradient), axis)
+	}
+	for k, end := range bounds(logRatios, floor) {
+		if float64(end)*step[k] > 0 {
+			step[k] = 0
+		}
+	}
+	if length := floats.Norm(step, math.Inf(1)); length > maxStep {
+		floats.Scale(maxStep/length, step)
+	}
+
+	// Where a group has next to no say, the evidence is a parabola in its variance,
+	// and steps in ρ would crawl. One over ½ means that the peak is at no variance.
+	const mute = 0.02
+	for k, params := range q.params {
+		switch {
+		case params < mute && step[k] > 0.6 && q.gradient[k] > 0:
+			step[k] = highest - lowest
+		case params < mute/10 && params > 0 && step[k] < -0.9 && q.gradient[k] < 0:
+			step[k] = min(step[k], math.Log(params/mute))
+		}
+		step[k] = min(step[k], highest-logRatios[k]+lastStep/2)
+	}
+	return step
+}
+
+// spread returns Peak.Spread.
+func (q *quadratic) spread(logRatios, floor []float64) [][]float64 {
+	const leastCurvature = 1e-3
+	return q.axes(logRatios, floor, leastCurvature)
+}

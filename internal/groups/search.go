@@ -1,0 +1,192 @@
+// Package groups learns a penalty λₖ for each group of columns, by Newton's
+// method in ρₖ = log(λₖ/ēₖ) with the exact Hessian.
+//
+// With whitened columns, Λ the diagonal of their penalties and A = G + Λ, the
+// evidence depends on ρ through log det(A/Λ) and the misfit Q. Let
+// M = I − Λ^½A⁻¹Λ^½, and φₖ be φ with zeros outside group k. Then
+//
+//	∂ log det = −eₖ      ∂² log det = δₖₗeₖ − Tₖₗ      eₖ = trace Mₖₖ     Tₖₗ = ‖Mₖₗ‖²
+//	∂Q = pₖ              ∂²Q = δₖₗpₖ − 2Uₖₗ            pₖ = φₖᵀΛφₖ        Uₖₗ = φₖᵀΛA⁻¹Λφₗ
+//
+// A [Form] computes those in its own way, and the search is the same for all.
+package groups
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/evidence"
+)
+
+// Form is a regression that can be factorised at any penalties.
+type Form interface {
+	// At factorises. ok is false if that fails outright.
+	At(penalties []float64) (p Point, ok bool)
+	// Slopes fills in dst, which is zero, for the latest call of At.
+	Slopes(dst *Slopes)
+}
+
+// Point is what a factorisation shows.
+type Point struct {
+	LogDet, Misfit float64
+	Error          float64 // relative, of the variances
+	MisfitError    float64
+}
+
+// Slopes holds e, p, T and U of the package comment.
+type Slopes struct {
+	Params, PriorMisfit []float64
+	Overlap, Coupling   *mat.Dense
+}
+
+// Problem is one search.
+type Problem struct {
+	Form     Form
+	Typical  []float64 // ēₖ
+	Noise    evidence.Noise
+	FreeRows float64
+	Bare     bool // maximise the evidence without the prior on each g
+	// MaxError is the most Point.Error at which a search may go on. If Retreat is
+	// set, that becomes its lower bound; otherwise it gives up there.
+	MaxError float64
+	Retreat  bool
+}
+
+// Peak is where a search ended.
+type Peak struct {
+	Point
+	LogRatios []float64 // ρ
+	Bounds    []int     // −1 or +1 for a group at that end of its range
+	// Spread has a row for each independent direction in which ρ is uncertain, one
+	// standard deviation long.
+	Spread [][]float64
+	// Error is the relative error of the objective's terms, and +Inf if it gave up.
+	Error float64
+
+	value float64
+}
+
+const (
+	// A step changes no log ratio by more than maxStep. One under lastStep leaves
+	// an error of about its square, and is taken without another look.
+	maxStep, lastStep = 5, 3e-6
+	// Two searches that come this near in every ρ have the same peak.
+	samePeak = 0.2
+	// A search takes 3 to 30 steps; this only guarantees an end.
+	maxSteps = 200
+)
+
+var lowest, highest = math.Log(evidence.LeastRatio), math.Log(evidence.GreatestRatio)
+
+// Search climbs from each start, a list of ρ, and returns the highest peak.
+func (p *Problem) Search(starts ...[]float64) Peak {
+	best := Peak{Error: math.Inf(1), value: math.Inf(-1)}
+	for _, start := range starts {
+		// The same peak twice must not be a toss-up.
+		if peak := p.climb(start, best.LogRatios); peak.value > best.value+1e-6 {
+			best = peak
+		}
+	}
+	return best
+}
+
+// at evaluates the objective. Its value is −Inf where the digits do not suffice.
+func (p *Problem) at(logRatios []float64) Peak {
+	here, penalties := Peak{LogRatios: logRatios, value: math.Inf(-1), Error: math.Inf(1)}, make([]float64, len(logRatios))
+	for k, rho := range logRatios {
+		penalties[k] = p.Typical[k] * math.Exp(rho)
+	}
+	point, ok := p.Form.At(penalties)
+	misfitError := point.MisfitError / p.Noise.MisfitScale(p.FreeRows, point.Misfit)
+	if !ok || !(point.Error <= p.MaxError && misfitError <= evidence.RangeTolerance) {
+		return here
+	}
+	here.Point, here.Error = point, max(point.Error, misfitError)
+	here.value = p.Noise.LogLikelihood(p.FreeRows, point.Misfit) - point.LogDet/2
+	for _, rho := range logRatios {
+		if !p.Bare {
+			here.value += rho/2 - math.Log1p(math.Exp(rho))
+		}
+	}
+	return here
+}
+
+// climb ends early, with no result, if it comes near a known peak.
+func (p *Problem) climb(start, known []float64) Peak {
+	floor := slices.Repeat([]float64{lowest}, len(start))
+	here := p.at(clamp(slices.Clone(start), floor))
+	var model *quadratic
+	for steps := 0; steps < maxSteps && here.value > math.Inf(-1); steps++ {
+		model = p.expand(&here)
+		step := model.newtonStep(here.LogRatios, floor)
+		next := moved(here.LogRatios, step, floor)
+		if known != nil && floats.Distance(next, known, math.Inf(1)) < samePeak {
+			return Peak{value: math.Inf(-1)}
+		}
+		if floats.Norm(step, math.Inf(1)) < lastStep {
+			here.LogRatios = next
+			break
+		}
+		better, walled := p.advance(&here, step, floor)
+		switch {
+		case walled && !p.Retreat:
+			here.Error, steps = math.Inf(1), maxSteps
+		case walled:
+			steepest := floats.MinIdx(step)
+			floor[steepest] = here.LogRatios[steepest]
+			here = p.at(here.LogRatios)
+		case better == nil:
+			steps = maxSteps
+		default:
+			here = *better
+		}
+	}
+	if model != nil {
+		here.Bounds, here.Spread = bounds(here.LogRatios, floor), model.spread(here.LogRatios, floor)
+	}
+	return here
+}
+
+// advance halves the step until the objective rises, as far as rounding can
+// tell. walled reports that even a short step runs out of digits.
+func (p *Problem) advance(here *Peak, step, floor []float64) (better *Peak, walled bool) {
+	const shortStep = 0.7
+	rounding := here.Error*(1+p.FreeRows+p.Noise.DoF(0)) + 1e-14*(1+math.Abs(here.value)+here.LogDet)
+	for length := floats.Norm(step, math.Inf(1)); length >= lastStep; length /= 2 {
+		switch next := p.at(moved(here.LogRatios, step, floor)); {
+		case next.value >= here.value-rounding:
+			return &next, false
+		case math.IsInf(next.value, -1) && length <= shortStep:
+			return nil, true
+		}
+		floats.Scale(0.5, step)
+	}
+	return nil, false
+}
+
+func moved(logRatios, step, floor []float64) []float64 {
+	return clamp(floats.AddTo(make([]float64, len(step)), logRatios, step), floor)
+}
+
+func clamp(logRatios, floor []float64) []float64 {
+	for k, rho := range logRatios {
+		logRatios[k] = min(highest, max(floor[k], rho))
+	}
+	return logRatios
+}
+
+func bounds(logRatios, floor []float64) []int {
+	ends := make([]int, len(logRatios))
+	for k, rho := range logRatios {
+		switch rho {
+		case floor[k]:
+			ends[k] = -1
+		case highest:
+			ends[k] = +1
+		}
+	}
+	return ends
+}
