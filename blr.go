@@ -22,11 +22,13 @@ import (
 //	y[i] = x[i]·φ + noise      noise ~ Normal(0, σn²/w[i])      φ ~ Normal(m, σp²·S)
 //
 // where x has a row for each entry of y. Of σn², σp² and λ = σn²/σp², what the
-// options leave open is learned. For most data,
+// options leave open is learned. To predict from columns of one kind,
 //
 //	Fit(x, y, Intercept(), Standardize())
 //
-// is all there is to write.
+// is enough. It shrinks every coefficient under one prior variance, which biases
+// an effect that you mean to report: name that column in [Flat]. Columns of
+// different kinds, such as the levels of a category beside measurements, need [Groups].
 func Fit(x mat.Matrix, y []float64, opts ...Option) (*Posterior, error) {
 	j, err := newJob(x, y, opts, "Fit", noOptions)
 	if err != nil {

@@ -22,6 +22,10 @@
 //	PriorVar                                 λ·σp²           learned  normal
 //	any two of NoiseVar, PriorVar, Penalty   fixed           fixed    normal
 //
+// One prior variance shrinks all the coefficients. [Flat] exempts those that you
+// mean to report, and [Groups] learns a variance for each kind of column, as for
+// random effects and penalised splines.
+//
 // A fit factorises a D×D or an N×N matrix, whichever is smaller; see [Form].
 // [Design] makes features for curves, and [LeaveOneOut], [CrossValidate] and
 // [Posterior.LogEvidence] compare models.

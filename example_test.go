@@ -309,3 +309,59 @@ func ExampleFourier() {
 	fmt.Println(features)
 	// Output: [1 0 0 -1]
 }
+
+func ExampleFlat() {
+	// Column 0 is a treatment, whose effect is to be reported. Column 1 is only adjusted for.
+	x := mat.NewDense(8, 2, []float64{0, 3, 0, 1, 0, 4, 0, 2, 1, 2, 1, 4, 1, 1, 1, 3})
+	y := []float64{5, 3, 4, 6, 8, 6, 5, 7}
+	for _, flat := range [][]int{nil, {0}} {
+		post, err := blr.Fit(x, y, blr.Intercept(), blr.Standardize(), blr.Flat(flat...))
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Printf("flat columns %v: the effect is %.2f\n", flat, post.Mean()[1])
+	}
+	// Output:
+	// flat columns []: the effect is 1.04
+	// flat columns [0]: the effect is 2.00
+}
+
+func ExampleGroups() {
+	// A flat slope for the day, and a random intercept for each of 40 subjects.
+	const subjects, days = 40, 5
+	rng := rand.New(rand.NewPCG(1, 2))
+	x := mat.NewDense(subjects*days, 1+subjects, nil)
+	var y []float64
+	for subject := range subjects {
+		level := 3 * rng.NormFloat64()
+		for day := range days {
+			x.Set(len(y), 0, float64(day))
+			x.Set(len(y), 1+subject, 1)
+			y = append(y, 10+2*float64(day)+level+rng.NormFloat64())
+		}
+	}
+	group := make([]int, 1+subjects) // all in group 0; the entry of a flat column is ignored
+	post, err := blr.Fit(x, y, blr.Intercept(), blr.Flat(0), blr.Groups(group))
+	if err != nil {
+		log.Fatal(err)
+	}
+	summary, err := post.Summary()
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Print(summary)
+	// Output:
+	//               Mean    Scale   2.5%  97.5%  P(>0)
+	// (Intercept)  9.895   0.5146  8.881  10.91  1.000  *
+	// x0 (flat)    1.965  0.04530  1.875  2.054  1.000  *
+	// and 40 grouped columns, which are in Params
+	// ---
+	// * the 95% credible interval excludes 0
+	//
+	// Group  Columns  Prior SD  Effective parameters
+	// 0           40     3.178                 38.38
+	//
+	// Noise scale: 0.906 on 198 degrees of freedom
+	// Rows: 200,  effective parameters: 40.38 of 42,  form: primal
+	// Penalty: 1,  R-squared: 0.9650,  log evidence: -349.07
+}

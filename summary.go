@@ -3,6 +3,7 @@ package blr
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,6 +28,22 @@ type Summary struct {
 	Uncentred bool
 	// Warnings are reasons to read the rest with care.
 	Warnings []string
+	// Flat lists the columns that were named in [Flat].
+	Flat []int
+	// Groups has an entry for each group given to [Groups], by rising label.
+	Groups []GroupSummary
+}
+
+// A GroupSummary describes the columns that share a learned prior variance.
+type GroupSummary struct {
+	Label int
+	// Columns are its columns of x, without any flat ones. Their count is its size.
+	Columns []int
+	// PriorStdDev is that of a coefficient whose entry of S is 1. Under
+	// [Standardize] it is per standard deviation of the column.
+	PriorStdDev float64
+	// EffectiveParams is the group's share of those of the [Summary].
+	EffectiveParams float64
 }
 
 // Summary describes the fit. It takes a name for each of the D columns, or none.
@@ -44,6 +61,10 @@ func (p *Posterior) Summary(names ...string) (*Summary, error) {
 	if err := check.Len("names", len(names), features); err != nil {
 		return nil, err
 	}
+	groups, err := report.Groups(p.estimate.team(), p.fit)
+	if err != nil {
+		return nil, err
+	}
 	s := &Summary{
 		Params:          p.Marginals(),
 		Form:            p.Form(),
@@ -55,6 +76,10 @@ func (p *Posterior) Summary(names ...string) (*Summary, error) {
 		LogEvidence:     p.LogEvidence(),
 		Uncentred:       !p.fit.Centered,
 		Warnings:        report.Warnings(p.fit.Solution, names),
+		Flat:            slices.Clone(p.fit.Prior.Flat),
+	}
+	for _, g := range groups {
+		s.Groups = append(s.Groups, GroupSummary(g))
 	}
 	if p.fit.Centered {
 		s.Names = []string{"(Intercept)"}
@@ -67,22 +92,43 @@ func (p *Posterior) Summary(names ...string) (*Summary, error) {
 }
 
 // String returns a table of the parameters with their 95% credible intervals,
-// and then the figures of the fit and its warnings.
+// one of the groups, and then the figures of the fit and its warnings. Beyond 30
+// grouped columns, those of the largest groups are left out of the first table.
 func (s *Summary) String() string {
 	if s == nil {
 		return "<nil>"
 	}
-	table := [][]string{report.Header()}
+	var groups []report.Group
+	for _, g := range s.Groups {
+		groups = append(groups, report.Group(g))
+	}
+	table, unlisted, first := [][]string{report.Header()}, report.Unlisted(groups), 1
+	if s.Uncentred {
+		first = 0
+	}
 	for i, param := range s.Params {
+		if unlisted[i-first] {
+			continue
+		}
 		name := ""
 		if i < len(s.Names) {
 			name = s.Names[i]
+		}
+		if _, flat := slices.BinarySearch(s.Flat, i-first); flat {
+			name = report.Printable(name) + " (flat)"
 		}
 		table = append(table, report.Row(name, param.Mean, param.Scale, param))
 	}
 	var text strings.Builder
 	report.WriteAligned(&text, table)
+	if len(unlisted) > 0 {
+		fmt.Fprintf(&text, "and %d grouped columns, which are in Params\n", len(unlisted))
+	}
 	text.WriteString(report.Legend)
+	if groups != nil {
+		report.WriteAligned(&text, report.GroupTable(groups))
+		text.WriteString("\n")
+	}
 	if s.DoF > 0 {
 		fmt.Fprintf(&text, "Noise scale: %.4g on %.10g degrees of freedom\n", math.Sqrt(s.NoiseVar), s.DoF)
 	} else {

@@ -170,3 +170,72 @@ func TestSummaryWarnsOfWideBumpsBeyondTheRows(t *testing.T) {
 		}
 	}
 }
+
+// levels returns a balanced design of 4 rows a level: a trend within each level,
+// a dummy for each, and one for a level that is never seen.
+func levels(count int, spread float64) (x *mat.Dense, y []float64, opts []blr.Option) {
+	x, rng := mat.NewDense(4*count, count+2, nil), testkit.Seeded(53)
+	for level := range count {
+		effect, noise := spread*rng.NormFloat64(), rng.NormFloat64()
+		for i, sign := range []float64{1, -1, -1, 1} {
+			x.Set(4*level+i, 0, float64(i))
+			x.Set(4*level+i, 1+level, 1)
+			y = append(y, float64(i)+effect+sign*noise)
+		}
+	}
+	return x, y, []blr.Option{blr.Intercept(), blr.Flat(0), blr.Groups(slices.Repeat([]int{7}, count+2))}
+}
+
+func TestSummaryOfGroups(t *testing.T) {
+	x, y, opts := levels(40, 3)
+	for _, form := range testkit.BothForms {
+		post, loaded := testkit.Must(blr.Fit(x, y, append(opts, blr.Force(form))...)), new(blr.Posterior)
+		if err := loaded.UnmarshalBinary(testkit.Must(post.MarshalBinary())); err != nil {
+			t.Fatal(err)
+		}
+		for _, p := range []*blr.Posterior{post, loaded} {
+			// Balanced levels each keep this share of their mean, and the intercept takes one.
+			s, variance := testkit.Must(p.Summary()), p.PriorVars()[1]
+			g, share := s.Groups[0], variance/(variance+p.NoiseVar()/4)
+			testkit.CheckClose(t, "group", []float64{g.EffectiveParams, g.PriorStdDev * g.PriorStdDev}, []float64{39 * share, variance}, 1e-10)
+			text := s.String()
+			if g.Label != 7 || len(g.Columns) != 41 || s.Warnings != nil || !strings.Contains(text, "x0 (flat)") || strings.Count(text, "\n") > 15 {
+				t.Errorf("got\n%v", s)
+			}
+		}
+	}
+}
+
+func TestGroupsShareTheEffectiveParamsOfADenseShape(t *testing.T) {
+	x, y := testkit.RandomData(testkit.Seeded(54), 12, 5)
+	shape := mat.NewSymDense(5, []float64{1, 0, 0, 0, 0, 0, 2, 1, 0, 0, 0, 1, 2, 0, 0, 0, 0, 0, 3, -1, 0, 0, 0, -1, 1})
+	for _, form := range testkit.BothForms {
+		post := testkit.Must(blr.Fit(x, y, blr.Intercept(), blr.Flat(0), blr.Groups([]int{0, 0, 0, 1, 1}), blr.PriorShape(shape), blr.Force(form)))
+		s := testkit.Must(post.Summary())
+		testkit.CheckClose(t, "total", []float64{2 + s.Groups[0].EffectiveParams + s.Groups[1].EffectiveParams}, []float64{s.EffectiveParams}, 1e-10)
+	}
+}
+
+func TestSummaryWarnsOfGroups(t *testing.T) {
+	for want, c := range map[string]struct {
+		spread float64
+		opts   []blr.Option
+	}{"at its bound, next to 0, in group 7": {0, []blr.Option{blr.MaxEvidence()}}, "or fewer in group 7": {3, nil}} {
+		x, y, opts := levels(6, c.spread)
+		s := testkit.Must(testkit.Must(blr.Fit(x, y, append(opts, c.opts...)...)).Summary())
+		if len(s.Warnings) != 1 || !strings.Contains(s.Warnings[0], want) {
+			t.Errorf("warnings %q, want only one with %q", s.Warnings, want)
+		}
+	}
+}
+
+func TestFlatColumnsShareNoVariance(t *testing.T) {
+	x, y := testkit.RandomData(testkit.Seeded(51), 30, 4)
+	var units mat.Dense
+	units.Mul(x, mat.NewDiagDense(4, []float64{1e7, 1, 1, 1}))
+	for _, opts := range [][]blr.Option{{blr.Flat(0)}, {blr.Flat(0), blr.Standardize()}} {
+		if s := testkit.Must(testkit.Must(blr.Fit(&units, y, opts...)).Summary()); s.Warnings != nil {
+			t.Errorf("warnings %q, want none", s.Warnings)
+		}
+	}
+}

@@ -18,7 +18,7 @@ func Warnings(sol *fit.Solution, names []string) []string {
 		r.sortColumns()
 	}
 	var warnings []string
-	for _, warning := range []string{r.mixedUnits(), r.scaledUp(), r.swamped(), r.unseen(), r.collapsed(), r.noEffect(), r.selection()} {
+	for _, warning := range []string{r.mixedUnits(), r.scaledUp(), r.swamped(), r.unseen(), r.collapsed(), r.noEffect(), r.idleGroups(), r.smallGroups(), r.selection()} {
 		if warning != "" {
 			warnings = append(warnings, warning)
 		}
@@ -33,13 +33,15 @@ type review struct {
 
 	// Of the columns that have a proper prior and were not pruned:
 	varying  []column // from the least spread to the greatest
-	constant []string
+	constant []string // but for those whose group learned a variance from other columns
+
+	groupSizes []int // counting the columns that vary
 }
 
 type column struct {
 	name     string
 	spread   float64 // its root mean square, about the mean under an intercept
-	priorVar float64 // Sⱼⱼ
+	priorVar float64 // Sⱼⱼ, before any group's λ went into it
 	lopsided bool
 }
 
@@ -48,12 +50,23 @@ func (c column) reach() float64 { return c.spread * math.Sqrt(c.priorVar) }
 
 func (r *review) sortColumns() {
 	c := r.Factor.Columns()
+	if r.Groups != nil {
+		r.groupSizes = make([]int, len(r.Groups.Labels))
+		for j, k := range r.Groups.Of {
+			if k >= 0 && c.Varies(j) {
+				r.groupSizes[k]++
+			}
+		}
+	}
 	for j, name := range r.names {
 		switch priorVar := r.Prior.Variance(j); {
-		case priorVar == 0:
+		case priorVar == 0 || r.Prior.IsFlat(j):
 		case c.Varies(j):
+			if r.Groups != nil {
+				priorVar *= r.Groups.Penalties[r.Groups.Of[j]]
+			}
 			r.varying = append(r.varying, column{Printable(name), math.Sqrt(c.Squares[j]) / math.Sqrt(c.Weight.Hi), priorVar, c.IsLopsided(j)})
-		default:
+		case r.Groups == nil || r.groupSizes[r.Groups.Of[j]] == 0:
 			r.constant = append(r.constant, Printable(name))
 		}
 	}
@@ -71,7 +84,7 @@ func (r *review) mixedUnits() string {
 	if big.spread <= veryDifferent*small.spread {
 		return ""
 	}
-	return fmt.Sprintf("%s is on %.3g times the scale of %s, yet they share one prior variance; Standardize is right if their units differ, but wrong for a basis such as RBF",
+	return fmt.Sprintf("%s is on %.3g times the scale of %s, yet they share one prior variance; Standardize is right if their units differ, but wrong for a basis such as RBF; Groups gives each kind of column its own variance",
 		big.name, big.spread/small.spread, small.name)
 }
 
@@ -99,7 +112,7 @@ func (r *review) scaledUp() string {
 // swamped looks for a few columns whose prior variances stand far above all the
 // others, while the prior outweighs the data for every one of those.
 func (r *review) swamped() string {
-	if r.Selected || r.Prior.Diagonal == nil {
+	if r.Selected || r.Groups != nil || r.Prior.Diagonal == nil {
 		return ""
 	}
 	columns := slices.SortedStableFunc(slices.Values(r.varying), func(a, b column) int { return cmp.Compare(b.reach(), a.reach()) })
@@ -109,7 +122,7 @@ func (r *review) swamped() string {
 		names = append(names, above.name)
 		apart := above.reach() > veryDifferent*below.reach() && above.priorVar > veryDifferent*veryDifferent*below.priorVar
 		if held := below.reach()*math.Sqrt(r.Weight.Hi) < math.Sqrt(r.Penalty); apart && held {
-			return fmt.Sprintf("the prior variance of %s swamps the rest, whose coefficients are held near the prior mean; lower it, or give the others room with PriorCov, or use Intercept for an offset", list(names))
+			return fmt.Sprintf("the prior variance of %s swamps the rest, whose coefficients are held near the prior mean; name it in Flat instead, or learn each variance with Groups, or give the others room with PriorCov, or use Intercept for an offset", list(names))
 		}
 	}
 	return ""
@@ -124,7 +137,9 @@ func (r *review) unseen() string {
 
 func (r *review) collapsed() string {
 	const advice = ": the intervals may be far too narrow; use Intercept instead of centring by hand, merge repeated rows with Weights, or give a NoisePrior"
-	switch {
+	switch unbounded := r.groupsWhere(func(k int) bool { return r.Groups.Bounds[k] < 0 }); {
+	case unbounded != "":
+		return "λ is at the lower bound of its search in " + unbounded + advice
 	case r.Bound < 0:
 		return "λ is at the lower bound of its search" + advice
 	case r.interpolates():
@@ -143,7 +158,7 @@ func (r *review) interpolates() bool {
 	if len(r.varying) == 0 || !r.Noise.IsIntegrated() || !(noise < slight*r.Total) {
 		return false
 	}
-	columns, params := float64(len(r.varying)), r.Factor.EffectiveParams()
+	columns, params := float64(len(r.varying)), r.Factor.EffectiveParams()-float64(len(r.Prior.Flat))
 	wide, dependent := columns >= r.FreeRows(), params < columns-0.5
 	restsOnOneRow := params > r.FreeRows()-1.5
 	return wide && restsOnOneRow || (wide || dependent) && noise < negligible*r.Total
@@ -153,7 +168,40 @@ func (r *review) noEffect() string {
 	if r.Bound <= 0 {
 		return ""
 	}
-	return "λ is at the upper bound of its search: no effect was found, and the coefficients are held at the prior mean"
+	if r.Prior.Flat != nil {
+		return "λ is at the upper bound of its search: no effect was found beyond the flat columns, and the other coefficients are held at the prior mean"
+	}
+	return "λ is at the upper bound of its search: no effect was found, and the coefficients are held at the prior mean; Flat exempts a column"
+}
+
+func (r *review) idleGroups() string {
+	idle := r.groupsWhere(func(k int) bool { return r.Groups.Bounds[k] > 0 })
+	if idle == "" {
+		return ""
+	}
+	return "the prior variance is at its bound, next to 0, in " + idle + ": no effect was found there, and the intervals take that as certain; fit without MaxEvidence to keep it above 0"
+}
+
+// handful is the most columns that leave a learned variance too uncertain to ignore.
+const handful = 9
+
+func (r *review) smallGroups() string {
+	small := r.groupsWhere(func(k int) bool { return r.Groups.Bounds[k] == 0 && r.groupSizes[k] > 0 && r.groupSizes[k] <= handful })
+	if small == "" {
+		return ""
+	}
+	return fmt.Sprintf("the prior variance rests on %d columns or fewer in %s: the intervals take it as known, and may be too narrow, above all for an effect between those levels; name the columns in Flat if they need not pool", handful, small)
+}
+
+// groupsWhere names the groups that pass a test, or returns "".
+func (r *review) groupsWhere(test func(k int) bool) string {
+	var names []string
+	for k := range r.groupSizes {
+		if test(k) {
+			names = append(names, fmt.Sprintf("group %d", r.Groups.Labels[k]))
+		}
+	}
+	return list(names)
 }
 
 func (r *review) selection() string {
