@@ -48,6 +48,11 @@ func (o Options) checkValues(n, d int) error {
 			errs = append(errs, checkValues(v.name, v.values, v.length, v.least))
 		}
 	}
+	for _, j := range o.Flat {
+		if j < 0 || j >= d {
+			errs = append(errs, fmt.Errorf("%w: Flat names column %d of %d", ErrInput, j, d))
+		}
+	}
 	if o.PriorShape != nil {
 		errs = append(errs, checkRows("PriorShape", o.PriorShape, d, d))
 	}

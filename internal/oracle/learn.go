@@ -25,8 +25,8 @@ type search struct {
 
 // learnPenalty returns the best of the local maxima and the two bounds, and of
 // equally good ones the smallest.
-func (m *model) learnPenalty() number {
-	s := search{m, m.newRidge(), m.meanEigenvalue()}
+func (m *model) learnPenalty(r ridge) number {
+	s := search{m, r, m.meanEigenvalue()}
 	best := s.try(num(math.Pow10(leastExponent)))
 	if isZero(best.noise) {
 		return mul(best.g, s.unit) // Q + 2b is 0, and the evidence infinite, at every λ
@@ -40,9 +40,10 @@ func (m *model) learnPenalty() number {
 }
 
 // meanEigenvalue returns ē = trace(S·G)/min(N − F, D), or 1 where that is 0.
+// The flat columns are in neither D nor G, and are not projected out of G.
 func (m *model) meanEigenvalue() number {
 	trace := traceProduct(m.shape, newSymmetric(m.features(), m.centredGram))
-	rank := min(m.n-m.offset, m.d)
+	rank := min(m.n-m.flat, m.d+m.offset-m.flat)
 	if rank == 0 || trace.Sign() <= 0 {
 		return one
 	}

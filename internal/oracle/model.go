@@ -1,6 +1,9 @@
 package oracle
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // A model is a Problem with its defaults filled in, its rows of weight 0 and
 // its pinned coefficients set aside, and the prior mean taken off y. What is
@@ -9,6 +12,7 @@ type model struct {
 	opts     Options
 	n, d     int
 	offset   int // 1 under Intercept, else 0
+	flat     int // F: the intercept and the flat columns, which come first in free
 	y, w     vector
 	sumW     number
 	mean     vector // m, P entries; that of a flat intercept is arbitrary
@@ -62,6 +66,9 @@ func (m *model) expand(x []float64) vector { return append(repeat(one, m.offset)
 func (m *model) subtractPriorMean(rows matrix) {
 	m.mean = repeat(zero, m.offset+m.d)
 	copy(m.mean[m.offset:], nums(m.opts.PriorMean))
+	for _, j := range m.opts.Flat {
+		m.mean[m.offset+j] = zero
+	}
 	m.target = m.y.minus(rows.apply(m.mean))
 	// Starting the intercept at the mean makes a constant y leave exact zeros.
 	if m.opts.Intercept {
@@ -83,8 +90,15 @@ func (m *model) centre(column vector) vector { return column.minus(repeat(m.leve
 func (m *model) sumSquares(column vector) number { return dot(column.times(m.w), column) }
 
 func (m *model) accumulate(rows matrix) {
+	isFlat := func(j int) bool { return j < m.offset || slices.Contains(m.opts.Flat, j-m.offset) }
 	for j := range m.mean {
-		if j < m.offset || m.opts.PriorShapeDiag == nil || m.opts.PriorShapeDiag[j-m.offset] > 0 {
+		if isFlat(j) {
+			m.free = append(m.free, j)
+		}
+	}
+	m.flat = len(m.free)
+	for j := range m.mean {
+		if !isFlat(j) && (m.opts.PriorShapeDiag == nil || m.opts.PriorShapeDiag[j-m.offset] > 0) {
 			m.free = append(m.free, j)
 		}
 	}
@@ -102,27 +116,31 @@ func (m *model) freeColumns(rows matrix) matrix {
 	return newMatrix(len(rows), len(m.free), func(i, j int) number { return rows[i][m.free[j]] })
 }
 
-// features returns the number of free coefficients, the intercept apart.
-func (m *model) features() int { return len(m.free) - m.offset }
+// features returns the number of free coefficients that are not flat.
+func (m *model) features() int { return len(m.free) - m.flat }
+
+// column returns the column of X that is the jth of those features.
+func (m *model) column(j int) int { return m.free[m.flat+j] - m.offset }
 
 // centredGram returns an entry of G, the weighted Gram matrix of the free
 // features, centred under Intercept.
 func (m *model) centredGram(i, j int) number {
+	i, j = m.flat+i, m.flat+j
 	if !m.opts.Intercept {
 		return m.gram[i][j]
 	}
 	sums := m.gram[0]
-	return sub(m.gram[i+1][j+1], mul(quo(sums[i+1], m.sumW), sums[j+1]))
+	return sub(m.gram[i][j], mul(quo(sums[i], m.sumW), sums[j]))
 }
 
 func (m *model) priorShape() matrix {
 	if s := m.opts.PriorShape; s != nil {
-		return newSymmetric(m.d, func(i, j int) number { return num(s[i][j]) })
+		return newSymmetric(m.features(), func(i, j int) number { return num(s[m.column(i)][m.column(j)]) })
 	}
 	return diagonal(newVector(m.features(), func(j int) number {
 		switch {
 		case m.opts.PriorShapeDiag != nil:
-			return num(m.opts.PriorShapeDiag[m.free[m.offset+j]-m.offset])
+			return num(m.opts.PriorShapeDiag[m.column(j)])
 		case m.opts.Standardize:
 			return quo(one, m.meanSquare(j))
 		}
@@ -136,7 +154,7 @@ const roundingSpread = 0x1p-50
 
 // meanSquare returns the vⱼ of Standardize.
 func (m *model) meanSquare(j int) number {
-	centred, raw := m.centredGram(j, j), m.gram[m.offset+j][m.offset+j]
+	centred, raw := m.centredGram(j, j), m.gram[m.flat+j][m.flat+j]
 	if !exceeds(centred, mul(num(roundingSpread*roundingSpread), raw)) {
 		return one
 	}

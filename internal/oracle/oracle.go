@@ -27,6 +27,7 @@ type Options struct {
 	PriorShapeDiag []float64   `json:"priorShapeDiag,omitempty"`
 	Weights        []float64   `json:"weights,omitempty"`
 	PriorShape     [][]float64 `json:"priorShape,omitempty"` // read from its upper triangle
+	Flat           []int       `json:"flat,omitempty"`
 	Intercept      bool        `json:"intercept,omitempty"`
 	Standardize    bool        `json:"standardize,omitempty"`
 	MaxEvidence    bool        `json:"maxEvidence,omitempty"`
@@ -77,7 +78,11 @@ func Solve(p Problem) (Answer, error) {
 		return Answer{}, err
 	}
 	if lambda == nil {
-		lambda = m.learnPenalty()
+		r, err := m.newRidge()
+		if err != nil {
+			return Answer{}, err
+		}
+		lambda = m.learnPenalty(r)
 	}
 	post, err := m.fit(lambda)
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 //
 //	A = ΦᵀWΦ + λS⁻¹,  δ = A⁻¹ΦᵀWr,  scale matrix = σn²A⁻¹,
 //
-// where S⁻¹ has a row and a column of zeros for the intercept.
+// where S⁻¹ is zero for the intercept and the flat columns.
 type posterior struct {
 	*model
 	lambda  number
@@ -24,10 +24,10 @@ type posterior struct {
 func (m *model) fit(lambda number) (*posterior, error) {
 	shapeInverse, shapeDet := invert(m.shapeLow)
 	low, err := cholesky(newSymmetric(len(m.free), func(i, j int) number {
-		if i < m.offset {
+		if i < m.flat {
 			return m.gram[i][j]
 		}
-		return add(m.gram[i][j], mul(lambda, shapeInverse[i-m.offset][j-m.offset]))
+		return add(m.gram[i][j], mul(lambda, shapeInverse[i-m.flat][j-m.flat]))
 	}))
 	if err != nil {
 		return nil, fmt.Errorf("%w of the posterior precision", err)
@@ -48,7 +48,7 @@ func (m *model) fit(lambda number) (*posterior, error) {
 	if isZero(lambda) && !exceeds(sqrt(p.rss), mul(negligible, sqrt(m.sumSquares(m.target)))) {
 		p.rss = zero // a perfect fit, but for rounding
 	}
-	slopes := delta[m.offset:]
+	slopes := delta[m.flat:]
 	p.q = add(p.rss, mul(lambda, dot(slopes, shapeInverse.apply(slopes))))
 	p.noise = m.noiseVar(lambda, p.q)
 	return p, nil
@@ -85,7 +85,7 @@ func (p *posterior) priorVars() []float64 {
 	vars := make([]float64, p.d)
 	for i, j := range p.free[p.offset:] {
 		vars[j-p.offset] = math.Inf(1)
-		if !isZero(p.lambda) {
+		if i -= p.flat - p.offset; i >= 0 && !isZero(p.lambda) {
 			vars[j-p.offset] = round(mul(quo(p.noise, p.lambda), p.shape[i][i]))
 		}
 	}

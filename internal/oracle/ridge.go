@@ -1,5 +1,7 @@
 package oracle
 
+import "fmt"
+
 // A ridge gives the two parts of the evidence that depend on λ, at O(min(N, D))
 // for each λ. With S = LLᵀ, and X and r centred under Intercept, let Z = W^½XL
 // and z = W^½r. Then either Gram matrix serves:
@@ -7,7 +9,8 @@ package oracle
 //	det = det(I + ZᵀZ/λ)                 = det(I + ZZᵀ/λ)
 //	Q   = zᵀz − zᵀZ(ZᵀZ + λI)⁻¹Zᵀz       = λzᵀ(ZZᵀ + λI)⁻¹z
 //
-// The smaller is rotated to a tridiagonal T, in such a way that the vector in
+// Flat columns are projected out of Z and z, and then ZᵀZ is used. Otherwise
+// it is the smaller. That matrix is rotated to a tridiagonal T, in such a way that the vector in
 // the quadratic form comes to lie along the first axis.
 type ridge struct {
 	dual  bool
@@ -17,9 +20,9 @@ type ridge struct {
 	links vector
 }
 
-func (m *model) newRidge() ridge {
+func (m *model) newRidge() (ridge, error) {
 	k := m.features()
-	r := ridge{dual: m.n < k, total: m.sumSquares(m.target)}
+	r := ridge{dual: m.n < k && m.flat == m.offset, total: m.sumSquares(m.target)}
 	if r.dual {
 		roots := newVector(m.n, func(i int) number { return sqrt(m.w[i]) })
 		columns := m.design.transpose(len(m.free))[m.offset:]
@@ -27,12 +30,33 @@ func (m *model) newRidge() ridge {
 			columns[j] = m.centre(columns[j]).times(roots)
 		}
 		r.diag, r.links = tridiagonalize(columns.transpose(m.n).sandwich(m.shape), m.target.times(roots))
-		return r
+		return r, nil
 	}
-	// The target is centred already, so centring X would not change the moment.
+	// The Gram matrix of the features and the target, less what the flat parameters explain.
+	gram := newSymmetric(len(m.free)+1, func(i, j int) number {
+		switch len(m.free) {
+		case i:
+			return r.total
+		case j:
+			return m.moment[i]
+		}
+		return m.gram[i][j]
+	})
+	for f := range m.flat {
+		if !exceeds(gram[0][0], mul(negligible, m.gram[f][f])) {
+			return r, fmt.Errorf("%w: the flat columns are dependent", ErrSingular)
+		}
+		gram = eliminateFirst(gram)
+	}
 	upper := m.shapeLow.transpose(k)
-	r.diag, r.links = tridiagonalize(upper.sandwich(newSymmetric(k, m.centredGram)), upper.apply(m.moment[m.offset:]))
-	return r
+	r.total = gram[k][k]
+	r.diag, r.links = tridiagonalize(upper.sandwich(newSymmetric(k, func(i, j int) number { return gram[i][j] })), upper.apply(gram[k][:k]))
+	return r, nil
+}
+
+// eliminateFirst returns the Schur complement of A₀₀.
+func eliminateFirst(a matrix) matrix {
+	return newSymmetric(len(a)-1, func(i, j int) number { return sub(a[i+1][j+1], mul(quo(a[0][i+1], a[0][0]), a[0][j+1])) })
 }
 
 // at eliminates T + λI from its last row to its first.

@@ -32,7 +32,7 @@ func (m *model) spareRows(lambda number) int {
 	if lambda != nil && isZero(lambda) {
 		return m.n - len(m.free)
 	}
-	return m.n - m.offset
+	return m.n - m.flat
 }
 
 // dof returns ν = N − F + 2a.
@@ -43,7 +43,7 @@ func (m *model) dof(lambda number) number {
 
 func (m *model) checkDoF(lambda number) error {
 	if m.spareRows(lambda) < 0 {
-		return fmt.Errorf("%w: %d rows for %d parameters with a flat prior", ErrSingular, m.n, len(m.free))
+		return fmt.Errorf("%w: %d rows for %d parameters with a flat prior", ErrSingular, m.n, m.n-m.spareRows(lambda))
 	}
 	if m.opts.integratesNoise() && isZero(m.dof(lambda)) {
 		return fmt.Errorf("%w: no degrees of freedom", ErrNoData)

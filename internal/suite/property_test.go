@@ -89,7 +89,10 @@ func awkwardProblem(rng *rand.Rand) oracle.Problem {
 // checkRightOrRefused fits one awkward problem on both ladders. The only
 // refusals allowed are for want of rows, or of digits. It counts the latter.
 func checkRightOrRefused(t *testing.T, seed int) (worst float64, refused int) {
-	p := awkwardProblem(testkit.Seeded(seed))
+	return checkProblem(t, seed, awkwardProblem(testkit.Seeded(seed)))
+}
+
+func checkProblem(t *testing.T, seed int, p oracle.Problem) (worst float64, refused int) {
 	want, wantErr := oracle.Solve(p)
 	for _, opt := range []blr.Option{blr.Workers(1), testkit.AsIfLarge()} {
 		post, err := blr.Fit(testkit.DenseOf(p.X), p.Y, testkit.OptionsOf(p.Options, opt)...)

@@ -2,7 +2,6 @@ package testkit
 
 import (
 	"math"
-	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -11,15 +10,20 @@ import (
 	"github.com/blr/blr/internal/oracle"
 )
 
-// CheckClose compares with a tolerance relative to the largest wanted value.
+// CheckClose compares with a tolerance relative to the largest finite wanted value.
 func CheckClose(t testing.TB, name string, got, want []float64, tol float64) {
 	t.Helper()
 	if len(got) != len(want) {
 		t.Fatalf("%s has %d entries, want %d", name, len(got), len(want))
 	}
-	size := max(slices.Max(want), -slices.Min(want))
+	size := 0.0
+	for _, v := range want {
+		if !math.IsInf(v, 0) {
+			size = max(size, math.Abs(v))
+		}
+	}
 	for i := range want {
-		if !(math.Abs(got[i]-want[i]) <= tol*size) {
+		if got[i] != want[i] && !(math.Abs(got[i]-want[i]) <= tol*size) {
 			t.Errorf("%s[%d] is %v, want %v", name, i, got[i], want[i])
 			return
 		}

@@ -62,6 +62,7 @@ func OptionsOf(o oracle.Options, more ...blr.Option) []blr.Option {
 	add(o.PriorShape != nil, func() blr.Option {
 		return blr.PriorShape(mat.NewSymDense(len(o.PriorShape), slices.Concat(o.PriorShape...)))
 	})
+	add(o.Flat != nil, func() blr.Option { return blr.Flat(o.Flat...) })
 	add(o.Intercept, blr.Intercept)
 	add(o.Standardize, blr.Standardize)
 	add(o.MaxEvidence, blr.MaxEvidence)
