@@ -198,9 +198,10 @@ const usualStart = -2
 func (s *groupSearch) findSeveral(target int, m Model) (peak groups.Peak, _ Model, err error) {
 	everywhere := func(rho float64) []float64 { return slices.Repeat([]float64{rho}, len(s.searched)) }
 	t := s.shared.target(target)
+	perfect := groups.Peak{LogRatios: everywhere(math.Log(evidence.LeastRatio)), Bounds: slices.Repeat([]int{-1}, len(s.searched))}
 	if t.IsPerfect() {
 		m.Exact = true
-		return groups.Peak{LogRatios: everywhere(math.Log(evidence.LeastRatio)), Bounds: slices.Repeat([]int{-1}, len(s.searched))}, m, nil
+		return perfect, m, nil
 	}
 
 	var starts [][]float64
@@ -229,7 +230,12 @@ func (s *groupSearch) findSeveral(target int, m Model) (peak groups.Peak, _ Mode
 	if problem.Retreat {
 		problem.MaxError = ClimbError
 	}
-	if peak = problem.Search(starts...); peak.Bounds == nil || !problem.Retreat && !(peak.Error <= ClimbError) {
+	peak = problem.Search(starts...)
+	if peak.Bounds == nil && problem.Retreat && problem.MisfitIsRounding(everywhere(usualStart)) {
+		m.Exact = true // the flat columns explain y
+		return perfect, m, nil
+	}
+	if peak.Bounds == nil || !problem.Retreat && !(peak.Error <= ClimbError) {
 		return peak, m, cmp.Or(s.team.Err(), errSumsTooRough)
 	}
 	m.Exact = slices.Min(peak.Bounds) < 0 && peak.Misfit <= exactMisfit*t.Square.Hi

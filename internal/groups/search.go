@@ -93,14 +93,26 @@ func (p *Problem) Search(starts ...[]float64) Peak {
 	return best
 }
 
-// at evaluates the objective. Its value is −Inf where the digits do not suffice.
-func (p *Problem) at(logRatios []float64) Peak {
-	here, penalties := Peak{LogRatios: logRatios, value: math.Inf(-1), Error: math.Inf(1)}, make([]float64, len(logRatios))
+// MisfitIsRounding reports whether the misfit at ρ is too near 0 to learn from.
+func (p *Problem) MisfitIsRounding(logRatios []float64) bool {
+	_, misfitError, ok := p.factorize(logRatios)
+	return ok && misfitError > evidence.RangeTolerance
+}
+
+// factorize also returns the relative error that the misfit leaves in the noise variance.
+func (p *Problem) factorize(logRatios []float64) (point Point, misfitError float64, ok bool) {
+	penalties := make([]float64, len(logRatios))
 	for k, rho := range logRatios {
 		penalties[k] = p.Typical[k] * math.Exp(rho)
 	}
-	point, ok := p.Form.At(penalties)
-	misfitError := point.MisfitError / p.Noise.MisfitScale(p.FreeRows, point.Misfit)
+	point, ok = p.Form.At(penalties)
+	return point, point.MisfitError / p.Noise.MisfitScale(p.FreeRows, point.Misfit), ok
+}
+
+// at evaluates the objective. Its value is −Inf where the digits do not suffice.
+func (p *Problem) at(logRatios []float64) Peak {
+	here := Peak{LogRatios: logRatios, value: math.Inf(-1), Error: math.Inf(1)}
+	point, misfitError, ok := p.factorize(logRatios)
 	if !ok || !(point.Error <= p.MaxError && misfitError <= evidence.RangeTolerance) {
 		return here
 	}
