@@ -20,6 +20,8 @@ import (
 // Reading it is [ErrNoData] until the posterior is proper, which for an unknown
 // noise takes a y that differs from what the prior predicts. For a cold start,
 // give [NoiseVar] or [NoisePrior], and a column of ones in place of [Intercept].
+// Under [Flat] it also takes rows that determine the flat columns: at least one,
+// as decayed, for each of them and for the intercept.
 type Online struct {
 	shared *sharedTracker
 }

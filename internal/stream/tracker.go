@@ -29,7 +29,8 @@ type Tracker struct {
 	Drift    Drift
 	Workers  int
 
-	factors [2]*normaleq.Factor // by precision, made when first needed
+	factors   [2]*normaleq.Factor // by precision, made when first needed
+	unbounded *fit.Groups         // the model's, with no bounds; made early, so that Add need not allocate
 }
 
 // Drift bounds the error that updates have added since the last factorisation.
@@ -51,6 +52,9 @@ const (
 	factorError = 1e-11
 )
 
+// clearMisfit is how many times its error a misfit must be, to be surely above 0.
+const clearMisfit = 100
+
 // New returns a tracker that carries on from sums, which it keeps.
 func New(m fit.Model, sums *moments.Sums, workers int) *Tracker {
 	m.Redundant = 0 // the sums count only rows that can decay
@@ -60,6 +64,11 @@ func New(m fit.Model, sums *moments.Sums, workers int) *Tracker {
 	t.Solution.Slope = linalg.NewVector(sums.Features(), linalg.Extended)
 	if m.Centered {
 		t.Solution.Center = sums.XMean
+	}
+	if m.Groups != nil {
+		groups := *m.Groups
+		groups.Bounds = make([]int, len(groups.Bounds))
+		t.unbounded = &groups
 	}
 	return t
 }
@@ -75,8 +84,9 @@ func (t *Tracker) settle() {
 
 var (
 	errNoIntercept = check.Errorf(check.ErrNoData, "the intercept needs a row; for a cold start, use a column of ones instead")
+	errFewForFlat  = check.Errorf(check.ErrNoData, "the rows, as decayed, are fewer than the parameters with a flat prior; add rows, decay less, or take columns out of Flat")
 	errNoNoise     = check.Errorf(check.ErrNoData, "the rows leave no degrees of freedom for the noise; for a cold start, give NoiseVar or NoisePrior")
-	errNoSpread    = check.Errorf(check.ErrNoData, "every y so far is just what the prior's mean or the intercept predicts, which says nothing of the size of the noise; add rows, or for a cold start give NoiseVar, or NoisePrior with b > 0")
+	errNoSpread    = check.Errorf(check.ErrNoData, "every y so far is just what the prior's mean, the intercept or the flat columns predict, which says nothing of the size of the noise; add rows, or for a cold start give NoiseVar, or NoisePrior with b > 0")
 	errCloseFit    = check.Errorf(check.ErrSingular, "the fit is so close that the sums have too few digits left for its residuals; give NoiseVar or NoisePrior at the size of the noise, or take the known part of the trend off y")
 )
 
@@ -87,6 +97,8 @@ func (t *Tracker) CheckProper() error {
 	switch {
 	case sol.Centered && sol.N == 0:
 		return errNoIntercept
+	case sol.Prior.Flat != nil && sol.FreeRows() < 0:
+		return errFewForFlat
 	case sol.Noise.IsIntegrated() && (sol.DoF() <= 0 || sol.N == 0 && sol.Noise.B == 0):
 		return errNoNoise
 	case sol.Noise.Var < moments.Tiny && t.Sums.Underflows(d, sol.Centered):
@@ -95,23 +107,29 @@ func (t *Tracker) CheckProper() error {
 	return nil
 }
 
-// lacksSpread reports whether the misfit is 0 and the noise has no scale of its
-// own, which leaves its posterior improper. More rows never bring that about.
-func (t *Tracker) lacksSpread() bool {
-	sol, d := &t.Solution, t.Sums.Features()
-	if !sol.Noise.IsIntegrated() || sol.Noise.B > 0 {
-		return false
-	}
+// needsSpread reports whether the noise has no scale of its own, so that a
+// misfit of 0 leaves its posterior improper.
+func (t *Tracker) needsSpread() bool {
+	return t.Solution.Noise.IsIntegrated() && t.Solution.Noise.B == 0
+}
+
+// lacksSpread reports whether the misfit is 0 at the prior's mean, though the
+// noise needs one. More rows never bring that about.
+func (t *Tracker) lacksSpread() bool { return t.needsSpread() && t.fitsExactly(t.Solution.Prior.Mean) }
+
+// fitsExactly reports whether slope, which may be empty, leaves only rounding of y.
+func (t *Tracker) fitsExactly(slope linalg.Vector) bool {
+	centered, d := t.Solution.Centered, t.Sums.Features()
 	w := parallel.Borrow()
 	defer w.Return()
 	errorOf := func(j int) float64 {
-		return t.Sums.Error(j) + linalg.Extended.Epsilon()*t.Sums.Squares(j, sol.Centered)
+		return t.Sums.Error(j) + linalg.Extended.Epsilon()*t.Sums.Squares(j, centered)
 	}
 	rounding := errorOf(d)
-	for j, mean := range sol.Prior.Mean.Hi {
-		rounding += errorOf(j) * mean * mean
+	for j, v := range slope.Hi {
+		rounding += errorOf(j) * v * v
 	}
-	return t.Sums.Cross(w, linalg.ScratchVector(w, d, linalg.Extended), sol.Centered, sol.Prior.Mean).Hi <= rounding
+	return t.Sums.Cross(w, linalg.ScratchVector(w, d, linalg.Extended), centered, slope).Hi <= rounding
 }
 
 // checkReadable is CheckProper, and the test that costs too much for every row.
@@ -137,10 +155,18 @@ func (t *Tracker) Refresh() error {
 	if err := t.checkReadable(); err != nil {
 		return err
 	}
-	if _, ok := t.solve(linalg.Float64, factorError); ok {
-		return nil
+	bad, ok := t.solve(linalg.Float64, factorError)
+	if !ok {
+		bad, ok = t.solve(linalg.Extended, fit.Tolerance(linalg.Extended, t.Solution.Model))
 	}
-	switch bad, ok := t.solve(linalg.Extended, fit.Tolerance(linalg.Extended, t.Solution.Model)); {
+	// checkFlat allocates, so it waits for a sign of trouble.
+	if !ok || t.needsSpread() && t.Solution.Misfit <= clearMisfit*t.Solution.MisfitError {
+		if err := t.checkFlat(); err != nil {
+			t.Current = false
+			return err
+		}
+	}
+	switch {
 	case ok:
 		return nil
 	case bad >= 0:
@@ -184,6 +210,9 @@ func (t *Tracker) solve(precision linalg.Precision, tolerance float64) (bad int,
 // Snapshot returns the problem that the rows so far pose, sharing no memory with t.
 func (t *Tracker) Snapshot() (*fit.Data, *fit.Spec, error) {
 	if err := t.checkReadable(); err != nil {
+		return nil, nil, err
+	}
+	if err := t.checkFlat(); err != nil {
 		return nil, nil, err
 	}
 	return fit.OfSums(t.Sums.Clone()), &fit.Spec{Model: t.Solution.Model, Forms: []fit.Form{fit.PrimalForm}}, nil

@@ -32,8 +32,10 @@ func (t *Tracker) Add(w *parallel.Worker, x []float64, y, weight float64) {
 		(sol.Precision == linalg.Float64 || d.Updates < retryAfter)
 }
 
-// outgrowSearch forgets how the search for λ ended, which was true of the rows it saw.
-func (t *Tracker) outgrowSearch() { t.Solution.Bound, t.Solution.Exact = 0, false }
+// outgrowSearch forgets how the search for each λ ended, which was true of the rows it saw.
+func (t *Tracker) outgrowSearch() {
+	t.Solution.Bound, t.Solution.Exact, t.Solution.Groups = 0, false, t.unbounded
+}
 
 // update is recursive least squares on the inverse factor. Under an intercept the
 // row is measured from the old mean, at the weight that leaves it.
