@@ -33,6 +33,10 @@ type Model struct {
 
 	// Workers limits the goroutines that fit the merged sums.
 	Workers int
+
+	// Flat lists the columns that have a flat prior. Groups has an entry for
+	// every column.
+	Flat, Groups []int
 }
 
 // maxFeatures is the greatest D for which blr allocates a D×D matrix.
@@ -58,12 +62,19 @@ func (m Model) check() error {
 	if _, err := new(blr.Stats).Fit(m.options()...); !errors.Is(err, blr.ErrNoData) {
 		return err
 	}
-	// With one, at fixed variances, it can fail only on the prior's mean and shape.
-	probe := Model{NoiseVar: new(1.0), PriorMean: m.PriorMean, PriorShape: m.PriorShape, PriorCov: m.PriorCov}
-	if m.PriorCov == nil {
+	// With a known noise, and a row to determine each flat column, it can fail
+	// only on the prior.
+	probe := Model{NoiseVar: new(1.0), PriorMean: m.PriorMean, PriorShape: m.PriorShape, PriorCov: m.PriorCov, Flat: m.Flat, Groups: m.Groups}
+	if m.PriorCov == nil && m.Groups == nil {
 		probe.PriorVar = new(1.0)
 	}
-	_, err := blr.Fit(mat.NewDense(1, m.Features, nil), []float64{0}, probe.options()...)
+	x := mat.NewDense(1+len(m.Flat), m.Features, nil)
+	for i, j := range m.Flat {
+		if j >= 0 && j < m.Features { // blr reports the others
+			x.Set(i, j, 1)
+		}
+	}
+	_, err := blr.Fit(x, make([]float64, 1+len(m.Flat)), probe.options()...)
 	return err
 }
 
@@ -90,6 +101,8 @@ func (m Model) options() []blr.Option {
 	give(m.PriorMean != nil, blr.PriorMean(m.PriorMean))
 	give(m.PriorShape != nil, blr.PriorShape(m.PriorShape))
 	give(m.PriorCov != nil, blr.PriorCov(m.PriorCov))
+	give(m.Flat != nil, blr.Flat(m.Flat...))
+	give(m.Groups != nil, blr.Groups(m.Groups))
 	give(m.Workers != 0, blr.Workers(m.Workers))
 	return opts
 }

@@ -34,6 +34,26 @@ func TestPackedModelsMatchFit(t *testing.T) {
 	}
 }
 
+func TestFlatAndGroupsMatchFit(t *testing.T) {
+	rows, groups := randomRows(2, 40, 4), []int{-1, 0, 0, 1}
+	fn := &statsFn{Features: 4}
+	stats := must(fn.ExtractOutput(accumulate(fn, rows)))
+	for _, c := range []struct {
+		model Model
+		opts  []blr.Option
+	}{
+		{Model{Features: 4, Flat: []int{3, 0}}, []blr.Option{blr.Flat(0, 3)}},
+		{Model{Features: 4, Flat: []int{0, 1, 2, 3}}, []blr.Option{blr.Flat(0, 1, 2, 3)}},
+		{Model{Features: 4, Intercept: true, Flat: []int{0}, Groups: groups}, []blr.Option{blr.Intercept(), blr.Flat(0), blr.Groups(groups)}},
+	} {
+		if err := c.model.check(); err != nil {
+			t.Fatal(err)
+		}
+		model := must(unpackModel(must(c.model.pack())))
+		checkPosterior(t, must(stats.Fit(model.options()...)), fitInMemory(rows, c.opts...))
+	}
+}
+
 func TestBadModels(t *testing.T) {
 	for name, c := range map[string]struct {
 		model Model
@@ -51,6 +71,11 @@ func TestBadModels(t *testing.T) {
 		"infinite mean":   {Model{Features: 1, PriorMean: []float64{math.Inf(1)}}, blr.ErrNotFinite},
 		"large shape":     {Model{Features: 2, PriorShape: denseShape}, blr.ErrShape},
 		"nil shape":       {Model{Features: 2, PriorShape: (*mat.SymDense)(nil)}, blr.ErrShape},
+		"flat too far":    {Model{Features: 2, Flat: []int{2}}, blr.ErrOption},
+		"short groups":    {Model{Features: 2, Groups: []int{0}}, blr.ErrShape},
+		"negative group":  {Model{Features: 2, Groups: []int{0, -1}}, blr.ErrOption},
+		"fixed groups":    {Model{Features: 2, Groups: []int{0, 1}, Penalty: new(1.0)}, blr.ErrOption},
+		"coupled groups":  {Model{Features: 2, Groups: []int{0, 1}, PriorShape: mat.NewSymDense(2, []float64{2, 1, 1, 2})}, blr.ErrOption},
 		"indefinite":      {Model{Features: 2, PriorCov: mat.NewSymDense(2, []float64{1, 2, 2, 1})}, blr.ErrSingular},
 	} {
 		if err := c.model.check(); !errors.Is(err, c.want) {
