@@ -15,6 +15,7 @@ package blr
 // and s² stands for σn² in its scale matrix.
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 
@@ -167,6 +168,35 @@ func (p *Posterior) Marginals() []Dist {
 		marginals[0].Scale = math.Hypot(marginals[0].Scale, sigma*p.fit.CenterSpread())
 	}
 	return marginals
+}
+
+// Contrast returns the distribution of c·φ, such as the difference between two
+// coefficients. c has P entries: under [Intercept], the first is the intercept's,
+// and is 0 in a comparison. Predict(c).Latent() is no substitute, as it always
+// adds the intercept and its uncertainty.
+func (p *Posterior) Contrast(c []float64) (Dist, error) {
+	if !p.isFitted() {
+		return Dist{}, check.ErrNotFitted
+	}
+	features, params := p.Dims()
+	if params > features && len(c) == features {
+		return Dist{}, check.Errorf(ErrShape, "c has %d entries, want %d, the first for the intercept", len(c), params)
+	}
+	if err := cmp.Or(check.Len("c", len(c), params), check.Finite("c", c)); err != nil {
+		return Dist{}, err
+	}
+	var intercepts float64
+	if params > features {
+		intercepts, c = c[0], c[1:]
+	}
+	w := parallel.Borrow()
+	defer w.Return()
+	mean, spread := p.fit.Combination(w, intercepts, linalg.Floats(c))
+	scale := math.Sqrt(p.NoiseVar()) * spread
+	if !check.IsFinite(mean) || !check.IsFinite(scale) {
+		return Dist{}, check.Errorf(ErrNotFinite, "the contrast overflows; scale c down")
+	}
+	return Dist{mean, scale, p.DoF()}, nil
 }
 
 // Covariance returns the P×P covariance of φ. For a Student-t posterior that is

@@ -11,6 +11,7 @@ package blr
 // cheaper. Either gives xᵀA⁻¹x as the squared length of a root.
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/mat"
@@ -41,14 +42,16 @@ func (c *config) chooseForms(data *fit.Data) []fit.Form {
 	return []fit.Form{fit.DualForm}
 }
 
-// A Prediction is the distribution of a new observation of weight 1.
+// A Prediction is the distribution of a new observation, whose weight is 1
+// unless the call that made it says otherwise.
 type Prediction struct {
 	Dist
 	// LatentScale is the scale of x·φ, which leaves out the noise.
 	LatentScale float64
 }
 
-// Latent returns the distribution of x·φ, the value without the noise.
+// Latent returns the distribution of x·φ, the value without the noise. It includes
+// the intercept: to compare coefficients, use [Posterior.Contrast].
 func (p Prediction) Latent() Dist { return Dist{p.Mean, p.LatentScale, p.DoF} }
 
 // A Joint is the distribution of x·φ at several rows together. Add NoiseVar to
@@ -86,6 +89,45 @@ func (p *Posterior) Predict(x []float64) (Prediction, error) {
 		return Prediction{}, check.ErrNotFitted
 	}
 	return predict(p.fit, x)
+}
+
+// PredictWeighted is [Posterior.Predict] for a new observation of weight w, whose
+// noise variance is σn²/w as under [Weights]. At w = 0 its Scale is +Inf.
+func (p *Posterior) PredictWeighted(x []float64, w float64) (Prediction, error) {
+	pred, err := p.Predict(x)
+	if err := cmp.Or(err, check.NonNegative("w", w)); err != nil {
+		return Prediction{}, err
+	}
+	if w == 0 {
+		pred.Scale = math.Inf(1)
+		return pred, nil
+	}
+	if pred.Scale = hypot(pred.LatentScale, math.Sqrt(p.NoiseVar())/math.Sqrt(w)); !pred.isFinite() {
+		return Prediction{}, check.Errorf(ErrNotFinite, "the noise at weight %v overflows", w)
+	}
+	return pred, nil
+}
+
+// PredictSum returns the distribution of the total of a new observation at each
+// row of x. The rows share the uncertainty of φ, so adding up the variances of
+// their own predictions would be wrong. It reads x once, and its memory does not
+// grow with the number of rows.
+func (p *Posterior) PredictSum(x mat.Matrix) (Prediction, error) {
+	view, err := p.point().checkInputs("x", x)
+	if err != nil {
+		return Prediction{}, err
+	}
+	w := parallel.Borrow()
+	defer w.Return()
+	total, rows := linalg.ScratchVector(w, view.Cols, linalg.Extended), float64(view.Rows)
+	view.EachRow(w, 0, view.Rows, func(_ int, row []float64) { total.Add(linalg.Floats(row)) })
+	mean, spread := p.fit.Combination(w, rows, total)
+	sigma := math.Sqrt(p.NoiseVar())
+	pred := Prediction{Dist{mean, sigma * hypot(spread, math.Sqrt(rows)), p.DoF()}, sigma * spread}
+	if !pred.isFinite() {
+		return Prediction{}, cmp.Or(check.FiniteMatrix("x", x), check.Errorf(ErrNotFinite, "the total over the rows of x overflows"))
+	}
+	return pred, nil
 }
 
 func predict(r covariance.Reader, x []float64) (Prediction, error) {

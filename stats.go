@@ -56,6 +56,27 @@ func (s *Stats) Add(x []float64, y float64) error {
 	return nil
 }
 
+// AddAggregate adds count rows of weight 1 that share x, given the mean of their
+// y and sumSquares = Σ(y − mean)². It equals adding them one by one, N included.
+// A count of 0 adds nothing, and a fraction counts as after [Stats.Decay].
+//
+// Do not pass counts as [Weights] instead: a weight makes one row more precise,
+// so the other rows, and their spread, would be missing from the noise.
+func (s *Stats) AddAggregate(x []float64, count, mean, sumSquares float64) error {
+	sums, err := s.sumsFor("x", len(x))
+	if err != nil {
+		return err
+	}
+	if err := check.Aggregate(x, count, mean, sumSquares); err != nil || count == 0 {
+		return err
+	}
+	w := parallel.Borrow()
+	defer w.Return()
+	s.sums = sums
+	sums.AddAggregate(w, x, count, mean, sumSquares)
+	return nil
+}
+
 // AddBatch adds the rows of x, at the speed of [Fit]. weights may be nil. On an
 // error, none of the rows is counted.
 func (s *Stats) AddBatch(x mat.Matrix, y, weights []float64) error {

@@ -117,6 +117,20 @@ func (r Reader) Directions(column func(i int) int) Inputs {
 	}
 }
 
+// Combination returns the mean of intercepts·φ₀ + slopes·φ, and its scale over σn.
+// slopes is centred in double-double, where a column's offset cancels.
+func (r Reader) Combination(w *parallel.Worker, intercepts float64, slopes linalg.Vector) (mean, spread float64) {
+	centered := linalg.ScratchVector(w, slopes.Len(), linalg.Extended)
+	centered.Copy(slopes)
+	if r.Centered {
+		centered.AddScaled(dd.Of(-intercepts), r.Center)
+	}
+	x, root := linalg.ScratchVector(w, slopes.Len(), r.Factor.Precision()), linalg.ScratchVector(w, r.Inverse.RootLen(), r.Factor.Precision())
+	x.Copy(centered)
+	r.Inverse.Root(w, root, x)
+	return r.Offset.Scale(intercepts).Add(r.Slope.DotExtended(slopes)).Hi, math.Hypot(root.Norm(), intercepts*r.CenterSpread())
+}
+
 // CenterSpread returns the scale of the fit at the mean of x, over σn. Centring
 // makes that value independent of the slopes.
 func (r Reader) CenterSpread() float64 {

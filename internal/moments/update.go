@@ -26,9 +26,32 @@ func OutOfRange(x []float64, y, weight float64) int {
 
 // Add adds a row that is in range, at a positive weight.
 func (s *Sums) Add(w *parallel.Worker, x []float64, y, weight float64) {
-	tiny, logWeight := math.Sqrt(Tiny), 0.0
+	row := Count{N: 1, Weight: dd.Of(weight)}
 	if weight != 1 {
-		tiny, logWeight = tiny/math.Sqrt(weight), studentt.Log(weight)
+		row.LogWeight = studentt.Log(weight)
+	}
+	s.addCopies(w, row, x, y)
+}
+
+// AddAggregate adds count > 0 rows of weight 1 at x, whose y have the given mean
+// and sum of squares about it. All must be in range.
+func (s *Sums) AddAggregate(w *parallel.Worker, x []float64, count, mean, squares float64) {
+	s.addCopies(w, Count{N: count, Weight: dd.Of(count)}, x, mean)
+	if squares == 0 {
+		return
+	}
+	s.YY = s.YY.Add(dd.Of(squares))
+	s.HasTiny[len(x)] = s.HasTiny[len(x)] || squares < Tiny
+	if s.Plateaus != nil {
+		s.Plateaus[len(x)] = Plateau{Value: mean}.beside(s.Count)
+	}
+}
+
+// addCopies adds rows that are all alike.
+func (s *Sums) addCopies(w *parallel.Worker, rows Count, x []float64, y float64) {
+	tiny := math.Sqrt(Tiny)
+	if rows.Weight.Hi != 1 {
+		tiny /= math.Sqrt(rows.Weight.Hi)
 	}
 	for j, v := range x {
 		if math.Abs(v) < tiny && v != 0 {
@@ -39,7 +62,7 @@ func (s *Sums) Add(w *parallel.Worker, x []float64, y, weight float64) {
 		s.HasTiny[len(x)] = true
 	}
 	s.addToPlateaus(x, y)
-	s.join(w, Count{1, dd.Of(weight), logWeight}, linalg.Floats(x), dd.Of(y))
+	s.join(w, rows, linalg.Floats(x), dd.Of(y))
 }
 
 // Merge adds the rows of t, which may be s itself. It reports whether the
