@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/apache/beam/sdks/v2 v2.78.0
-	github.com/blr/blr v0.0.0-20261225111953-699073b234f3
+	github.com/blr/blr v0.0.0-20261225184257-55dcb7ce19ae
 	gonum.org/v1/gonum v0.17.0
 )
 
