@@ -1,7 +1,6 @@
 package suite
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"math"
@@ -84,7 +83,11 @@ func TestAwkwardFlatColumns(t *testing.T) {
 
 func TestAwkwardGroups(t *testing.T) {
 	t.Parallel()
+	seeds := []int{147, 174} // the misfit is far above a given noise variance
 	for seed := range *groupedProblems {
+		seeds = append(seeds, seed)
+	}
+	for _, seed := range seeds {
 		rng := testkit.Seeded(seed)
 		p := awkwardProblem(rng)
 		p.Options.Penalty, p.Options.PriorVar, p.Options.MaxEvidence = nil, nil, seed%3 == 0
@@ -92,10 +95,10 @@ func TestAwkwardGroups(t *testing.T) {
 		for i, start := range []blr.Option{blr.Workers(1), testkit.AsIfLarge()} {
 			name := fmt.Sprintf("seed %d, %d×%d, ladder %d", seed, len(p.X), len(group), i)
 			post, err := blr.Fit(testkit.DenseOf(p.X), p.Y, testkit.OptionsOf(p.Options, blr.Groups(group), start)...)
-			if errors.Is(err, blr.ErrSingular) {
-				t.Errorf("%s is refused: %v", name, err)
+			if err != nil {
+				t.Errorf("%s: %v", name, err)
 			} else {
-				checkPeak(t, name, p, group, testkit.Must(post, err))
+				checkPeak(t, name, p, group, post)
 			}
 		}
 	}
