@@ -33,6 +33,7 @@ const (
 	optARD
 	optFlat
 	optGroups
+	optMinLeaveOneOut
 	optForce
 	optWorkers
 	optProgress
@@ -42,14 +43,14 @@ const (
 
 	anyPriorVar   = optPriorVar | optPriorCov
 	anyPriorShape = optPriorShape | optPriorCov
-	anyPrior      = anyPriorVar | anyPriorShape | optPenalty | optPriorMean | optNoisePrior | optMaxEvidence | optStandardize | optARD | optFlat | optGroups
+	anyPrior      = anyPriorVar | anyPriorShape | optPenalty | optPriorMean | optNoisePrior | optMaxEvidence | optStandardize | optARD | optFlat | optGroups | optMinLeaveOneOut
 )
 
 // String names the first option in the set.
 func (s optionSet) String() string {
 	return [...]string{
 		"NoiseVar", "PriorVar", "Penalty", "PriorMean", "PriorShape", "PriorCov", "NoisePrior", "MaxEvidence",
-		"Intercept", "Weights", "Standardize", "ARD", "Flat", "Groups", "Force", "Workers", "Progress", "a flat prior",
+		"Intercept", "Weights", "Standardize", "ARD", "Flat", "Groups", "MinLeaveOneOut", "Force", "Workers", "Progress", "a flat prior",
 	}[bits.TrailingZeros(uint(s))]
 }
 
@@ -65,6 +66,7 @@ var clashes = []struct {
 	{optNoisePrior, optNoiseVar | anyPriorVar, "the noise variance is then not integrated out"},
 	{anyPriorShape, optStandardize | optARD, "both set the prior's shape"},
 	{optARD, anyPriorVar | optPenalty | optMaxEvidence, "ARD learns the prior's variances, and fixes λ at 1"},
+	{optMinLeaveOneOut, optPenalty | optGroups | optARD | optMaxEvidence, "each settles λ in its own way"},
 	{optGroups, anyPriorVar | optPenalty | optARD, "Groups learns the prior's variances, and fixes λ at 1"},
 }
 
@@ -144,8 +146,8 @@ func (c *config) settleVariances() error {
 	case !penalty:
 		c.learned = true
 	}
-	if c.has(optMaxEvidence) && !c.learned {
-		return check.Errorf(ErrOption, "MaxEvidence learns λ, but the other options fix it")
+	if learning := c.given & (optMaxEvidence | optMinLeaveOneOut); learning != 0 && !c.learned {
+		return check.Errorf(ErrOption, "%v learns λ, but the other options fix it", learning)
 	}
 	if c.isFlat() && c.form == Dual {
 		return check.Errorf(ErrOption, "Force(Dual) needs a proper prior: under a flat one, wide data has no unique answer")
@@ -155,7 +157,7 @@ func (c *config) settleVariances() error {
 
 // newSumsConfig is newConfig for a call that will have sums and no rows.
 func newSumsConfig(opts []Option, call string, refused optionSet) (*config, error) {
-	c, err := newConfig(opts, call, refused|optWeights)
+	c, err := newConfig(opts, call, refused|optWeights|optMinLeaveOneOut)
 	if err == nil && c.form == Dual {
 		return nil, check.Errorf(ErrOption, "%s does not take Force(Dual), which needs the rows themselves", call)
 	}
@@ -170,6 +172,8 @@ func (c *config) newSpec(team *parallel.Team, features int) (spec *fit.Spec, err
 	switch {
 	case c.has(optGroups):
 		spec.Learn = fit.Grouped
+	case c.has(optMinLeaveOneOut):
+		spec.Learn = fit.LeftOutPenalty
 	case c.learned:
 		spec.Learn = fit.Penalty
 	case c.has(optARD):

@@ -92,6 +92,12 @@ func NoisePrior(a, b float64) Option {
 // small or wide data often peaks and intervals collapse.
 func MaxEvidence() Option { return Option{name: optMaxEvidence} }
 
+// MinLeaveOneOut learns the λ with the least weighted squared error in
+// [LeaveOneOut], as scikit-learn's RidgeCV does on a grid. It trusts the model
+// less than the evidence does, which can discard a faint signal in few rows. It
+// needs the rows themselves, and ignores one that alone decides a [Flat] coefficient.
+func MinLeaveOneOut() Option { return Option{name: optMinLeaveOneOut} }
+
 // Intercept adds an offset with a flat prior. It is φ[0], so φ has D+1 entries
 // while inputs keep D. For an offset that shares the prior, add a column of
 // ones with [Constant] instead.

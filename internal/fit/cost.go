@@ -63,6 +63,15 @@ func (r rung) flops(data *Data, spec *Spec) float64 {
 		shared += reductionFlops(data, r.form) - math.Pow(order(data, r.form), 3)
 		each += math.Pow(order(data, r.form), 3) * r.precision.Cost()
 	}
+	if spec.Learn == LeftOutPenalty {
+		const eigenReductions, passes, flopsPerEntry = 4, 2, 500 // the last for all the trials of a pass
+		n := order(data, r.form)
+		shared += eigenReductions * reductionFlops(data, r.form)
+		each += n*n*n*r.precision.Cost() + passes*flopsPerEntry*data.N*n
+		if r.form == PrimalForm { // which turns the rows again in each pass
+			each += passes * 2 * data.N * n * n * r.precision.Cost()
+		}
+	}
 	if spec.Learn == Grouped {
 		const steps = 15
 		shared += reductionFlops(data, r.form)

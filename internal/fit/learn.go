@@ -5,6 +5,7 @@ import (
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/groups"
+	"github.com/blr/blr/internal/leaveout"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/moments"
 	"github.com/blr/blr/internal/parallel"
@@ -28,12 +29,14 @@ type products interface {
 	target(target int, shape *prior.Prior) evidence.Target
 	// To learn the penalties of count groups, with column j in of[j], or in none if that is −1.
 	grouped(shape *prior.Prior, of []int, count int) (func(target int) groups.Form, error)
+	// To learn λ from the rows left out, given whitenedGram's eigenbasis, which it may change.
+	leaveOut(shape *prior.Prior, b *eigenbasis) func(target int) *leaveout.Problem
 	// To learn S: the inner products of the columns and a target.
 	ardProblem(target int, base *prior.Prior) *ard.Problem
 }
 
-// learner settles what a specification leaves open of the prior. It never reads
-// the rows, and keeps what the targets can share.
+// learner settles what a specification leaves open of the prior. It keeps what
+// the targets can share, and reads the rows only for their leave-one-out errors.
 type learner struct {
 	team      *parallel.Team
 	data      *Data
@@ -44,6 +47,7 @@ type learner struct {
 	shape   *prior.Prior // the given prior, standardised if that was asked
 	penalty *penaltySearch
 	groups  *groupSearch
+	leftOut *leaveOutSearch
 }
 
 func newLearner(team *parallel.Team, data *Data, spec *Spec, p products, precision linalg.Precision) *learner {
@@ -63,9 +67,13 @@ func (l *learner) learn(target int) (m Model, peak *foundPeak, err error) {
 	m = l.spec.Model
 	m.Prior = l.shape
 	switch l.spec.Learn {
-	case Penalty:
+	case Penalty, LeftOutPenalty:
 		if len(m.Prior.Flat) == l.data.Features && m.Noise.PriorVar == 0 { // λ bears on nothing
 			return l.at(m, 1), nil, nil
+		}
+		if l.spec.Learn == LeftOutPenalty {
+			m, err = l.leastLeftOut(target, m)
+			return m, nil, err
 		}
 		if l.penalty == nil {
 			l.penalty = l.newPenaltySearch()

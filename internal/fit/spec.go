@@ -19,10 +19,11 @@ type Learning int
 
 // What can be learned.
 const (
-	Nothing   Learning = iota
-	Penalty            // λ, by the evidence
-	Relevance          // a diagonal S at λ = 1, by automatic relevance determination
-	Grouped            // a penalty for each of Groups, which S takes in at λ = 1
+	Nothing        Learning = iota
+	Penalty                 // λ, by the evidence
+	Relevance               // a diagonal S at λ = 1, by automatic relevance determination
+	Grouped                 // a penalty for each of Groups, which S takes in at λ = 1
+	LeftOutPenalty          // λ, by the leave-one-out error
 )
 
 // Spec is the model to fit, as far as it is known beforehand.
@@ -53,7 +54,9 @@ func (s Spec) From(m Model) Spec {
 }
 
 // LearnsPenalties reports whether λ, or one for each group, is searched for.
-func (s *Spec) LearnsPenalties() bool { return s.Learn == Penalty || s.Learn == Grouped }
+func (s *Spec) LearnsPenalties() bool {
+	return s.Learn == Penalty || s.Learn == Grouped || s.Learn == LeftOutPenalty
+}
 
 // IsFlat reports whether every coefficient has a flat prior.
 func (s *Spec) IsFlat() bool { return s.Learn == Nothing && s.Penalty == 0 }

@@ -1,0 +1,111 @@
+package fit
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/leaveout"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/moments"
+)
+
+// eigenbasis is the whitened Gram matrix, diagonalised.
+type eigenbasis struct {
+	values   linalg.Vector // in units of ē, and 0 where they are mere rounding
+	vectors  linalg.Matrix // a row for each
+	typical  float64       // ē
+	rounding float64       // the relative error of the least value that is not 0
+}
+
+// leaveOutSearch is what the targets share of a search for the λ with the least
+// leave-one-out error.
+type leaveOutSearch struct {
+	*learner
+	typical float64
+	problem func(target int) *leaveout.Problem
+}
+
+// leastLeftOut returns m at the λ with the least leave-one-out error.
+func (l *learner) leastLeftOut(target int, m Model) (Model, error) {
+	if l.leftOut == nil {
+		basis, err := l.diagonalize()
+		if err != nil {
+			return m, err
+		}
+		l.leftOut = &leaveOutSearch{l, basis.typical, l.products.leaveOut(l.shape, basis)}
+	}
+	return l.leftOut.find(target, m)
+}
+
+// diagonalize works in the precision of the sums. The leverages need every
+// eigenvalue, so float64 gives way if it cannot tell one from 0.
+func (l *learner) diagonalize() (*eigenbasis, error) {
+	gram, trace := l.products.whitenedGram(l.shape, l.precision), floats.Sum(l.products.whitenedSquares(l.shape))
+	if !(trace <= moments.Largest) {
+		return nil, errPriorOverflow
+	}
+	rank := max(1, min(l.spec.FreeRows(l.data), float64(l.data.Features-len(l.shape.Flat))))
+	b := &eigenbasis{typical: trace / rank}
+	if trace < moments.Smallest {
+		if c := l.products.columns(); c.underflow >= 0 || trace > 0 {
+			return nil, check.Underflow(max(0, c.underflow), l.data.Features)
+		}
+		b.typical = 1
+	}
+	unexplained := 0 // the eigenvalues near 0 that no row of zeros accounts for
+	for i := range gram.Rows {
+		gram.Upper(i).Scale(dd.Of(b.typical).Inv())
+		if gram.At(i, i).Hi == 0 {
+			unexplained--
+		}
+	}
+	b.values, b.vectors = linalg.Tridiagonalize(l.team, gram).Eigen(l.team)
+
+	const margin = 16
+	size := 1.0
+	for _, e := range b.values.Hi {
+		size = max(size, e)
+	}
+	if l.shape.Flat != nil { // what they took was rounded too
+		size = rank
+	}
+	noise := l.precision.Epsilon() * size
+	b.rounding = l.precision.Epsilon()
+	for k, e := range b.values.Hi {
+		if e > margin*noise {
+			b.rounding = max(b.rounding, noise/e)
+		} else {
+			b.values.Set(k, dd.Float{})
+			unexplained++
+		}
+	}
+	if l.precision == linalg.Float64 && (unexplained > 0 || b.rounding > penaltyError[linalg.Float64]) {
+		return nil, errSumsTooRough
+	}
+	return b, l.team.Err()
+}
+
+func (s *leaveOutSearch) find(target int, m Model) (Model, error) {
+	problem := s.problem(target)
+	ratio, bound := problem.Search()
+	m = s.at(m, ratio*s.typical)
+	m.Bound = bound
+	if bound < 0 {
+		t := s.products.target(target, s.shape)
+		misfit := t.Square
+		for k, c := range problem.Coordinates {
+			misfit = misfit.Sub(dd.Product(c, c).Scale(problem.Values[k] / (ratio + problem.Values[k])))
+		}
+		m.Exact = misfit.Hi <= roundedMisfit*math.Abs(t.Square.Hi)
+	}
+	if !(m.Penalty > 0) || !check.IsFinite(m.Penalty) || !check.IsFinite(m.Noise.Var) || m.Noise.Var == 0 && !s.spec.Noise.IsIntegrated() {
+		return m, errVarianceRange
+	}
+	return m, s.team.Err()
+}
+
+// roundedMisfit is the share of y's squares that its coordinates, in float64, cannot tell from 0.
+const roundedMisfit = 1e-15

@@ -1,0 +1,161 @@
+package fit
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/leaveout"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/prior"
+)
+
+// noSlack is the 1 − leverage, under the flat columns alone, of a row that decides one of them.
+const noSlack = 1e-24
+
+// leaveOut turns the rows to the eigenvectors a block at a time, and keeps none.
+func (s *primalSystem) leaveOut(shape *prior.Prior, b *eigenbasis) func(target int) *leaveout.Problem {
+	for k := range b.vectors.Rows { // so that a row's product with it is u
+		var scale dd.Float
+		if b.values.Hi[k] > 0 {
+			scale = b.values.At(k).Scale(b.typical).Sqrt().Inv()
+		}
+		b.vectors.Row(k).Scale(scale)
+		shape.Color(b.vectors.Row(k))
+	}
+	return func(target int) *leaveout.Problem {
+		d, w := s.data.Features, parallel.Borrow()
+		defer w.Return()
+		r := &primalRows{primalSystem: s, basis: b, column: target, priorMean: shape.Mean, coordinates: linalg.NewVector(d, linalg.Extended)}
+		cross := linalg.NewVector(d, linalg.Extended)
+		s.all[target].Cross(w, cross, s.centered, shape.Mean)
+		r.flatPart = r.takeFlat(w, cross).Clone(linalg.Extended)
+		b.vectors.MulVec(r.coordinates, cross)
+		return &leaveout.Problem{
+			Team: s.team, Values: b.values.Hi, Coordinates: r.coordinates.Hi,
+			Rows: s.data.Rows.X.Rows, RowFlops: 2 * float64(d) * float64(d) * s.precision.Cost(), Read: r.read,
+		}
+	}
+}
+
+// primalRows reads the rows for one target.
+type primalRows struct {
+	*primalSystem
+	basis                 *eigenbasis
+	column                int // of y
+	priorMean             linalg.Vector
+	coordinates, flatPart linalg.Vector // of y, along u and along the flat columns
+}
+
+// takeFlat eliminates the flat columns from v, and returns its coordinates along them.
+func (r *primalRows) takeFlat(w *parallel.Worker, v linalg.Vector) linalg.Vector {
+	count := len(r.flat.columns)
+	own, part := linalg.ScratchVector(w, count, linalg.Extended), linalg.ScratchVector(w, count, linalg.Extended)
+	if count > 0 {
+		own.Gather(v, r.flat.columns)
+		r.flat.invFactor.LowerMulVec(part, own)
+		r.flat.explained.AddRows(v, -1, part)
+	}
+	return part
+}
+
+func (r *primalRows) read(w *parallel.Worker, from, to int) leaveout.Block {
+	rows, sums, n := r.data.Rows, r.all[r.column], to-from
+	z, u := linalg.ScratchMatrix(w, n, rows.X.Cols, r.precision), linalg.ScratchMatrix(w, n, rows.X.Cols, r.precision)
+	residuals, slacks := linalg.ScratchVector(w, n, linalg.Extended), linalg.ScratchVector(w, n, linalg.Extended)
+	rows.Y.Read(residuals.Hi, 1, from, to, r.column, r.column+1)
+	var center linalg.Vector
+	if r.centered {
+		center = sums.XMean
+	}
+	rows.X.EachRow(w, from, to, func(i int, x []float64) {
+		weight, row, y, slack := dd.Of(rows.WeightOf(i)), z.Row(i-from), residuals.At(i-from), dd.Of(1)
+		if weight.Hi == 0 {
+			return
+		}
+		defer w.Release(w.Mark())
+		row.SetDifference(x, center)
+		if r.centered {
+			y, slack = y.Sub(sums.YMean), slack.Sub(weight.Div(sums.Weight))
+		}
+		if r.priorMean.Len() > 0 {
+			y = y.Sub(r.priorMean.DotExtended(row))
+		}
+		if part := r.takeFlat(w, row); part.Len() > 0 {
+			y, slack = y.Sub(part.Dot(r.flatPart)), slack.Sub(part.Dot(part).Mul(weight))
+		}
+		if slack.Hi <= max(noSlack, r.basis.rounding) {
+			row.Clear()
+			return
+		}
+		row.Scale(weight.Sqrt())
+		residuals.Set(i-from, y.Mul(weight.Sqrt()))
+		slacks.Set(i-from, slack)
+	})
+	linalg.Multiply(w, u, 1, linalg.Rows{Matrix: z}, linalg.Rows{Matrix: r.basis.vectors}, linalg.Full)
+	for i := range n {
+		residual, slack := residuals.At(i).Sub(r.coordinates.Dot(u.Row(i))), slacks.At(i).Sub(u.Row(i).Dot(u.Row(i)))
+		const margin, most = 16, 1e-6
+		if slack.Hi <= min(most, margin*r.basis.rounding) { // least squares passes through this row
+			residual, slack = dd.Float{}, dd.Float{}
+		}
+		residuals.Set(i, residual)
+		slacks.Set(i, slack)
+	}
+	return leaveout.Block{U: u, Residuals: residuals.Hi, Slacks: slacks.Hi}
+}
+
+// leaveOut turns the eigenvectors back to the caller's rows. They span all that
+// the flat columns leave, so no residual or slack lies outside them.
+func (s *dualSystem) leaveOut(shape *prior.Prior, b *eigenbasis) func(target int) *leaveout.Problem {
+	picks := newUnitColumns(s.data)
+	n, order := len(picks.rows), b.vectors.Rows
+	units := linalg.NewMatrix(s.transform.Len(), n, s.precision)
+	s.transform.Apply(s.team, units, linalg.ViewOf(picks))
+	turned, u := linalg.NewMatrix(n, order, s.precision), linalg.NewMatrix(n, order, s.precision)
+	for i, row := range picks.rows {
+		v := s.flat.complement.OfVector(units.Column(i))
+		v.Scale(dd.Of(1 / math.Sqrt(s.data.Rows.WeightOf(row))))
+		if v.Dot(v).Hi > noSlack {
+			turned.Row(i).Copy(v)
+		}
+	}
+	linalg.MultiplyOn(s.team, u, 1, linalg.Rows{Matrix: turned}, linalg.Rows{Matrix: b.vectors}, linalg.Full)
+	zeros := make([]float64, n)
+	read := func(_ *parallel.Worker, from, to int) leaveout.Block {
+		return leaveout.Block{U: u.Block(from, to, 0, order), Residuals: zeros, Slacks: zeros}
+	}
+	return func(target int) *leaveout.Problem {
+		coordinates := linalg.NewVector(order, linalg.Extended)
+		b.vectors.MulVec(coordinates, s.target(target, shape).Vector)
+		return &leaveout.Problem{Team: s.team, Values: b.values.Hi, Coordinates: coordinates.Hi, Rows: n, Read: read}
+	}
+}
+
+// unitColumns is the columns of the identity for the rows of positive weight.
+type unitColumns struct {
+	height int
+	rows   []int
+}
+
+func newUnitColumns(data *Data) unitColumns {
+	c := unitColumns{height: data.Rows.X.Rows}
+	for i := range c.height {
+		if data.Rows.WeightOf(i) > 0 {
+			c.rows = append(c.rows, i)
+		}
+	}
+	return c
+}
+
+func (c unitColumns) Dims() (rows, columns int) { return c.height, len(c.rows) }
+func (c unitColumns) T() mat.Matrix             { return mat.Transpose{Matrix: c} }
+
+func (c unitColumns) At(i, j int) float64 {
+	if c.rows[j] == i {
+		return 1
+	}
+	return 0
+}
