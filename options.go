@@ -146,6 +146,9 @@ func Flat(columns ...int) Option {
 // The result is a learned S at λ = 1, which [Posterior.PriorVars] shows. A column
 // that is all zero in training keeps its group's prior variance, and so can stand
 // for a level that was never seen. A dense [PriorShape] must not couple two groups.
+//
+// The search finds a local peak. With fewer than about five rows for each group
+// it overfits, and the two forms may end on different peaks.
 func Groups(group []int) Option {
 	return Option{optGroups, func(c *config) error {
 		c.groups = group

@@ -89,6 +89,9 @@ func newCurve(s *Spectrum, t Target) *curve {
 		c.Vector.Scale(dd.Of(1 / math.Sqrt(s.unit)))
 	}
 	s.reduced.Rotate(c.Vector)
+	// If the flat columns span all the others, only the prior on g can place λ.
+	const rounding = 1e3
+	c.Bare = t.Bare && !(s.reduced.Norm() < rounding*s.precision.Epsilon()*s.norm)
 	return c
 }
 

@@ -22,6 +22,9 @@ func (p *Problem) expand(here *Peak) *quadratic {
 	n := len(here.LogRatios)
 	s := Slopes{make([]float64, n), make([]float64, n), mat.NewDense(n, n, nil), mat.NewDense(n, n, nil)}
 	p.Form.Slopes(&s)
+	if p.Bare && p.absorbed == nil {
+		p.findAbsorbed(here, s.Params)
+	}
 	noise := p.Noise.Variance(p.FreeRows, here.Misfit)
 	q := &quadratic{make([]float64, n), mat.NewSymDense(n, nil), s.Params, make([]float64, n)}
 	for k, rho := range here.LogRatios {
@@ -35,7 +38,7 @@ func (p *Problem) expand(here *Peak) *quadratic {
 		}
 		size := (math.Abs(s.Params[k]) + signal) / 2
 		slope, bend := (s.Params[k]-signal)/2, q.curvature.At(k, k)+size
-		if !p.Bare {
+		if p.hasPrior(k) {
 			share := 1 / (1 + math.Exp(-rho))
 			slope, bend, size = slope+0.5-share, bend+share*(1-share), size+0.5
 		}

@@ -53,6 +53,10 @@ type Problem struct {
 	// set, that becomes its lower bound; otherwise it gives up there.
 	MaxError float64
 	Retreat  bool
+
+	// A group that the flat columns span has no bearing on the evidence, and so
+	// keeps the prior on its g even in a bare search.
+	absorbed []bool
 }
 
 // Peak is where a search ended.
@@ -75,7 +79,10 @@ const (
 	maxStep, lastStep = 5, 3e-6
 	// Two searches that come this near in every ρ have the same peak.
 	samePeak = 0.2
-	// A search takes 3 to 30 steps; this only guarantees an end.
+	// Among many groups on few rows there are ridges with no top to speak of. A
+	// search ends after so many steps in a row have each gained this little.
+	idleSteps, idleGain = 12, 1e-9
+	// Most searches take 3 to 30 steps; this only guarantees an end.
 	maxSteps = 200
 )
 
@@ -118,12 +125,27 @@ func (p *Problem) at(logRatios []float64) Peak {
 	}
 	here.Point, here.Error = point, max(point.Error, misfitError)
 	here.value = p.Noise.LogLikelihood(p.FreeRows, point.Misfit) - point.LogDet/2
-	for _, rho := range logRatios {
-		if !p.Bare {
-			here.value += rho/2 - math.Log1p(math.Exp(rho))
+	for k, rho := range logRatios {
+		if p.hasPrior(k) {
+			here.value += logPrior(rho)
 		}
 	}
 	return here
+}
+
+func (p *Problem) hasPrior(k int) bool { return !p.Bare || p.absorbed != nil && p.absorbed[k] }
+
+func logPrior(rho float64) float64 { return rho/2 - math.Log1p(math.Exp(rho)) }
+
+// findAbsorbed looks, at the first point of a search, for groups with no say at all.
+func (p *Problem) findAbsorbed(here *Peak, params []float64) {
+	const rounding = 1e-11
+	p.absorbed = make([]bool, len(params))
+	for k, rho := range here.LogRatios {
+		if p.absorbed[k] = math.Abs(params[k])*(1+math.Exp(rho)) < rounding; p.absorbed[k] {
+			here.value += logPrior(rho)
+		}
+	}
 }
 
 // climb ends early, with no result, if it comes near a known peak.
@@ -131,7 +153,7 @@ func (p *Problem) climb(start, known []float64) Peak {
 	floor := slices.Repeat([]float64{lowest}, len(start))
 	here := p.at(clamp(slices.Clone(start), floor))
 	var model *quadratic
-	for steps := 0; steps < maxSteps && here.value > math.Inf(-1); steps++ {
+	for steps, idle := 0, 0; steps < maxSteps && idle < idleSteps && here.value > math.Inf(-1); steps++ {
 		model = p.expand(&here)
 		step := model.newtonStep(here.LogRatios, floor)
 		next := moved(here.LogRatios, step, floor)
@@ -153,6 +175,9 @@ func (p *Problem) climb(start, known []float64) Peak {
 		case better == nil:
 			steps = maxSteps
 		default:
+			if idle++; better.value-here.value > idleGain {
+				idle = 0
+			}
 			here = *better
 		}
 	}

@@ -18,7 +18,7 @@ func Warnings(sol *fit.Solution, names []string) []string {
 		r.sortColumns()
 	}
 	var warnings []string
-	for _, warning := range []string{r.mixedUnits(), r.scaledUp(), r.swamped(), r.unseen(), r.collapsed(), r.noEffect(), r.idleGroups(), r.smallGroups(), r.selection()} {
+	for _, warning := range []string{r.mixedUnits(), r.scaledUp(), r.swamped(), r.unseen(), r.collapsed(), r.noEffect(), r.idleGroups(), r.smallGroups(), r.manyGroups(), r.selection()} {
 		if warning != "" {
 			warnings = append(warnings, warning)
 		}
@@ -202,6 +202,14 @@ func (r *review) groupsWhere(test func(k int) bool) string {
 		}
 	}
 	return list(names)
+}
+
+func (r *review) manyGroups() string {
+	const several, rowsForEach = 5, 5
+	if r.Groups == nil || len(r.Groups.Labels) < several || rowsForEach*float64(len(r.Groups.Labels)) <= r.FreeRows() {
+		return ""
+	}
+	return fmt.Sprintf("%d variances are learned from %.10g rows, which overfits: the intervals may be far too narrow; merge groups, or use ARD", len(r.Groups.Labels), r.N)
 }
 
 func (r *review) selection() string {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -92,5 +93,33 @@ func TestLearningStaysInFloat64OnDummies(t *testing.T) {
 		if passes := counted.reads.Load() / (n * (1 + first + second)); passes > 1 {
 			t.Errorf("options %d: read the rows %d times", i, passes)
 		}
+	}
+}
+
+// The evidence is the same at every variance of such a group, so the default's prior decides it.
+func TestAGroupThatTheFlatColumnsSpanKeepsItsPrior(t *testing.T) {
+	for seed := range 4 {
+		x, y := testkit.RandomData(testkit.Seeded(seed), 40, 8)
+		for i := range y {
+			x.SetRow(i, append([]float64{float64(i % 2), float64(i % 2), float64(1 - i%2)}, x.RawRowView(i)[3:]...))
+		}
+		for _, d := range []int{3, 8} {
+			part, opts := x.Slice(0, 40, 0, d), []blr.Option{blr.Intercept(), blr.Flat(0), blr.Groups([]int{0, 1, 1, 2, 2, 2, 2, 2}[:d]), blr.MaxEvidence()}
+			onEachRung(t, part, y, opts, func(post *blr.Posterior) {
+				const typical = 10 // each dummy's sum of squares
+				testkit.CheckNear(t, "g", post.NoiseVar()/post.PriorVars()[1]/typical, 1, 1e-8)
+			})
+		}
+	}
+}
+
+func TestManyGroupsOnFewRowsAreWarnedOf(t *testing.T) {
+	x, y := testkit.RandomData(testkit.Seeded(1), 20, 100)
+	group := make([]int, 100)
+	for j := range group {
+		group[j] = j / 10
+	}
+	if summary := testkit.Must(testkit.Must(blr.Fit(x, y, blr.Groups(group))).Summary()); !strings.Contains(summary.String(), "overfits") {
+		t.Errorf("warnings %q", summary.Warnings)
 	}
 }
