@@ -32,3 +32,10 @@ func FillNormal(v linalg.Vector, rng *rand.Rand) {
 		v.Hi[i] = rng.NormFloat64()
 	}
 }
+
+// SparseInverse is an [Inverse] that does best with the non-zeros of an input alone.
+type SparseInverse interface {
+	// SparseSpread returns the scale over σn of the fit at an input, intercept and
+	// all. The input is not centred, its columns rise, and it may list zeros.
+	SparseSpread(w *parallel.Worker, columns []int32, values []float64) float64
+}

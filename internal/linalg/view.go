@@ -12,14 +12,17 @@ import (
 // View reads any gonum matrix a block at a time, so that none is copied whole.
 type View struct {
 	Rows, Cols int
+	// Sparse is not nil if most entries are zero; see [SparseView]. Such a view
+	// can be read by blocks too, at the cost of a dense one.
+	Sparse  *SparseRows
+	Leading *View
 
 	data       []float64
 	stride     int
 	transposed bool
 
-	other mat.Matrix  // read through At, if the layout is unknown
-	first int         // column of other
-	mu    *sync.Mutex // because nothing says that At is safe for concurrent use
+	compute func(dst Matrix, i0, j0 int) // if there is no data
+	first   int                          // column of compute
 }
 
 // ViewOf returns a view of m, which must not be nil.
@@ -40,9 +43,28 @@ func ViewOf(m mat.Matrix) View {
 		case mat.TransposeVec:
 			inner = known.Vector
 		default:
-			return View{Rows: v.Rows, Cols: v.Cols, other: m, mu: new(sync.Mutex)}
+			return viewThroughAt(m, v.Rows, v.Cols)
 		}
 	}
+}
+
+func viewThroughAt(m mat.Matrix, rows, cols int) View {
+	var mu sync.Mutex // because nothing says that At is safe for concurrent use
+	return ComputedView(rows, cols, func(dst Matrix, i0, j0 int) {
+		mu.Lock()
+		defer mu.Unlock()
+		for i := range dst.Rows {
+			for j := range dst.Cols {
+				dst.Data.Hi[i*dst.Stride+j] = m.At(i0+i, j0+j)
+			}
+		}
+	})
+}
+
+// ComputedView returns a view whose blocks come from compute, which sets all of
+// dst to the block that starts at row i0 and column j0, from any goroutine.
+func ComputedView(rows, cols int, compute func(dst Matrix, i0, j0 int)) View {
+	return View{Rows: rows, Cols: cols, compute: compute}
 }
 
 // ColumnView returns a view of values as one column.
@@ -52,9 +74,11 @@ func ColumnView(values []float64) View {
 
 // Columns returns a view of columns from up to to.
 func (v View) Columns(from, to int) View {
-	v.Cols = to - from
+	if to-from < v.Cols {
+		v.Cols, v.Sparse, v.Leading = to-from, nil, nil
+	}
 	switch {
-	case v.other != nil:
+	case v.compute != nil:
 		v.first += from
 	case v.transposed:
 		v.data = v.data[from*v.stride:]
@@ -77,7 +101,7 @@ func (v *View) Select(columns []int) View {
 // the matrix's own memory where possible, and otherwise the worker's.
 func (v *View) Block(w *parallel.Worker, i0, i1, j0, j1 int) Matrix {
 	rows, cols := i1-i0, j1-j0
-	if v.other == nil && !v.transposed {
+	if v.compute == nil && !v.transposed {
 		return Matrix{rows, cols, v.stride, Floats(v.data[i0*v.stride+j0:])}
 	}
 	values := w.Floats(rows * cols)
@@ -89,7 +113,7 @@ func (v *View) Block(w *parallel.Worker, i0, i1, j0, j1 int) Matrix {
 // columns j0 up to j1.
 func (v *View) Announce(w *parallel.Worker, i0, i1, j0, j1 int) {
 	i1 = min(i1, v.Rows)
-	if v.other != nil || i0 >= i1 || j0 >= j1 {
+	if v.compute != nil || i0 >= i1 || j0 >= j1 {
 		return
 	}
 	if v.transposed {
@@ -114,14 +138,8 @@ func (v *View) EachRow(w *parallel.Worker, from, to int, visit func(i int, row [
 // Read copies rows i0 up to i1 and columns j0 up to j1 into dst.
 func (v *View) Read(dst []float64, stride, i0, i1, j0, j1 int) {
 	switch {
-	case v.other != nil:
-		v.mu.Lock()
-		defer v.mu.Unlock()
-		for i := i0; i < i1; i++ {
-			for j := j0; j < j1; j++ {
-				dst[(i-i0)*stride+j-j0] = v.other.At(i, v.first+j)
-			}
-		}
+	case v.compute != nil:
+		v.compute(Matrix{i1 - i0, j1 - j0, stride, Floats(dst)}, i0, v.first+j0)
 	case v.transposed:
 		j := j0
 		for ; j+kernel.Width <= j1; j += kernel.Width {

@@ -1,0 +1,63 @@
+package linalg
+
+import (
+	"slices"
+
+	"github.com/blr/blr/internal/parallel"
+)
+
+// SparseRows is the entries of a matrix that are not zero, row after row. Within
+// a row the columns rise strictly.
+type SparseRows struct {
+	Start   []int // of each row, and then the end of the last
+	Columns []int32
+	Values  Vector
+}
+
+// Row returns the entries of row i, sharing memory.
+func (s *SparseRows) Row(i int) (columns []int32, values Vector) {
+	from, to := s.Start[i], s.Start[i+1]
+	return s.Columns[from:to], s.Values.Slice(from, to)
+}
+
+// SparseView returns a view of s, which has the given number of columns. If
+// leading is not nil, that holds the first columns, and s has no entry in them.
+func SparseView(s *SparseRows, cols int, leading *View) View {
+	v := ComputedView(len(s.Start)-1, cols, func(dst Matrix, i0, j0 int) {
+		for i := range dst.Rows {
+			row := dst.Row(i).Hi
+			clear(row)
+			columns, values := s.Row(i0 + i)
+			from, _ := slices.BinarySearch(columns, int32(j0))
+			for k := from; k < len(columns) && int(columns[k]) < j0+len(row); k++ {
+				row[int(columns[k])-j0] = values.Hi[k]
+			}
+		}
+		if leading != nil && j0 < leading.Cols {
+			leading.Read(dst.Data.Hi, dst.Stride, i0, i0+dst.Rows, j0, min(j0+dst.Cols, leading.Cols))
+		}
+	})
+	v.Sparse, v.Leading = s, leading
+	return v
+}
+
+// EachSparseRow calls visit with the entries of rows from up to to of a sparse
+// view, the leading ones first. visit must not keep or change them.
+func (v *View) EachSparseRow(w *parallel.Worker, from, to int, visit func(i int, columns []int32, values []float64)) {
+	if v.Leading == nil {
+		for i := from; i < to; i++ {
+			columns, values := v.Sparse.Row(i)
+			visit(i, columns, values.Hi)
+		}
+		return
+	}
+	allColumns, allValues := make([]int32, v.Leading.Cols), []float64(nil)
+	for j := range allColumns {
+		allColumns[j] = int32(j)
+	}
+	v.Leading.EachRow(w, from, to, func(i int, row []float64) {
+		columns, values := v.Sparse.Row(i)
+		allColumns, allValues = append(allColumns[:len(row)], columns...), append(append(allValues[:0], row...), values.Hi...)
+		visit(i, allColumns, allValues)
+	})
+}
