@@ -76,6 +76,9 @@ func Design(x mat.Matrix, bases ...Basis) (*mat.Dense, error) {
 	if err := check.Size("the design matrix", rows, total); err != nil {
 		return nil, err
 	}
+	if x, err = check.Readable("x", x); err != nil {
+		return nil, err
+	}
 	design := mat.NewDense(rows, total, nil)
 	view, row := linalg.ViewOf(x), make([]float64, inputs)
 	for i := range rows {

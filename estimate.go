@@ -125,8 +125,11 @@ func (e *Estimate) checkInputs(name string, x mat.Matrix) (linalg.View, error) {
 	if err := check.Columns(name, x, features); err != nil {
 		return linalg.View{}, err
 	}
-	view := linalg.ViewOf(x)
-	return view, check.Size("the predictions", view.Rows, 1)
+	rows, _ := x.Dims()
+	if err := check.Size("the predictions", rows, 1); err != nil {
+		return linalg.View{}, err
+	}
+	return check.View(name, x)
 }
 
 // resize returns dst with length n, or a new slice if its capacity is less.

@@ -19,6 +19,9 @@ func NewRBF(centers mat.Matrix, width float64) *RBF {
 		err = check.Size("RBF centers", rows, cols)
 	}
 	if err == nil {
+		centers, err = check.Readable("RBF centers", centers)
+	}
+	if err == nil {
 		err = check.FiniteMatrix("RBF centers", centers)
 	}
 	if err != nil {

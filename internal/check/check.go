@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/moments"
 )
 
@@ -88,6 +89,10 @@ func Finite(name string, v []float64) error {
 // FiniteMatrix names the first NaN or Inf in m. It is slow: hot paths call
 // it only to explain a result that is not finite.
 func FiniteMatrix(name string, m mat.Matrix) error {
+	m, err := Readable(name, m)
+	if _, checked := m.(*linalg.SparseMatrix); checked || err != nil {
+		return err
+	}
 	rows, cols := m.Dims()
 	for i := range rows {
 		for j := range cols {

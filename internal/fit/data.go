@@ -11,7 +11,7 @@ import (
 	"github.com/blr/blr/internal/moments"
 )
 
-// Data is the caller's rows, or their sums. The values of x are not checked: the
+// Data is the caller's rows, or their sums. The values of a dense x are not checked: the
 // first pass over them finds NaN and Inf at no extra cost.
 type Data struct {
 	Rows *moments.Data // nil if there are only sums
@@ -40,6 +40,9 @@ func OfRows(x mat.Matrix, y, weights []float64) (*Data, error) {
 	if err := check.Len("y", len(y), n); err != nil {
 		return nil, err
 	}
+	if x, err = check.Readable("x", x); err != nil {
+		return nil, err
+	}
 	return Data{X: x, Y: y}.with(linalg.ViewOf(x), linalg.ColumnView(y), weights)
 }
 
@@ -57,6 +60,12 @@ func OfTargets(x, y mat.Matrix, weights []float64) (*Data, error) {
 		return nil, check.Errorf(check.ErrShape, "y is %d×%d, want %d rows and a column or more", yRows, targets, n)
 	}
 	if err := check.Size("the coefficients", targets, features); err != nil {
+		return nil, err
+	}
+	if x, err = check.Readable("x", x); err != nil {
+		return nil, err
+	}
+	if y, err = check.Readable("y", y); err != nil {
 		return nil, err
 	}
 	return Data{X: x, ys: y}.with(linalg.ViewOf(x), linalg.ViewOf(y), weights)

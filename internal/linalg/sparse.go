@@ -3,6 +3,8 @@ package linalg
 import (
 	"slices"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/blr/blr/internal/parallel"
 )
 
@@ -60,4 +62,36 @@ func (v *View) EachSparseRow(w *parallel.Worker, from, to int, visit func(i int,
 		allColumns, allValues = append(allColumns[:len(row)], columns...), append(append(allValues[:0], row...), values.Hi...)
 		visit(i, allColumns, allValues)
 	})
+}
+
+// SparseMatrix is finite sparse rows as a gonum matrix.
+type SparseMatrix struct {
+	SparseRows
+	Cols int
+}
+
+// Dims implements [mat.Matrix].
+func (s *SparseMatrix) Dims() (rows, cols int) { return len(s.Start) - 1, s.Cols }
+
+// T implements [mat.Matrix].
+func (s *SparseMatrix) T() mat.Matrix { return mat.Transpose{Matrix: s} }
+
+// At implements [mat.Matrix].
+func (s *SparseMatrix) At(i, j int) float64 {
+	columns, values := s.Row(i)
+	if k, ok := slices.BinarySearch(columns, int32(j)); ok {
+		return values.Hi[k]
+	}
+	return 0
+}
+
+// view is a dense one if s is small or over a third full, where sparse
+// arithmetic saves little. Results then have the bits of the equal dense matrix.
+func (s *SparseMatrix) view() View {
+	const smallValues = 1 << 14
+	v := SparseView(&s.SparseRows, s.Cols, nil)
+	if values := float64(v.Rows) * float64(v.Cols); values <= smallValues || 3*float64(len(s.Columns)) > values {
+		v.Sparse = nil
+	}
+	return v
 }

@@ -27,6 +27,9 @@ type View struct {
 
 // ViewOf returns a view of m, which must not be nil.
 func ViewOf(m mat.Matrix) View {
+	if sparse, ok := m.(*SparseMatrix); ok {
+		return sparse.view()
+	}
 	var v View
 	v.Rows, v.Cols = m.Dims()
 	for inner := m; ; v.transposed = !v.transposed {
