@@ -10,8 +10,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/fit"
-	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/parallel"
 )
 
@@ -70,10 +70,8 @@ func (j *job) predictHeldOut(team *parallel.Team, spec fit.Spec, preds []Predict
 	}
 
 	team = team.Part(0.8, 1)
-	inputs := post.fit.ChosenRows(all.X, heldOut, func(k int, row []float64) { preds[heldOut[k]].Mean = post.fit.Mean(row).Hi })
-	post.fit.EachRoot(team, len(heldOut), post.fit.Precision, inputs, func(k int, root linalg.Vector) {
-		i := heldOut[k]
-		preds[i] = prediction(post.fit, preds[i].Mean, root)
+	post.fit.Spreads(team, all.X, heldOut, post.fit.Precision, func(i int, mean dd.Float, spread float64) {
+		preds[i] = prediction(post.fit, mean.Hi, spread)
 	})
 	for _, i := range heldOut {
 		if !preds[i].isFinite() {

@@ -86,9 +86,19 @@ func (e *Estimate) PredictBatch(dst []float64, x mat.Matrix) ([]float64, error) 
 	}
 	dst = resize(dst, view.Rows)
 	const valuesPerTask = 1 << 16
-	flops := 2 * float64(view.Rows) * float64(view.Cols) * linalg.Extended.Cost()
-	e.team().Split(view.Rows, 1+valuesPerTask/view.Cols, flops, func(w *parallel.Worker, from, to int) {
-		view.EachRow(w, from, to, func(i int, row []float64) { dst[i] = e.mean(row).Hi })
+	width := view.Cols
+	if view.Sparse != nil {
+		width = 1 + len(view.Sparse.Columns)/view.Rows
+	}
+	flops := 2 * float64(view.Rows) * float64(width) * linalg.Extended.Cost()
+	e.team().Split(view.Rows, 1+valuesPerTask/width, flops, func(w *parallel.Worker, from, to int) {
+		if view.Sparse == nil {
+			view.EachRow(w, from, to, func(i int, row []float64) { dst[i] = e.mean(row).Hi })
+			return
+		}
+		view.EachSparseRow(w, from, to, func(i int, columns []int32, values []float64) {
+			dst[i] = e.offset.Add(e.slope.DotSparse(columns, values)).Hi
+		})
 	})
 	for i, mean := range dst {
 		if !check.IsFinite(mean) {

@@ -29,10 +29,11 @@ import (
 // Columns may be in any units, but gonum's LogProb can give NaN for a normal
 // whose standard deviations are more than about 1e8 apart.
 func NormalMLE(x mat.Matrix, src rand.Source) (*distmv.Normal, error) {
-	rows, cols, err := checkGaussianMatrix("x", x)
+	x, err := checkGaussianMatrix("x", x)
 	if err != nil {
 		return nil, err
 	}
+	rows, cols := x.Dims()
 	if rows <= cols {
 		return nil, check.Errorf(ErrSingular, "x has %d rows; a covariance of %d columns needs more", rows, cols)
 	}
@@ -83,10 +84,11 @@ func NormalProduct(a, b *distmv.Normal, src rand.Source) (n *distmv.Normal, logK
 // dependent, or so nearly that float64 cannot hold C. See [NormalMLE] for a
 // limit of the result's LogProb.
 func ChangeOfVariables(x []float64, a mat.Matrix, b []float64, sigma mat.Symmetric, src rand.Source) (n *distmv.Normal, logKappa float64, err error) {
-	rows, cols, err := checkGaussianMatrix("a", a)
+	a, err = checkGaussianMatrix("a", a)
 	if err != nil {
 		return nil, 0, err
 	}
+	rows, cols := a.Dims()
 	if b == nil {
 		b = make([]float64, rows)
 	}
@@ -187,7 +189,7 @@ func factorCovariance(name string, sigma mat.Symmetric, dim int) (cov gaussian.C
 				return cov, check.Errorf(ErrNotFinite, "%s[%d][%[2]d] is %v", name, i, v)
 			}
 		}
-	} else if _, _, err := checkGaussianMatrix(name, sigma); err != nil {
+	} else if _, err := checkGaussianMatrix(name, sigma); err != nil {
 		return cov, err
 	}
 	cov, bad := gaussian.NewCov(sigma)
@@ -201,14 +203,19 @@ func checkDefinite(name string, bad int) error {
 	return nil
 }
 
-func checkGaussianMatrix(name string, m mat.Matrix) (rows, cols int, err error) {
-	if rows, cols, err = check.Dims(name, m); err != nil {
-		return 0, 0, err
+// checkGaussianMatrix returns m in a form whose At is cheap.
+func checkGaussianMatrix(name string, m mat.Matrix) (mat.Matrix, error) {
+	rows, cols, err := check.Dims(name, m)
+	if err != nil {
+		return nil, err
 	}
 	if err := check.Size(name, rows, cols); err != nil {
-		return 0, 0, err
+		return nil, err
 	}
-	return rows, cols, check.FiniteMatrix(name, m)
+	if m, err = check.Readable(name, m); err != nil {
+		return nil, err
+	}
+	return m, check.FiniteMatrix(name, m)
 }
 
 func checkGaussianVector(name string, v []float64, want int) error {

@@ -9,7 +9,6 @@ import (
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/fit"
-	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/parallel"
 )
 
@@ -55,11 +54,8 @@ func (p *Posterior) downdate(team *parallel.Team, training *fit.Data) (preds []P
 	data := training.Rows
 	preds = make([]Prediction, data.X.Rows)
 	spreads, residuals := make([]float64, len(preds)), make([]float64, len(preds))
-	inputs := p.fit.RowsOf(data.X, func(i int, mean dd.Float) {
-		preds[i].Mean, residuals[i] = mean.Hi, dd.Of(training.Y[i]).Sub(mean).Hi
-	})
-	p.fit.EachRoot(team.Part(0, 0.9), len(preds), p.fit.Factor.Precision(), inputs, func(i int, root linalg.Vector) {
-		spreads[i] = spread(p.fit, root)
+	p.fit.Spreads(team.Part(0, 0.9), data.X, nil, p.fit.Factor.Precision(), func(i int, mean dd.Float, spread float64) {
+		preds[i].Mean, residuals[i], spreads[i] = mean.Hi, dd.Of(training.Y[i]).Sub(mean).Hi, spread
 	})
 	slacks := p.fit.LeftOut(team.Part(0.9, 1), data, spreads, residuals)
 

@@ -5,7 +5,7 @@ package blr
 //
 //	           A = XᵀX + λI             B = XXᵀ + λI,  k = Xx
 //	mean       xᵀA⁻¹Xᵀy                 kᵀB⁻¹y                       predict
-//	variance   σn²·xᵀA⁻¹x + σn²         σp²(xᵀx − kᵀB⁻¹k) + σn²      prediction, spread
+//	variance   σn²·xᵀA⁻¹x + σn²         σp²(xᵀx − kᵀB⁻¹k) + σn²      prediction, Reader.At
 //
 // The two are equal, by the identities of woodbury.go, and chooseForms takes the
 // cheaper. Either gives xᵀA⁻¹x as the squared length of a root.
@@ -102,7 +102,7 @@ func (p *Posterior) PredictWeighted(x []float64, w float64) (Prediction, error) 
 		pred.Scale = math.Inf(1)
 		return pred, nil
 	}
-	if pred.Scale = hypot(pred.LatentScale, math.Sqrt(p.NoiseVar())/math.Sqrt(w)); !pred.isFinite() {
+	if pred.Scale = covariance.Hypot(pred.LatentScale, math.Sqrt(p.NoiseVar())/math.Sqrt(w)); !pred.isFinite() {
 		return Prediction{}, check.Errorf(ErrNotFinite, "the noise at weight %v overflows", w)
 	}
 	return pred, nil
@@ -120,10 +120,10 @@ func (p *Posterior) PredictSum(x mat.Matrix) (Prediction, error) {
 	w := parallel.Borrow()
 	defer w.Return()
 	total, rows := linalg.ScratchVector(w, view.Cols, linalg.Extended), float64(view.Rows)
-	view.EachRow(w, 0, view.Rows, func(_ int, row []float64) { total.Add(linalg.Floats(row)) })
+	view.AddRowsTo(w, total)
 	mean, spread := p.fit.Combination(w, rows, total)
 	sigma := math.Sqrt(p.NoiseVar())
-	pred := Prediction{Dist{mean, sigma * hypot(spread, math.Sqrt(rows)), p.DoF()}, sigma * spread}
+	pred := Prediction{Dist{mean, sigma * covariance.Hypot(spread, math.Sqrt(rows)), p.DoF()}, sigma * spread}
 	if !pred.isFinite() {
 		return Prediction{}, cmp.Or(check.FiniteMatrix("x", x), check.Errorf(ErrNotFinite, "the total over the rows of x overflows"))
 	}
@@ -136,30 +136,19 @@ func predict(r covariance.Reader, x []float64) (Prediction, error) {
 	}
 	w := parallel.Borrow()
 	defer w.Return()
-	pred := prediction(r, r.Mean(x).Hi, r.RootAt(w, x))
+	mean, spread := r.At(w, x)
+	pred := prediction(r, mean.Hi, spread)
 	if !pred.isFinite() {
 		return Prediction{}, check.Prediction(x)
 	}
 	return pred, nil
 }
 
-// spread returns the scale of x·φ over σn, given the root at x.
-func spread(r covariance.Reader, root linalg.Vector) float64 {
-	return hypot(root.Norm(), r.CenterSpread())
-}
-
-func prediction(r covariance.Reader, mean float64, root linalg.Vector) Prediction {
+// prediction adds the noise to a spread, which is the scale of x·φ over σn.
+func prediction(r covariance.Reader, mean, spread float64) Prediction {
 	freeRows := r.FreeRows()
-	sigma, spread := math.Sqrt(r.Noise.Variance(freeRows, r.Misfit)), spread(r, root)
-	return Prediction{Dist{mean, sigma * hypot(spread, 1), r.Noise.DoF(freeRows)}, sigma * spread}
-}
-
-// hypot is math.Hypot without its division, for all but extreme arguments.
-func hypot(a, b float64) float64 {
-	if square := a*a + b*b; square > 1e-290 && square < 1e290 {
-		return math.Sqrt(square)
-	}
-	return math.Hypot(a, b)
+	sigma := math.Sqrt(r.Noise.Variance(freeRows, r.Misfit))
+	return Prediction{Dist{mean, sigma * covariance.Hypot(spread, 1), r.Noise.DoF(freeRows)}, sigma * spread}
 }
 
 func (p Prediction) isFinite() bool { return check.IsFinite(p.Mean) && check.IsFinite(p.Scale) }
@@ -175,9 +164,9 @@ func (p *Posterior) predictBatch(team *parallel.Team, dst []Prediction, name str
 		return nil, err
 	}
 	dst = resize(dst, view.Rows)
-	p.fit.EachRoot(team, view.Rows, p.fit.Precision,
-		p.fit.RowsOf(view, func(i int, mean dd.Float) { dst[i].Mean = mean.Hi }),
-		func(i int, root linalg.Vector) { dst[i] = prediction(p.fit, dst[i].Mean, root) })
+	p.fit.Spreads(team, view, nil, p.fit.Precision, func(i int, mean dd.Float, spread float64) {
+		dst[i] = prediction(p.fit, mean.Hi, spread)
+	})
 	for i := range dst {
 		if !dst[i].isFinite() {
 			return nil, check.PredictionAt(name, x, i)

@@ -26,7 +26,7 @@ func (r Reader) LeftOut(team *parallel.Team, data *moments.Data, spreads, residu
 			slacks[i], doubtful = 0, append(doubtful, i)
 		}
 	}
-	if doubtful == nil {
+	if _, isPrimal := r.Factor.(*fit.Primal); doubtful == nil || !isPrimal {
 		return slacks
 	}
 	reread, better := r.rereadSlacks(team, data, doubtful, residuals)
@@ -49,7 +49,7 @@ func (r Reader) rereadSlacks(team *parallel.Team, data *moments.Data, rows []int
 	factor, precision := r.Factor.(*fit.Primal), r.Factor.Precision()
 	d, place := r.Slope.Len(), make(map[int]int, len(rows))
 	slopes := linalg.NewMatrix(len(rows), d, precision)
-	r.EachRoot(team.Part(0, 0.2), len(rows), precision, r.ChosenRows(data.X, rows, func(int, []float64) {}), func(k int, root linalg.Vector) {
+	r.EachRoot(team.Part(0, 0.2), len(rows), precision, r.ChosenRows(data.X, rows), func(k int, root linalg.Vector) {
 		factor.InvFactor.AddRows(slopes.Row(k), 1, root)
 		slopes.Row(k).Scale(dd.Of(data.WeightOf(rows[k])))
 	})

@@ -42,6 +42,13 @@ func (r Reader) RootAt(w *parallel.Worker, x []float64) linalg.Vector {
 
 // EachRoot calls visit, from any goroutine, with the root at each of n inputs.
 func (r Reader) EachRoot(team *parallel.Team, n int, precision linalg.Precision, inputs Inputs, visit func(i int, root linalg.Vector)) {
+	r.eachRoot(team, n, precision,
+		func(w *parallel.Worker, x linalg.Matrix, _ linalg.Vector, from int) { inputs(w, x, from) },
+		func(i int, _ dd.Float, root linalg.Vector) { visit(i, root) })
+}
+
+// eachRoot also hands visit the mean that inputs has set for each input.
+func (r Reader) eachRoot(team *parallel.Team, n int, precision linalg.Precision, inputs func(w *parallel.Worker, x linalg.Matrix, means linalg.Vector, from int), visit func(i int, mean dd.Float, root linalg.Vector)) {
 	if n == 0 {
 		return
 	}
@@ -65,7 +72,8 @@ func (r Reader) EachRoot(team *parallel.Team, n int, precision linalg.Precision,
 			rows := min(size, to-from)
 			both := linalg.ScratchVector(w, rows*(features+rootLen), precision)
 			x, roots := both.Slice(0, rows*features).Matrix(rows), both.Slice(rows*features, both.Len()).Matrix(rows)
-			inputs(w, x, from)
+			means := linalg.ScratchVector(w, rows, linalg.Extended)
+			inputs(w, x, means, from)
 			if rows >= minBlockRows {
 				blockRoots(w, roots, x)
 			}
@@ -73,7 +81,7 @@ func (r Reader) EachRoot(team *parallel.Team, n int, precision linalg.Precision,
 				if rows < minBlockRows {
 					r.Inverse.Root(w, roots.Row(i), x.Row(i))
 				}
-				visit(from+i, roots.Row(i))
+				visit(from+i, means.At(i), roots.Row(i))
 			}
 			w.Release(0)
 		}
@@ -91,14 +99,11 @@ func (r Reader) RowsOf(x linalg.View, mean func(i int, mean dd.Float)) Inputs {
 	}
 }
 
-// ChosenRows centres some of the rows of x, and shows each to visit.
-func (r Reader) ChosenRows(x linalg.View, rows []int, visit func(k int, row []float64)) Inputs {
+// ChosenRows centres some of the rows of x.
+func (r Reader) ChosenRows(x linalg.View, rows []int) Inputs {
 	return func(w *parallel.Worker, dst linalg.Matrix, from int) {
 		for k, i := range rows[from : from+dst.Rows] {
-			x.EachRow(w, i, i+1, func(_ int, row []float64) {
-				visit(from+k, row)
-				dst.Row(k).SetDifference(row, r.Center)
-			})
+			x.EachRow(w, i, i+1, func(_ int, row []float64) { dst.Row(k).SetDifference(row, r.Center) })
 		}
 	}
 }

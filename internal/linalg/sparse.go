@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/parallel"
 )
 
@@ -94,4 +95,25 @@ func (s *SparseMatrix) view() View {
 		v.Sparse = nil
 	}
 	return v
+}
+
+// DotSparse returns, in double-double, vᵀx for the x that has the given non-zeros.
+func (v Vector) DotSparse(columns []int32, values []float64) (sum dd.Float) {
+	for k, j := range columns {
+		sum = sum.Add(v.At(int(j)).Scale(values[k]))
+	}
+	return sum
+}
+
+// AddRowsTo adds every row of v to total.
+func (v *View) AddRowsTo(w *parallel.Worker, total Vector) {
+	if v.Sparse == nil {
+		v.EachRow(w, 0, v.Rows, func(_ int, row []float64) { total.Add(Floats(row)) })
+		return
+	}
+	v.EachSparseRow(w, 0, v.Rows, func(_ int, columns []int32, values []float64) {
+		for k, j := range columns {
+			total.Set(int(j), total.At(int(j)).Add(dd.Of(values[k])))
+		}
+	})
 }
