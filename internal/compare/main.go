@@ -1,16 +1,16 @@
-// Compare times blr and its Python peers by turns, on the same shapes and
-// cores, and prints the ratios. docs/performance.md says how to install the peers.
+// Compare times blr and its peers in Python and R by turns, on the same shapes
+// and cores, and prints the ratios. docs/performance.md says how to install the peers.
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"log"
 	"math"
-	"os"
-	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/blr/blr/internal/kernel"
@@ -18,57 +18,87 @@ import (
 
 var (
 	python  = flag.String("python", "python3", "a Python with numpy, scipy and scikit-learn")
-	only    = flag.String("only", "", "run only this task: bare, learned, batch, single, online or ard")
+	rscript = flag.String("rscript", "Rscript", "an Rscript with lme4")
+	only    = flag.String("only", "bare,learned,batch,single,online,ard", "the tasks to run; there are also insteval, crossed, million and tenmillion")
+	alone   = flag.Bool("alone", false, "time blr alone")
 	turns   = flag.Int("turns", 4, "turns for each side")
 	seconds = flag.Float64("seconds", 0.5, "length of a turn")
 )
 
 func main() {
 	flag.Parse()
-	if *only != "" && !slices.ContainsFunc(tasks, func(t task) bool { return t.name == *only }) {
-		log.Fatalf("there is no task %q; see -help", *only)
+	var chosen []task
+	for name := range strings.SplitSeq(*only, ",") {
+		i := slices.IndexFunc(tasks, func(t task) bool { return t.name == name })
+		if i < 0 {
+			log.Fatalf("there is no task %q; see -help", name)
+		}
+		chosen = append(chosen, tasks[i])
 	}
 	if *turns < 1 || !(*seconds > 0) {
 		log.Fatal("-turns and -seconds must be above 0")
 	}
-	peer := must(startPeer(*python))
-	fmt.Printf("%s, %d cores\nblr: %s, %s kernels\npeers: %s\n", cpuName(), runtime.GOMAXPROCS(0), runtime.Version(), kernel.Name(), peer.versions)
-	for _, t := range tasks {
-		if *only != "" && *only != t.name {
-			continue
+	fmt.Printf("%s, %d cores\nblr: %s, %s kernels\n", cpuName(), runtime.GOMAXPROCS(0), runtime.Version(), kernel.Name())
+	for _, t := range chosen {
+		if *alone {
+			t.peer = nil
 		}
-		fmt.Printf("\n%s\n%14s %11s %11s %9s\n", t.title, "N×D", "blr", "peer", "peer/blr")
-		product := 1.0
-		for _, shape := range t.shapes {
-			ours, theirs := race(peer, t, shape[0], shape[1])
-			fmt.Printf("%14s %11s %11s %9.2f\n", fmt.Sprintf("%d×%d", shape[0], shape[1]), duration(ours), duration(theirs), theirs/ours)
-			product *= theirs / ours
-		}
-		if len(t.shapes) > 1 {
-			fmt.Printf("%14s %33.2f\n", "geometric mean", math.Pow(product, 1/float64(len(t.shapes))))
-		}
+		compare(t)
 	}
-	must(0, peer.stop())
+	must(0, cmp.Or(pythonPeer.stop(), rPeer.stop()))
 }
 
-// race returns the best time of each side, in seconds.
-func race(peer *peer, t task, n, d int) (ours, theirs float64) {
+// compare prints the table of one task.
+func compare(t task) {
+	fmt.Printf("\n%s\n", t.title)
+	if t.peer != nil {
+		must(0, t.peer.start())
+		fmt.Println("peer:", t.peer.versions)
+	}
+	fmt.Printf("%18s %11s %11s %9s\n", "N×D", "blr", "peer", "peer/blr")
+	product := 1.0
+	for _, shape := range t.shapes {
+		resetPeakMemory()
+		c := t.setUp(t, shape[0], shape[1])
+		ours, theirs := race(c.run, t.peer)
+		if t.perRow {
+			ours, theirs = ours/float64(shape[0]), theirs/float64(shape[0])
+		}
+		fmt.Printf("%18s %11s", fmt.Sprintf("%d×%d", shape[0], shape[1]), duration(ours))
+		if t.peer != nil {
+			fmt.Printf(" %11s %9.2f", duration(theirs), theirs/ours)
+			product *= theirs / ours
+		}
+		fmt.Println()
+		if c.report != nil {
+			fmt.Println("blr's peak memory, with the data:", peakMemory())
+			fmt.Println("blr: ", c.report())
+			if t.peer != nil {
+				fmt.Println("peer:", must(t.peer.ask("report")))
+			}
+		}
+	}
+	if t.peer != nil && len(t.shapes) > 1 {
+		fmt.Printf("%18s %33.2f\n", "geometric mean", math.Pow(product, 1/float64(len(t.shapes))))
+	}
+}
+
+// race returns the best time of each side, in seconds. The peer may be nil.
+func race(run func(), peer *peer) (ours, theirs float64) {
 	const settle = 200 * time.Millisecond // OpenBLAS's threads spin for a while after a call
-	run := t.setUp(t.data(n, d))
-	must(peer.ask(t.name, n, d))
 	ours, theirs = math.Inf(1), math.Inf(1)
 	for range *turns {
+		runtime.GC()
 		time.Sleep(settle)
 		for turn := time.Now(); time.Since(turn).Seconds() < *seconds; {
 			start := time.Now()
 			run()
 			ours = min(ours, time.Since(start).Seconds())
 		}
-		time.Sleep(settle)
-		theirs = min(theirs, must(peer.bestTime(*seconds)))
-	}
-	if t.perRow {
-		return ours / float64(n), theirs / float64(n)
+		if peer != nil {
+			time.Sleep(settle)
+			theirs = min(theirs, must(peer.bestTime(*seconds)))
+		}
 	}
 	return ours, theirs
 }
@@ -79,12 +109,4 @@ func duration(seconds float64) string {
 		seconds *= 1000
 	}
 	return fmt.Sprintf("%.3g %s", seconds, []string{"s", "ms", "µs", "ns"}[unit])
-}
-
-func cpuName() string {
-	info, _ := os.ReadFile("/proc/cpuinfo") // absent outside Linux
-	if match := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(info); match != nil {
-		return string(match[1])
-	}
-	return runtime.GOARCH
 }

@@ -8,36 +8,60 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strconv"
 )
 
-//go:embed peers.py
-var script string
+var (
+	//go:embed peers.py
+	pythonScript string
+	//go:embed peers.R
+	rScript string
 
-// peer is a running peers.py.
+	pythonPeer = &peer{program: python, script: pythonScript, needs: "numpy, scipy and scikit-learn"}
+	rPeer      = &peer{program: rscript, script: rScript, needs: "lme4"}
+)
+
+// peer is a script that answers each line of its input with one line.
 type peer struct {
-	cmd      *exec.Cmd
+	program       *string // a flag
+	script, needs string
+
+	cmd      *exec.Cmd // nil until started
 	in       io.WriteCloser
 	out      *bufio.Scanner
 	versions string
 }
 
-func startPeer(python string) (*peer, error) {
-	p := &peer{cmd: exec.Command(python, "-c", script)}
+// start runs the script, unless it is running.
+func (p *peer) start() error {
+	if p.cmd != nil {
+		return nil
+	}
+	dir, err := os.MkdirTemp("", "blr-peer")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir) // the script has been read by the time it answers
+	path := filepath.Join(dir, "peer")
+	if err := os.WriteFile(path, []byte(p.script), 0o600); err != nil {
+		return err
+	}
+	p.cmd = exec.Command(*p.program, path)
 	p.cmd.Env = append(os.Environ(), "OPENBLAS_NUM_THREADS="+strconv.Itoa(runtime.GOMAXPROCS(0)))
 	p.cmd.Stderr = os.Stderr
 	in, inErr := p.cmd.StdinPipe()
 	out, outErr := p.cmd.StdoutPipe()
-	err := cmp.Or(inErr, outErr, p.cmd.Start())
+	err = cmp.Or(inErr, outErr, p.cmd.Start())
 	if err == nil {
 		p.in, p.out = in, bufio.NewScanner(out)
 		p.versions, err = p.answer()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("starting %s, which needs numpy, scipy and scikit-learn: %w", python, err)
+		return fmt.Errorf("starting %s, which needs %s: %w", *p.program, p.needs, err)
 	}
-	return p, nil
+	return nil
 }
 
 func (p *peer) ask(words ...any) (string, error) {
@@ -62,4 +86,9 @@ func (p *peer) bestTime(seconds float64) (float64, error) {
 	return strconv.ParseFloat(answer, 64)
 }
 
-func (p *peer) stop() error { return cmp.Or(p.in.Close(), p.cmd.Wait()) }
+func (p *peer) stop() error {
+	if p.cmd == nil {
+		return nil
+	}
+	return cmp.Or(p.in.Close(), p.cmd.Wait())
+}

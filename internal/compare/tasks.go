@@ -10,38 +10,59 @@ import (
 	"github.com/blr/blr"
 )
 
-// task is one row of the comparison. Its name is that of its peer in peers.py.
+// task is one table of the comparison. The peer's script knows it by its name.
 type task struct {
 	name, title string
+	peer        *peer // nil for blr alone
 	shapes      [][2]int
 	perRow      bool // times are for one row
-	setUp       func(x *mat.Dense, y []float64) func()
+	setUp       setUp
+}
+
+// setUp prepares both sides of a task for one shape.
+type setUp func(t task, n, d int) contest
+
+// contest is blr's side of a task.
+type contest struct {
+	run    func()
+	report func() string // if not nil, the last run's result, to print beside the peer's
 }
 
 var tasks = []task{
-	{"bare", "Fit with given variances, against bare NumPy",
+	{"bare", "Fit with given variances, against bare NumPy", pythonPeer,
 		[][2]int{{1_000_000, 16}, {100_000, 128}, {20_000, 1000}, {500, 20_000}}, false,
-		fitting(blr.Intercept(), blr.NoiseVar(1), blr.PriorVar(1))},
-	{"learned", "Fit with all learned, against BayesianRidge",
+		dense(fitting(blr.Intercept(), blr.NoiseVar(1), blr.PriorVar(1)))},
+	{"learned", "Fit with all learned, against BayesianRidge", pythonPeer,
 		[][2]int{{442, 10}, {1_000_000, 16}, {100_000, 128}, {5000, 1000}, {300, 5000}}, false,
-		fitting(blr.Intercept())},
-	{"batch", "PredictBatch, against its predict", [][2]int{{100_000, 128}}, false, predictingBatch},
-	{"single", "Predict, against its predict on one row", [][2]int{{1000, 32}}, true, predictingRows},
-	{"online", "Online.Predict then Add, against Sherman–Morrison", [][2]int{{10_000, 32}}, true, learningOnline},
-	{"ard", "Fit with ARD, against ARDRegression", [][2]int{{2000, 200}}, false, fitting(blr.Intercept(), blr.ARD())},
+		dense(fitting(blr.Intercept()))},
+	{"batch", "PredictBatch, against its predict", pythonPeer, [][2]int{{100_000, 128}}, false, dense(predictingBatch)},
+	{"single", "Predict, against its predict on one row", pythonPeer, [][2]int{{1000, 32}}, true, dense(predictingRows)},
+	{"online", "Online.Predict then Add, against Sherman–Morrison", pythonPeer, [][2]int{{10_000, 32}}, true, dense(learningOnline)},
+	{"ard", "Fit with ARD, against ARDRegression", pythonPeer, [][2]int{{2000, 200}}, false, dense(fitting(blr.Intercept(), blr.ARD()))},
+	{"insteval", "InstEval, y ~ service + (1|s) + (1|d) + (1|dept), against lmer", rPeer,
+		[][2]int{{73_421, 1 + 2972 + 1128 + 14}}, false, mixed(instEval)},
+	{"crossed", "A number, and 20,000 users crossed with 200 items, against lmer", rPeer,
+		[][2]int{{200_000, 1 + 20_000 + items}}, false, mixed(ratings)},
+	{"million", "A number, and 100,000 users crossed with 200 items, against lmer", rPeer,
+		[][2]int{{1_000_000, 1 + 100_000 + items}}, false, mixed(ratings)},
+	{"tenmillion", "A number, and 1,000,000 users crossed with 200 items", nil,
+		[][2]int{{10_000_000, 1 + 1_000_000 + items}}, false, mixed(ratings)},
+}
+
+// dense sets up a task in which each side draws its own data.
+func dense(prepare func(x *mat.Dense, y []float64) func()) setUp {
+	return func(t task, n, d int) contest {
+		if t.peer != nil {
+			must(t.peer.ask(t.name, n, d))
+		}
+		return contest{run: prepare(t.data(n, d))}
+	}
 }
 
 // data returns standard normal inputs, coefficients and noise. For ARD, only 20 features matter.
 func (t task) data(n, d int) (*mat.Dense, []float64) {
 	rng := rand.New(rand.NewPCG(1, 1))
-	normals := func(n int) []float64 {
-		values := make([]float64, n)
-		for i := range values {
-			values[i] = rng.NormFloat64()
-		}
-		return values
-	}
-	x, y, coef := mat.NewDense(n, d, normals(n*d)), normals(n), normals(d)
+	x, y, coef := mat.NewDense(n, d, normals(rng, n*d)), normals(rng, n), normals(rng, d)
 	if t.name == "ard" {
 		clear(coef[20:])
 	}
@@ -49,6 +70,14 @@ func (t task) data(n, d int) (*mat.Dense, []float64) {
 		y[i] += floats.Dot(x.RawRowView(i), coef)
 	}
 	return x, y
+}
+
+func normals(rng *rand.Rand, n int) []float64 {
+	values := make([]float64, n)
+	for i := range values {
+		values[i] = rng.NormFloat64()
+	}
+	return values
 }
 
 func must[T any](v T, err error) T {

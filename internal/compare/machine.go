@@ -1,0 +1,35 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"regexp"
+	"runtime"
+	"runtime/debug"
+)
+
+// procField returns a field of a file in /proc, or "" outside Linux.
+func procField(file, name string) string {
+	text, _ := os.ReadFile("/proc/" + file)
+	if match := regexp.MustCompile(name + `\s*:\s*(.*)`).FindSubmatch(text); match != nil {
+		return string(match[1])
+	}
+	return ""
+}
+
+func cpuName() string { return cmp.Or(procField("cpuinfo", "model name"), runtime.GOARCH) }
+
+// peakMemory returns the largest resident size since resetPeakMemory.
+func peakMemory() string {
+	var kibibytes float64
+	if _, err := fmt.Sscan(procField("self/status", "VmHWM"), &kibibytes); err != nil {
+		return "unknown"
+	}
+	return fmt.Sprintf("%.0f MB", kibibytes*1024/1e6)
+}
+
+func resetPeakMemory() {
+	debug.FreeOSMemory()
+	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0) // absent outside Linux
+}
