@@ -63,7 +63,7 @@ func (j *job) predictHeldOut(team *parallel.Team, spec fit.Spec, preds []Predict
 	if data.N == 0 {
 		return data.Blame(check.Errorf(ErrNoData, "no row of positive weight is left to fit"))
 	}
-	spec.Forms = j.chooseForms(data)
+	spec.Forms = j.chooseForms(data, &spec)
 	post, err := j.posterior(team.Part(0, 0.8), data, &spec)
 	if err != nil {
 		return err

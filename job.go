@@ -43,7 +43,8 @@ func (c *config) start(data *fit.Data) (j *job, err error) {
 	if err != nil || j.team.Err() != nil {
 		return finish[*job](j, nil, err)
 	}
-	j.spec.Forms = c.chooseForms(data)
+	j.spec.Levels = j.spec.FindLevels(data)
+	j.spec.Forms = c.chooseForms(data, j.spec)
 	return j, nil
 }
 

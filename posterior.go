@@ -54,6 +54,9 @@ func newPosterior(sol *fit.Solution, workers int) (*Posterior, error) {
 
 // readerOf pairs a solution with the way to read its form.
 func readerOf(sol *fit.Solution) covariance.Reader {
+	if levels, ok := sol.Factor.(*fit.Eliminated); ok {
+		return covariance.Reader{Solution: sol, Inverse: levels}
+	}
 	if dual, ok := sol.Factor.(*fit.Dual); ok {
 		return covariance.Reader{Solution: sol, Inverse: woodbury{dual}}
 	}

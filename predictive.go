@@ -30,8 +30,11 @@ const maxFallbackFeatures = 2000
 
 // chooseForms picks the smaller matrix to factorise, D×D or N×N, and perhaps a
 // form to fall back on. The N×N form needs the rows themselves, and a proper prior.
-func (c *config) chooseForms(data *fit.Data) []fit.Form {
+func (c *config) chooseForms(data *fit.Data, spec *fit.Spec) []fit.Form {
 	wide := data.N < float64(data.Features) && data.Rows != nil && !c.isFlat()
+	if spec.Levels != nil && data.N > maxFallbackFeatures { // sparse rows leave a smaller matrix than D×D
+		wide = wide && data.N < float64(spec.Levels.Others())
+	}
 	switch {
 	case c.form == Primal || c.form == Auto && !wide:
 		return []fit.Form{fit.PrimalForm}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/sparse"
 )
 
 // The work of a fit, for choosing where it starts and for reporting its progress.
@@ -45,6 +46,9 @@ func reductionFlops(data *Data, form Form) float64 { return 3 * math.Pow(order(d
 // targetFlops returns the cost of the passes over a matrix that each target makes.
 func (r rung) targetFlops(data *Data) float64 {
 	const flopsPerEntry = 20 // bound by memory
+	if data.Rows != nil && data.Rows.X.Sparse != nil {
+		return flopsPerEntry * float64(data.Features)
+	}
 	return flopsPerEntry * order(data, r.form) * float64(data.Features) * r.precision.Cost()
 }
 
@@ -58,6 +62,14 @@ func (r rung) stepCost(spec *Spec) float64 {
 
 // flops returns the whole cost of r.
 func (r rung) flops(data *Data, spec *Spec) float64 {
+	if r.form == PrimalForm && spec.Levels != nil {
+		pass, solve := sparse.AccumulateFlops(&data.Rows.X), math.Pow(float64(spec.Levels.Others()), 3)*r.precision.Cost()
+		if spec.LearnsPenalties() {
+			const steps, solvesPerStep = 15, 4
+			pass, solve = pass*steps/4, solve*steps*solvesPerStep
+		}
+		return float64(data.Targets) * (pass + solve)
+	}
 	shared, each := gramFlops(data, r.form), r.targetFlops(data)
 	if spec.Learn == Penalty { // and each target then has a factor of its own
 		shared += reductionFlops(data, r.form) - math.Pow(order(data, r.form), 3)

@@ -42,6 +42,11 @@ func (r rung) solveTargets(sys system, l *learner, solutions []*Solution) error 
 		if done != nil {
 			continue
 		}
+		if lazy, ok := sys.(*eliminatedSystem); ok {
+			if err := lazy.prepare(target); err != nil {
+				return l.data.atTarget(target, err)
+			}
+		}
 		model, peak, err := l.learn(target)
 		if peak.isRough() {
 			model = polish(sys, target, model, peak)

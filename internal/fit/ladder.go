@@ -38,6 +38,9 @@ func (r rung) accumulate(team *parallel.Team, data *Data, spec *Spec, below syst
 	if r.form == DualForm {
 		return newDualSystem(team, data, spec, r.precision, below)
 	}
+	if spec.Levels != nil {
+		return newEliminatedSystem(team, data, spec, spec.Levels, r.precision)
+	}
 	return newPrimalSystem(team, data, spec, r.precision)
 }
 

@@ -19,17 +19,21 @@ type products interface {
 	underflows(target int) bool
 	// isExact reports whether the products are as precise as they can be.
 	isExact() bool
-	// holds reports whether the products have the digits for the given model.
-	holds(target int, m Model, tolerance float64) bool
-
-	// To learn λ: LᵀXᵀXL or XSXᵀ, for the caller to keep, and a target to match.
-	// The flat columns of shape are eliminated from both, but not from the squares.
+	// whitenedSquares returns the diagonal of LᵀXᵀXL.
 	whitenedSquares(shape *prior.Prior) []float64
-	whitenedGram(shape *prior.Prior, p linalg.Precision) linalg.Matrix
+	// target returns one to match whitenedGram, or only its squares if there is none.
 	target(target int, shape *prior.Prior) evidence.Target
 	// To learn the penalties of count groups, with column j in of[j], or in none if that is −1.
 	grouped(shape *prior.Prior, of []int, count int) (func(target int) groups.Form, error)
-	// To learn λ from the rows left out, given whitenedGram's eigenbasis, which it may change.
+}
+
+// wholeGram is products that make one dense matrix, as eliminated ones do not.
+type wholeGram interface {
+	// holds reports whether the products have the digits for the given model.
+	holds(target int, m Model, tolerance float64) bool
+	// To learn λ: LᵀXᵀXL or XSXᵀ without the flat columns, for the caller to keep.
+	whitenedGram(shape *prior.Prior, p linalg.Precision) linalg.Matrix
+	// To learn λ by leaving one out: the rows, in the eigenvectors of whitenedGram.
 	leaveOut(shape *prior.Prior, b *eigenbasis) func(target int) *leaveout.Problem
 	// To learn S: the inner products of the columns and a target.
 	ardProblem(target int, base *prior.Prior) *ard.Problem
@@ -42,6 +46,7 @@ type learner struct {
 	data      *Data
 	spec      *Spec
 	products  products
+	whole     wholeGram // or nil
 	precision linalg.Precision
 
 	shape   *prior.Prior // the given prior, standardised if that was asked
@@ -51,7 +56,8 @@ type learner struct {
 }
 
 func newLearner(team *parallel.Team, data *Data, spec *Spec, p products, precision linalg.Precision) *learner {
-	return &learner{team: team, data: data, spec: spec, products: p, precision: precision}
+	whole, _ := p.(wholeGram)
+	return &learner{team: team, data: data, spec: spec, products: p, whole: whole, precision: precision}
 }
 
 // learn returns the model of a target, with λ and S settled.
@@ -77,6 +83,10 @@ func (l *learner) learn(target int) (m Model, peak *foundPeak, err error) {
 		}
 		if l.penalty == nil {
 			l.penalty = l.newPenaltySearch()
+		}
+		if l.whole == nil {
+			m, err = l.penalty.climb(target, m)
+			return m, nil, err
 		}
 		return l.penalty.find(target, m)
 	case Grouped:
@@ -141,7 +151,7 @@ func (l *learner) standardShape() (*prior.Prior, error) {
 
 // learnRelevance learns a diagonal S by automatic relevance determination.
 func (l *learner) learnRelevance(target int) (*prior.Prior, error) {
-	problem := l.products.ardProblem(target, l.spec.Prior)
+	problem := l.whole.ardProblem(target, l.spec.Prior)
 	problem.Noise, problem.FreeRows, problem.Precision = l.spec.Noise, l.spec.FreeRows(l.data), l.precision
 	problem.Flat = l.shape.Flat
 	c := l.products.columns()

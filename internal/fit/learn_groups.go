@@ -1,7 +1,6 @@
 package fit
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -9,7 +8,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/groups"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/moments"
@@ -128,9 +126,9 @@ func (s *groupSearch) shapeAt(penalties []float64) *prior.Prior {
 // find returns m with the penalties learned.
 func (s *groupSearch) find(target int, m Model) (_ Model, err error) {
 	var peak groups.Peak
-	switch len(s.searched) {
-	case 0:
-	case 1:
+	switch {
+	case len(s.searched) == 0:
+	case len(s.searched) == 1 && s.whole != nil:
 		peak, m, err = s.findOne(target, m)
 	default:
 		peak, m, err = s.findSeveral(target, m)
@@ -191,53 +189,25 @@ func (s *groupSearch) findOne(target int, m Model) (groups.Peak, Model, error) {
 	return peak, m, nil
 }
 
-// usualStart is a log g from which Newton's method does well: the data then
-// outweigh the prior, but not by much.
-const usualStart = -2
-
 func (s *groupSearch) findSeveral(target int, m Model) (peak groups.Peak, _ Model, err error) {
-	everywhere := func(rho float64) []float64 { return slices.Repeat([]float64{rho}, len(s.searched)) }
 	t := s.shared.target(target)
-	perfect := groups.Peak{LogRatios: everywhere(math.Log(evidence.LeastRatio)), Bounds: slices.Repeat([]int{-1}, len(s.searched))}
-	if t.IsPerfect() {
-		m.Exact = true
-		return perfect, m, nil
-	}
-
 	var starts [][]float64
 	if earlier := m.Groups.Penalties; earlier != nil {
 		starts = [][]float64{s.typical(m.Redundant)}
 		for i, k := range s.searched {
 			starts[0][i] = math.Log(earlier[k] / starts[0][i])
 		}
-	} else { // there can be several peaks
+	} else if s.whole != nil && !t.IsPerfect() { // there can be several peaks
 		var ratio float64
 		if ratio, m.Redundant, err = s.shared.glance(target); err != nil {
 			return peak, m, err
 		}
-		starts = [][]float64{everywhere(usualStart), everywhere(math.Log(ratio))}
+		starts = [][]float64{everywhere(usualStart, len(s.searched)), everywhere(math.Log(ratio), len(s.searched))}
 	}
-
 	if s.formOf == nil {
 		if s.formOf, err = s.products.grouped(s.shape, s.of, len(s.searched)); err != nil {
 			return peak, m, err
 		}
 	}
-	problem := groups.Problem{
-		Form: s.formOf(target), Typical: s.typical(m.Redundant), Noise: t.Noise, FreeRows: t.FreeRows - m.Redundant, Bare: t.Bare,
-		MaxError: evidence.RangeTolerance, Retreat: s.products.isExact(),
-	}
-	if problem.Retreat {
-		problem.MaxError = ClimbError
-	}
-	peak = problem.Search(starts...)
-	if peak.Bounds == nil && problem.Retreat && problem.MisfitIsRounding(everywhere(usualStart)) {
-		m.Exact = true // the flat columns explain y
-		return perfect, m, nil
-	}
-	if peak.Bounds == nil || !problem.Retreat && !(peak.Error <= ClimbError) {
-		return peak, m, cmp.Or(s.team.Err(), errSumsTooRough)
-	}
-	m.Exact = slices.Min(peak.Bounds) < 0 && peak.Misfit <= exactMisfit*t.Square.Hi
-	return peak, m, nil
+	return s.newton(s.formOf(target), t, m, s.typical(m.Redundant), starts)
 }

@@ -35,7 +35,7 @@ func (l *learner) leastLeftOut(target int, m Model) (Model, error) {
 		if err != nil {
 			return m, err
 		}
-		l.leftOut = &leaveOutSearch{l, basis.typical, l.products.leaveOut(l.shape, basis)}
+		l.leftOut = &leaveOutSearch{l, basis.typical, l.whole.leaveOut(l.shape, basis)}
 	}
 	return l.leftOut.find(target, m)
 }
@@ -43,7 +43,7 @@ func (l *learner) leastLeftOut(target int, m Model) (Model, error) {
 // diagonalize works in the precision of the sums. The leverages need every
 // eigenvalue, so float64 gives way if it cannot tell one from 0.
 func (l *learner) diagonalize() (*eigenbasis, error) {
-	gram, trace := l.products.whitenedGram(l.shape, l.precision), floats.Sum(l.products.whitenedSquares(l.shape))
+	gram, trace := l.whole.whitenedGram(l.shape, l.precision), floats.Sum(l.products.whitenedSquares(l.shape))
 	if !(trace <= moments.Largest) {
 		return nil, errPriorOverflow
 	}

@@ -1,6 +1,8 @@
 package fit
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/blr/blr/internal/check"
@@ -22,7 +24,7 @@ type penaltySearch struct {
 
 func (l *learner) newPenaltySearch() *penaltySearch {
 	s := &penaltySearch{learner: l, shape: l.shape, rank: min(l.spec.FreeRows(l.data), float64(l.data.Features-len(l.shape.Flat)))}
-	if l.shape.Flat != nil {
+	if l.shape.Flat != nil || l.whole == nil {
 		s.trace = floats.Sum(l.products.whitenedSquares(l.shape))
 	}
 	return s
@@ -50,7 +52,7 @@ func (s *penaltySearch) find(target int, m Model) (Model, *foundPeak, error) {
 	t, tolerance := s.target(target), penaltyError[s.precision]
 	m.Prior = s.shape
 	holds := func(penalty, tolerance float64) bool {
-		return s.products.isExact() || s.products.holds(target, s.at(m, penalty), tolerance)
+		return s.products.isExact() || s.whole.holds(target, s.at(m, penalty), tolerance)
 	}
 	spectrum, err := s.spectrum(linalg.Float64)
 	if err != nil {
@@ -80,6 +82,27 @@ func (s *penaltySearch) find(target int, m Model) (Model, *foundPeak, error) {
 		return m, nil, errVarianceRange
 	}
 	return m, &foundPeak{peak, t}, nil
+}
+
+// climb is find for products that have no spectrum: the columns are one group.
+func (s *penaltySearch) climb(target int, m Model) (Model, error) {
+	of, typical := make([]int, s.data.Features), 1.0
+	for _, j := range s.shape.Flat {
+		of[j] = -1
+	}
+	if s.trace > 0 && s.rank > 0 {
+		typical = s.trace / s.rank
+	}
+	formOf, err := s.products.grouped(s.shape, of, 1)
+	if err != nil {
+		return m, err
+	}
+	peak, m, err := s.newton(formOf(target), s.target(target), m, []float64{typical}, nil)
+	if err != nil {
+		return m, err
+	}
+	m.Bound = peak.Bounds[0]
+	return s.at(m, typical*math.Exp(peak.LogRatios[0])), nil
 }
 
 // glance returns the best g that float64 can see, as a start for another search,
@@ -124,7 +147,7 @@ func (s *penaltySearch) redundantRows(target int, t evidence.Target, spectrum *e
 		return 0
 	}
 	if s.standard == nil {
-		s.standard = evidence.NewSpectrum(s.team, s.products.whitenedGram(shape, linalg.Extended), 0, t.FreeRows)
+		s.standard = evidence.NewSpectrum(s.team, s.whole.whitenedGram(shape, linalg.Extended), 0, t.FreeRows)
 	}
 	standard := s.products.target(target, shape)
 	standard.FreeRows = t.FreeRows
@@ -137,7 +160,7 @@ func (s *penaltySearch) spectrum(precision linalg.Precision) (*evidence.Spectrum
 		if precision > s.precision { // which was not foreseen
 			s.team.ExpectShare(firstShare/2, reductionFlops(s.data, s.spec.Forms[0])*precision.Cost())
 		}
-		s.spectra[precision] = evidence.NewSpectrum(s.team, s.products.whitenedGram(s.shape, precision), s.trace, s.rank)
+		s.spectra[precision] = evidence.NewSpectrum(s.team, s.whole.whitenedGram(s.shape, precision), s.trace, s.rank)
 	}
 	spectrum := s.spectra[precision]
 	if !(spectrum.Trace <= moments.Largest) {

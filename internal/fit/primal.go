@@ -1,6 +1,8 @@
 package fit
 
 import (
+	"fmt"
+
 	"github.com/blr/blr/internal/ard"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/evidence"
@@ -9,6 +11,7 @@ import (
 	"github.com/blr/blr/internal/normaleq"
 	"github.com/blr/blr/internal/parallel"
 	"github.com/blr/blr/internal/prior"
+	"github.com/blr/blr/internal/sparse"
 )
 
 // primalSystem is the D×D form of a problem: its sums, and never its rows.
@@ -24,6 +27,9 @@ type primalSystem struct {
 
 func newPrimalSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg.Precision) (system, error) {
 	if err := check.Size("the primal form's matrix", data.Features, data.Features); err != nil {
+		if data.Rows != nil && data.Rows.X.Sparse != nil {
+			err = fmt.Errorf("%w; too few columns share no row to be eliminated, or ARD, MinLeaveOneOut or a dense prior rules that out", err)
+		}
 		return nil, err
 	}
 	s := &primalSystem{team: team, data: data, centered: spec.Centered, precision: precision, all: []*moments.Sums{data.Sums}}
@@ -33,7 +39,7 @@ func newPrimalSystem(team *parallel.Team, data *Data, spec *Spec, precision lina
 		for from, group := 0, max(128, data.Features); from < data.Targets; from += group {
 			rows := *data.Rows
 			rows.Y = rows.Y.Columns(from, min(from+group, data.Targets))
-			s.all = append(s.all, moments.Accumulate(team, &rows, precision)...)
+			s.all = append(s.all, sparse.Sums(team, &rows, precision)...)
 		}
 	}
 	if err := team.Err(); err != nil {

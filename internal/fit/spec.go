@@ -3,6 +3,7 @@ package fit
 import (
 	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/normaleq"
+	"github.com/blr/blr/internal/sparse"
 )
 
 // Form says which Gram matrix a fit factorises.
@@ -35,7 +36,9 @@ type Spec struct {
 
 	// Forms is the form to use, and perhaps one to fall back on.
 	Forms []Form
-	// AsIfLarge starts a small problem in float64, for tests.
+	// Levels, from FindLevels, is how the primal form eliminates columns. It may be nil.
+	Levels *sparse.Layout
+	// AsIfLarge starts a small problem in float64 and eliminates any levels, for tests.
 	AsIfLarge bool
 }
 

@@ -25,7 +25,7 @@ func (p *Problem) expand(here *Peak) *quadratic {
 	if p.Bare && p.absorbed == nil {
 		p.findAbsorbed(here, s.Params)
 	}
-	noise := p.Noise.Variance(p.FreeRows, here.Misfit)
+	noise := p.noiseAt(here.LogRatios).Variance(p.FreeRows, here.Misfit)
 	q := &quadratic{make([]float64, n), mat.NewSymDense(n, nil), s.Params, make([]float64, n)}
 	for k, rho := range here.LogRatios {
 		signal := s.PriorMisfit[k] / noise
@@ -38,6 +38,10 @@ func (p *Problem) expand(here *Peak) *quadratic {
 		}
 		size := (math.Abs(s.Params[k]) + signal) / 2
 		slope, bend := (s.Params[k]-signal)/2, q.curvature.At(k, k)+size
+		if p.Noise.Var == 0 && !p.Noise.IsIntegrated() { // σn² grows with the only λ
+			misfit := here.Misfit / noise
+			slope, bend, size = slope+(misfit-p.FreeRows)/2, bend+misfit/2-signal, size+misfit/2
+		}
 		if p.hasPrior(k) {
 			share := 1 / (1 + math.Exp(-rho))
 			slope, bend, size = slope+0.5-share, bend+share*(1-share), size+0.5

@@ -113,7 +113,27 @@ func (p *Problem) factorize(logRatios []float64) (point Point, misfitError float
 		penalties[k] = p.Typical[k] * math.Exp(rho)
 	}
 	point, ok = p.Form.At(penalties)
-	return point, point.MisfitError / p.Noise.MisfitScale(p.FreeRows, point.Misfit), ok
+	return point, point.MisfitError / p.noiseAt(logRatios).MisfitScale(p.FreeRows, point.Misfit), ok
+}
+
+// SharedStarts tries one log g in all groups, at wide steps about the usual one.
+// It returns the usual start, and the best if that is another.
+func (p *Problem) SharedStarts(usual float64) [][]float64 {
+	const step, reach = 5, 2
+	starts, best := make([][]float64, 2), Peak{value: math.Inf(-1)}
+	for i := -reach; i <= reach; i++ {
+		here := p.at(slices.Repeat([]float64{usual + float64(step*i)}, len(p.Typical)))
+		if here.value > best.value {
+			best = here
+		}
+		if i == 0 {
+			starts[0] = here.LogRatios
+		}
+	}
+	if starts[1] = best.LogRatios; best.LogRatios == nil || best.LogRatios[0] == usual {
+		return starts[:1]
+	}
+	return starts
 }
 
 // at evaluates the objective. Its value is −Inf where the digits do not suffice.
@@ -124,13 +144,18 @@ func (p *Problem) at(logRatios []float64) Peak {
 		return here
 	}
 	here.Point, here.Error = point, max(point.Error, misfitError)
-	here.value = p.Noise.LogLikelihood(p.FreeRows, point.Misfit) - point.LogDet/2
+	here.value = p.noiseAt(logRatios).LogLikelihood(p.FreeRows, point.Misfit) - point.LogDet/2
 	for k, rho := range logRatios {
 		if p.hasPrior(k) {
 			here.value += logPrior(rho)
 		}
 	}
 	return here
+}
+
+// noiseAt returns the noise, which can depend on λ only if there is just one.
+func (p *Problem) noiseAt(logRatios []float64) evidence.Noise {
+	return p.Noise.At(p.Typical[0] * math.Exp(logRatios[0]))
 }
 
 func (p *Problem) hasPrior(k int) bool { return !p.Bare || p.absorbed != nil && p.absorbed[k] }

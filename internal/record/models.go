@@ -83,6 +83,8 @@ func OfSolution(sol *fit.Solution) *Posterior {
 	switch f := sol.Factor.(type) {
 	case *fit.Primal:
 		r.Factor, r.Primal = OfMatrix(f.InvFactor, Lower), OfSums(f.Sums)
+	case *fit.Eliminated:
+		r.Factor, r.Levels = OfMatrix(f.InvFactor, Lower), ofBlocks(f.Blocks)
 	case *fit.Dual:
 		r.FlatFactor = OfMatrix(f.FlatFactor, Lower)
 		r.Factor, r.Dual = OfMatrix(f.InvFactor, Lower), &Rows{
@@ -99,12 +101,15 @@ func (l *Loader) Solution(r *Posterior) *fit.Solution {
 	sol.Solution = l.Coefficients(r.Model.Intercept, r.Offset, r.Slope)
 	sol.Model, sol.Misfit = l.model(r.Model, sol.Slope.Len()), r.Misfit
 	switch {
-	case !l.Require((r.Primal == nil) != (r.Dual == nil), "the form"):
-		return sol
-	case r.Primal != nil:
+	case r.Primal != nil && r.Dual == nil && r.Levels == nil:
 		l.primal(sol, r)
-	default:
+	case r.Dual != nil && r.Primal == nil && r.Levels == nil:
 		l.dual(sol, r)
+	case r.Levels != nil && r.Primal == nil && r.Dual == nil:
+		l.eliminated(sol, r)
+	}
+	if !l.Require(sol.Factor != nil, "the form") {
+		return sol
 	}
 	if r.Extended && l.Require(sol.Factor.Precision() == linalg.Extended, "extended") {
 		sol.Precision = linalg.Extended

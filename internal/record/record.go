@@ -24,7 +24,7 @@ type Estimate struct {
 	NoiseVar  float64 `json:"noiseVar"`
 }
 
-// Posterior is a saved blr.Posterior. It has either Primal or Dual.
+// Posterior is a saved blr.Posterior. It has one of Primal, Dual and Levels.
 type Posterior struct {
 	Model      Model   `json:"model"`
 	Offset     Number  `json:"offset"`
@@ -38,6 +38,7 @@ type Posterior struct {
 	Primal     *Sums   `json:"primal,omitempty"`
 	Dual       *Rows   `json:"dual,omitempty"`
 	FlatFactor Numbers `json:"flatFactor,omitzero" since:"2"`
+	Levels     *Levels `json:"levels,omitzero" since:"2"`
 }
 
 // Stats is a saved blr.Stats. It has no Sums before its first row.

@@ -8,6 +8,7 @@ import (
 	"github.com/blr/blr/internal/normaleq"
 	"github.com/blr/blr/internal/parallel"
 	"github.com/blr/blr/internal/prior"
+	"github.com/blr/blr/internal/sparse"
 )
 
 // AddBatch adds all of the rows of data to sums, or none.
@@ -27,7 +28,7 @@ func AddBatch(team *parallel.Team, sums *moments.Sums, data *fit.Data) error {
 	}
 	var batch *moments.Sums
 	for _, precision := range precisions {
-		batch = moments.Accumulate(team, data.Rows, precision)[0]
+		batch = sparse.Sums(team, data.Rows, precision)[0]
 		if err := data.CheckRange(batch); err != nil {
 			return err
 		}

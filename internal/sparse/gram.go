@@ -1,0 +1,106 @@
+package sparse
+
+import (
+	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/parallel"
+)
+
+// addLevels adds to the symmetric dst, in double-double, the outer product of
+// each row of B times its weight. The weights have one sign, and their precision
+// is that of the products. It returns the relative error of the full columns' own.
+func (b *Blocks) addLevels(team *parallel.Team, dst linalg.Matrix, sign float64, weights linalg.Vector) (fullError float64) {
+	// A task owns every few rows of dst, so each sum has the same order for any team.
+	const tasks = 4
+	first, p := len(b.Thin), weights.Precision()
+	flops := b.PairFlops() * p.Cost()
+	team.Run(tasks, flops, func(w *parallel.Worker, task int) {
+		for e, weight := range weights.Hi {
+			if e%rowsPerTick == 0 && !w.Tick(flops/tasks*min(1, rowsPerTick/float64(weights.Len()))) {
+				return
+			}
+			if weight == 0 {
+				continue
+			}
+			columns, values := b.ByThin.Row(e)
+			for k, at := range columns {
+				if int(at)%tasks != task {
+					continue
+				}
+				scale, row := weights.At(e).Scale(sign).Mul(values.At(k)), dst.Row(int(at))
+				scatter(row, scale, columns[k:], values.Slice(k, len(columns)), p)
+				row.Slice(first, dst.Cols).AddScaled(scale, b.ByFull.Row(e))
+			}
+		}
+	})
+
+	if len(b.Dense) <= fewColumns {
+		p = linalg.Extended
+	}
+	own := dst.Block(first, dst.Rows, first, dst.Cols)
+	gram := linalg.Gram(team, weightedRows{b.ByFull, weights}, p, linalg.Extended)
+	for i := range own.Rows {
+		own.Upper(i).AddScaled(dd.Of(sign), gram.Upper(i))
+	}
+	if p == linalg.Extended {
+		return 0
+	}
+	return linalg.GramBias(own.Rows, weights.Len()) / 8 // few levels are exactly alike
+}
+
+// PairFlops returns the cost in float64 of one pass over the pairs in each row of B.
+func (b *Blocks) PairFlops() float64 { return b.pairsOf(0, len(b.Levels)) }
+
+func (b *Blocks) pairsOf(from, to int) (flops float64) {
+	const flopsPerPair = 60 // scattered, and compensated
+	for e := from; e < to; e++ {
+		n := float64(b.ByThin.Start[e+1]-b.ByThin.Start[e]) + 4
+		flops += flopsPerPair * n * n / 2
+	}
+	return flops
+}
+
+// scatter adds scale times the entries to row. In float64 the products are
+// rounded, but the sums still are not: there are too many terms, often equal.
+func scatter(row linalg.Vector, scale dd.Float, columns []int32, values linalg.Vector, p linalg.Precision) {
+	if p == linalg.Extended {
+		for k, j := range columns {
+			row.Set(int(j), row.At(int(j)).Add(scale.Mul(values.At(k))))
+		}
+		return
+	}
+	hi, lo := row.Hi, row.Lo[:len(row.Hi)]
+	for k, v := range values.Hi[:len(columns)] {
+		j := columns[k]
+		sum := dd.Sum(hi[j], float64(scale.Hi*v))
+		hi[j], lo[j] = sum.Hi, lo[j]+sum.Lo
+	}
+}
+
+// weightedRows is the columns of a matrix, with each row times the root of its
+// weight, as a [linalg.Operand].
+type weightedRows struct {
+	rows    linalg.Matrix
+	weights linalg.Vector
+}
+
+func (r weightedRows) Dims() (count, length int) { return r.rows.Cols, r.rows.Rows }
+
+func (r weightedRows) Pack(w *parallel.Worker, dst linalg.Panels, first, from int) {
+	block := linalg.ScratchMatrix(w, dst.Depth, dst.Count, linalg.Extended)
+	for i := range block.Rows {
+		root := r.weights.At(from + i).Sqrt()
+		block.Row(i).AddScaled(root, r.rows.Segment(from+i, first, first+dst.Count))
+	}
+	linalg.Columns{Matrix: block}.Pack(w, dst, 0, 0)
+}
+
+// rounded sets the symmetric dst to the leading part of sums, whose low parts may have grown.
+func rounded(dst, sums linalg.Matrix) {
+	for i := range dst.Rows {
+		row, from := dst.Upper(i), sums.Upper(i)
+		for j := range row.Hi {
+			row.Set(j, dd.Sum(from.Hi[j], from.Lo[j]))
+		}
+	}
+}
