@@ -58,7 +58,7 @@ func readerOf(sol *fit.Solution) covariance.Reader {
 		return covariance.Reader{Solution: sol, Inverse: levels}
 	}
 	if dual, ok := sol.Factor.(*fit.Dual); ok {
-		return covariance.Reader{Solution: sol, Inverse: woodbury{dual}}
+		return covariance.Reader{Solution: sol, Inverse: woodburyOf(dual)}
 	}
 	return covariance.Reader{Solution: sol, Inverse: covariance.Primal{Primal: sol.Factor.(*fit.Primal)}}
 }

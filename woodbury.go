@@ -23,6 +23,7 @@ import (
 
 	"github.com/blr/blr/internal/covariance"
 	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/design"
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/parallel"
@@ -52,7 +53,18 @@ func (f Form) String() string {
 // woodbury is the [covariance.Inverse] of the dual form: A⁻¹ through Z and B⁻¹.
 type woodbury struct{ *fit.Dual }
 
-func (d woodbury) RootLen() int { return d.Z.Cols + d.Z.Rows }
+// woodburyOf returns the inverse that suits the rows of d.
+func woodburyOf(d *fit.Dual) covariance.Inverse {
+	if z, ok := d.Z.(*design.Sparse); ok {
+		return sparseWoodbury{woodbury{d}, z}
+	}
+	return woodbury{d}
+}
+
+func (d woodbury) RootLen() int {
+	n, features := d.Z.Dims()
+	return features + n
+}
 
 // whitenResidual overwrites r with Lᵀr/√λ, and its flat part likewise.
 func (d woodbury) whitenResidual(w *parallel.Worker, r linalg.Vector) {
@@ -66,7 +78,7 @@ func (d woodbury) whitenResidual(w *parallel.Worker, r linalg.Vector) {
 }
 
 func (d woodbury) Root(w *parallel.Worker, dst, x linalg.Vector) {
-	residual, a := dst.Slice(0, d.Z.Cols), dst.Slice(d.Z.Cols, dst.Len())
+	residual, a := dst.Slice(0, x.Len()), dst.Slice(x.Len(), dst.Len())
 	residual.Copy(x)
 	d.Prior.MulShape(x)
 	d.Z.MulVec(a, x)
@@ -80,17 +92,17 @@ func (d woodbury) Roots(linalg.Precision) (func(w *parallel.Worker, dst, x linal
 }
 
 func (d woodbury) rootsOfBlock(w *parallel.Worker, dst, x linalg.Matrix) {
-	n, features := d.Z.Rows, d.Z.Cols
+	n, features := d.Z.Dims()
 	residuals, a := dst.Block(0, x.Rows, 0, features), dst.Block(0, x.Rows, features, dst.Cols)
 	residuals.Copy(x)
 	for i := range x.Rows {
 		d.Prior.MulShape(x.Row(i))
 	}
 	k, half := linalg.ScratchMatrix(w, x.Rows, n, x.Precision()), linalg.ScratchMatrix(w, x.Rows, n, x.Precision())
-	linalg.Multiply(w, k, 1, linalg.Rows{Matrix: x}, linalg.Rows{Matrix: d.Z}, linalg.Full)
+	d.Z.MulBlock(w, k, x)
 	linalg.Multiply(w, half, 1, linalg.Rows{Matrix: k}, linalg.Rows{Matrix: d.InvFactor}, linalg.LowerB)
 	linalg.Multiply(w, a, 1, linalg.Rows{Matrix: half}, linalg.Columns{Matrix: d.InvFactor}, linalg.Full)
-	linalg.Multiply(w, residuals, -1, linalg.Rows{Matrix: a}, linalg.Columns{Matrix: d.Z}, linalg.Full)
+	d.Z.AddBlock(w, residuals, -1, a)
 	for i := range x.Rows {
 		d.whitenResidual(w, residuals.Row(i))
 	}
@@ -99,21 +111,19 @@ func (d woodbury) rootsOfBlock(w *parallel.Worker, dst, x linalg.Matrix) {
 // Variances uses the second identity where it does not cancel. The shares of
 // prior variance that the data explain sum to at most N, so few columns fail.
 func (d woodbury) Variances(team *parallel.Team) (v []float64, unsure []int) {
-	const taskWidth, maxExplained = 168, 0.9
-	n := d.Z.Rows
-	v = make([]float64, d.Z.Cols)
-	if !d.Prior.IsDense() {
-		factor, shape := d.ResidualFactor(team), linalg.LowerB
+	const maxExplained = 0.9
+	if d.Prior.IsDense() {
+		_, features := d.Z.Dims()
+		v = make([]float64, features)
+	} else {
+		shape := linalg.LowerB
 		if d.Prior.Flat != nil {
 			shape = linalg.Full
 		}
-		team.Split(len(v), taskWidth, linalg.GramFlops(n, len(v), d.Precision()), func(w *parallel.Worker, from, to int) {
-			half := linalg.ScratchMatrix(w, to-from, n, d.Precision())
-			linalg.Multiply(w, half, 1, linalg.Columns{Matrix: d.Z.Block(0, n, from, to)}, linalg.Rows{Matrix: factor}, shape)
-			for j := from; j < to; j++ {
-				v[j] = 1 - d.Prior.Variance(j)*half.Row(j-from).Dot(half.Row(j-from)).Hi
-			}
-		})
+		v = d.Z.SquaresUnder(team, d.ResidualFactor(team), shape)
+		for j, squares := range v {
+			v[j] = 1 - d.Prior.Variance(j)*squares
+		}
 	}
 	for j, left := range v {
 		v[j] = left * d.Prior.Variance(j) / d.Penalty
@@ -128,7 +138,7 @@ func (d woodbury) Variances(team *parallel.Team) (v []float64, unsure []int) {
 // has exactly the posterior's covariance, if the flat part of φ₀ is from the posterior.
 func (d woodbury) Draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
 	p := dst.Precision()
-	seen, noise := linalg.ScratchVector(w, d.Z.Rows, p), linalg.ScratchVector(w, d.Z.Rows, linalg.Float64)
+	seen, noise := linalg.ScratchVector(w, d.Y.Len(), p), linalg.ScratchVector(w, d.Y.Len(), linalg.Float64)
 	covariance.FillNormal(dst, rng)
 	covariance.FillNormal(noise, rng)
 	dst.Scale(dd.Of(1 / math.Sqrt(d.Penalty)))
@@ -144,4 +154,39 @@ func (d woodbury) Draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
 	d.Z.AddRows(correction, 1, seen)
 	d.Prior.MulShape(correction)
 	dst.Sub(correction)
+}
+
+// sparseWoodbury is the [covariance.SparseInverse] of a dual form with sparse rows.
+type sparseWoodbury struct {
+	woodbury
+	rows *design.Sparse
+}
+
+// SparseSpread is Root over the columns in which a training row has an entry.
+// The others of the input have their prior variance, and nothing to cancel.
+func (d sparseWoodbury) SparseSpread(w *parallel.Worker, columns []int32, values []float64) float64 {
+	defer w.Release(w.Mark())
+	used := d.rows.Used
+	residual, a := linalg.ScratchVector(w, len(used), linalg.Extended), linalg.ScratchVector(w, d.Y.Len(), d.Precision())
+	root := func(u int) float64 { return d.Prior.DiagonalRoot(int(used[u])) }
+	var unseen float64
+	d.rows.CenterUsed(residual, columns, values, func(j int, v float64) { unseen = math.Hypot(unseen, v*d.Prior.DiagonalRoot(j)) })
+	d.rows.MulUsed(a, func(u int) dd.Float { return residual.At(u).Scale(root(u)).Scale(root(u)) })
+	d.SolveB(w, a)
+	d.rows.CombineUsed(a, func(u int, v dd.Float) { residual.Set(u, residual.At(u).Sub(v)) })
+
+	flat, white := linalg.ScratchVector(w, len(d.Prior.Flat), linalg.Extended), linalg.ScratchVector(w, len(d.Prior.Flat), linalg.Extended)
+	for k, j := range d.Prior.Flat {
+		u, _ := d.rows.Place(j)
+		flat.Set(k, residual.At(u))
+	}
+	d.FlatFactor.LowerMulVec(white, flat)
+	for u := range used {
+		residual.Hi[u] *= root(u)
+	}
+	parts := [...]float64{math.Hypot(residual.Norm(), unseen) / math.Sqrt(d.Penalty), a.Norm(), white.Norm(), 0}
+	if d.Centered {
+		parts[3] = 1 / math.Sqrt(d.Weight.Hi)
+	}
+	return linalg.Floats(parts[:]).Norm()
 }

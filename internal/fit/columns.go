@@ -44,17 +44,12 @@ func ForgetDecayed(sums *moments.Sums, spec *Spec) {
 func (r *DualRows) Columns() Columns {
 	c := Columns{Count: r.Count, Squares: r.Z.ColumnSquares(), mean: r.XMean, underflow: -1}
 	for j, squares := range c.Squares {
-		if underflows(squares, &r.Z, j) {
+		if squares < moments.Smallest && !r.Z.IsZeroColumn(j) {
 			c.underflow = j
 			break
 		}
 	}
 	return c
-}
-
-// underflows reports whether column j of z is not zero, though its squares nearly are.
-func underflows(squares float64, z *linalg.Matrix, j int) bool {
-	return squares < moments.Smallest && z.Column(j).Norm() > 0
 }
 
 // roundingSpread is the standard deviation, against a column's own size, that

@@ -8,6 +8,7 @@ import (
 	"github.com/blr/blr/internal/ard"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/design"
 	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/helmert"
 	"github.com/blr/blr/internal/linalg"
@@ -26,7 +27,8 @@ type dualSystem struct {
 	precision linalg.Precision
 	transform *helmert.Transform
 
-	z, y         linalg.Matrix // a column of y for each target
+	z            design.Rows
+	y            linalg.Matrix // a column of y for each target
 	xMean, yMean linalg.Vector
 	flat         dualFlat
 	base         linalg.Vector // Z·m, if the prior has a mean
@@ -51,13 +53,24 @@ func newDualSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg
 	if err := check.Size("the dual form's matrix", n, n); err != nil {
 		return nil, err
 	}
-	if err := check.Size("the dual form's copy of x", n, data.Features); err != nil {
+	sparse := data.Rows.X.Sparse != nil && !spec.Prior.IsDense()
+	if err := check.Size("the dual form's copy of x", n, data.Features); err != nil && !sparse {
+		return nil, err
+	}
+	if err := check.Size("the table of ARD", n, data.Features); err != nil && spec.Learn == Relevance {
 		return nil, err
 	}
 	s := &dualSystem{team: team, data: data, centered: spec.Centered, precision: precision, transform: helmert.New(data.Rows, spec.Centered)}
 	var xOK, yOK bool
-	s.z, s.y = s.roomForRows(below), linalg.NewMatrix(s.transform.Len(), data.Targets, linalg.Extended)
-	s.xMean, xOK = s.transform.Apply(team, s.z, data.Rows.X)
+	if sparse {
+		z, ok := design.NewSparse(data.Rows, s.centered)
+		s.z, s.xMean, xOK = z, z.Mean(), ok
+	} else {
+		z := &design.Dense{Matrix: s.roomForRows(below)}
+		s.z = z
+		s.xMean, xOK = s.transform.Apply(team, z.Matrix, data.Rows.X)
+	}
+	s.y = linalg.NewMatrix(s.transform.Len(), data.Targets, linalg.Extended)
 	s.yMean, yOK = s.transform.Apply(team, s.y, data.Rows.Y)
 	if spec.Prior.Mean.Len() > 0 {
 		s.base = s.priorFit(spec.Prior.Mean)
@@ -82,14 +95,19 @@ func (s *dualSystem) roomForRows(below system) linalg.Matrix {
 	if !ok || s.data.Targets > 1 || last.precision == s.precision {
 		return linalg.NewMatrix(s.transform.Len(), s.data.Features, s.precision)
 	}
-	z := last.z
+	z := last.z.Whole()
 	z.Data.Lo = make([]float64, len(z.Data.Hi))
 	return z
 }
 
-// priorFit returns Z·m. It starts from the caller's rows, because Z may be
+// priorFit returns Z·m. It starts from the caller's rows, because a dense Z may be
 // rounded and y − Xm may be all that is left of y.
 func (s *dualSystem) priorFit(mean linalg.Vector) linalg.Vector {
+	if z, ok := s.z.(*design.Sparse); ok {
+		base := linalg.NewVector(s.transform.Len(), linalg.Extended)
+		z.MulVec(base, mean)
+		return base
+	}
 	w := parallel.Borrow()
 	defer w.Return()
 	parts := mat.NewDense(s.data.Rows.X.Rows, 2, nil)
@@ -97,7 +115,7 @@ func (s *dualSystem) priorFit(mean linalg.Vector) linalg.Vector {
 		fit := mean.DotExtended(linalg.Floats(row))
 		parts.SetRow(i, []float64{fit.Hi, fit.Lo})
 	})
-	z := linalg.NewMatrix(s.z.Rows, 2, linalg.Extended)
+	z := linalg.NewMatrix(s.transform.Len(), 2, linalg.Extended)
 	s.transform.Apply(s.team, z, linalg.ViewOf(parts))
 	base := z.Column(0)
 	base.Add(z.Column(1))
@@ -128,7 +146,7 @@ func (s *dualSystem) columns() Columns {
 
 func (s *dualSystem) underflows(target int) bool {
 	y := s.y.Column(target)
-	return underflows(y.Dot(y).Hi, &s.y, target)
+	return y.Dot(y).Hi < moments.Smallest && y.Norm() > 0
 }
 
 func (s *dualSystem) whitenedGram(shape *prior.Prior, p linalg.Precision) linalg.Matrix {
@@ -152,18 +170,14 @@ func (s *dualSystem) ardProblem(target int, _ *prior.Prior) *ard.Problem {
 		Squares: linalg.NewVector(s.data.Features, s.precision), Cross: linalg.NewVector(s.data.Features, s.precision), Square: y.Dot(y),
 	}
 	s.z.AddRows(p.Cross, 1, y)
-	for i := range s.z.Rows {
-		for j := range s.data.Features {
-			p.Squares.Set(j, p.Squares.At(j).Add(s.z.At(i, j).Mul(s.z.At(i, j))))
-		}
-	}
+	s.z.PreciseSquares(p.Squares)
 	return p
 }
 
 // gramUnder returns ZSZᵀ, which the caller must not change.
 func (s *dualSystem) gramUnder(shape *prior.Prior) linalg.Matrix {
 	if s.gramPrior != shape {
-		s.gramPrior, s.gram = shape, linalg.Gram(s.team, shape.WhitenRows(s.team, s.z), s.precision, s.precision)
+		s.gramPrior, s.gram = shape, s.z.Gram(s.team, shape, s.precision)
 	}
 	return s.gram
 }
@@ -238,7 +252,7 @@ func (s *dualSystem) solve(target int, m Model, tolerance float64) (*Solution, e
 	form := &Dual{m.Model, s.rowsOf(target), s.factor.invFactor, s.factor.flatFactor}
 	sol := &Solution{
 		Model: m, Count: form.Count, Factor: form, Center: s.xMean, Total: form.Y.Dot(form.Y).Hi,
-		LogDet: -linalg.LogDet(form.InvFactor) - linalg.LogDet(form.FlatFactor) - float64(s.z.Rows)*studentt.Log(m.Penalty),
+		LogDet: -linalg.LogDet(form.InvFactor) - linalg.LogDet(form.FlatFactor) - float64(s.transform.Len())*studentt.Log(m.Penalty),
 		Error:  s.factor.err, Precision: predictionPrecision(s.precision, s.factor.loss),
 	}
 

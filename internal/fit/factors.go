@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/design"
 	"github.com/blr/blr/internal/helmert"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/moments"
@@ -86,7 +87,7 @@ type Dual struct {
 // DualRows is the training data, as rows of weight 1.
 type DualRows struct {
 	moments.Count
-	Z     linalg.Matrix
+	Z     design.Rows
 	Y     linalg.Vector
 	XMean linalg.Vector // under an intercept
 	YMean dd.Float
@@ -110,7 +111,7 @@ func (d *Dual) ResidualFactor(team *parallel.Team) linalg.Matrix {
 	if d.Prior.Flat == nil {
 		return d.InvFactor
 	}
-	n, count, p := d.Z.Rows, len(d.Prior.Flat), d.Precision()
+	n, count, p := d.Y.Len(), len(d.Prior.Flat), d.Precision()
 	white, basis, along := linalg.NewMatrix(count, n, p), linalg.NewMatrix(count, n, p), linalg.NewMatrix(count, n, p)
 	for k, j := range d.Prior.Flat {
 		d.InvFactor.LowerMulVec(white.Row(k), d.Z.Column(j))
@@ -133,7 +134,8 @@ func (d *Dual) EffectiveParams() float64 {
 // would compete with λ. Without an intercept the sums are about 0, which the
 // model cannot tell from sums about the mean.
 func (d *Dual) CopySums(team *parallel.Team) *moments.Sums {
-	z := d.Z.Clone(linalg.Extended)
+	whole := d.Z.Whole()
+	z := whole.Clone(linalg.Extended)
 	sums := moments.New(z.Cols)
 	sums.Count, sums.YMean, sums.YY = d.Count, d.YMean, d.Y.Dot(d.Y)
 	sums.XMean.Copy(d.XMean)
@@ -165,8 +167,12 @@ func (d *Dual) LeftOut(team *parallel.Team, data *moments.Data) (slack, residual
 		}
 	}
 	alpha := d.Y.Clone(linalg.Extended)
-	for i := 0; i < alpha.Len() && d.Prior.Mean.Len() > 0; i++ {
-		alpha.Set(i, alpha.At(i).Sub(d.Prior.Mean.DotExtended(d.Z.Row(i))))
+	if d.Prior.Mean.Len() > 0 {
+		base := linalg.NewVector(alpha.Len(), linalg.Extended)
+		d.Z.MulVec(base, d.Prior.Mean)
+		for i := range alpha.Len() {
+			alpha.Set(i, alpha.At(i).Sub(base.At(i)))
+		}
 	}
 	half := linalg.NewVector(alpha.Len(), linalg.Extended)
 	factor.MulVec(half, alpha)

@@ -3,6 +3,8 @@ package fit
 import (
 	"cmp"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/helmert"
 	"github.com/blr/blr/internal/linalg"
@@ -75,7 +77,7 @@ func newDualFlat(team *parallel.Team, data *moments.Data, transform *helmert.Tra
 		return f, nil
 	}
 	own := *data
-	own.X, own.Y = data.X.Select(flat), data.Y.Columns(0, 1)
+	own.X, own.Y = selectColumns(data.X, flat), data.Y.Columns(0, 1)
 	sums := moments.Accumulate(team, &own, linalg.Extended)[0]
 	if _, err := factorizeFlat(team, sums, flat, centered); err != nil {
 		return f, cmp.Or(team.Err(), err)
@@ -85,6 +87,18 @@ func newDualFlat(team *parallel.Team, data *moments.Data, transform *helmert.Tra
 	f.rows = z.Transposed()
 	f.complement = linalg.NewComplement(f.rows)
 	return f, nil
+}
+
+// selectColumns is [linalg.View.Select], without a pass over the zeros of a sparse view.
+func selectColumns(x linalg.View, columns []int) linalg.View {
+	if x.Sparse == nil {
+		return x.Select(columns)
+	}
+	chosen := mat.NewDense(x.Rows, len(columns), nil)
+	for k, j := range columns {
+		x.Read(chosen.RawMatrix().Data[k:], len(columns), 0, x.Rows, j, j+1)
+	}
+	return linalg.ViewOf(chosen)
 }
 
 // whitened returns V, whose rows are the flat columns times the inverse factor of

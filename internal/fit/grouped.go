@@ -33,7 +33,7 @@ func (s *dualSystem) whitenedSquares(shape *prior.Prior) []float64 {
 	if !shape.IsDense() {
 		return scaledSquares(s.columns(), shape)
 	}
-	white := shape.WhitenRows(s.team, s.z)
+	white := shape.WhitenRows(s.team, s.z.Whole())
 	return white.ColumnSquares()
 }
 
@@ -51,7 +51,7 @@ func (s *primalSystem) grouped(shape *prior.Prior, of []int, _ int) (func(target
 }
 
 func (s *dualSystem) grouped(shape *prior.Prior, of []int, count int) (func(target int) groups.Form, error) {
-	n := s.z.Rows
+	n := s.transform.Len()
 	if err := check.Size("the N×N matrices of all the groups", count*n, n); err != nil {
 		return nil, fmt.Errorf("%w; use fewer groups, or Force(Primal)", err)
 	}
@@ -61,9 +61,9 @@ func (s *dualSystem) grouped(shape *prior.Prior, of []int, count int) (func(targ
 			members[k] = append(members[k], j)
 		}
 	}
-	grams, taken, white := make([]linalg.Matrix, count), make([]float64, count), shape.WhitenRows(s.team, s.z)
+	grams, taken, gramOf := make([]linalg.Matrix, count), make([]float64, count), s.z.PartGrams(s.team, shape, s.precision)
 	for k, columns := range members {
-		whole := linalg.Gram(s.team, white.Select(columns), s.precision, s.precision)
+		whole := gramOf(columns)
 		taken[k] = floats.Sum(whole.Diagonal())
 		grams[k] = s.flat.complement.OfSymmetric(whole)
 		taken[k] = max(0, taken[k]-floats.Sum(grams[k].Diagonal()))

@@ -112,13 +112,18 @@ func (t *Transform) step(k int, row linalg.Vector, values []float64, origin, dri
 
 // Transposed calls visit with each entry of Hᵀv, for the rows of positive weight.
 func (t *Transform) Transposed(v linalg.Vector, visit func(row int, value float64)) {
+	t.TransposedExtended(v, func(row int, value dd.Float) { visit(row, value.Hi) })
+}
+
+// TransposedExtended is Transposed in double-double.
+func (t *Transform) TransposedExtended(v linalg.Vector, visit func(row int, value dd.Float)) {
 	var later dd.Float // what the rows after k take from the mean that includes k
 	for k := t.Len() - 1; k >= 0; k-- {
 		value := v.At(k).Scale(t.Scales[k]).Sub(later.Mul(t.shares[k]))
 		later = later.Add(value)
-		visit(t.sources[k], value.Hi)
+		visit(t.sources[k], value)
 	}
 	if t.first >= 0 {
-		visit(t.first, -later.Hi)
+		visit(t.first, later.Neg())
 	}
 }

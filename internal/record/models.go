@@ -87,10 +87,7 @@ func OfSolution(sol *fit.Solution) *Posterior {
 		r.Factor, r.Levels = OfMatrix(f.InvFactor, Lower), ofBlocks(f.Blocks)
 	case *fit.Dual:
 		r.FlatFactor = OfMatrix(f.FlatFactor, Lower)
-		r.Factor, r.Dual = OfMatrix(f.InvFactor, Lower), &Rows{
-			Count: OfCount(f.Count), XMean: OfVector(f.XMean), YMean: OfNumber(f.YMean),
-			X: OfMatrix(f.Z, Whole), Y: OfVector(f.Y),
-		}
+		r.Factor, r.Dual = OfMatrix(f.InvFactor, Lower), ofRows(&f.DualRows)
 	}
 	return r
 }
@@ -130,17 +127,13 @@ func (l *Loader) primal(sol *fit.Solution, r *Posterior) {
 }
 
 func (l *Loader) dual(sol *fit.Solution, r *Posterior) {
-	n, d, means, precision := len(r.Dual.Y.Hi), sol.Slope.Len(), 0, r.Factor.Precision()
+	n, precision := len(r.Dual.Y.Hi), r.Factor.Precision()
 	if n == 0 { // no factor to tell by
 		precision = r.Slope.Precision()
 	}
-	if sol.Centered {
-		means = d
-	}
-	rows := fit.DualRows{
-		Count: l.Count(r.Dual.Count), XMean: l.Vector("xMean", r.Dual.XMean, means, linalg.Extended), YMean: dd.Float(r.Dual.YMean),
-		Z: l.Matrix("x", r.Dual.X, n, d, Whole, precision), Y: l.Vector("y", r.Dual.Y, n, linalg.Extended),
-	}
+	rows := fit.DualRows{Count: l.Count(r.Dual.Count), YMean: dd.Float(r.Dual.YMean)}
+	rows.Z, rows.XMean = l.design(sol, r.Dual, precision)
+	rows.Y = l.Vector("y", r.Dual.Y, n, linalg.Extended)
 	l.Require(sol.Penalty > 0, "penalty")
 	sol.Count, sol.Center = rows.Count, rows.XMean
 	flat := len(sol.Prior.Flat)

@@ -114,6 +114,8 @@ type Rows struct {
 	YMean Number  `json:"yMean"`
 	X     Numbers `json:"x"`
 	Y     Numbers `json:"y"`
+	// Sparse takes the place of X and XMean.
+	Sparse *SparseRows `json:"sparse,omitzero" since:"2"`
 }
 
 // Current is an online posterior, and the drift since it was last factorised.
