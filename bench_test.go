@@ -3,6 +3,7 @@ package blr_test
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -177,6 +178,29 @@ func BenchmarkLearn(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
 				testkit.Must(blr.Fit(x, y, blr.Intercept()))
+			}
+		})
+	}
+}
+
+// BenchmarkCrossed learns the variances of users crossed with items.
+func BenchmarkCrossed(b *testing.B) {
+	for _, shape := range [][3]int{{73_000, 3000, 1100}, {1_000_000, 100_000, 200}} {
+		n, users, items := shape[0], shape[1], shape[2]
+		b.Run(fmt.Sprintf("%dx%dx%d", n, users, items), func(b *testing.B) {
+			rng, x := testkit.Seeded(1), &testkit.CSR{Cols: 1 + users + items}
+			y, effects := testkit.Normals(rng, n), testkit.Normals(rng, x.Cols)
+			for i := range y {
+				user, item := 1+rng.IntN(users), 1+users+rng.IntN(items)
+				x.Add(0, rng.NormFloat64())
+				x.Add(user, 1)
+				x.Add(item, 1)
+				x.EndRow()
+				y[i] += effects[user] + effects[item]/2
+			}
+			group := blr.Groups(slices.Concat([]int{0}, slices.Repeat([]int{1}, users), slices.Repeat([]int{2}, items)))
+			for b.Loop() {
+				testkit.Must(blr.Fit(x, y, blr.Intercept(), blr.Flat(0), group, blr.MaxEvidence()))
 			}
 		})
 	}

@@ -209,5 +209,5 @@ func (s *groupSearch) findSeveral(target int, m Model) (peak groups.Peak, _ Mode
 			return peak, m, err
 		}
 	}
-	return s.newton(s.formOf(target), t, m, s.typical(m.Redundant), starts)
+	return s.newton(s.formOf(target), t, m, s.of, s.typical(m.Redundant), starts)
 }

@@ -17,9 +17,25 @@ func everywhere(logRatio float64, count int) []float64 {
 	return slices.Repeat([]float64{logRatio}, count)
 }
 
+// leastStart returns a log g that is small beside a usual column of any group,
+// even if a vast one sets its ē.
+func leastStart(squares []float64, of []int, typical []float64) float64 {
+	const margin = 6
+	sums, counts, least := make([]float64, len(typical)), make([]float64, len(typical)), 0.0
+	for j, k := range of {
+		if k >= 0 && squares[j] > 0 {
+			sums[k], counts[k] = sums[k]+math.Log(squares[j]/typical[k]), counts[k]+1
+		}
+	}
+	for k, sum := range sums {
+		least = min(least, sum/max(1, counts[k]))
+	}
+	return usualStart + least - margin
+}
+
 // newton searches for the penalties of groups with the given ēₖ. With no starts,
-// it takes the best of a few that have one g in all groups.
-func (l *learner) newton(form groups.Form, t evidence.Target, m Model, typical []float64, starts [][]float64) (groups.Peak, Model, error) {
+// it takes the best of a few that have one g in all groups. Column j is in of[j].
+func (l *learner) newton(form groups.Form, t evidence.Target, m Model, of []int, typical []float64, starts [][]float64) (groups.Peak, Model, error) {
 	perfect := groups.Peak{LogRatios: everywhere(math.Log(evidence.LeastRatio), len(typical)), Bounds: slices.Repeat([]int{-1}, len(typical))}
 	if t.IsPerfect() {
 		m.Exact = true
@@ -33,7 +49,7 @@ func (l *learner) newton(form groups.Form, t evidence.Target, m Model, typical [
 		problem.MaxError = ClimbError
 	}
 	if starts == nil {
-		starts = problem.SharedStarts(usualStart)
+		starts = problem.SharedStarts(usualStart, leastStart(l.products.whitenedSquares(l.shape), of, typical))
 	}
 	peak := problem.Search(starts...)
 	if peak.Bounds == nil && problem.Retreat && problem.MisfitIsRounding(everywhere(usualStart, len(typical))) {

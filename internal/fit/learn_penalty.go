@@ -97,7 +97,7 @@ func (s *penaltySearch) climb(target int, m Model) (Model, error) {
 	if err != nil {
 		return m, err
 	}
-	peak, m, err := s.newton(formOf(target), s.target(target), m, []float64{typical}, nil)
+	peak, m, err := s.newton(formOf(target), s.target(target), m, of, []float64{typical}, nil)
 	if err != nil {
 		return m, err
 	}

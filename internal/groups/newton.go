@@ -2,6 +2,7 @@ package groups
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -14,6 +15,7 @@ type quadratic struct {
 	gradient  []float64
 	curvature *mat.SymDense // minus the Hessian
 	params    []float64
+	leaps     []float64 // see leap
 	scales    []float64 // the roots of the sizes of the curvatures, which can be 1e15 apart
 }
 
@@ -26,7 +28,7 @@ func (p *Problem) expand(here *Peak) *quadratic {
 		p.findAbsorbed(here, s.Params)
 	}
 	noise := p.noiseAt(here.LogRatios).Variance(p.FreeRows, here.Misfit)
-	q := &quadratic{make([]float64, n), mat.NewSymDense(n, nil), s.Params, make([]float64, n)}
+	q := &quadratic{make([]float64, n), mat.NewSymDense(n, nil), s.Params, make([]float64, n), make([]float64, n)}
 	for k, rho := range here.LogRatios {
 		signal := s.PriorMisfit[k] / noise
 		for l := k; l < n; l++ {
@@ -48,6 +50,9 @@ func (p *Problem) expand(here *Peak) *quadratic {
 		}
 		if math.Abs(slope) > 1e-14*size { // on a plateau, its sign is mere rounding
 			q.gradient[k] = slope
+		}
+		if s.Overlap.At(k, k) > s.Params[k]/2 && slope > -signal/2 && signal > 0 {
+			q.leaps[k] = math.Log1p(2 * slope / signal)
 		}
 		q.curvature.SetSym(k, k, bend)
 		q.scales[k] = math.Sqrt(max(math.Abs(bend), 1e-4*size, 1e-30))
@@ -119,6 +124,22 @@ func (q *quadratic) newtonStep(logRatios, floor []float64) []float64 {
 		step[k] = min(step[k], highest-logRatios[k]+lastStep/2)
 	}
 	return step
+}
+
+// leap returns a longer step than Newton's, or nil. Where the data decide a group's
+// coefficients, its variance is near their mean square (MacKay, 1992), but
+// Newton's steps towards that from a small one are never much over 1.
+func (q *quadratic) leap(step []float64) (leap []float64) {
+	const far = -0.3
+	for k, length := range q.leaps {
+		if length < far && length < step[k] {
+			if leap == nil {
+				leap = slices.Clone(step)
+			}
+			leap[k] = length
+		}
+	}
+	return leap
 }
 
 // spread returns Peak.Spread.

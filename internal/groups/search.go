@@ -57,6 +57,7 @@ type Problem struct {
 	// A group that the flat columns span has no bearing on the evidence, and so
 	// keeps the prior on its g even in a bare search.
 	absorbed []bool
+	latest   Peak // where the form is factorised
 }
 
 // Peak is where a search ended.
@@ -116,29 +117,30 @@ func (p *Problem) factorize(logRatios []float64) (point Point, misfitError float
 	return point, point.MisfitError / p.noiseAt(logRatios).MisfitScale(p.FreeRows, point.Misfit), ok
 }
 
-// SharedStarts tries one log g in all groups, at wide steps about the usual one.
-// It returns the usual start, and the best if that is another.
-func (p *Problem) SharedStarts(usual float64) [][]float64 {
-	const step, reach = 5, 2
-	starts, best := make([][]float64, 2), Peak{value: math.Inf(-1)}
-	for i := -reach; i <= reach; i++ {
-		here := p.at(slices.Repeat([]float64{usual + float64(step*i)}, len(p.Typical)))
-		if here.value > best.value {
+// SharedStarts tries one log g in all groups, at wide steps from above the usual
+// one down to least. It returns the usual start, and the best if that is another.
+func (p *Problem) SharedStarts(usual, least float64) [][]float64 {
+	const step = 5
+	everywhere := func(rho float64) []float64 { return slices.Repeat([]float64{rho}, len(p.Typical)) }
+	best := p.at(everywhere(usual + step))
+	for rho := usual - step; rho >= max(least, lowest); rho -= step {
+		if here := p.at(everywhere(rho)); here.value > best.value {
 			best = here
 		}
-		if i == 0 {
-			starts[0] = here.LogRatios
-		}
 	}
-	if starts[1] = best.LogRatios; best.LogRatios == nil || best.LogRatios[0] == usual {
-		return starts[:1]
+	if p.at(everywhere(usual)).value >= best.value {
+		return [][]float64{everywhere(usual)}
 	}
-	return starts
+	return [][]float64{everywhere(usual), best.LogRatios}
 }
 
 // at evaluates the objective. Its value is −Inf where the digits do not suffice.
-func (p *Problem) at(logRatios []float64) Peak {
-	here := Peak{LogRatios: logRatios, value: math.Inf(-1), Error: math.Inf(1)}
+func (p *Problem) at(logRatios []float64) (here Peak) {
+	if slices.Equal(logRatios, p.latest.LogRatios) {
+		return p.latest
+	}
+	defer func() { p.latest = here }()
+	here = Peak{LogRatios: logRatios, value: math.Inf(-1), Error: math.Inf(1)}
 	point, misfitError, ok := p.factorize(logRatios)
 	if !ok || !(point.Error <= p.MaxError && misfitError <= evidence.RangeTolerance) {
 		return here
@@ -171,6 +173,7 @@ func (p *Problem) findAbsorbed(here *Peak, params []float64) {
 			here.value += logPrior(rho)
 		}
 	}
+	p.latest = *here
 }
 
 // climb ends early, with no result, if it comes near a known peak.
@@ -188,6 +191,12 @@ func (p *Problem) climb(start, known []float64) Peak {
 		if floats.Norm(step, math.Inf(1)) < lastStep {
 			here.LogRatios = next
 			break
+		}
+		if leap := model.leap(step); leap != nil {
+			if landed := p.at(moved(here.LogRatios, leap, floor)); landed.value > here.value+idleGain {
+				here = landed
+				continue
+			}
 		}
 		better, walled := p.advance(&here, step, floor)
 		switch {

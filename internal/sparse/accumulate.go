@@ -33,7 +33,7 @@ func Accumulate(team *parallel.Team, data *moments.Data, target int, l *Layout, 
 	full, size := len(l.Dense)+2, l.Others()+2
 	b := &Blocks{
 		Layout: l, Shift: linalg.NewVector(full, linalg.Extended), Rest: linalg.NewMatrix(size, size, linalg.Extended),
-		Squares: linalg.NewVector(len(l.Levels), linalg.Extended), ByFull: linalg.NewMatrix(len(l.Levels), full, linalg.Extended),
+		Squares:  linalg.NewVector(len(l.Levels), linalg.Extended),
 		Rounding: make([]float64, size), HasTiny: make([]bool, l.Features()+1),
 	}
 	own := *data
@@ -99,19 +99,30 @@ func (l *Layout) readDense(x *linalg.View, dst linalg.Matrix, i0, j0 int) {
 	}
 }
 
+// weightOf returns a weight as the dense columns' products have it: the square of its rounded root.
+func weightOf(data *moments.Data, i int) dd.Float {
+	if data.Weights == nil {
+		return dd.Of(1)
+	}
+	root := math.Sqrt(data.Weights[i])
+	return dd.Product(root, root)
+}
+
 // rowsPerTick is how many rows are summed between two reports of progress.
 const rowsPerTick = 1024
 
 // sumByFull sums the products with the full columns, and the levels' squares.
 func (b *Blocks) sumByFull(w *parallel.Worker, data *moments.Data, mean linalg.Vector) {
 	d, first, size := len(b.Dense), len(b.Thin), b.Rest.Rows
-	row, byOnes, byY := linalg.NewVector(d+2, linalg.Extended), linalg.NewVector(d+2, linalg.Extended), linalg.NewVector(d+2, linalg.Extended)
-	tiny := math.Sqrt(moments.Tiny)
+	width := linalg.RoundUp(d + 2) // so that the kernels take whole rows
+	byLevel, byThin, own := linalg.NewMatrix(len(b.Levels), width, linalg.Extended), linalg.NewMatrix(first, width, linalg.Extended), linalg.NewMatrix(4, width, linalg.Extended)
+	row, shift, byOnes, byY := own.Row(0), own.Row(1), own.Row(2), own.Row(3)
+	shift.Copy(b.Shift)
 	for from := 0; from < data.X.Rows && w.Tick(AccumulateFlops(&data.X)/2*rowsPerTick/float64(data.X.Rows)); from += rowsPerTick {
 		to := min(from+rowsPerTick, data.X.Rows)
 		ys := data.Y.Block(w, from, to, 0, 1)
 		data.X.EachSparseRow(w, from, to, func(i int, columns []int32, values []float64) {
-			weight, y := data.WeightOf(i), ys.At(i-from, 0)
+			weight, y := weightOf(data, i), ys.At(i-from, 0)
 			row.Clear()
 			for k, j := range columns {
 				if at := int(b.place[j]) - first; at >= 0 {
@@ -123,26 +134,30 @@ func (b *Blocks) sumByFull(w *parallel.Worker, data *moments.Data, mean linalg.V
 			}
 			row.Hi[d] = 1
 			row.Set(d+1, y)
-			row.Sub(b.Shift)
-			byOnes.AddScaled(dd.Of(weight), row)
-			byY.AddScaled(row.At(d+1).Scale(weight), row)
+			row.Sub(shift)
+			byOnes.AddScaled(weight, row)
+			byY.AddScaled(row.At(d+1).Mul(weight), row)
 			for k, j := range columns {
-				at, weighted := int(b.place[j]), dd.Product(weight, values[k])
-				switch {
-				case at >= first:
+				at := int(b.place[j])
+				if at >= first {
 					continue
-				case at >= 0:
-					b.Rest.Segment(at, first, size).AddScaled(weighted, row)
-				default:
-					b.ByFull.Row(^at).AddScaled(weighted, row)
+				}
+				if weighted := weight.Scale(values[k]); at >= 0 {
+					byThin.Row(at).AddScaled(weighted, row)
+				} else {
+					byLevel.Row(^at).AddScaled(weighted, row)
 					b.Squares.Set(^at, b.Squares.At(^at).Add(weighted.Scale(values[k])))
 				}
-				if weight > 0 && values[k] != 0 && math.Abs(values[k])*math.Sqrt(weight) < tiny {
+				if weight.Hi > 0 && values[k] != 0 && weight.Hi*values[k]*values[k] < moments.Tiny {
 					b.HasTiny[j] = true
 				}
 			}
 		})
 		w.Release(0)
+	}
+	b.ByFull, b.Weight = byLevel.Block(0, byLevel.Rows, 0, d+2), byOnes.At(d)
+	for at := range first {
+		b.Rest.Segment(at, first, size).Copy(byThin.Row(at))
 	}
 	for k := range d + 2 {
 		b.Rest.Set(first+k, size-1, byY.At(k))
@@ -179,7 +194,7 @@ func (b *Blocks) sumByThin(w *parallel.Worker, data *moments.Data) {
 			start[level+1] += len(places)
 		}
 		for k, at := range places {
-			weighted, row := dd.Product(data.WeightOf(i), values[k]), b.Rest.Row(int(at))
+			weighted, row := weightOf(data, i).Scale(values[k]), b.Rest.Row(int(at))
 			for l := k; l < len(places); l++ {
 				row.Set(int(places[l]), row.At(int(places[l])).Add(weighted.Scale(values[l])))
 			}
@@ -194,7 +209,7 @@ func (b *Blocks) sumByThin(w *parallel.Worker, data *moments.Data) {
 		level, value := split(i)
 		for k := 0; k < len(places) && level >= 0; k++ {
 			b.ByThin.Columns[next[level]] = places[k]
-			b.ByThin.Values.Set(next[level], dd.Product(data.WeightOf(i), value).Scale(values[k]))
+			b.ByThin.Values.Set(next[level], weightOf(data, i).Scale(value).Scale(values[k]))
 			next[level]++
 		}
 	}

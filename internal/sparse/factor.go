@@ -177,16 +177,29 @@ func (s *Solution) Coefficients() (slope linalg.Vector, offset dd.Float) {
 func (b *Blocks) levelDot(e int, v linalg.Vector) dd.Float {
 	sum := v.Slice(len(b.Thin), v.Len()).DotExtended(b.ByFull.Row(e))
 	columns, values := b.ByThin.Row(e)
+	if v.Precision() == linalg.Float64 {
+		var rough float64
+		for k, at := range columns {
+			rough += values.Hi[k] * v.Hi[at]
+		}
+		return sum.Add(dd.Of(rough))
+	}
 	for k, at := range columns {
 		sum = sum.Add(values.At(k).Mul(v.At(int(at))))
 	}
 	return sum
 }
 
-// eliminate takes from v, in double-double, the row of B that an input's value at level e brings.
+// eliminate takes from v the row of B that an input's value at level e brings.
 func (f *Factor) eliminate(v linalg.Vector, e int, value dd.Float) {
 	scale := value.Mul(f.invPivots.At(e)).Neg()
 	columns, values := f.ByThin.Row(e)
-	scatter(v, scale, columns, values, linalg.Extended)
+	if v.Precision() == linalg.Extended {
+		scatter(v, scale, columns, values, linalg.Extended)
+	} else {
+		for k, at := range columns {
+			v.Hi[at] += scale.Hi * values.Hi[k]
+		}
+	}
 	v.Slice(len(f.Thin), v.Len()).AddScaled(scale, f.ByFull.Row(e))
 }

@@ -10,26 +10,36 @@ import (
 // each row of B times its weight. The weights have one sign, and their precision
 // is that of the products. It returns the relative error of the full columns' own.
 func (b *Blocks) addLevels(team *parallel.Team, dst linalg.Matrix, sign float64, weights linalg.Vector) (fullError float64) {
-	// A task owns every few rows of dst, so each sum has the same order for any team.
-	const tasks = 4
 	first, p := len(b.Thin), weights.Precision()
 	flops := b.PairFlops() * p.Cost()
-	team.Run(tasks, flops, func(w *parallel.Worker, task int) {
-		for e, weight := range weights.Hi {
-			if e%rowsPerTick == 0 && !w.Tick(flops/tasks*min(1, rowsPerTick/float64(weights.Len()))) {
-				return
-			}
-			if weight == 0 {
-				continue
-			}
-			columns, values := b.ByThin.Row(e)
-			for k, at := range columns {
-				if int(at)%tasks != task {
-					continue
+	// A task has sums of its own, so it must have many more terms than there are sums.
+	const mostTasks, flopsPerSum = 64, 2000
+	tasks := int(max(1, min(mostTasks, flops/flopsPerSum/float64(dst.Rows*dst.Rows))))
+	full, span := make([]int32, b.ByFull.Cols), weights.Len()/tasks+1
+	for k := range full {
+		full[k] = int32(first + k)
+	}
+	var turns parallel.Turns
+	team.Split(weights.Len(), span, flops, func(w *parallel.Worker, from, to int) {
+		sums := dst
+		if tasks > 1 {
+			sums = linalg.ScratchMatrix(w, first, dst.Cols, linalg.Extended)
+			defer turns.Take(from/span, func() {
+				for i := range first {
+					dst.Upper(i).Add(sums.Upper(i))
 				}
-				scale, row := weights.At(e).Scale(sign).Mul(values.At(k)), dst.Row(int(at))
+			})
+		}
+		for e := from; e < to && (e%rowsPerTick > 0 || w.Tick(flops*min(1, rowsPerTick/float64(weights.Len())))); e++ {
+			columns, values := b.ByThin.Row(e)
+			for k := 0; k < len(columns) && weights.Hi[e] != 0; k++ {
+				scale, row := weights.At(e).Mul(values.At(k)).Scale(sign), sums.Row(int(columns[k]))
 				scatter(row, scale, columns[k:], values.Slice(k, len(columns)), p)
-				row.Slice(first, dst.Cols).AddScaled(scale, b.ByFull.Row(e))
+				if len(b.Dense) <= fewColumns {
+					scatter(row, scale, full, b.ByFull.Row(e), p)
+				} else {
+					row.Slice(first, dst.Cols).AddScaled(scale, b.ByFull.Row(e))
+				}
 			}
 		}
 	})

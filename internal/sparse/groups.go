@@ -114,7 +114,7 @@ func traceOfProduct(a, b linalg.Matrix) (trace float64) {
 func (g *Grouped) addCoupling(dst *groups.Slopes) {
 	f := g.latest.Factor
 	slope, _ := g.latest.Coefficients()
-	forces := linalg.NewMatrix(len(dst.Params), f.InvFactor.Rows, linalg.Extended)
+	forces := linalg.NewMatrix(len(dst.Params), f.InvFactor.Rows, g.Precision)
 	for j, k := range g.Of {
 		if k < 0 {
 			continue
@@ -128,5 +128,5 @@ func (g *Grouped) addCoupling(dst *groups.Slopes) {
 			f.eliminate(forces.Row(k), ^at, force)
 		}
 	}
-	dst.AddCoupling(g.Team, 1, forces.In(g.Precision), f.InvFactor)
+	dst.AddCoupling(g.Team, 1, forces, f.InvFactor)
 }

@@ -55,24 +55,26 @@ func (f *Factor) SparseSpread(w *parallel.Worker, columns []int32, values []floa
 			f.eliminate(v, ^at, dd.Of(values[k]))
 		}
 	}
-	return math.Sqrt(own + f.quadratic(w, v))
-}
-
-// quadratic returns ‖W·v‖². If v has few entries it reads them from the inverse,
-// unless that would cancel.
-func (f *Factor) quadratic(w *parallel.Worker, v linalg.Vector) float64 {
-	const mostEntries, mostLoss = 192, 1e4
-	var places [mostEntries]int32
-	count := 0
-	for at, value := range v.Hi {
-		if value != 0 {
-			places[min(count, mostEntries-1)] = int32(at)
-			count++
+	var room [mostEntries + 1]int32
+	places := room[:0]
+	for at := 0; at < v.Len() && len(places) <= mostEntries; at++ {
+		if v.Hi[at] != 0 {
+			places = append(places, int32(at))
 		}
 	}
-	if count <= min(mostEntries, v.Len()/4) {
+	return math.Sqrt(own + f.quadratic(w, v, places))
+}
+
+// mostEntries is the most entries of v for which reading the inverse can be the faster.
+const mostEntries = 192
+
+// quadratic returns ‖W·v‖², given the places where v is not 0. If they are few it reads them from the inverse,
+// unless that would cancel.
+func (f *Factor) quadratic(w *parallel.Worker, v linalg.Vector, places []int32) float64 {
+	const mostLoss = 1e4
+	if len(places) <= min(mostEntries, v.Len()/4) {
 		var sum, size float64
-		for k, at := range places[:count] {
+		for k, at := range places {
 			row, value := f.inverse.Row(int(at)).Hi, v.Hi[at]
 			earlier := row[at] * value / 2
 			for _, other := range places[:k] {
@@ -95,11 +97,16 @@ func (f *Factor) quadratic(w *parallel.Worker, v linalg.Vector) float64 {
 func (f *Factor) borrowed(team *parallel.Team) []float64 {
 	variances := make([]float64, len(f.Levels))
 	team.Split(len(variances), rowsPerTick/4, f.PairFlops(), func(w *parallel.Worker, from, to int) {
-		v := linalg.ScratchVector(w, f.InvFactor.Rows, linalg.Extended)
+		v, places := linalg.ScratchVector(w, f.InvFactor.Rows, f.InvFactor.Precision()), []int32(nil)
+		for at := len(f.Thin); at < v.Len(); at++ {
+			places = append(places, int32(at))
+		}
 		for e := from; e < to; e++ {
 			v.Clear()
 			f.eliminate(v, e, dd.Of(1))
-			variances[e] = f.quadratic(w, v)
+			columns, _ := f.ByThin.Row(e)
+			places = append(places[:len(f.Dense)+1], columns...)
+			variances[e] = f.quadratic(w, v, places)
 		}
 		w.Tick(f.pairsOf(from, to))
 	})
