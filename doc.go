@@ -44,6 +44,8 @@
 //   - Bad input gets an error that wraps one of the Err values, and changes nothing.
 //   - Inputs are never written to or kept. Returned slices and matrices are the caller's.
 //   - A dst is overwritten if its capacity suffices, and may be nil.
-//   - Any [mat.Matrix] gives the result of the equal [mat.Dense].
+//   - Any [mat.Matrix] gives the result of the equal [mat.Dense]. One with
+//     DoRowNonZero or DoNonZero is read through that and stays sparse; it agrees
+//     to the same 8 digits, not to the bit.
 //   - On one machine and build, the same input gives the same bits, whatever [Workers] is.
 package blr

@@ -118,20 +118,23 @@ func (p *Problem) factorize(logRatios []float64) (point Point, misfitError float
 }
 
 // SharedStarts tries one log g in all groups, at wide steps from above the usual
-// one down to least. It returns the usual start, and the best if that is another.
+// one down to least. It returns the usual start, and each that beats its neighbours.
 func (p *Problem) SharedStarts(usual, least float64) [][]float64 {
 	const step = 5
 	everywhere := func(rho float64) []float64 { return slices.Repeat([]float64{rho}, len(p.Typical)) }
-	best := p.at(everywhere(usual + step))
+	values := []float64{math.Inf(-1), p.at(everywhere(usual + step)).value, 0}
 	for rho := usual - step; rho >= max(least, lowest); rho -= step {
-		if here := p.at(everywhere(rho)); here.value > best.value {
-			best = here
+		values = append(values, p.at(everywhere(rho)).value)
+	}
+	starts := [][]float64{everywhere(usual)}
+	values[2] = p.at(starts[0]).value // last, so that the search finds it factorised
+	values = append(values, math.Inf(-1))
+	for i := 1; i+1 < len(values); i++ {
+		if i != 2 && values[i] > max(values[i-1], values[i+1]) {
+			starts = append(starts, everywhere(usual-step*float64(i-2)))
 		}
 	}
-	if p.at(everywhere(usual)).value >= best.value {
-		return [][]float64{everywhere(usual)}
-	}
-	return [][]float64{everywhere(usual), best.LogRatios}
+	return starts
 }
 
 // at evaluates the objective. Its value is −Inf where the digits do not suffice.
