@@ -159,8 +159,22 @@ func (s *eliminatedSystem) grouped(shape *prior.Prior, of []int, _ int) (func(ta
 	for j := range variances {
 		variances[j] = shape.Variance(j)
 	}
-	return func(int) groups.Form { return &sparse.Grouped{Solver: s.solver(), Of: of, Variances: variances} }, nil
+	return func(int) groups.Form {
+		form := &sparse.Grouped{Solver: s.solver(), Of: of, Variances: variances}
+		form.Classify()
+		return form
+	}, nil
 }
+
+// errSearch explains why a search found no point with enough digits.
+func (s *eliminatedSystem) errSearch(form *sparse.Grouped) error {
+	if form.Bad < 0 {
+		return errCloseSparseFit
+	}
+	return s.errDependent(form.Bad, s.spec.Model)
+}
+
+var errCloseSparseFit = imprecisef("the fit is so close that sparse sums have too few digits left for its residuals; give NoiseVar or NoisePrior at the size of the noise")
 
 func (s *eliminatedSystem) solve(target int, m Model, tolerance float64) (*Solution, error) {
 	d, solver := s.data.Features, s.solver()
@@ -176,7 +190,7 @@ func (s *eliminatedSystem) solve(target int, m Model, tolerance float64) (*Solut
 	}
 	sol.Slope, sol.Offset = found.Coefficients()
 	if sol.Misfit, sol.MisfitError = found.Misfit, found.MisfitError; !sol.MisfitHolds(tolerance) {
-		return nil, imprecisef("the fit is so close that sparse sums have too few digits left for its residuals; give NoiseVar or NoisePrior at the size of the noise")
+		return nil, errCloseSparseFit
 	}
 	if m.Centered {
 		sol.LogDet -= studentt.Log(sol.Weight.Hi)

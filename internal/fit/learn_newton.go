@@ -7,6 +7,7 @@ import (
 
 	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/groups"
+	"github.com/blr/blr/internal/sparse"
 )
 
 // usualStart is a log g from which Newton's method does well: the data then
@@ -57,6 +58,9 @@ func (l *learner) newton(form groups.Form, t evidence.Target, m Model, of []int,
 		return perfect, m, nil
 	}
 	if peak.Bounds == nil || !problem.Retreat && !(peak.Error <= ClimbError) {
+		if s, ok := l.products.(*eliminatedSystem); ok {
+			return peak, m, cmp.Or(l.team.Err(), s.errSearch(form.(*sparse.Grouped)))
+		}
 		return peak, m, cmp.Or(l.team.Err(), errSumsTooRough)
 	}
 	m.Exact = slices.Min(peak.Bounds) < 0 && peak.Misfit <= exactMisfit*t.Square.Hi

@@ -62,6 +62,7 @@ type Solver struct {
 
 	sums, schur       linalg.Matrix // without Λ, and with y
 	factor, invFactor linalg.Matrix
+	classes           []class // or nil
 }
 
 // Solve returns the solution at the given Λ, which lasts until the next call. If
@@ -86,8 +87,7 @@ func (s *Solver) Solve(penalties []float64, tolerance float64) (sol *Solution, b
 	}
 
 	s.sums.Copy(b.Rest)
-	weights := f.invPivots.Matrix(1).In(p).Data
-	fullError := b.addLevels(s.Team, s.sums, -1, weights)
+	s.addLevels(-1, f.invPivots)
 	rounded(s.schur, s.sums)
 	s.factor.Copy(s.schur)
 	sizes, errs := b.Rest.Diagonal(), make([]float64, n+1)
@@ -100,7 +100,7 @@ func (s *Solver) Solve(penalties []float64, tolerance float64) (sol *Solution, b
 		}
 		errs[at] = b.Rounding[at] + (2*p.Epsilon()+linalg.Extended.Epsilon()*math.Sqrt(1+b.N/100))*sizes[at]
 		if at >= len(b.Thin) {
-			errs[at] += fullError * sizes[at]
+			errs[at] += b.fullError(p) * sizes[at]
 		}
 	}
 	sol.others = s.schur.Column(n).Slice(0, n)

@@ -8,8 +8,8 @@ import (
 
 // addLevels adds to the symmetric dst, in double-double, the outer product of
 // each row of B times its weight. The weights have one sign, and their precision
-// is that of the products. It returns the relative error of the full columns' own.
-func (b *Blocks) addLevels(team *parallel.Team, dst linalg.Matrix, sign float64, weights linalg.Vector) (fullError float64) {
+// is that of the products.
+func (b *Blocks) addLevels(team *parallel.Team, dst linalg.Matrix, sign float64, weights linalg.Vector) {
 	first, p := len(b.Thin), weights.Precision()
 	flops := b.PairFlops() * p.Cost()
 	// A task has sums of its own, so it must have many more terms than there are sums.
@@ -52,10 +52,14 @@ func (b *Blocks) addLevels(team *parallel.Team, dst linalg.Matrix, sign float64,
 	for i := range own.Rows {
 		own.Upper(i).AddScaled(dd.Of(sign), gram.Upper(i))
 	}
-	if p == linalg.Extended {
+}
+
+// fullError returns the relative error of addLevels among the full columns, beyond that of its products.
+func (b *Blocks) fullError(p linalg.Precision) float64 {
+	if p == linalg.Extended || len(b.Dense) <= fewColumns {
 		return 0
 	}
-	return linalg.GramBias(own.Rows, weights.Len()) / 8 // few levels are exactly alike
+	return linalg.GramBias(b.ByFull.Cols, len(b.Levels)) / 8 // few levels are exactly alike
 }
 
 // PairFlops returns the cost in float64 of one pass over the pairs in each row of B.

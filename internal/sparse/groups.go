@@ -1,11 +1,11 @@
 package sparse
 
 import (
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/groups"
 	"github.com/blr/blr/internal/linalg"
 )
@@ -15,6 +15,8 @@ type Grouped struct {
 	Solver
 	Of        []int     // the group of each column, or −1
 	Variances []float64 // Sⱼⱼ, which is +Inf for a flat column
+
+	Bad int // as from Solve, for the latest call of At
 
 	latest *Solution
 }
@@ -27,7 +29,7 @@ func (g *Grouped) At(penalties []float64) (groups.Point, bool) {
 			each[j] = penalties[k] / g.Variances[j]
 		}
 	}
-	if g.latest, _ = g.Solve(each, math.Inf(1)); g.latest == nil {
+	if g.latest, g.Bad = g.Solve(each, evidence.RangeTolerance); g.latest == nil {
 		return groups.Point{}, false
 	}
 	return g.latest.Point, true
@@ -43,37 +45,67 @@ func (g *Grouped) Slopes(dst *groups.Slopes) {
 	}
 	g.schur.Mirror()
 	dst.AddBlock(f.inverse, g.schur.Block(0, n, 0, n), penalties, of)
-	g.addLevelOverlap(dst, of, penalties)
-	g.addCoupling(dst)
+
+	// forces is Λφ over each group, with the levels eliminated.
+	forces, weights := linalg.NewMatrix(len(dst.Params), n, g.Precision), make([]linalg.Vector, len(dst.Params))
+	for at, k := range of {
+		if k >= 0 {
+			forces.Set(k, at, g.latest.others.At(at).Scale(penalties[at]))
+			dst.PriorMisfit[k] += forces.At(k, at).Hi * g.latest.others.Hi[at]
+		}
+	}
+	visitAll := g.visitLevels
+	if g.classes != nil {
+		visitAll = g.visitClasses
+	}
+	visitAll(forces, func(e int, count, borrowed, squares float64) {
+		k, penalty, invPivot := g.Of[f.Levels[e]], f.penalties[f.Levels[e]], f.invPivots.At(e)
+		if f.Squares.Hi[e] == 0 {
+			return
+		}
+		own, lost := f.Squares.Hi[e]*invPivot.Hi, penalty*borrowed
+		dst.Params[k] += count*own - lost
+		dst.Overlap.RawRowView(k)[k] += own * (count*own - 2*lost)
+		dst.PriorMisfit[k] += penalty * squares
+		dst.Coupling.RawRowView(k)[k] += penalty * squares * (penalty * invPivot.Hi)
+		if weights[k].Len() == 0 {
+			weights[k] = linalg.NewVector(len(f.Levels), linalg.Extended)
+		}
+		weights[k].Set(e, invPivot.Scale(penalty).Mul(invPivot))
+	})
+	dst.AddCoupling(g.Team, 1, forces, f.InvFactor)
+	g.addLevelOverlap(dst, of, penalties, weights)
 }
 
-// addLevelOverlap adds the shares of e and T that involve the levels. With U the
+// levelVisitor is given count levels like e, with their total borrowed variance
+// and the sum of the squares of their coefficients.
+type levelVisitor func(e int, count, borrowed, squares float64)
+
+// visitLevels visits each level that is in a group, and adds its share to forces.
+func (g *Grouped) visitLevels(forces linalg.Matrix, visit levelVisitor) {
+	f := g.latest.Factor
+	slope, _ := g.latest.Coefficients()
+	for e, borrowed := range f.borrowed(g.Team) {
+		if j := f.Levels[e]; g.Of[j] >= 0 {
+			f.eliminate(forces.Row(g.Of[j]), e, slope.At(j).Scale(f.penalties[j]))
+			visit(e, 1, borrowed, slope.Hi[j]*slope.Hi[j])
+		}
+	}
+}
+
+// addLevelOverlap adds the rest of the levels' share of T. With U the
 // rows of B over their pivots and Σ the Schur complement's inverse, the levels'
 // block of A⁻¹ is their inverse pivots plus UΣUᵀ, and beside it stands −UΣ. So the
 // sums of squares need only Pₖ = Σ·UᵀΛU over the levels of each group.
-func (g *Grouped) addLevelOverlap(dst *groups.Slopes, of []int, penalties []float64) {
+func (g *Grouped) addLevelOverlap(dst *groups.Slopes, of []int, penalties []float64, weights []linalg.Vector) {
 	f, n := g.latest.Factor, len(of)
-	weights := make([]linalg.Vector, len(dst.Params))
-	for e, borrowed := range f.borrowed(g.Team) {
-		j := f.Levels[e]
-		if k := g.Of[j]; k >= 0 && f.Squares.Hi[e] > 0 {
-			own, lost := f.Squares.Hi[e]*f.invPivots.Hi[e], f.penalties[j]*borrowed
-			dst.Params[k] += own - lost
-			dst.Overlap.RawRowView(k)[k] += own * (own - 2*lost)
-			if weights[k].Len() == 0 {
-				weights[k] = linalg.NewVector(len(f.Levels), g.Precision)
-			}
-			weights[k].Set(e, f.invPivots.At(e).Scale(f.penalties[j]).Mul(f.invPivots.At(e)))
-		}
-	}
-
 	products := make([]linalg.Matrix, len(weights))
 	for k := range weights {
 		if weights[k].Len() == 0 {
 			continue
 		}
 		g.sums.Data.Clear()
-		f.addLevels(g.Team, g.sums, 1, weights[k])
+		g.addLevels(1, weights[k])
 		rounded(g.factor, g.sums)
 		g.factor.Mirror()
 		products[k] = linalg.NewMatrix(n, n, g.Precision)
@@ -108,25 +140,4 @@ func traceOfProduct(a, b linalg.Matrix) (trace float64) {
 		}
 	}
 	return trace
-}
-
-// addCoupling adds p and U.
-func (g *Grouped) addCoupling(dst *groups.Slopes) {
-	f := g.latest.Factor
-	slope, _ := g.latest.Coefficients()
-	forces := linalg.NewMatrix(len(dst.Params), f.InvFactor.Rows, g.Precision)
-	for j, k := range g.Of {
-		if k < 0 {
-			continue
-		}
-		force := slope.At(j).Scale(f.penalties[j])
-		dst.PriorMisfit[k] += force.Hi * slope.Hi[j]
-		if at := int(f.place[j]); at >= 0 {
-			forces.Set(k, at, forces.At(k, at).Add(force))
-		} else {
-			dst.Coupling.RawRowView(k)[k] += force.Hi * f.invPivots.Hi[^at] * force.Hi
-			f.eliminate(forces.Row(k), ^at, force)
-		}
-	}
-	dst.AddCoupling(g.Team, 1, forces, f.InvFactor)
 }

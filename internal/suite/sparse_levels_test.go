@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -116,5 +117,30 @@ func TestManyLevelsFitAndWhatIsTooLargeSaysSo(t *testing.T) {
 		if !errors.Is(err, blr.ErrTooLarge) {
 			t.Errorf("got %v", err)
 		}
+	}
+}
+
+// Many users of few items fall into classes by their counts.
+func TestManyLevelsEqualDenseBesideAUnixTime(t *testing.T) {
+	const n, users, items = 2500, 500, 4
+	rng, x := testkit.Seeded(1), &testkit.CSR{Cols: 1 + users + items}
+	y, effects := testkit.Normals(rng, n), testkit.Normals(rng, x.Cols)
+	for i := range y {
+		user, item := 1+rng.IntN(users), 1+users+rng.IntN(items)
+		x.Add(0, 1.7e9+3600*float64(i))
+		x.Add(user, 1)
+		x.Add(item, 1)
+		x.EndRow()
+		y[i] += effects[user] + effects[item]
+	}
+	dense, group := x.Dense(), blr.Groups(slices.Concat([]int{0}, slices.Repeat([]int{1}, users), slices.Repeat([]int{2}, items)))
+	for _, opt := range []blr.Option{blr.Workers(1), group} {
+		at := testkit.RowsOf(dense)[:3]
+		got, want := testkit.Must(blr.Fit(x, y, blr.Intercept(), opt)), testkit.Must(blr.Fit(dense, y, blr.Intercept(), opt))
+		testkit.CheckAnswer(t, testkit.AnswerOf(got, at), testkit.AnswerOf(want, at), 1e-8)
+	}
+	_, err := blr.Fit(x, y, blr.Intercept(), blr.Flat(users+1, users+2, users+3, users+4))
+	if !errors.Is(err, blr.ErrSingular) || !strings.Contains(err.Error(), "drop one level") {
+		t.Errorf("a dummy trap gives %v", err)
 	}
 }
