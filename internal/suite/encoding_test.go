@@ -265,6 +265,10 @@ func FuzzBinary(f *testing.F) {
 	for _, m := range sampleModels() {
 		f.Add(testkit.Must(m.MarshalBinary()))
 	}
+	later, _ := format2Models()
+	for _, m := range later {
+		f.Add(testkit.Must(m.MarshalBinary()))
+	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		checkDecoders(t, "bin", data)
 		checkDecoders(t, "bin", sealed(data))
