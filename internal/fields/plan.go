@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"time"
 	"unsafe"
@@ -97,9 +98,12 @@ func (p *plan) unwrapScalar() {
 		reflect.PointerTo(p.typ).Implements(reflect.TypeFor[fmt.Stringer]())
 }
 
+// nullableValues are the names that database/sql gives to the field beside Valid.
+var nullableValues = []string{"V", "Bool", "Byte", "Float64", "Int16", "Int32", "Int64", "String", "Time"}
+
 // isNullable recognises sql.Null[T], sql.NullString and the like, and types defined from them.
 func isNullable(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && t.NumField() == 2 && t.Field(0).IsExported() &&
+	return t.Kind() == reflect.Struct && t.NumField() == 2 && slices.Contains(nullableValues, t.Field(0).Name) &&
 		t.Field(1).Name == "Valid" && t.Field(1).Type.Kind() == reflect.Bool
 }
 

@@ -5,8 +5,11 @@ import (
 	"encoding/json"
 	"math"
 	"slices"
+	"sync"
 	"testing"
 	"time"
+
+	"github.com/blr/blr/internal/check"
 )
 
 var nan = math.NaN()
@@ -113,4 +116,51 @@ func TestReadDoesNotAllocate(t *testing.T) {
 	wantNoAllocation(t, []*sale{&rows[0], &rows[1]}, saleInputs())
 	wantNoAllocation(t, []map[string]any{{"x": 1.5, "g": "a"}, {"g": 3}}, []Input{{Field: "x"}, {Field: "g", Role: AsLabel}})
 	wantNoAllocation(t, []map[string]float64{{"x": 1.5}, {}}, []Input{{Field: "x"}})
+}
+
+func TestOnly(t *testing.T) {
+	rows := sales()
+	_, r := learn(t, rows, []Input{{Field: "Corner", Role: AsVector}, {Field: "Price"}, {Field: "Height"}})
+	dst := []float64{7, 7, 7, 7}
+	r = r.Only(func(i int) bool { return i > 0 }).Only(func(i int) bool { return i != 2 })
+	if err := r.Read(dst, &rows[0]); err != nil {
+		t.Fatal(err)
+	}
+	wantValues(t, dst, 7, 7, 1.5, 7)
+}
+
+func TestConcurrentReads(t *testing.T) {
+	_, r := learn(t, sales(), saleInputs())
+	var group sync.WaitGroup
+	for day := range time.Weekday(7) {
+		group.Add(1)
+		go func() {
+			defer group.Done()
+			dst := make([]float64, 18)
+			if err := r.Read(dst, &sale{Day: day, Extra: int8(day)}); err != nil {
+				t.Error(err)
+			}
+			level := slices.Index([]time.Weekday{time.Monday, time.Sunday}, day)
+			wantValues(t, []float64{dst[12], dst[17]}, float64(level), float64(day))
+		}()
+	}
+	group.Wait()
+}
+
+func TestNewReaderChecksInputs(t *testing.T) {
+	for _, in := range []Input{
+		{Field: "Price", Role: 9, Width: 1},
+		{Field: "Price", Role: -1, Width: 1},
+		{Field: "Price"},
+		{Field: "Price", Width: 2},
+		{Field: "Price", Width: 1, Levels: []string{"a"}},
+		{Field: "Day", Role: AsLabel, Width: 1, Levels: []string{"a", "a"}},
+		{Field: "Sizes", Role: AsVector, Width: math.MaxInt},
+		{Field: "Sizes", Role: AsLabel, Width: 1},
+	} {
+		_, err := NewReader[sale]([]Input{in})
+		wantError(t, err, check.ErrOption, in.Field)
+	}
+	_, err := NewReader[sale]([]Input{{Field: "Corner", Role: AsVector, Width: 3}})
+	wantError(t, err, check.ErrShape, `"Corner" has 2 entries`)
 }
