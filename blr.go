@@ -35,7 +35,7 @@ func Fit(x mat.Matrix, y []float64, opts ...Option) (*Posterior, error) {
 		return nil, err
 	}
 	post, err := j.posterior(j.team, j.data, j.spec)
-	return finish(j, post, err)
+	return fit.Finish(j.team, post, err)
 }
 
 // FitMulti returns [Fit] for each column of y, sharing the work on x. Each
@@ -54,7 +54,7 @@ func FitMulti(x, y mat.Matrix, opts ...Option) ([]*Posterior, error) {
 		return nil, err
 	}
 	posts, err := j.posteriors(j.team, j.data, j.spec)
-	return finish(j, posts, err)
+	return fit.Finish(j.team, posts, err)
 }
 
 // FitMAP returns the most probable φ, which is ridge regression. It equals
@@ -76,9 +76,9 @@ func FitML(x mat.Matrix, y []float64, opts ...Option) (*Estimate, error) {
 	}
 	solutions, err := fit.Solve(j.team, j.data, j.spec)
 	if err != nil {
-		return finish[*Estimate](j, nil, err)
+		return fit.Finish[*Estimate](j.team, nil, err)
 	}
 	sol := solutions[0]
 	estimate, err := newEstimate(sol, cmp.Or(sol.Noise.Var, sol.Misfit/sol.N), j.workers)
-	return finish(j, estimate, err)
+	return fit.Finish(j.team, estimate, err)
 }

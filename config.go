@@ -209,6 +209,15 @@ func (c *config) newSpec(team *parallel.Team, features int) (spec *fit.Spec, err
 }
 
 func init() {
+	bridge.SettingsOf = func(opts any) (bridge.Settings, error) {
+		c, err := newConfig(opts.([]Option), "tabular.With", ^(optWorkers | optProgress | optMaxEvidence | optNoiseVar | optNoisePrior))
+		if err != nil {
+			return bridge.Settings{}, err
+		}
+		return bridge.Settings{Workers: c.workers, Progress: c.progress, MaxEvidence: c.has(optMaxEvidence), Noise: c.noise}, nil
+	}
+	bridge.Posterior = func(sol *fit.Solution, workers int) (any, error) { return newPosterior(sol, workers) }
+	bridge.Reader = func(posterior any) covariance.Reader { return posterior.(*Posterior).fit }
 	bridge.AsIfLarge = Option{optWorkers, func(c *config) error {
 		c.asIfLarge = true
 		return nil

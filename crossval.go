@@ -37,10 +37,10 @@ func CrossValidate(x mat.Matrix, y []float64, fold []int, opts ...Option) ([]Pre
 	for done, f := range slices.Sorted(maps.Keys(members)) {
 		team := j.team.Part(float64(done)/float64(len(members)), float64(done+1)/float64(len(members)))
 		if err := j.predictHeldOut(team, *j.spec, preds, members[f]); err != nil {
-			return finish(j, preds, fmt.Errorf("%w (leaving out fold %d)", err, f))
+			return fit.Finish(j.team, preds, fmt.Errorf("%w (leaving out fold %d)", err, f))
 		}
 	}
-	return finish(j, preds, nil)
+	return fit.Finish(j.team, preds, nil)
 }
 
 // predictHeldOut fits without the given rows, and sets their entries of preds.

@@ -41,27 +41,13 @@ func (c *config) start(data *fit.Data) (j *job, err error) {
 		j.spec, err = c.newSpec(j.team, data.Features)
 	}
 	if err != nil || j.team.Err() != nil {
-		return finish[*job](j, nil, err)
+		return fit.Finish[*job](j.team, nil, err)
 	}
 	j.spec.Levels = j.spec.FindLevels(data)
 	j.spec.Forms = c.chooseForms(data, j.spec)
 	return j, nil
 }
 
-// finish ends the reports of progress. Results from a stopped team are junk, so
-// its error comes before any other.
-func finish[T any](j *job, result T, err error) (none T, _ error) {
-	if err == nil {
-		j.team.Report(1)
-	}
-	if stopped := j.team.Err(); stopped != nil {
-		return none, fmt.Errorf("blr: stopped by Progress: %w", stopped)
-	}
-	if err != nil {
-		return none, err
-	}
-	return result, nil
-}
 
 // posteriors fits every target of data.
 func (c *config) posteriors(team *parallel.Team, data *fit.Data, spec *fit.Spec) ([]*Posterior, error) {

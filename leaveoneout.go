@@ -21,7 +21,7 @@ func LeaveOneOut(x mat.Matrix, y []float64, opts ...Option) ([]Prediction, error
 		return nil, err
 	}
 	preds, err := j.leaveOneOut()
-	return finish(j, preds, err)
+	return fit.Finish(j.team, preds, err)
 }
 
 func (j *job) leaveOneOut() ([]Prediction, error) {

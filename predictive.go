@@ -83,7 +83,7 @@ func Predict(x mat.Matrix, y []float64, at mat.Matrix, opts ...Option) ([]Predic
 	if err == nil {
 		preds, err = post.predictBatch(j.team.Part(0.8, 1), nil, "at", at)
 	}
-	return finish(j, preds, err)
+	return fit.Finish(j.team, preds, err)
 }
 
 // Predict returns the distribution of y at x. It does not allocate.

@@ -159,5 +159,5 @@ func (s *Stats) Fit(opts ...Option) (*Posterior, error) {
 	}
 	fit.ForgetDecayed(sums, j.spec)
 	post, err := j.posterior(j.team, j.data, j.spec)
-	return finish(j, post, err)
+	return fit.Finish(j.team, post, err)
 }

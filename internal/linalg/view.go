@@ -30,6 +30,9 @@ func ViewOf(m mat.Matrix) View {
 	if sparse, ok := m.(*SparseMatrix); ok {
 		return sparse.view()
 	}
+	if viewed, ok := m.(Viewed); ok {
+		return *viewed.View
+	}
 	var v View
 	v.Rows, v.Cols = m.Dims()
 	for inner := m; ; v.transposed = !v.transposed {
@@ -49,6 +52,22 @@ func ViewOf(m mat.Matrix) View {
 			return viewThroughAt(m, v.Rows, v.Cols)
 		}
 	}
+}
+
+// Viewed is a view as a gonum matrix, for [ViewOf] to take back.
+type Viewed struct{ View *View }
+
+// Dims implements [mat.Matrix].
+func (v Viewed) Dims() (rows, cols int) { return v.View.Rows, v.View.Cols }
+
+// T implements [mat.Matrix].
+func (v Viewed) T() mat.Matrix { return mat.Transpose{Matrix: v} }
+
+// At implements [mat.Matrix], slowly.
+func (v Viewed) At(i, j int) float64 {
+	var value [1]float64
+	v.View.Read(value[:], 1, i, i+1, j, j+1)
+	return value[0]
 }
 
 func viewThroughAt(m mat.Matrix, rows, cols int) View {

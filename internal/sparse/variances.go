@@ -141,3 +141,19 @@ func (f *Factor) Draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
 		dst.Set(j, own.Sub(f.levelDot(e, others).Mul(f.invPivots.At(e))))
 	}
 }
+
+// Solve returns the product of a vector with the slopes' block of A⁻¹.
+func (f *Factor) Solve(x linalg.Vector) linalg.Vector {
+	w := parallel.Borrow()
+	defer w.Return()
+	root, others, product := linalg.NewVector(f.RootLen(), linalg.Extended), linalg.NewVector(f.InvFactor.Rows, linalg.Extended), linalg.NewVector(x.Len(), linalg.Extended)
+	f.Root(w, root, x)
+	f.InvFactor.AddRows(others, 1, root.Slice(len(f.Levels), root.Len()))
+	for at := range f.Others() {
+		product.Set(f.Column(at), others.At(at))
+	}
+	for e, j := range f.Levels {
+		product.Set(j, x.At(j).Sub(f.levelDot(e, others)).Mul(f.invPivots.At(e)))
+	}
+	return product
+}

@@ -1,0 +1,147 @@
+package tabular
+
+// Within a term, blocks number their groups from 0. These stand for groups that
+// several terms share.
+const (
+	smoothLines = terms.Flat - 1 - iota
+	indicators
+)
+
+// The knots of a trend's level. Each level of a By has fewer, as it has fewer rows.
+const walkKnots, walkKnotsBy = 300, 30
+
+// blocksOf returns the blocks of all the terms, in the order of a design, and the
+// names of the terms. A surface does not have its width yet.
+func (t *table) blocksOf(team *parallel.Team, list []Term) (blocks []terms.Block, names []string) {
+	const flopsPerValue = 2000 // of sorting
+	each := make([][]terms.Block, len(list))
+	team.Run(len(list), flopsPerValue*float64(len(list)*len(t.y)), func(_ *parallel.Worker, k int) { each[k] = t.blocksOfTerm(list[k], list) })
+	for _, term := range list {
+		names = append(names, term.name())
+	}
+	if t.AllowMissing {
+		gaps := terms.Block{Group: indicators}
+		for k, in := range t.Inputs {
+			start := inputs(t.Inputs).start(k)
+			if start != t.Weight && !slices.ContainsFunc(t.Inputs[:k], func(other fields.Input) bool { return other.Field == in.Field }) {
+				for j := range in.Width {
+					gaps.Inputs = append(gaps.Inputs, start+j)
+				}
+			}
+		}
+		each, names = append(each, []terms.Block{gaps}), append(names, "AllowMissing")
+	}
+
+	groups := map[[2]int]int{}
+	for k, own := range each {
+		for _, b := range own {
+			key := [2]int{k, b.Group}
+			if b.Group < terms.Flat {
+				key[0] = -1
+			}
+			if _, known := groups[key]; !known {
+				groups[key] = len(groups)
+			}
+			if b.Term = k; b.Group != terms.Flat {
+				b.Group = groups[key]
+			}
+			blocks = append(blocks, b)
+		}
+	}
+	if !slices.ContainsFunc(blocks, func(b terms.Block) bool { return b.Dummies == nil || b.Dummies.Count > b.Dummies.First }) {
+		blocks = append(blocks, terms.Block{Group: terms.Flat, Dummies: &terms.Dummies{Count: 1}, Aliased: []int{0}}) // the engine needs a column
+	}
+	// Surfaces go first, since the last few plain columns are computed twice.
+	rank := func(b terms.Block) int {
+		if b.Levels == 0 && b.Surface != nil {
+			return -1
+		}
+		return min(1, b.Levels)
+	}
+	slices.SortStableFunc(blocks, func(a, b terms.Block) int { return rank(a) - rank(b) })
+	return blocks, names
+}
+
+func (t *table) blocksOfTerm(term Term, all []Term) (blocks []terms.Block) {
+	first, places := t.places(term, term.fields[0])
+	common, size := term.by == nil, min(term.sizeOrDefault(), terms.MaxSize+1)
+	switch term.kind {
+	case fixed, linear:
+		for _, name := range term.fields {
+			blocks = append(blocks, t.straight(term, name))
+		}
+	case factor:
+		if common {
+			return []terms.Block{{Dummies: &terms.Dummies{Count: 1}, By: places[0], Levels: len(first.Levels) + 1}}
+		}
+		blocks = []terms.Block{{Inputs: places, Dummies: &terms.Dummies{Count: len(first.Levels) + 1}}}
+	case seasonal:
+		blocks = []terms.Block{{Inputs: places, Cycle: &terms.Cycle{Period: term.period, Harmonics: size}}}
+	case surface:
+		for _, name := range term.fields[1:] {
+			_, more := t.places(term, name)
+			places = append(places, more...)
+		}
+		if s := terms.NewSurface(t.columns(places), size); s != nil {
+			blocks = []terms.Block{{Inputs: places, Surface: s}}
+		}
+	default:
+		blocks = t.curve(term, all, places, size)
+	}
+	if !common {
+		by, place := t.places(term, term.by[0])
+		for k := range blocks {
+			blocks[k].By, blocks[k].Levels = place[0], len(by.Levels)+1
+		}
+	}
+	return blocks
+}
+
+// straight returns the block of one field of Fixed or Linear.
+func (t *table) straight(term Term, name string) terms.Block {
+	in, places := t.places(term, name)
+	switch isFlat := term.kind == fixed && term.by == nil; {
+	case in.Role == fields.AsLabel && isFlat:
+		return terms.Block{Inputs: places, Group: terms.Flat, Dummies: &terms.Dummies{First: 1, Count: max(1, len(in.Levels))}}
+	case in.Role == fields.AsLabel:
+		return terms.Block{Inputs: places, Dummies: &terms.Dummies{Count: len(in.Levels) + 1}}
+	case isFlat:
+		return terms.Block{Inputs: places, Group: terms.Flat, Line: terms.RawLine(len(places))}
+	}
+	return terms.Block{Inputs: places, Line: terms.NewLine(t.columns(places)...)}
+}
+
+// curve returns the blocks of a Smooth or a Trend.
+func (t *table) curve(term Term, all []Term, places []int, knots int) (blocks []terms.Block) {
+	column := t.columns(places)[0]
+	hasFlatLine := func(kinds ...kind) bool {
+		return slices.ContainsFunc(all, func(other Term) bool {
+			return other.by == nil && slices.Contains(kinds, other.kind) && slices.Contains(other.fields, term.fields[0])
+		})
+	}
+	line := terms.Block{Inputs: places, Line: terms.NewLine(column)}
+	switch {
+	case term.by != nil:
+		blocks = append(blocks, line)
+	case term.kind == trend && !hasFlatLine(fixed):
+		blocks = append(blocks, terms.Block{Inputs: places, Group: terms.Flat, Line: terms.RawLine(1)})
+	case !hasFlatLine(fixed, trend):
+		line.Group = smoothLines
+		blocks = append(blocks, line)
+	}
+
+	sorted := slices.DeleteFunc(column, math.IsNaN)
+	slices.Sort(sorted)
+	if spline := terms.NewSpline(sorted, knots); spline != nil {
+		blocks = append(blocks, terms.Block{Inputs: places, Group: 1, Spline: spline})
+	}
+	if knots = walkKnots; term.by != nil {
+		knots = walkKnotsBy
+	}
+	if term.kind == trend {
+		if walk := terms.NewWalk(sorted, knots); walk != nil {
+			blocks = append(blocks, terms.Block{Inputs: places, Group: 2, Walk: walk})
+		}
+	}
+	return blocks
+}

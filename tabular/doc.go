@@ -1,0 +1,26 @@
+// Package tabular fits a slice of structs. Name the fields, and it builds curves,
+// pooled categories, cycles and trends, learns how much of each the data support,
+// and returns one value that predicts, explains itself and can be saved.
+//
+//	model, err := tabular.Fit(houses, "Price", tabular.Smooth("Area"), tabular.Factor("City"))
+//	pred, err := model.Predict(House{Area: 80, City: "Oslo"})
+//
+// Each [Term] makes columns with a prior of their own, and package blr does the
+// rest. Every model has an intercept.
+//
+// # Rows
+//
+// A row is a struct, a pointer to one, or a map from string. A number is any
+// float or integer, a bool, a json.Number, or a time.Time, in seconds. A label is a
+// string, or whatever [Factor] or [Term.By] is given; levels compare by their
+// printed text. A slice or array of numbers serves [Fixed] and [Linear]. NaN, a nil
+// pointer, an absent key and an invalid sql.Null are missing. Nothing depends on a
+// number's units, nor on its origin except through the phase of [Seasonal].
+//
+// # Errors
+//
+// Errors are those of package blr, and name the row and the field. An unknown
+// field, or one of the wrong kind, is [blr.ErrOption]. A missing target, or a missing
+// input without [AllowMissing], is [blr.ErrNotFinite]. An unseen level of a [Fixed]
+// label is [blr.ErrNoData].
+package tabular

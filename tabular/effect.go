@@ -1,0 +1,136 @@
+package tabular
+
+// fieldsOf returns the fields that a block reads.
+func (c *core) fieldsOf(b *terms.Block) (names []string) {
+	places := b.Inputs
+	if b.Levels > 0 {
+		places = append(slices.Clip(places), b.By)
+	}
+	for _, at := range places {
+		in, _ := inputs(c.Inputs).at(at)
+		names = append(names, in.Field)
+	}
+	return slices.Compact(names)
+}
+
+// blocksOn returns the blocks that read a field and no other.
+func (c *core) blocksOn(field string) (blocks []int) {
+	for k := range c.mean.design.Blocks {
+		if b := &c.mean.design.Blocks[k]; !b.IsGaps() && slices.Equal(c.fieldsOf(b), []string{field}) {
+			blocks = append(blocks, k)
+		}
+	}
+	return blocks
+}
+
+// Fields returns those that have an [Model.Effect] of their own.
+func (m *Model[T]) Fields() (names []string) {
+	if !m.isFitted() {
+		return nil
+	}
+	for _, in := range m.core.Inputs {
+		if m.core.blocksOn(in.Field) != nil && !slices.Contains(names, in.Field) {
+			names = append(names, in.Field)
+		}
+	}
+	return names
+}
+
+func (m *Model[T]) blocksOn(field string) ([]int, error) {
+	if !m.isFitted() {
+		return nil, check.ErrNotFitted
+	}
+	blocks := m.core.blocksOn(field)
+	if blocks == nil {
+		return nil, check.Errorf(blr.ErrOption, "no term is on %q alone; those with terms of their own are %q", field, m.Fields())
+	}
+	return blocks, nil
+}
+
+// Effect returns the distribution of the terms on one field alone, about their
+// training mean. It reads only that field, and so leaves out a [Surface] of several,
+// and terms with [Term.By]; for those, use [Model.Difference].
+func (m *Model[T]) Effect(field string, row T) (blr.Dist, error) {
+	blocks, err := m.blocksOn(field)
+	if err != nil {
+		return blr.Dist{}, err
+	}
+	s := borrow()
+	defer s.release()
+	values, err := m.read(s, m.reader.Only(func(k int) bool { return m.core.Inputs[k].Field == field }), &row)
+	if err != nil {
+		return blr.Dist{}, err
+	}
+	return m.core.effect(s, blocks, values)
+}
+
+func (c *core) effect(s *scratch, blocks []int, row []float64) (blr.Dist, error) {
+	p := c.mean
+	defer s.Release(s.Mark())
+	gap := linalg.ScratchVector(&s.Worker, p.design.Columns(), linalg.Extended)
+	for _, k := range blocks {
+		s.Columns, s.Values = s.Columns[:0], s.Values[:0]
+		p.design.Append(&s.Worker, &s.Entries, row, k, k+1)
+		for at, j := range s.Columns {
+			gap.Hi[j] = s.Values[at]
+		}
+		from, to := p.design.Start[k], p.design.Start[k+1]
+		gap.Slice(from, to).Sub(p.Center.Slice(from, to))
+	}
+	return finite(p.combination(s, 0, gap))
+}
+
+// A Point is the effect of a field at one value: a level if IsLevel, and otherwise X.
+type Point struct {
+	X       float64
+	Level   string
+	IsLevel bool
+	Effect  blr.Dist
+}
+
+// Profile returns [Model.Effect] at each level of a label, or at so many points
+// over the training range of a number. A time is in Unix seconds.
+func (m *Model[T]) Profile(field string, points int) ([]Point, error) {
+	blocks, err := m.blocksOn(field)
+	if err != nil {
+		return nil, err
+	}
+	c := m.core
+	var own []int
+	for k, in := range c.Inputs {
+		if in.Field == field {
+			own = append(own, k)
+		}
+	}
+	first, start := c.Inputs[own[0]], inputs(c.Inputs).start(own[0])
+	isLabel := func(k int) bool { return c.Inputs[k].Role == fields.AsLabel }
+	var profile []Point
+	switch {
+	case first.Role == fields.AsVector || len(own) > 1 && slices.ContainsFunc(own, isLabel):
+		return nil, check.Errorf(blr.ErrOption, "field %q is a slice, or is read both as a number and as a label, and so has no one axis; use Effect", field)
+	case first.Role == fields.AsLabel:
+		for k, level := range first.Levels {
+			profile = append(profile, Point{X: float64(k), Level: level, IsLevel: true})
+		}
+	case points < 2 || points > 1<<20:
+		return nil, check.Errorf(blr.ErrOption, "a profile has %d points, want from 2 to a million", points)
+	default:
+		for _, x := range floats.Span(make([]float64, points), c.Lows[start], c.Highs[start]) {
+			profile = append(profile, Point{X: x})
+		}
+	}
+
+	s := borrow()
+	defer s.release()
+	row := make([]float64, c.mean.design.Inputs)
+	for i := range profile {
+		for _, k := range own { // a wall clock keeps the offset that it had at the start
+			at := inputs(c.Inputs).start(k)
+			row[at] = profile[i].X + (c.Lows[at] - c.Lows[start])
+		}
+		if profile[i].Effect, err = c.effect(s, blocks, row); err != nil {
+			return nil, err
+		}
+	}
+	return profile, nil
+}

@@ -1,0 +1,202 @@
+package tabular
+
+// A Model predicts the target of a row. It never changes, is safe for concurrent
+// use, and marshals as binary and JSON with all that it needs. One that was never
+// fitted returns [blr.ErrNoData].
+type Model[T any] struct {
+	core   *core
+	reader *fields.Reader[T]
+}
+
+// core is a model apart from the type of its rows.
+type core struct {
+	layout
+	training
+	target  string
+	mean    *predictor
+	workers int
+}
+
+func bind[T any](c *core) (*Model[T], error) {
+	reader, err := fields.NewReader[T](c.Inputs)
+	if err != nil {
+		return nil, err
+	}
+	return &Model[T]{c, reader}, nil
+}
+
+func (m *Model[T]) isFitted() bool { return m != nil && m.core != nil }
+
+// read returns the checked values of a row, in the memory of s.
+func (m *Model[T]) read(s *scratch, reader *fields.Reader[T], row *T) ([]float64, error) {
+	values := s.Floats(m.core.mean.design.Inputs)
+	clear(values)
+	if err := reader.Read(values, row); err != nil {
+		return nil, err
+	}
+	return values, m.core.checkNew(values)
+}
+
+// checkNew also refuses a level that a flat prior knows nothing of.
+func (c *core) checkNew(row []float64) error {
+	for k := range c.mean.design.Blocks {
+		if b := &c.mean.design.Blocks[k]; b.Group == terms.Flat && b.Dummies != nil && len(b.Inputs) > 0 && row[b.Inputs[0]] < 0 {
+			return check.Errorf(blr.ErrNoData, "field %q has a level that no training row had, and Fixed gives it no prior; use Factor", inputs(c.Inputs).nameAt(b.Inputs[0]))
+		}
+	}
+	return c.check(row)
+}
+
+var errOverflow = check.Errorf(blr.ErrNotFinite, "the result overflows: a value is too far beyond the training rows")
+
+func finite(d blr.Dist) (blr.Dist, error) {
+	if !check.IsFinite(d.Mean) || !check.IsFinite(d.Scale) {
+		return blr.Dist{}, errOverflow
+	}
+	return d, nil
+}
+
+// Predict returns the distribution of the target at a row, whose own target it
+// does not read. For a struct it does not allocate.
+func (m *Model[T]) Predict(row T) (blr.Prediction, error) {
+	if !m.isFitted() {
+		return blr.Prediction{}, check.ErrNotFitted
+	}
+	s := borrow()
+	defer s.release()
+	values, err := m.read(s, m.reader, &row)
+	if err != nil {
+		return blr.Prediction{}, err
+	}
+	return m.core.observe(m.core.mean.at(s, values), m.core.noiseAt(s, values))
+}
+
+// PredictBatch is [Model.Predict] for each row, in dst if it has room.
+func (m *Model[T]) PredictBatch(dst []blr.Prediction, rows []T) ([]blr.Prediction, error) {
+	if !m.isFitted() {
+		return nil, check.ErrNotFitted
+	}
+	dst = slices.Grow(dst[:0], len(rows))[:len(rows)]
+	if err := m.predictAll(dst, rows, func(k int) int { return k }, len(rows)); err != nil {
+		return nil, err
+	}
+	return dst, nil
+}
+
+// predictAll sets dst[i] for the count rows i that index gives.
+func (m *Model[T]) predictAll(dst []blr.Prediction, rows []T, index func(k int) int, count int) error {
+	const rowsPerTask = 64
+	errs, columns := make([]error, count/rowsPerTask+1), float64(m.core.mean.design.PlainColumns()+50)
+	parallel.NewTeam(m.core.workers, nil).Split(count, rowsPerTask, 10*columns*columns*float64(count), func(_ *parallel.Worker, from, to int) {
+		for k := from; k < to; k++ {
+			var err error
+			if dst[index(k)], err = m.Predict(rows[index(k)]); err != nil {
+				errs[from/rowsPerTask] = atRow(err, index(k))
+				return
+			}
+		}
+	})
+	return cmp.Or(errs...)
+}
+
+// PredictSum returns the distribution of the total of the targets of new rows,
+// which share the uncertainty of the model.
+func (m *Model[T]) PredictSum(rows []T) (blr.Prediction, error) {
+	if !m.isFitted() {
+		return blr.Prediction{}, check.ErrNotFitted
+	}
+	if len(rows) == 0 {
+		return blr.Prediction{}, check.Errorf(blr.ErrNoData, "there are no rows to sum")
+	}
+	s := borrow()
+	defer s.release()
+	var all noise
+	total := linalg.NewVector(m.core.mean.design.Columns(), linalg.Extended)
+	for i := range rows {
+		values, err := m.read(s, m.reader, &rows[i])
+		if err != nil {
+			return blr.Prediction{}, atRow(err, i)
+		}
+		m.core.mean.add(s, total, 1, values)
+		all = all.plus(m.core.noiseAt(s, values))
+		s.Release(0)
+	}
+	return m.core.observe(m.core.mean.combination(s, float64(len(rows)), total), all)
+}
+
+// Difference returns the distribution of the expected target at a, less that at b.
+// Levels that were never seen count as one and the same.
+func (m *Model[T]) Difference(a, b T) (blr.Dist, error) {
+	if !m.isFitted() {
+		return blr.Dist{}, check.ErrNotFitted
+	}
+	s := borrow()
+	defer s.release()
+	gap := linalg.NewVector(m.core.mean.design.Columns(), linalg.Extended)
+	for i, row := range []*T{&a, &b} {
+		values, err := m.read(s, m.reader, row)
+		if err != nil {
+			return blr.Dist{}, fmt.Errorf("%w (row %c)", err, 'a'+i)
+		}
+		m.core.mean.add(s, gap, float64(1-2*i), values)
+	}
+	return finite(m.core.mean.combination(s, 0, gap))
+}
+
+// Features returns the columns that the terms make of a row, in dst if it has
+// room. With [Model.Options] they let [blr.Stats], [blr.Online] or Beam go on from here.
+func (m *Model[T]) Features(dst []float64, row T) ([]float64, error) {
+	if !m.isFitted() {
+		return nil, check.ErrNotFitted
+	}
+	s := borrow()
+	defer s.release()
+	values, err := m.read(s, m.reader, &row)
+	if err != nil {
+		return nil, err
+	}
+	if m.core.mean.expand(s, values); !linalg.Floats(s.Values).IsFinite() {
+		return nil, errOverflow
+	}
+	d := m.core.mean.design.Columns()
+	dst = slices.Grow(dst[:0], d)[:d]
+	clear(dst)
+	for k, j := range s.Columns {
+		dst[j] = s.Values[k]
+	}
+	return dst, nil
+}
+
+// Options returns the intercept, flat columns and groups of [Model.Features].
+func (m *Model[T]) Options() []blr.Option {
+	if !m.isFitted() {
+		return nil
+	}
+	flat, groups := m.core.mean.design.Priors()
+	return []blr.Option{blr.Intercept(), blr.Flat(flat...), blr.Groups(groups)}
+}
+
+// Posterior returns that of the coefficients of [Model.Features]. It takes the
+// learned variances as known.
+func (m *Model[T]) Posterior() *blr.Posterior {
+	if !m.isFitted() {
+		return nil
+	}
+	posterior := *m.core.mean.posterior // a copy, since unmarshalling into it would change the model
+	return &posterior
+}
+
+// WithPosterior returns the model with another posterior over the same features,
+// such as one that has seen more rows. It takes the variances as known.
+func (m *Model[T]) WithPosterior(p *blr.Posterior) (*Model[T], error) {
+	features, params := p.Dims()
+	if !m.isFitted() || features == 0 {
+		return nil, check.ErrNotFitted
+	}
+	c, posterior := *m.core, *p
+	if want := c.mean.design.Columns(); features != want || params == features {
+		return nil, check.Errorf(blr.ErrShape, "the posterior has %d features and %d parameters, want %d and an intercept; fit it with the model's Features and Options", features, params, want)
+	}
+	c.mean, c.Pairs = newPredictor(c.mean.names, c.mean.design, &posterior, linalg.Matrix{}, p.DoF()), 0
+	return &Model[T]{&c, m.reader}, nil
+}

@@ -1,0 +1,178 @@
+package tabular
+
+// A Part of a model is a [Term] or a setting.
+type Part interface{ addTo(f *formula) error }
+
+// A Term is one way in which the target depends on some fields.
+type Term struct {
+	kind   kind
+	fields []string
+	period float64
+	size   *int
+	by     []string
+}
+
+type kind string
+
+const (
+	fixed    kind = "Fixed"
+	linear   kind = "Linear"
+	factor   kind = "Factor"
+	smooth   kind = "Smooth"
+	surface  kind = "Surface"
+	seasonal kind = "Seasonal"
+	trend    kind = "Trend"
+)
+
+// Fixed gives each field a coefficient with a flat prior, as in R's lm: use it for
+// an effect that you want to measure. A label's levels are set against the first in
+// sorted order. A column that earlier ones span is left out, with a warning.
+func Fixed(fields ...string) Term { return Term{kind: fixed, fields: slices.Clone(fields)} }
+
+// Linear centres and scales numbers, and gives their coefficients one learned
+// variance. The entries of a slice share one scale, as a spectrum needs.
+func Linear(fields ...string) Term { return Term{kind: linear, fields: slices.Clone(fields)} }
+
+// Factor gives each level of a field an effect, with a learned variance, so that
+// levels with few rows are pooled with the rest. An unseen level has the prior.
+func Factor(field string) Term { return Term{kind: factor, fields: []string{field}} }
+
+// Smooth is a natural cubic spline whose smoothness is learned. It has 20 knots, at
+// evenly spaced quantiles of the distinct values. Beyond their range its mean is a
+// line, and its band keeps widening. The straight lines of all smooths share one
+// learned variance, unless the field is also [Fixed].
+func Smooth(field string) Term { return Term{kind: smooth, fields: []string{field}} }
+
+// Surface is a smooth function of several numbers together: a Gaussian process on
+// 300 centres, whose width is chosen by the evidence.
+func Surface(fields ...string) Term { return Term{kind: surface, fields: slices.Clone(fields)} }
+
+// Seasonal is a smooth cycle of 10 harmonics. A time.Time is read by its own wall
+// clock, and its period is in seconds.
+func Seasonal(field string, period float64) Term {
+	return Term{kind: seasonal, fields: []string{field}, period: period}
+}
+
+// Trend is for forecasts: a line with a flat prior, and a level and a slope that
+// wander by learned amounts, and go on doing so beyond the last row.
+func Trend(field string) Term { return Term{kind: trend, fields: []string{field}} }
+
+// Size sets the knots of a [Smooth] or of a [Trend]'s slope, the centres of a
+// [Surface], or the harmonics of [Seasonal].
+func (t Term) Size(n int) Term {
+	t.size = &n
+	return t
+}
+
+// By makes the term each level's own departure, with learned variances. Add the
+// common term too: Linear("x").By("g") beside Fixed("x") is a random slope on the
+// centred x. An unseen level has the prior.
+func (t Term) By(field string) Term {
+	t.by = append(slices.Clip(t.by), field)
+	return t
+}
+
+// name returns the term as it was written, but for its size.
+func (t Term) name() string {
+	arguments := t.fields
+	if t.kind == seasonal {
+		arguments = append(slices.Clip(arguments), fmt.Sprint(t.period))
+	}
+	name := fmt.Sprintf("%s(%s)", t.kind, strings.Join(arguments, ", "))
+	for _, field := range t.by {
+		name += ".By(" + field + ")"
+	}
+	return name
+}
+
+// sizes has the default and the least size of each kind that has one.
+var sizes = map[kind][2]int{smooth: {20, 3}, trend: {20, 3}, surface: {300, 2}, seasonal: {10, 1}}
+
+func (t Term) sizeOrDefault() int {
+	if t.size != nil {
+		return *t.size
+	}
+	return sizes[t.kind][0]
+}
+
+func (t Term) addTo(f *formula) error {
+	refuse := func(kind error, format string, args ...any) error {
+		return check.Errorf(kind, "%s %s", report.Printable(t.name()), fmt.Sprintf(format, args...))
+	}
+	switch limits, sized := sizes[t.kind]; {
+	case t.kind == "":
+		return check.Errorf(blr.ErrOption, "a part is the zero Term")
+	case len(t.fields) == 0:
+		return refuse(blr.ErrOption, "names no field")
+	case len(slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.fields, t.by))))) < len(t.fields)+len(t.by):
+		return refuse(blr.ErrOption, "names a field twice")
+	case len(t.by) > 1:
+		return refuse(blr.ErrOption, "has By twice; join the two fields in one")
+	case t.size != nil && !sized:
+		return refuse(blr.ErrOption, "takes no Size")
+	case t.sizeOrDefault() < limits[1]:
+		return refuse(blr.ErrOption, "has Size %d, want at least %d", *t.size, limits[1])
+	case t.kind == seasonal && !(t.period > 0 && check.IsFinite(t.period)):
+		return refuse(blr.ErrOption, "needs a finite period above 0")
+	case slices.ContainsFunc(f.terms, func(other Term) bool { return other.name() == t.name() }):
+		return refuse(blr.ErrOption, "is given twice")
+	}
+	f.terms = append(f.terms, t)
+	return nil
+}
+
+// setting is a Part that is not a term.
+type setting struct {
+	name  string
+	apply func(f *formula) error
+}
+
+func (s setting) addTo(f *formula) error {
+	if slices.Contains(f.given, s.name) {
+		return check.Errorf(blr.ErrOption, "%s is given twice", s.name)
+	}
+	f.given = append(f.given, s.name)
+	return s.apply(f)
+}
+
+// Auto adds suitable terms for each exported field, but for those given, the
+// target, the [Weight], and those that another term without By names. A number gets
+// a [Smooth], a time a [Trend], a string a [Factor] and a slice [Linear]; two or more
+// numbers also get a [Surface]. A string whose values are all numbers is
+// [blr.ErrOption], since it was probably meant to be parsed.
+func Auto(except ...string) Part {
+	except = slices.Clone(except)
+	return setting{"Auto", func(f *formula) error {
+		f.auto, f.except = true, except
+		return nil
+	}}
+}
+
+// AllowMissing lets inputs be missing. Such an input takes its term's training
+// mean, and an indicator with a learned variance.
+func AllowMissing() Part {
+	return setting{"AllowMissing", func(f *formula) error {
+		f.allowMissing = true
+		return nil
+	}}
+}
+
+// Weight names a field of precisions, as in [blr.Weights]. A new row is predicted at
+// its own weight, so at 0 its Scale is +Inf.
+func Weight(field string) Part {
+	return setting{"Weight", func(f *formula) error {
+		f.weight = []string{field}
+		return nil
+	}}
+}
+
+// With passes on [blr.Workers], [blr.Progress], [blr.MaxEvidence], [blr.NoiseVar] and
+// [blr.NoisePrior]. Any other option is [blr.ErrOption].
+func With(opts ...blr.Option) Part { return options(slices.Clone(opts)) }
+
+type options []blr.Option
+
+func (o options) addTo(f *formula) error {
+	f.options = append(f.options, o...)
+	return nil
+}

@@ -1,0 +1,174 @@
+package tabular
+
+// regression is some terms on a table, ready to be fitted to any target and weights.
+type regression struct {
+	*table
+	settings bridge.Settings
+	names    []string // of the terms
+
+	design *terms.Design
+	x      linalg.View
+	form   fit.Form
+}
+
+// with returns r with the given blocks, or an error if they are too many columns.
+func (r regression) with(blocks []terms.Block) (*regression, error) {
+	design, bad, err := terms.NewDesign(blocks, r.values.Cols)
+	if err != nil {
+		return nil, r.errTooLarge(blocks[bad].Term)
+	}
+	if r.form, err = r.chooseForm(design); err != nil {
+		return nil, err
+	}
+	if r.design = design; r.AllowMissing {
+		r.design = design.WithMeans(r.values)
+	}
+	const leastSparse = 100 // columns of levels; fewer cost less as dense ones
+	r.x = r.design.View(r.values, r.form == fit.PrimalForm && design.Columns()-design.PlainColumns() >= leastSparse)
+	return &r, nil
+}
+
+// mostColumns bounds the dense part of a model to a few gigabytes and minutes.
+const mostColumns = 12_000
+
+// chooseForm takes the form whose search is the cheaper. A step of the dual's
+// has two products for each group.
+func (r *regression) chooseForm(d *terms.Design) (fit.Form, error) {
+	levels, eliminated, groups := 0, -1, 0
+	for k, b := range d.Blocks {
+		if groups = max(groups, b.Group+1); b.Levels > levels {
+			levels, eliminated = b.Levels, k
+		}
+	}
+	n, dense := float64(len(r.y)), float64(d.Columns()-levels)
+	if n < float64(d.Columns()) && float64(1+2*groups)*n*n*n < dense*dense*dense && check.Size("", len(r.y), 8*d.Columns()) == nil && n <= mostColumns {
+		return fit.DualForm, nil
+	}
+	if dense <= mostColumns {
+		return fit.PrimalForm, nil
+	}
+	largest, most := 0, 0
+	for k := range d.Blocks {
+		size := d.Start[k+1] - d.Start[k]
+		if k == eliminated {
+			size -= levels
+		}
+		if size > most {
+			largest, most = k, size
+		}
+	}
+	return 0, r.errTooLarge(d.Blocks[largest].Term)
+}
+
+func (r *regression) errTooLarge(term int) error {
+	return check.Errorf(blr.ErrTooLarge, "%s has too many columns: a model has room for %d beside the levels of its largest factor, and a term for a Size of %d; merge rare levels, or lower the Size",
+		report.Printable(r.names[term]), mostColumns, terms.MaxSize)
+}
+
+// solve fits a target, starting from an earlier solution if that is not nil.
+func (r *regression) solve(team *parallel.Team, y, weights []float64, earlier *fit.Solution) (*fit.Solution, error) {
+	data, err := fit.OfRows(linalg.Viewed{View: &r.x}, y, weights)
+	if err != nil {
+		return nil, err
+	}
+	flat, groups := r.design.Priors()
+	spec := fit.Spec{Learn: fit.Grouped, MaxEvidence: r.settings.MaxEvidence, Forms: []fit.Form{r.form}}
+	spec.Centered, spec.Prior, spec.Noise = true, prior.Prior{}.WithFlat(flat, len(groups)), r.settings.Noise
+	if spec.Groups, err = fit.NewGroups(groups, spec.Prior); err != nil {
+		return nil, err
+	}
+	if spec.Levels = spec.FindLevels(data); earlier != nil {
+		spec = spec.From(earlier.Model)
+	}
+	if err := fit.CheckDoF(data, &spec); err != nil {
+		return nil, err
+	}
+	solutions, err := fit.Solve(team, data, &spec)
+	if err != nil {
+		return nil, err
+	}
+	return solutions[0], nil
+}
+
+// first is the first fit of r. If that finds the flat columns dependent, it
+// returns a regression without those that earlier ones span.
+func (r *regression) first(team *parallel.Team) (*regression, *fit.Solution, error) {
+	sol, err := r.solve(team, r.y, r.weights, nil)
+	flat, _ := r.design.Priors()
+	if flat == nil || !errors.Is(err, blr.ErrSingular) && !errors.Is(err, blr.ErrNoData) {
+		return r, sol, r.explain(err)
+	}
+	data, _ := moments.NewData(r.x.Select(flat), linalg.ColumnView(r.y), r.weights)
+	blocks := slices.Clone(r.design.Blocks)
+	for _, k := range fit.Aliased(team, moments.Accumulate(team, data, linalg.Extended)[0]) {
+		block := blockOf(r.design, flat[k])
+		blocks[block].Aliased = append(blocks[block].Aliased, flat[k]-r.design.Start[block])
+	}
+	if r, err = r.with(blocks); err != nil {
+		return nil, nil, err
+	}
+	sol, err = r.solve(team, r.y, r.weights, nil)
+	return r, sol, r.explain(err)
+}
+
+// blockOf returns the block that has column j.
+func blockOf(d *terms.Design, j int) int { return sort.SearchInts(d.Start, j+1) - 1 }
+
+var columnInError = regexp.MustCompile(`column (\d+)`)
+
+// explain adds the term to an error of the engine that names a column.
+func (r *regression) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	if match := columnInError.FindStringSubmatch(err.Error()); match != nil {
+		if j, _ := strconv.Atoi(match[1]); j < r.design.Columns() {
+			return fmt.Errorf("%w (in %s)", err, report.Printable(r.names[r.design.Blocks[blockOf(r.design, j)].Term]))
+		}
+	}
+	return err
+}
+
+// regress fits the terms to a table, trying each width of each surface in turn.
+func regress(team *parallel.Team, t *table, list []Term, settings bridge.Settings) (best *regression, bestSolution *fit.Solution, err error) {
+	blocks, names := t.blocksOf(team, list)
+	start := regression{table: t, settings: settings, names: names}
+	var surfaces []int
+	for k, b := range blocks {
+		if b.Surface != nil {
+			if len(b.Surface.Centres) > terms.MaxSize*len(b.Inputs) {
+				return nil, nil, start.errTooLarge(b.Term)
+			}
+			surfaces, blocks[k].Surface = append(surfaces, k), b.Surface.OfWidth(team, terms.SurfaceWidths[0])
+		}
+	}
+	done, fits := 0.0, float64(1+len(surfaces)*(len(terms.SurfaceWidths)-1))
+	next := func() *parallel.Team {
+		done++
+		return team.Part((done-1)/fits, done/fits)
+	}
+	if best, err = start.with(blocks); err != nil {
+		return nil, nil, err
+	}
+	if best, bestSolution, err = best.first(next()); err != nil {
+		return nil, nil, err
+	}
+	for _, k := range surfaces {
+		for _, width := range terms.SurfaceWidths[1:] {
+			blocks = slices.Clone(best.design.Blocks)
+			blocks[k].Surface = blocks[k].Surface.OfWidth(team, width)
+			other, err := best.with(blocks)
+			if err != nil {
+				return nil, nil, err
+			}
+			sol, err := other.solve(next(), t.y, t.weights, bestSolution)
+			if err != nil {
+				return nil, nil, other.explain(err)
+			}
+			if sol.LogEvidence() > bestSolution.LogEvidence() {
+				best, bestSolution = other, sol
+			}
+		}
+	}
+	return best, bestSolution, nil
+}

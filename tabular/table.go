@@ -1,0 +1,109 @@
+package tabular
+
+// table is the training rows of positive weight, as numbers.
+type table struct {
+	schema
+	layout
+	values  linalg.Matrix
+	y       []float64
+	weights []float64 // nil for all ones
+	rows    []int     // the caller's index of each, or nil if none was left out
+}
+
+// layout is what a model reads of a row, and what it asks of the values.
+type layout struct {
+	Inputs       []fields.Input `json:"inputs"`
+	Weight       int            `json:"weight"` // its place, or −1
+	AllowMissing bool           `json:"allowMissing"`
+}
+
+// readTable reads the fields that the terms name.
+func readTable[T any](rows []T, target string, s schema, f *formula, terms []Term) (*table, error) {
+	var in inputs
+	for _, t := range terms {
+		for _, name := range slices.Concat(t.fields, t.by) {
+			in = in.with(name, s.roleOf(t, name))
+		}
+	}
+	for _, name := range f.weight {
+		in = in.with(name, fields.AsNumber)
+	}
+	in = append(in, fields.Input{Field: target, Role: fields.AsNumber})
+	values, err := fields.Learn(rows, in)
+	if err != nil {
+		return nil, err
+	}
+
+	in = in[:len(in)-1]
+	all, width := linalg.Floats(values).Matrix(len(rows)), in.start(len(in))
+	t := &table{schema: s, layout: layout{in, -1, f.allowMissing}, y: make([]float64, 0, len(rows))}
+	for _, name := range f.weight {
+		t.Weight = in.start(in.index(name, fields.AsNumber))
+	}
+	for i := range rows {
+		row := all.Row(i).Hi
+		if math.IsNaN(row[width]) {
+			return nil, check.Errorf(blr.ErrNotFinite, "the target %q is missing (row %d)", target, i)
+		}
+		if err := t.check(row[:width]); err != nil {
+			return nil, atRow(err, i)
+		}
+		if t.Weight >= 0 {
+			if row[t.Weight] == 0 {
+				continue
+			}
+			copy(all.Row(len(t.y)).Hi, row)
+			t.weights, t.rows = append(t.weights, row[t.Weight]), append(t.rows, i)
+		}
+		t.y = append(t.y, row[width])
+	}
+	if len(t.y) == 0 {
+		return nil, check.Errorf(blr.ErrNoData, "every weight is 0")
+	}
+	t.values = all.Block(0, len(t.y), 0, width)
+	return t, nil
+}
+
+func atRow(err error, i int) error { return fmt.Errorf("%w (row %d)", err, i) }
+
+// check refuses a row with a bad weight, or a missing input that is not allowed.
+func (l *layout) check(row []float64) error {
+	for at, v := range row {
+		switch {
+		case math.IsNaN(v) && at == l.Weight:
+			return check.Errorf(blr.ErrNotFinite, "the weight %q is missing", inputs(l.Inputs).nameAt(at))
+		case math.IsNaN(v) && !l.AllowMissing:
+			return check.Errorf(blr.ErrNotFinite, "field %q is missing; fill it in, or fit with AllowMissing", inputs(l.Inputs).nameAt(at))
+		case v < 0 && at == l.Weight:
+			return check.Errorf(blr.ErrOption, "the weight %q is %v, want 0 or more", inputs(l.Inputs).nameAt(at), v)
+		}
+	}
+	return nil
+}
+
+// weightOf returns the weight of a row.
+func (l *layout) weightOf(row []float64) float64 {
+	if l.Weight < 0 {
+		return 1
+	}
+	return row[l.Weight]
+}
+
+// places returns the input that a term reads for a field, and where its values lie.
+func (t *table) places(term Term, name string) (*fields.Input, []int) {
+	k := inputs(t.Inputs).index(name, t.roleOf(term, name))
+	places, start := make([]int, t.Inputs[k].Width), inputs(t.Inputs).start(k)
+	for j := range places {
+		places[j] = start + j
+	}
+	return &t.Inputs[k], places
+}
+
+// columns returns a copy of the values at each place.
+func (t *table) columns(places []int) [][]float64 {
+	columns := make([][]float64, len(places))
+	for j, at := range places {
+		columns[j] = t.values.Column(at).Hi
+	}
+	return columns
+}
