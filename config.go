@@ -8,6 +8,7 @@ import (
 
 	"github.com/blr/blr/internal/bridge"
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/covariance"
 	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/linalg"

@@ -1,8 +1,6 @@
 package blr
 
 import (
-	"fmt"
-
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
@@ -47,7 +45,6 @@ func (c *config) start(data *fit.Data) (j *job, err error) {
 	j.spec.Forms = c.chooseForms(data, j.spec)
 	return j, nil
 }
-
 
 // posteriors fits every target of data.
 func (c *config) posteriors(team *parallel.Team, data *fit.Data, spec *fit.Spec) ([]*Posterior, error) {

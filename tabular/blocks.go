@@ -1,5 +1,14 @@
 package tabular
 
+import (
+	"math"
+	"slices"
+
+	"github.com/blr/blr/internal/fields"
+	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/terms"
+)
+
 // Within a term, blocks number their groups from 0. These stand for groups that
 // several terms share.
 const (

@@ -1,5 +1,17 @@
 package tabular
 
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fields"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/terms"
+)
+
 // fieldsOf returns the fields that a block reads.
 func (c *core) fieldsOf(b *terms.Block) (names []string) {
 	places := b.Inputs

@@ -1,5 +1,17 @@
 package tabular
 
+import (
+	"math"
+	"slices"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fields"
+	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/terms"
+)
+
 // Fit returns the model of a target field, given the terms and settings. With no
 // term at all it takes [Auto].
 //

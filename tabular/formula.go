@@ -1,5 +1,16 @@
 package tabular
 
+import (
+	"fmt"
+	"slices"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/bridge"
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fields"
+	"github.com/blr/blr/internal/report"
+)
+
 // formula is a list of parts that have been checked against each other.
 type formula struct {
 	terms        []Term

@@ -1,5 +1,18 @@
 package tabular
 
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fields"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/terms"
+)
+
 // A Model predicts the target of a row. It never changes, is safe for concurrent
 // use, and marshals as binary and JSON with all that it needs. One that was never
 // fitted returns [blr.ErrNoData].

@@ -1,5 +1,13 @@
 package tabular
 
+import (
+	"math"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/covariance"
+)
+
 // noise is that of one new row, or of a total.
 type noise struct {
 	variance float64 // over that of a row of weight 1

@@ -1,5 +1,15 @@
 package tabular
 
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/report"
+)
+
 // A Part of a model is a [Term] or a setting.
 type Part interface{ addTo(f *formula) error }
 

@@ -1,5 +1,19 @@
 package tabular
 
+import (
+	"math"
+	"sync"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/bridge"
+	"github.com/blr/blr/internal/covariance"
+	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/terms"
+)
+
 // predictor is a design and its posterior. It never changes.
 type predictor struct {
 	names     []string // of the terms

@@ -1,5 +1,25 @@
 package tabular
 
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"sort"
+	"strconv"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/bridge"
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/prior"
+	"github.com/blr/blr/internal/report"
+	"github.com/blr/blr/internal/terms"
+)
+
 // regression is some terms on a table, ready to be fitted to any target and weights.
 type regression struct {
 	*table

@@ -1,5 +1,16 @@
 package tabular
 
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fields"
+	"github.com/blr/blr/internal/linalg"
+)
+
 // table is the training rows of positive weight, as numbers.
 type table struct {
 	schema

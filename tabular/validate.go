@@ -1,5 +1,14 @@
 package tabular
 
+import (
+	"fmt"
+	"slices"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fit"
+)
+
 // CrossValidate predicts each row from a fit to the rows of the other folds, row i
 // being in fold[i] ≥ 0. Knots, levels and variances are learned afresh for each.
 // [blr.KFold] makes folds, and [blr.Score] scores the result.

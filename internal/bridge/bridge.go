@@ -2,6 +2,12 @@
 // are not its API. blr fills in these variables, whose types cannot name it.
 package bridge
 
+import (
+	"github.com/blr/blr/internal/covariance"
+	"github.com/blr/blr/internal/evidence"
+	"github.com/blr/blr/internal/fit"
+)
+
 // AsIfLarge is a blr.Option that makes a fit start in float64, as only large
 // ones do, so that the oracle can check that path on small problems. It takes
 // the place of Workers.

@@ -1,5 +1,11 @@
 package fit
 
+import (
+	"fmt"
+
+	"github.com/blr/blr/internal/parallel"
+)
+
 // Finish ends the reports of progress. Results from a stopped team are junk, so
 // its error comes before any other.
 func Finish[T any](team *parallel.Team, result T, err error) (none T, _ error) {

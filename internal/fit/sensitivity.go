@@ -1,5 +1,18 @@
 package fit
 
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/normaleq"
+	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/prior"
+)
+
 // Sensitivities returns how the slopes move with the groups' learned variances: a
 // row for each direction in which those are uncertain, by one standard deviation.
 // The products of its rows with a centred input are what the variance there gains

@@ -6,6 +6,18 @@
 // internal/record for the rules.
 package terms
 
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/parallel"
+)
+
 // Block is some columns with one prior.
 type Block struct {
 	Term   int   `json:"term"`             // that it is a part of

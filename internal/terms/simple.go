@@ -1,6 +1,16 @@
 package terms
 
-import builtin "github.com/blr/blr/internal/basis"
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/blr/blr/internal/linalg"
+
+	builtin "github.com/blr/blr/internal/basis"
+)
 
 // basis is a compiled part of a block.
 type basis struct {
@@ -47,7 +57,9 @@ func NewLine(columns ...[]float64) *Line {
 }
 
 // RawLine returns the given number of inputs as they are.
-func RawLine(inputs int) *Line { return &Line{make([]float64, inputs), slices.Repeat([]float64{1}, inputs)} }
+func RawLine(inputs int) *Line {
+	return &Line{make([]float64, inputs), slices.Repeat([]float64{1}, inputs)}
+}
 
 // Present returns a copy of the values that are not missing.
 func Present(values []float64) []float64 { return slices.DeleteFunc(slices.Clone(values), math.IsNaN) }

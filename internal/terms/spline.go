@@ -1,5 +1,17 @@
 package terms
 
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/blr/blr/internal/kernel"
+	"github.com/blr/blr/internal/linalg"
+)
+
 // Spline is the wiggly part of a natural cubic spline, whitened so that the sum
 // of the squares of its coefficients is ∫f″². Its last two columns are 0 within
 // the range; beyond it they hold h^1.5/√3, the spread of a curve whose second

@@ -1,5 +1,15 @@
 package terms
 
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/parallel"
+)
+
 // Surface is Gaussian bumps on standardised inputs, whitened by the centres' own
 // kernel matrix. That makes its prior a Gaussian process, up to its rank.
 type Surface struct {

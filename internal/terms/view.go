@@ -1,5 +1,10 @@
 package terms
 
+import (
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/parallel"
+)
+
 // PlainColumns returns the number of columns in blocks without levels.
 func (d *Design) PlainColumns() int { return d.Start[d.plain] }
 
