@@ -1,5 +1,6 @@
 // Compare times blr and its peers in Python and R by turns, on the same shapes
-// and cores, and prints the ratios. docs/performance.md says how to install the peers.
+// and cores, and prints the ratios. The task "tables" scores their predictions
+// of real data instead. docs/performance.md says how to install the peers.
 package main
 
 import (
@@ -18,8 +19,8 @@ import (
 
 var (
 	python  = flag.String("python", "python3", "a Python with numpy, scipy and scikit-learn")
-	rscript = flag.String("rscript", "Rscript", "an Rscript with lme4")
-	only    = flag.String("only", "bare,learned,batch,single,online,ard", "the tasks to run; there are also insteval, crossed, million and tenmillion")
+	rscript = flag.String("rscript", "Rscript", "an Rscript with lme4, mgcv and MASS")
+	only    = flag.String("only", "bare,learned,batch,single,online,ard", "the tasks to run; there are also insteval, crossed, million, tenmillion, smooths and tables")
 	alone   = flag.Bool("alone", false, "time blr alone")
 	turns   = flag.Int("turns", 4, "turns for each side")
 	seconds = flag.Float64("seconds", 0.5, "length of a turn")
@@ -27,29 +28,33 @@ var (
 
 func main() {
 	flag.Parse()
-	var chosen []task
+	var chosen []func()
 	for name := range strings.SplitSeq(*only, ",") {
+		if name == "tables" {
+			chosen = append(chosen, scoreTables)
+			continue
+		}
 		i := slices.IndexFunc(tasks, func(t task) bool { return t.name == name })
 		if i < 0 {
 			log.Fatalf("there is no task %q; see -help", name)
 		}
-		chosen = append(chosen, tasks[i])
+		chosen = append(chosen, func() { compare(tasks[i]) })
 	}
 	if *turns < 1 || !(*seconds > 0) {
 		log.Fatal("-turns and -seconds must be above 0")
 	}
 	fmt.Printf("%s, %d cores\nblr: %s, %s kernels\n", cpuName(), runtime.GOMAXPROCS(0), runtime.Version(), kernel.Name())
-	for _, t := range chosen {
-		if *alone {
-			t.peer = nil
-		}
-		compare(t)
+	for _, run := range chosen {
+		run()
 	}
 	must(0, cmp.Or(pythonPeer.stop(), rPeer.stop()))
 }
 
 // compare prints the table of one task.
 func compare(t task) {
+	if *alone {
+		t.peer = nil
+	}
 	fmt.Printf("\n%s\n", t.title)
 	if t.peer != nil {
 		must(0, t.peer.start())

@@ -20,18 +20,24 @@ var (
 	rScript string
 
 	pythonPeer = &peer{program: python, script: pythonScript, needs: "numpy, scipy and scikit-learn"}
-	rPeer      = &peer{program: rscript, script: rScript, needs: "lme4"}
+	rPeer      = &peer{program: rscript, script: rScript, needs: "lme4, mgcv and MASS"}
 )
 
 // peer is a script that answers each line of its input with one line.
 type peer struct {
 	program       *string // a flag
 	script, needs string
+	threads       int // of OpenBLAS; 0 for every core
 
 	cmd      *exec.Cmd // nil until started
 	in       io.WriteCloser
 	out      *bufio.Scanner
 	versions string
+}
+
+// onOneThread returns a peer that will run the same script in another process.
+func (p *peer) onOneThread() peer {
+	return peer{program: p.program, script: p.script, needs: p.needs, threads: 1}
 }
 
 // start runs the script, unless it is running.
@@ -49,13 +55,14 @@ func (p *peer) start() error {
 		return err
 	}
 	p.cmd = exec.Command(*p.program, path)
-	p.cmd.Env = append(os.Environ(), "OPENBLAS_NUM_THREADS="+strconv.Itoa(runtime.GOMAXPROCS(0)))
+	p.cmd.Env = append(os.Environ(), "OPENBLAS_NUM_THREADS="+strconv.Itoa(cmp.Or(p.threads, runtime.GOMAXPROCS(0))))
 	p.cmd.Stderr = os.Stderr
 	in, inErr := p.cmd.StdinPipe()
 	out, outErr := p.cmd.StdoutPipe()
 	err = cmp.Or(inErr, outErr, p.cmd.Start())
 	if err == nil {
 		p.in, p.out = in, bufio.NewScanner(out)
+		p.out.Buffer(nil, 1<<24) // a line may hold all of a split's predictions
 		p.versions, err = p.answer()
 	}
 	if err != nil {

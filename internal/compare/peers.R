@@ -1,12 +1,15 @@
-# The R side of the speed comparison, driven by main.go.
+# The R side of the comparison, driven by main.go.
 #
 # Each line of input gets one line of output:
 #   TASK N FILE    sets up a task on the N rows in FILE (see table.go)
 #   EXPORT N FILE  writes the first N rows of a data set to FILE
 #   time SECONDS   repeats the task for about that long; prints its best time
 #   report         describes the last fit
+#   csv NAME FILE  writes a small table to FILE, with the target last
+#   mgcv N FILE    fits the first N rows in FILE, predicts the rest (models.go)
 
-# A task is a list of two functions: fit(), and report() of what that returns.
+# A task is a list of fits, which are functions and of which the fastest
+# counts, and a function to report on what one of them returns.
 mixed <- function(table) {
   factors <- paste0("f", seq_len(ncol(table) - 2))
   names(table) <- c("y", "x", factors)
@@ -14,7 +17,7 @@ mixed <- function(table) {
   model <- reformulate(c("x", sprintf("(1 | %s)", factors)), "y")
   control <- lme4::lmerControl(calc.derivs = FALSE)
   list(
-    fit = function() lme4::lmer(model, table, control = control),
+    fits = list(function() lme4::lmer(model, table, control = control)),
     report = function(fit) {
       variances <- unlist(lme4::VarCorr(fit)[factors])
       sprintf(
@@ -26,7 +29,67 @@ mixed <- function(table) {
   )
 }
 
-tasks <- list(insteval = mixed, crossed = mixed, million = mixed)
+spline_terms <- function(fields, k) {
+  sprintf("s(%s, bs = 'cr', k = %d)", fields, k)
+}
+
+smooths <- function(table) {
+  model <- reformulate(spline_terms(names(table)[-1], 20), names(table)[1])
+  fits <- list(
+    function() mgcv::gam(model, data = table, method = "REML"),
+    function() mgcv::bam(model, data = table, method = "fREML"),
+    function() mgcv::bam(model, data = table, discrete = TRUE)
+  )
+  list(
+    # On more rows than these, a method is far behind the next.
+    fits = fits[nrow(table) <= c(1e3, 1e5, Inf)],
+    report = function(fit) {
+      first <- predict(fit, table[1, ], se.fit = TRUE)
+      sprintf(
+        "noise %.5f, first row %.5f +/- %.5f, by %s%s",
+        fit$sig2, first$fit, first$se.fit,
+        if (is.null(fit$dinfo)) "" else "discrete ", class(fit)[1]
+      )
+    }
+  )
+}
+
+tasks <- list(
+  insteval = mixed, crossed = mixed, million = mixed, smooths = smooths
+)
+
+# Each input is a smooth with as many knots, up to 20, as its distinct values
+# and the number of rows allow. With fewer than 3 it is a line, as a dummy is.
+additive <- function(table, n) {
+  train <- table[seq_len(n), ]
+  inputs <- head(names(table), -1)
+  distinct <- lengths(lapply(train[inputs], unique))
+  k <- pmin(20, distinct, 1 + (n - 2) %/% length(inputs))
+  terms <- ifelse(k < 3, inputs, spline_terms(inputs, k))
+  model <- reformulate(terms, tail(names(table), 1))
+  time <- system.time(fit <- mgcv::gam(model, data = train, method = "REML"))
+  pred <- predict(fit, table[-seq_len(n), ], se.fit = TRUE)
+  scale <- sqrt(pred$se.fit^2 + fit$sig2)
+  c(time[["elapsed"]], rbind(pred$fit, scale, fit$df.residual))
+}
+
+targets <- c(
+  mtcars = "mpg", trees = "Volume", stackloss = "stack.loss",
+  swiss = "Fertility", airquality = "Ozone", iris = "Sepal.Length",
+  cars = "dist", faithful = "eruptions", quakes = "mag",
+  LifeCycleSavings = "sr", Boston = "medv", birthwt = "bwt", cats = "Hwt"
+)
+
+small_table <- function(name) {
+  found <- new.env()
+  data(list = name, package = c("datasets", "MASS"), envir = found)
+  table <- na.omit(found[[name]])
+  if (name == "birthwt") {
+    table$low <- NULL # it is the target, cut at 2.5 kg
+    table$race <- c("white", "black", "other")[table$race]
+  }
+  table[c(setdiff(names(table), targets[[name]]), targets[[name]])]
+}
 
 exports <- list(
   export_insteval = function() {
@@ -41,10 +104,10 @@ read_table <- function(path, n) {
   as.data.frame(matrix(values, nrow = n))
 }
 
-best_time <- function(task, seconds) {
+best_time <- function(run, seconds) {
   times <- numeric()
   while (sum(times) < seconds) {
-    times <- c(times, system.time(fit <- task$fit())[["elapsed"]])
+    times <- c(times, system.time(fit <- run())[["elapsed"]])
   }
   list(seconds = min(times), fit = fit)
 }
@@ -55,9 +118,10 @@ say <- function(line) {
 }
 
 main <- function() {
-  loadNamespace("lme4")
+  lapply(c("lme4", "mgcv"), loadNamespace)
   say(sprintf(
-    "R %s, lme4 %s, Matrix %s, %s", getRversion(), packageVersion("lme4"),
+    "R %s, lme4 %s, mgcv %s, Matrix %s, %s", getRversion(),
+    packageVersion("lme4"), packageVersion("mgcv"),
     packageVersion("Matrix"), basename(extSoftVersion()[["BLAS"]])
   ))
   input <- file("stdin", "r")
@@ -65,13 +129,20 @@ main <- function() {
   while (length(line <- readLines(input, 1)) > 0) {
     words <- strsplit(line, " ", fixed = TRUE)[[1]]
     name <- words[1]
-    number <- as.numeric(words[2])
+    number <- if (name != "csv") as.numeric(words[2])
     path <- paste(words[-(1:2)], collapse = " ")
     if (name == "time") {
-      last <- best_time(task, number)
+      timed <- lapply(task$fits, best_time, number)
+      last <- timed[[which.min(vapply(timed, `[[`, 0, "seconds"))]]
       say(last$seconds)
     } else if (name == "report") {
       say(task$report(last$fit))
+    } else if (name == "csv") {
+      write.csv(small_table(words[2]), path, row.names = FALSE)
+      say("ready")
+    } else if (name == "mgcv") {
+      values <- additive(read.csv(path, header = FALSE), number)
+      say(sprintf("[%s]", toString(sprintf("%.17g", values))))
     } else if (name %in% names(exports)) {
       rows <- exports[[name]]()[seq_len(number), ]
       writeBin(as.double(rows), path, endian = "little")

@@ -1,11 +1,14 @@
-"""The Python side of the speed comparison, driven by main.go.
+"""The Python side of the comparison, driven by main.go.
 
 Each line of input is "TASK N D", which sets up a task, or "time SECONDS", which
 repeats it for about that long and prints the best time of one call.
+"gp N FILE" fits the first N rows of FILE and predicts the rest (see models.go).
 """
 
+import json
 import sys
 import time
+import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -13,7 +16,11 @@ import scipy
 import sklearn
 from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 from sklearn.linear_model import ARDRegression, BayesianRidge
+from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_info
 
 Array = NDArray[np.float64]
@@ -76,6 +83,21 @@ def set_up(name: str, n: int, d: int) -> Task:
     return tasks[name](x, x @ coef + rng.standard_normal(n))
 
 
+def gaussian_process(n: int, path: str) -> list[float]:
+    table = np.loadtxt(path, delimiter=",")
+    x = StandardScaler().fit(table[:n, :-1]).transform(table[:, :-1])
+    kernel = ConstantKernel() * RBF(np.ones(x.shape[1])) + WhiteKernel(0.1)
+    model = GaussianProcessRegressor(kernel, normalize_y=True)
+    start = time.perf_counter()
+    with warnings.catch_warnings():
+        # The length scale of an input that does not matter ends at its bound.
+        warnings.filterwarnings("ignore", "The optimal value", ConvergenceWarning)
+        model.fit(x[:n], table[:n, -1])
+    seconds = time.perf_counter() - start
+    mean, std = model.predict(x[n:], return_std=True)
+    return [seconds, *np.column_stack([mean, std, np.zeros_like(mean)]).ravel()]
+
+
 def best_time(task: Task, seconds: float) -> float:
     best, end = float("inf"), time.perf_counter() + seconds
     while (start := time.perf_counter()) < end or best == float("inf"):
@@ -97,9 +119,11 @@ def main() -> None:
     print(describe(), flush=True)
     task: Task = describe
     for line in sys.stdin:
-        name, *args = line.split()
+        name, *args = line.rstrip("\n").split(" ", 2)
         if name == "time":
             print(best_time(task, float(args[0])), flush=True)
+        elif name == "gp":
+            print(json.dumps(gaussian_process(int(args[0]), args[1])), flush=True)
         else:
             task = set_up(name, int(args[0]), int(args[1]))
             print("ready", flush=True)

@@ -47,6 +47,8 @@ var tasks = []task{
 		[][2]int{{1_000_000, 1 + 100_000 + items}}, false, mixed(ratings)},
 	{"tenmillion", "A number, and 1,000,000 users crossed with 200 items", nil,
 		[][2]int{{10_000_000, 1 + 1_000_000 + items}}, false, mixed(ratings)},
+	{"smooths", "Eight smooths, against the fastest of gam, bam and discrete bam", rPeer,
+		[][2]int{{1000, len(curves)}, {100_000, len(curves)}, {1_000_000, len(curves)}}, false, smooths},
 }
 
 // dense sets up a task in which each side draws its own data.

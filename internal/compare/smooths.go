@@ -1,0 +1,56 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"github.com/blr/blr/tabular"
+)
+
+type smoothRow struct{ Y, X1, X2, X3, X4, X5, X6, X7, X8 float64 }
+
+// curves are the true effects of X1 to X8, on [0, 1].
+var curves = [...]func(x float64) float64{
+	func(x float64) float64 { return math.Sin(2 * math.Pi * x) },
+	func(x float64) float64 { return math.Exp(2*x) / 2 },
+	func(x float64) float64 { return 8 * x * (1 - x) },
+	func(x float64) float64 { return math.Tanh(10 * (x - 0.4)) },
+	func(x float64) float64 { return 2 * math.Exp(-60*(x-0.7)*(x-0.7)) },
+	func(x float64) float64 { return math.Log(x + 0.1) },
+	func(x float64) float64 { return (1 - x) * math.Cos(5*math.Pi*x) },
+	func(x float64) float64 { return x },
+}
+
+// smooths sets up an additive model of uniform inputs, with standard normal noise.
+func smooths(t task, n, _ int) contest {
+	rng := rand.New(rand.NewPCG(1, 1))
+	c := table{normals(rng, n)}
+	for _, curve := range curves {
+		x := make([]float64, n)
+		for i := range x {
+			x[i] = rng.Float64()
+			c[0][i] += curve(x[i])
+		}
+		c = append(c, x)
+	}
+	if t.peer != nil {
+		must(0, c.send(t.peer, t.name))
+	}
+	rows := make([]smoothRow, n)
+	for i := range rows {
+		rows[i] = smoothRow{c[0][i], c[1][i], c[2][i], c[3][i], c[4][i], c[5][i], c[6][i], c[7][i], c[8][i]}
+	}
+	var parts []tabular.Part
+	for j := range curves {
+		parts = append(parts, tabular.Smooth(fmt.Sprint("X", j+1)))
+	}
+	var model *tabular.Model[smoothRow]
+	return contest{
+		run: func() { model = must(tabular.Fit(rows, "Y", parts...)) },
+		report: func() string {
+			first := must(model.Predict(rows[0]))
+			return fmt.Sprintf("noise %.5f, first row %.5f +/- %.5f", model.Posterior().NoiseVar(), first.Mean, first.LatentScale)
+		},
+	}
+}
