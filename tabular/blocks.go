@@ -141,15 +141,18 @@ func (t *table) curve(term Term, all []Term, places []int, knots int) (blocks []
 
 	sorted := slices.DeleteFunc(column, math.IsNaN)
 	slices.Sort(sorted)
-	if spline := terms.NewSpline(sorted, knots); spline != nil {
+	spline := terms.NewSpline(sorted, knots)
+	if spline != nil {
 		blocks = append(blocks, terms.Block{Inputs: places, Group: 1, Spline: spline})
 	}
 	if knots = walkKnots; term.by != nil {
 		knots = walkKnotsBy
 	}
-	if term.kind == trend {
+	// A wandering level can explain any past, and would leave the slope fixed for all
+	// the future. So the slope wanders at least as far, by a share in the level's group.
+	if term.kind == trend && spline != nil {
 		if walk := terms.NewWalk(sorted, knots); walk != nil {
-			blocks = append(blocks, terms.Block{Inputs: places, Group: 2, Walk: walk})
+			blocks = append(blocks, terms.Block{Inputs: places, Group: 2, Walk: walk}, terms.Block{Inputs: places, Group: 2, Spline: spline})
 		}
 	}
 	return blocks

@@ -175,12 +175,17 @@ type Walk struct {
 	Knots []float64 `json:"knots"`
 }
 
-// NewWalk returns the walk over some sorted values, or nil if they take too few.
+// NewWalk returns the walk over some sorted values, or nil if they take too few. It
+// strays from a line as far as a [Spline] with the same prior does.
 func NewWalk(sorted []float64, knots int) *Walk {
 	w := new(Walk)
 	if w.Range, w.Knots = knotsOf(sorted, knots); len(w.Knots) < 3 {
 		return nil
 	}
+	// About their lines, a walk over 0 to 1 has the variance 1/15, and its integral 1/420.
+	const stretch = 420 / 15
+	w.High = w.Low + stretch*(w.High-w.Low)
+	floats.Scale(1.0/stretch, w.Knots)
 	return w
 }
 
@@ -199,6 +204,6 @@ func (w *Walk) compile(inputs int) (basis, bool) {
 		if copy(dst, roots[:passed]); passed < len(roots) && u > 0 {
 			dst[passed] = (u - w.Knots[passed]) / roots[passed]
 		}
-		dst[len(roots)], dst[len(roots)+1] = math.Sqrt(max(0, -u)), math.Sqrt(max(0, u-1))
+		dst[len(roots)], dst[len(roots)+1] = math.Sqrt(max(0, -u)), math.Sqrt(max(0, u-w.Knots[len(roots)]))
 	}}, true
 }
