@@ -1,0 +1,212 @@
+package tabular
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fields"
+	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/report"
+	"github.com/blr/blr/internal/terms"
+)
+
+// A Summary describes a model. Its String method prints it as tables.
+type Summary struct {
+	Target string
+	// Fixed has the intercept, and then each coefficient with a flat prior.
+	Fixed []Coefficient
+	// Terms has an entry for each term with a learned variance.
+	Terms []TermSummary
+	// NoiseScale is in the target's units, at weight 1. DoF is that of the
+	// coefficients, and 0 if they are normal.
+	NoiseScale, DoF float64
+	// N counts the rows of positive weight.
+	N float64
+	// R2 is weighted, and about the mean.
+	R2, LogEvidence float64
+	// Warnings are reasons to read the rest with care.
+	Warnings []string
+}
+
+// A Coefficient is a fixed effect, named as Field, Field[2] or Field=level. That of
+// a time is per second. As a prediction does, it counts the uncertainty of the
+// learned variances.
+type Coefficient struct {
+	Name string
+	Dist blr.Dist
+}
+
+// A TermSummary describes the columns of a term that have a learned variance.
+type TermSummary struct {
+	Name string
+	// Size counts those that are not 0 in every training row.
+	Size int
+	// EffectiveParams is Size, less what the prior holds back.
+	EffectiveParams float64
+	// StdDev is the root mean square that the prior expects of the term over the
+	// training rows, in the target's units. For a [Factor] it is that of a level's effect.
+	StdDev float64
+}
+
+// Summary describes the model.
+func (m *Model[T]) Summary() (*Summary, error) {
+	if !m.isFitted() {
+		return nil, check.ErrNotFitted
+	}
+	p := m.core.mean
+	r := newReview(m.core)
+	s := &Summary{
+		Target: m.core.target, Fixed: r.coefficients(), Terms: r.terms(), Warnings: r.warnings(),
+		NoiseScale: math.Sqrt(p.NoiseVar()), DoF: p.dof, N: p.N, LogEvidence: p.posterior.LogEvidence(),
+	}
+	if p.Total > 0 {
+		s.R2 = 1 - max(0, p.Misfit-p.PriorMisfit)/p.Total
+	}
+	return s, nil
+}
+
+// A review is what a summary needs to know of each column of a model.
+type review struct {
+	*core
+	slopes  []blr.Dist // at the learned variances
+	columns fit.Columns
+	uses    []use // of each block
+}
+
+// use is what a block with a prior adds to the fit.
+type use struct {
+	size             int
+	params, variance float64
+	varies           bool
+}
+
+func newReview(c *core) *review {
+	p := c.mean
+	r := &review{c, p.posterior.Marginals()[1:], p.Factor.Columns(), make([]use, len(p.design.Blocks))}
+	priorVars := p.posterior.PriorVars()
+	for k, b := range p.design.Blocks {
+		u := &r.uses[k]
+		for j := p.design.Start[k]; j < p.design.Start[k+1] && b.Group != terms.Flat; j++ {
+			square, slope := r.meanSquare(j), r.slopes[j]
+			if square == 0 {
+				continue
+			}
+			u.size, u.varies = u.size+1, u.varies || r.columns.Varies(j)
+			switch prior := priorVars[j]; {
+			case math.IsInf(prior, 1): // from WithPosterior; the coefficient stands in for its prior
+				u.params, u.variance = u.params+1, u.variance+slope.Mean*slope.Mean*square
+			case prior > 0:
+				u.params, u.variance = u.params+1-slope.Scale*slope.Scale/prior, u.variance+prior*square
+			}
+		}
+		u.params = max(0, u.params)
+	}
+	return r
+}
+
+// meanSquare returns that of column j over the training rows.
+func (r *review) meanSquare(j int) float64 {
+	if r.columns.Weight.Hi == 0 {
+		return 0
+	}
+	center := r.mean.Center.Hi[j]
+	return r.columns.Squares[j]/r.columns.Weight.Hi + center*center
+}
+
+func (r *review) coefficients() []Coefficient {
+	p, s := r.mean, borrow()
+	defer s.release()
+	list := []Coefficient{{"(Intercept)", p.combination(s, 1, linalg.NewVector(p.design.Columns(), linalg.Extended))}}
+	r.eachFixed(func(name string, j int, aliased bool) {
+		if aliased {
+			return
+		}
+		d := blr.Dist{Mean: r.slopes[j].Mean, Scale: r.slopes[j].Scale, DoF: p.dof}
+		for k := range p.moves.Rows {
+			d.Scale = math.Hypot(d.Scale, p.moves.At(k, j).Hi)
+		}
+		list = append(list, Coefficient{name, d})
+	})
+	return list
+}
+
+// eachFixed visits the flat columns that come from a field.
+func (r *review) eachFixed(visit func(name string, column int, aliased bool)) {
+	d := r.mean.design
+	for k, b := range d.Blocks {
+		if b.Group != terms.Flat || len(b.Inputs) == 0 {
+			continue
+		}
+		in, _ := inputs(r.Inputs).at(b.Inputs[0])
+		for j := range d.Width(k) {
+			name := in.Field
+			switch {
+			case b.Dummies != nil && b.Dummies.First+j < len(in.Levels):
+				name += "=" + in.Levels[b.Dummies.First+j]
+			case in.Role == fields.AsVector:
+				name += "[" + strconv.Itoa(j) + "]"
+			}
+			visit(name, d.Start[k]+j, slices.Contains(b.Aliased, j))
+		}
+	}
+}
+
+func (r *review) terms() (list []TermSummary) {
+	for term, name := range r.mean.names {
+		t, learned := TermSummary{Name: name}, false
+		for k, b := range r.mean.design.Blocks {
+			if u := r.uses[k]; b.Term == term && b.Group != terms.Flat {
+				learned = true
+				t.Size, t.EffectiveParams, t.StdDev = t.Size+u.size, t.EffectiveParams+u.params, math.Hypot(t.StdDev, math.Sqrt(u.variance))
+			}
+		}
+		if learned {
+			list = append(list, t)
+		}
+	}
+	return list
+}
+
+// String returns a table of the first 50 fixed effects with their 95% credible
+// intervals, one of the other terms, and then the figures of the fit and its warnings.
+func (s *Summary) String() string {
+	if s == nil {
+		return "<nil>"
+	}
+	const mostFixed = 50
+	var text strings.Builder
+	fmt.Fprintf(&text, "Target: %s\n\n", report.Printable(s.Target))
+	table := [][]string{report.Header()}
+	for _, c := range s.Fixed[:min(len(s.Fixed), mostFixed)] {
+		table = append(table, report.Row(c.Name, c.Dist.Mean, c.Dist.Scale, c.Dist))
+	}
+	report.WriteAligned(&text, table)
+	if len(s.Fixed) > mostFixed {
+		fmt.Fprintf(&text, "and %d more, which are in Fixed\n", len(s.Fixed)-mostFixed)
+	}
+	text.WriteString(report.Legend)
+	if len(s.Terms) > 0 {
+		table = [][]string{{"Term", "Size", "Effective parameters", "SD"}}
+		for _, t := range s.Terms {
+			table = append(table, []string{report.Printable(t.Name), strconv.Itoa(t.Size), fmt.Sprintf("%.2f", t.EffectiveParams), report.Number(t.StdDev, 4)})
+		}
+		report.WriteAligned(&text, table)
+		text.WriteString("\n")
+	}
+	if s.DoF > 0 {
+		fmt.Fprintf(&text, "Noise scale: %.4g on %.1f degrees of freedom\n", s.NoiseScale, s.DoF)
+	} else {
+		fmt.Fprintf(&text, "Noise scale: %.4g, taken as known\n", s.NoiseScale)
+	}
+	fmt.Fprintf(&text, "Rows: %.10g,  R-squared: %.4f,  log evidence: %.2f\n", s.N, s.R2, s.LogEvidence)
+	for _, warning := range s.Warnings {
+		fmt.Fprintf(&text, "Warning: %s\n", report.Printable(warning))
+	}
+	return text.String()
+}

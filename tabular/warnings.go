@@ -1,0 +1,163 @@
+package tabular
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/report"
+)
+
+// warnings returns the reasons to read a model with care.
+func (r *review) warnings() (warnings []string) {
+	warn := func(format string, names []string) {
+		const most = 10
+		if len(names) > most {
+			names = append(names[:most], fmt.Sprintf("and %d more", len(names)-most))
+		}
+		if len(names) > 0 {
+			warnings = append(warnings, fmt.Sprintf(format, strings.Join(names, ", ")))
+		}
+	}
+	warn("the Size is used up in %s, so the data may hold more detail than the term can show; raise the Size, and compare the log evidence", r.termsWhere(r.isUsedUp))
+	if r.isCorrelated() {
+		warnings = append(warnings, fmt.Sprintf("each residual is correlated with the next (%.2f), so the intervals may be too narrow; add a Trend, Seasonal or Factor for what orders the rows, unless that is the target itself", r.Autocorrelation))
+	}
+	warn("left out, since the intercept and earlier fixed columns span them: %s; the coefficients of those include their effect", r.aliased())
+	warn("constant in training, so that no effect can be learned: %s", r.constantFields())
+	warn("a variance is at its bound, next to 0, in %s: no such effect was found, and the intervals take that as certain; fit without MaxEvidence to keep it above 0", r.termsWhere(func(k int) bool { return r.bound(k) > 0 }))
+	warn("a variance is at its upper bound in %s, which leaves next to nothing to the noise: the intervals may be far too narrow", r.termsWhere(func(k int) bool { return r.bound(k) < 0 }))
+	warn("the variance of %s rests on a handful of levels, and so does the prediction for an unseen one; use Fixed if there are no others", r.termsWhere(r.hasFewLevels))
+	if r.isNoiseless() {
+		warnings = append(warnings, fmt.Sprintf("%s is fitted with next to no noise, so the intervals may be far too narrow; check that no field is made from it, and that rows are not repeated", report.Printable(r.target)))
+	}
+	return warnings
+}
+
+// termsWhere names the terms with a block that has a prior, varies, and passes a test.
+func (r *review) termsWhere(test func(block int) bool) (names []string) {
+	for k, b := range r.mean.design.Blocks {
+		if name := report.Printable(r.mean.names[b.Term]); r.uses[k].varies && !slices.Contains(names, name) && test(k) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// isUsedUp reports whether the prior holds next to nothing of a block back, while
+// a greater Size could still add to it.
+func (r *review) isUsedUp(k int) bool {
+	const nearlyAll, rowsForEach = 0.9, 2
+	b, u := &r.mean.design.Blocks[k], r.uses[k]
+	if u.params < nearlyAll*float64(u.size) || r.mean.N < rowsForEach*float64(u.size) {
+		return false
+	}
+	switch {
+	case b.Spline != nil:
+		return strings.HasPrefix(r.mean.names[b.Term], string(smooth)) && !r.liesOnKnots(k)
+	case b.Cycle != nil:
+		// Whole numbers have only as many phases as the period.
+		isWhole := func(v float64) bool { return v == math.Round(v) }
+		period, at := b.Cycle.Period, b.Inputs[0]
+		return !(isWhole(period) && isWhole(r.Lows[at]) && isWhole(r.Highs[at]) && period <= float64(2*b.Cycle.Harmonics+1))
+	}
+	return b.Surface != nil
+}
+
+// liesOnKnots reports whether a spline has a knot at every distinct value. If so,
+// some shares of the rows at the knots give each column its mean and mean square.
+func (r *review) liesOnKnots(k int) bool {
+	const mostKnots, rounding = 200, 1e-6 // the cost is cubic in the knots
+	d := r.mean.design
+	b, width := &d.Blocks[k], d.Width(k)
+	if len(b.Spline.Knots) > mostKnots {
+		return false
+	}
+	means, squares := make([]float64, width), make([]float64, width)
+	for j := range d.Start[k+1] - d.Start[k] { // pooled over the levels of a By
+		means[j%width] += r.mean.Center.Hi[d.Start[k]+j]
+		squares[j%width] += r.meanSquare(d.Start[k] + j)
+	}
+	points := b.Spline.Knots
+	if r.AllowMissing {
+		points = append(slices.Clip(points), math.NaN())
+	}
+
+	s := borrow()
+	defer s.release()
+	row, values := make([]float64, d.Inputs), make([]float64, width)
+	moments, want := mat.NewDense(2*width+1, len(points), nil), mat.NewVecDense(2*width+1, nil)
+	for i, point := range points {
+		row[b.Inputs[0]] = b.Spline.Low + point*(b.Spline.High-b.Spline.Low)
+		d.Fill(&s.Worker, values, k, row)
+		for j, v := range values {
+			if squares[j] > 0 {
+				moments.Set(2*j, i, (v-means[j])/math.Sqrt(squares[j]))
+				moments.Set(2*j+1, i, v*v/squares[j]-1)
+			}
+		}
+		moments.Set(2*width, i, 1)
+	}
+	want.SetVec(2*width, 1)
+	var shares, got mat.VecDense
+	if shares.SolveVec(moments, want) != nil {
+		return true // too few knots to tell
+	}
+	got.MulVec(moments, &shares)
+	return mat.EqualApprox(&got, want, rounding)
+}
+
+// isCorrelated asks for a correlation that both matters and is beyond chance.
+func (r *review) isCorrelated() bool {
+	const matters, standardErrors = 0.2, 3
+	return r.Autocorrelation > matters && r.Autocorrelation*math.Sqrt(float64(r.Pairs)) > standardErrors
+}
+
+func (r *review) aliased() (names []string) {
+	r.eachFixed(func(name string, _ int, aliased bool) {
+		if aliased {
+			names = append(names, report.Printable(name))
+		}
+	})
+	return names
+}
+
+// constantFields looks at the columns too, since a later posterior may have seen other values.
+func (r *review) constantFields() (names []string) {
+	for k, in := range r.Inputs {
+		from, name := inputs(r.Inputs).start(k), report.Printable(in.Field)
+		varies := !slices.Equal(r.Lows[from:from+in.Width], r.Highs[from:from+in.Width]) ||
+			slices.ContainsFunc(r.blocksOn(in.Field), func(block int) bool { return r.uses[block].varies })
+		if !varies && from != r.Weight && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// bound returns the side on which the search for a block's λ ended, or 0.
+func (r *review) bound(k int) int {
+	groups := r.mean.Groups
+	if groups == nil {
+		return r.mean.Bound
+	}
+	if group := groups.Of[r.mean.design.Start[k]]; group >= 0 {
+		return groups.Bounds[group]
+	}
+	return 0
+}
+
+func (r *review) hasFewLevels(k int) bool {
+	const handful = 4
+	b := &r.mean.design.Blocks[k]
+	return b.Dummies != nil && len(b.Inputs) == 0 && r.uses[k].size <= handful
+}
+
+func (r *review) isNoiseless() bool {
+	const negligible = 1e-10 // of the target's variance
+	p := r.mean
+	return p.Noise.IsIntegrated() && p.NoiseVar()*p.FreeRows() <= negligible*p.Total
+}
