@@ -1,7 +1,9 @@
 package blrplot
 
 import (
+	"cmp"
 	"image/color"
+	"slices"
 
 	"github.com/blr/blr"
 	"gonum.org/v1/plot"
@@ -53,7 +55,6 @@ type Band struct {
 // NewPredictiveBand returns the band that holds a new observation of weight 1
 // with probability level, at each of the two or more inputs in at.
 func NewPredictiveBand(post *blr.Posterior, at []float64, level float64, bases ...blr.Basis) (*Band, error) {
-	observed := func(p blr.Prediction) blr.Dist { return p.Dist }
 	return newBand(post, at, level, bases, observed, translucent(blue, 0.15))
 }
 
@@ -74,17 +75,59 @@ func newBand(post *blr.Posterior, at []float64, level float64, bases []blr.Basis
 	if err != nil {
 		return nil, err
 	}
+	return bandThrough(at, distsOf(pred, distOf), level, fill)
+}
+
+// NewBand returns the band that holds the probability level of dists[i] at
+// at[i], for two or more inputs in any order. A Scale of +Inf is
+// [blr.ErrNotFinite].
+func NewBand(at []float64, dists []blr.Dist, level float64) (*Band, error) {
+	if err := checkLevel(level); err != nil {
+		return nil, err
+	}
+	if len(at) != len(dists) || len(at) < 2 {
+		return nil, errorf(blr.ErrShape, "at has %d entries for %d distributions, and a band needs 2 or more of each", len(at), len(dists))
+	}
+	if err := checkValues("at", at); err != nil {
+		return nil, err
+	}
+	for i, d := range dists {
+		if err := checkDist("dists", i, d); err != nil {
+			return nil, err
+		}
+	}
+	return bandThrough(at, dists, level, translucent(blue, 0.28))
+}
+
+func bandThrough(at []float64, dists []blr.Dist, level float64, fill color.Color) (*Band, error) {
 	b := &Band{FillColor: fill, MeanStyle: solid(blue, 1.75), EdgeStyle: solid(blue, 0)}
 	for i, x := range at {
-		lo, hi := distOf(pred[i]).Interval(level)
+		lo, hi := dists[i].Interval(level)
 		b.lower = append(b.lower, plotter.XY{X: x, Y: lo})
-		b.mean = append(b.mean, plotter.XY{X: x, Y: pred[i].Mean})
+		b.mean = append(b.mean, plotter.XY{X: x, Y: dists[i].Mean})
 		b.upper = append(b.upper, plotter.XY{X: x, Y: hi})
+	}
+	for _, line := range []plotter.XYs{b.lower, b.mean, b.upper} {
+		sortByX(line)
 	}
 	if err := checkShapes("the band", b.lower, b.upper); err != nil {
 		return nil, err
 	}
 	return b, nil
+}
+
+func sortByX(line plotter.XYs) {
+	slices.SortStableFunc(line, func(a, b plotter.XY) int { return cmp.Compare(a.X, b.X) })
+}
+
+func observed(p blr.Prediction) blr.Dist { return p.Dist }
+
+func distsOf[T any](items []T, distOf func(T) blr.Dist) []blr.Dist {
+	dists := make([]blr.Dist, len(items))
+	for i, item := range items {
+		dists[i] = distOf(item)
+	}
+	return dists
 }
 
 // Plot implements [plot.Plotter].

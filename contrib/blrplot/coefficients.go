@@ -22,24 +22,31 @@ func PlotCoefficients(post *blr.Posterior, names ...string) (*plot.Plot, error) 
 		return nil, errorf(blr.ErrShape, "there are %d names for %d coefficients", len(names), features)
 	}
 	offset := params - features
-	slopes := post.Marginals()[offset:]
-	outer, err := NewCoefficients(slopes, helperLevel)
+	if len(names) == 0 {
+		names = make([]string, features)
+		for j := range names {
+			names[j] = paramName(offset + j)
+		}
+	}
+	return plotIntervals("coefficient", "", post.Marginals()[offset:], names)
+}
+
+// plotIntervals plots a named row for each distribution, from the top down.
+func plotIntervals(xLabel, yLabel string, dists []blr.Dist, names []string) (*plot.Plot, error) {
+	outer, err := NewCoefficients(dists, helperLevel)
 	if err != nil {
 		return nil, err
 	}
-	inner, err := NewCoefficients(slopes, 0.5)
+	inner, err := NewCoefficients(dists, 0.5)
 	if err != nil {
 		return nil, err
 	}
 	inner.LineStyle.Width = 4
 
-	p := newPlot("coefficient", "", zeroLine{}, outer, inner)
-	ticks := make(plot.ConstantTicks, features)
-	for j := range ticks {
-		ticks[j] = plot.Tick{Value: float64(j), Label: paramName(offset + j)}
-		if len(names) > 0 {
-			ticks[j].Label = names[j]
-		}
+	p := newPlot(xLabel, yLabel, zeroLine{}, outer, inner)
+	ticks := make(plot.ConstantTicks, len(names))
+	for j, name := range names {
+		ticks[j] = plot.Tick{Value: float64(j), Label: name}
 	}
 	p.Y.Tick.Marker = ticks
 	p.Y.Scale = plot.InvertedScale{Normalizer: plot.LinearScale{}}

@@ -11,6 +11,9 @@
 //	coefficients with intervals        PlotCoefficients  Coefficients
 //	residuals of held-out predictions  PlotResiduals     Residuals
 //	coverage of their intervals        PlotCalibration   Calibration
+//	a number's effect in a table       PlotEffect        Band
+//	the effects of a label's levels    PlotEffect        Coefficients
+//	a history and its forecast         PlotForecast      Band
 //
 // A prior is drawn as a posterior is: before any row, [blr.Online.Posterior]
 // returns the prior.

@@ -29,6 +29,9 @@ var figures = []figure{
 	{"draws", 230, curveDraws},
 	{"coefficients", 250, coefficients},
 	{"checks", 250, checks},
+	{"effects", 230, effects},
+	{"levels", 300, levels},
+	{"forecast", 290, forecast},
 }
 
 func main() {

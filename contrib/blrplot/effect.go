@@ -1,0 +1,109 @@
+package blrplot
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/tabular"
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+const (
+	effectSamples = 1000
+	maxLevelRows  = 25
+	namedRanks    = 13
+)
+
+// PlotEffect plots what field, one of [tabular.Model.Fields], adds to the
+// target, with 50% and 95% intervals.
+//
+// A number's effect is a curve over its training range, where a time is in Unix
+// seconds. A label's levels are sorted by their effect, from the top down. Up to
+// 25 get a row each. More make a band against their rank, on which 13 are
+// marked and named, the highest and the lowest among them.
+func PlotEffect[T any](model *tabular.Model[T], field string) (*plot.Plot, error) {
+	if model == nil {
+		return nil, errorf(blr.ErrNoData, "the model is nil")
+	}
+	points, err := model.Profile(field, effectSamples)
+	if err != nil {
+		return nil, err
+	}
+	if len(points) == 0 || points[0].IsLevel {
+		return plotLevels(field, points)
+	}
+	at := make([]float64, len(points))
+	for i, pt := range points {
+		at[i] = pt.X
+	}
+	bands, err := newFan(at, distsOf(points, effectOf))
+	if err != nil {
+		return nil, fmt.Errorf("the effect of %q: %w", field, err)
+	}
+	p := newPlot(field, "effect", bands.outer, bands.inner, zeroEffect{})
+	bands.addToLegend(p, "mean")
+	return p, nil
+}
+
+func effectOf(pt tabular.Point) blr.Dist { return pt.Effect }
+
+// A zeroEffect is the zeroLine of a plot whose effects run up the Y axis.
+type zeroEffect struct{}
+
+func (zeroEffect) Plot(c draw.Canvas, p *plot.Plot) { canvas{c, p}.stroke(dashed(grey), horizontal(0)) }
+
+func plotLevels(field string, levels []tabular.Point) (*plot.Plot, error) {
+	slices.SortStableFunc(levels, func(a, b tabular.Point) int { return cmp.Compare(b.Effect.Mean, a.Effect.Mean) })
+	if len(levels) > maxLevelRows {
+		return plotRanks(field, levels)
+	}
+	names := make([]string, len(levels))
+	for i, level := range levels {
+		names[i] = levelName(level)
+	}
+	return plotIntervals("effect", field, distsOf(levels, effectOf), names)
+}
+
+// levelName is never empty, since package plot takes a tick with no label for a minor one.
+func levelName(level tabular.Point) string { return cmp.Or(level.Level, `""`) }
+
+// plotRanks plots sorted levels that are too many for a row each.
+func plotRanks(field string, levels []tabular.Point) (*plot.Plot, error) {
+	ranks := make([]float64, len(levels))
+	for i := range ranks {
+		ranks[i] = float64(i)
+	}
+	bands, err := newFan(ranks, distsOf(levels, effectOf))
+	if err != nil {
+		return nil, fmt.Errorf("the effect of %q: %w", field, err)
+	}
+	bands.outer.transpose()
+	bands.inner.transpose()
+
+	named := &marks{style: dot(ink, 2.2)}
+	ticks := make(plot.ConstantTicks, namedRanks)
+	for k := range ticks {
+		i := k * (len(levels) - 1) / (namedRanks - 1)
+		ticks[k] = plot.Tick{Value: ranks[i], Label: levelName(levels[i])}
+		named.points = append(named.points, plotter.XY{X: levels[i].Effect.Mean, Y: ranks[i]})
+	}
+	p := newPlot("effect", fmt.Sprintf("%s: %d levels, by rank", field, len(levels)), bands.outer, bands.inner, zeroLine{}, named)
+	p.Y.Tick.Marker = ticks
+	p.Y.Scale = plot.InvertedScale{Normalizer: plot.LinearScale{}}
+	named.addToLegend(p, "named")
+	bands.addToLegend(p, "mean")
+	return p, nil
+}
+
+// transpose makes the inputs of b run up the Y axis.
+func (b *Band) transpose() {
+	for _, line := range []plotter.XYs{b.lower, b.mean, b.upper} {
+		for i, pt := range line {
+			line[i] = plotter.XY{X: pt.Y, Y: pt.X}
+		}
+	}
+}
