@@ -1,5 +1,6 @@
 // Demo fits the diabetes data, checks its error bars on patients that it has
-// not seen, and shows the dual form taking over when the features outnumber the rows.
+// not seen, and shows the dual form taking over when the features outnumber the
+// rows. Then it forecasts the CO₂ at Mauna Loa.
 package main
 
 import (
@@ -32,7 +33,10 @@ func run(out io.Writer) error {
 	if err := showFit(out, x, y, names); err != nil {
 		return err
 	}
-	return showForms(out, x, y)
+	if err := showForms(out, x, y); err != nil {
+		return err
+	}
+	return showForecast(out)
 }
 
 func split(x *mat.Dense) (training, heldOut mat.Matrix) {
