@@ -22,14 +22,14 @@ func TestTheDualFormTakesOverWithTheSameAnswers(t *testing.T) {
 	}
 }
 
-func TestTheBacktestsAreCovered(t *testing.T) {
+func TestTheBacktestsAreCloseAndCovered(t *testing.T) {
 	var out strings.Builder
 	if err := showForecast(&out); err != nil {
 		t.Fatal(err)
 	}
 	_, scores, _ := strings.Cut(out.String(), "RMSE")
 	var rmse, coverage float64
-	if _, err := fmt.Sscanf(scores, "%f ppm, and the intervals cover %f", &rmse, &coverage); err != nil || !(coverage >= 90) {
-		t.Errorf("RMSE %v, coverage %v%%, error %v; want coverage of at least 90%%", rmse, coverage, err)
+	if _, err := fmt.Sscanf(scores, "%f ppm, and the intervals cover %f", &rmse, &coverage); err != nil || !(rmse <= 0.8 && coverage >= 90) {
+		t.Errorf("RMSE %v, coverage %v%%, error %v; want at most 0.8 and at least 90%%", rmse, coverage, err)
 	}
 }
