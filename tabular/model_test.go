@@ -1,0 +1,315 @@
+package tabular_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/tabular"
+)
+
+type sale struct {
+	Y, X, Z, W float64
+	G          string
+}
+
+// sales has a curve in X, a line in Z, and a level and a slope for each G.
+func sales(n, levels int) []sale {
+	rng, rows := rand.New(rand.NewPCG(1, uint64(n))), make([]sale, n)
+	for i := range rows {
+		x, z, g := 6*rng.Float64(), rng.NormFloat64(), i%levels
+		y := 2*math.Sin(x) + z + (2+0.5*x)*math.Sin(float64(2*g)) + 0.3*rng.NormFloat64()
+		rows[i] = sale{Y: y, X: x, Z: z, W: 1, G: fmt.Sprint("g", g)}
+	}
+	return rows
+}
+
+func changed(rows []sale, change func(i int, r *sale)) []sale {
+	rows = slices.Clone(rows)
+	for i := range rows {
+		change(i, &rows[i])
+	}
+	return rows
+}
+
+// sure(f())(t) is the result of f, which must not fail.
+func sure[V any](v V, err error) func(*testing.T) V {
+	return func(t *testing.T) V {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return v
+	}
+}
+
+// alike compares the means and scales of two distributions, in units of the scale.
+func alike(t *testing.T, what string, got, want blr.Dist, tolerance float64) {
+	t.Helper()
+	if !(max(math.Abs(got.Mean-want.Mean), math.Abs(got.Scale-want.Scale)) <= tolerance*want.Scale) {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func failsWith(t *testing.T, err, kind error, words ...string) {
+	t.Helper()
+	if !errors.Is(err, kind) || slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(err.Error(), w) }) {
+		t.Errorf("got %v, want %v with %q", err, kind, words)
+	}
+}
+
+var everyTerm = map[string]tabular.Term{
+	"Fixed":    tabular.Fixed("X"),
+	"Linear":   tabular.Linear("X", "Z"),
+	"Factor":   tabular.Factor("W"),
+	"Smooth":   tabular.Smooth("X").Size(6),
+	"Surface":  tabular.Surface("X", "Z").Size(10),
+	"Seasonal": tabular.Seasonal("X", 2*math.Pi).Size(2),
+	"Trend":    tabular.Trend("X").Size(5),
+}
+
+func additive(more ...tabular.Part) []tabular.Part {
+	return append([]tabular.Part{tabular.Smooth("X").Size(8), tabular.Fixed("Z"), tabular.Factor("G")}, more...)
+}
+
+func TestUnitsAndOriginsDoNotMatter(t *testing.T) {
+	rows := sales(60, 4)
+	for name, term := range everyTerm {
+		for _, u := range []struct{ scale, origin, target float64 }{{1e-9, 0, 1e12}, {1e9, 0, 1e-12}, {3600, 1.7e9, 1}, {1e-60, 0, 1e60}} {
+			t.Run(fmt.Sprint(name, u), func(t *testing.T) {
+				moved := changed(rows, func(_ int, r *sale) { r.X, r.Z, r.Y = r.X*u.scale+u.origin, r.Z*7-100, (r.Y+1000)*u.target })
+				movedTerm := term
+				if name == "Seasonal" {
+					movedTerm = tabular.Seasonal("X", 2*math.Pi*u.scale).Size(2)
+				}
+				want := sure(sure(tabular.Fit(rows[5:], "Y", term, tabular.Factor("G")))(t).Predict(rows[0]))(t)
+				got := sure(sure(tabular.Fit(moved[5:], "Y", movedTerm, tabular.Factor("G")))(t).Predict(moved[0]))(t)
+				alike(t, "prediction", blr.Dist{Mean: got.Mean/u.target - 1000, Scale: got.Scale / u.target}, want.Dist, 1e-4)
+			})
+		}
+	}
+}
+
+func TestByGivesEachLevelItsOwnDeparture(t *testing.T) {
+	rows := changed(sales(90, 3), func(_ int, r *sale) { r.W = math.Floor(r.X / 2) })
+	for name, term := range everyTerm {
+		t.Run(name, func(t *testing.T) {
+			common := sure(tabular.Fit(rows, "Y", term, tabular.Factor("G"), tabular.Fixed("Z")))(t)
+			m := sure(tabular.Fit(rows, "Y", term, tabular.Factor("G"), tabular.Fixed("Z"), term.By("G")))(t)
+			if with, without := m.Posterior().LogEvidence(), common.Posterior().LogEvidence(); !(with > without) {
+				t.Errorf("the log evidence is %v with By, and %v without", with, without)
+			}
+			stranger := rows[0]
+			stranger.G = "new"
+			if seen, unseen := sure(m.Predict(rows[0]))(t), sure(m.Predict(stranger))(t); !(unseen.LatentScale > seen.LatentScale) {
+				t.Errorf("an unseen level has %v, and a seen one %v", unseen, seen)
+			}
+		})
+	}
+}
+
+func TestUnseenLevelHasThePrior(t *testing.T) {
+	for _, levels := range []int{20, 2000} {
+		rows := sales(4*levels, levels)
+		m := sure(tabular.Fit(rows, "Y", additive(reml)...))(t)
+		stranger := sale{X: 3, G: "new"}
+		features := sure(m.Features(nil, stranger))(t)
+		alike(t, "prediction", sure(m.Predict(stranger))(t).Dist, sure(m.Posterior().Predict(features))(t).Dist, 1e-9)
+		// The levels' effects are 3.5·sin(2g) in the mean.
+		alike(t, "effect", sure(m.Effect("G", stranger))(t), blr.Dist{Scale: 3.5 / math.Sqrt2}, 0.15)
+	}
+}
+
+func TestMissingInputTakesTheTrainingMean(t *testing.T) {
+	rows := changed(sales(120, 4), func(i int, r *sale) {
+		if i%7 == 0 {
+			r.X, r.Y = math.NaN(), r.Y+20
+		}
+	})
+	for name, term := range everyTerm {
+		if name == "Factor" {
+			term = tabular.Factor("X")
+		}
+		t.Run(name, func(t *testing.T) {
+			m := sure(tabular.Fit(rows, "Y", term, term.By("G"), tabular.AllowMissing()))(t)
+			if gap := sure(m.Difference(rows[0], rows[4]))(t); math.Abs(gap.Mean-(rows[0].Y-rows[4].Y)) > 6 {
+				t.Errorf("being missing adds %v, want about %v", gap, rows[0].Y-rows[4].Y)
+			}
+		})
+	}
+	m := sure(tabular.Fit(rows, "Y", additive(tabular.AllowMissing())...))(t)
+	if effect := sure(m.Effect("X", rows[0]))(t); math.Abs(effect.Mean) > 1e-9 {
+		t.Errorf("a missing input has the effect %v", effect)
+	}
+}
+
+func TestWeightsArePrecisions(t *testing.T) {
+	rows := changed(sales(60, 3), func(i int, r *sale) { r.W = float64(i % 4) })
+	x, y, weights := mat.NewDense(len(rows), 1, nil), make([]float64, len(rows)), make([]float64, len(rows))
+	for i, r := range rows {
+		x.Set(i, 0, r.Z)
+		y[i], weights[i] = r.Y, r.W
+	}
+	direct := sure(blr.Fit(x, y, blr.Intercept(), blr.Flat(0), blr.Weights(weights)))(t)
+	m := sure(tabular.Fit(rows, "Y", tabular.Fixed("Z"), tabular.Weight("W")))(t)
+	alike(t, "against blr.Fit", sure(m.Predict(sale{Z: 1, W: 3}))(t).Dist, sure(direct.PredictWeighted([]float64{1}, 3))(t).Dist, 1e-9)
+	if p := sure(m.Predict(sale{}))(t); !math.IsInf(p.Scale, 1) {
+		t.Errorf("at weight 0: %v", p)
+	}
+
+	parts := additive(tabular.Weight("W"))
+	kept := changed(slices.DeleteFunc(slices.Clone(rows), func(r sale) bool { return r.W == 0 }), func(_ int, r *sale) { r.W *= 1e6 })
+	got, want := sure(tabular.Fit(kept, "Y", parts...))(t), sure(tabular.Fit(rows, "Y", parts...))(t)
+	alike(t, "without the rows of weight 0, in other units", sure(got.Predict(kept[0]))(t).Dist, sure(want.Predict(rows[1]))(t).Dist, 1e-5)
+}
+
+func TestQuestionsAgreeWithEachOther(t *testing.T) {
+	rows := sales(150, 5)
+	m := sure(tabular.Fit(rows, "Y", additive()...))(t)
+	a, b := rows[0], rows[1]
+	batch, total := sure(m.PredictBatch(nil, rows))(t), 0.0
+	for i, row := range rows {
+		if p := sure(m.Predict(row))(t); p != batch[i] {
+			t.Fatalf("row %d is %v alone, and %v in a batch", i, p, batch[i])
+		}
+		total += batch[i].Mean
+	}
+	sum, gap := sure(m.PredictSum([]sale{a, b}))(t), sure(m.Difference(a, b))(t)
+	alike(t, "a sum of one", sure(m.PredictSum(rows[:1]))(t).Dist, batch[0].Dist, 1e-10)
+	// Var(a+b) + Var(a−b) = 2 Var(a) + 2 Var(b).
+	alike(t, "sum and difference", blr.Dist{Mean: sum.Mean + gap.Mean, Scale: math.Hypot(sum.LatentScale, gap.Scale)},
+		blr.Dist{Mean: 2 * batch[0].Mean, Scale: math.Sqrt2 * math.Hypot(batch[0].LatentScale, batch[1].LatentScale)}, 1e-9)
+	if same := sure(m.Difference(a, a))(t); same.Mean != 0 || same.Scale != 0 {
+		t.Errorf("a row differs from itself by %v", same)
+	}
+
+	rest := batch[0].Mean - total/float64(len(rows))
+	for _, field := range m.Fields() {
+		rest -= sure(m.Effect(field, a))(t).Mean
+		for _, point := range sure(m.Profile(field, 4))(t) {
+			alike(t, "profile of "+field, point.Effect, sure(m.Effect(field, sale{X: point.X, Z: point.X, G: point.Level}))(t), 1e-12)
+		}
+	}
+	if math.Abs(rest) > 1e-9 {
+		t.Errorf("the effects leave %v of a prediction", rest)
+	}
+}
+
+func TestStatsGoOnFromFeatures(t *testing.T) {
+	rows := sales(100, 4)
+	for name, parts := range map[string][]tabular.Part{
+		"additive":   additive(reml),
+		"only flat":  {tabular.Fixed("X", "G"), reml},
+		"aliased":    additive(tabular.Fixed("W"), reml),
+		"no columns": {tabular.Smooth("W"), reml},
+		"by":         additive(tabular.Linear("X").By("G"), tabular.AllowMissing(), reml),
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := sure(tabular.Fit(rows, "Y", parts...))(t)
+			var stats blr.Stats
+			for _, row := range rows {
+				if err := stats.Add(sure(m.Features(nil, row))(t), row.Y); err != nil {
+					t.Fatal(err)
+				}
+			}
+			posterior := sure(stats.Fit(append(m.Options(), blr.MaxEvidence())...))(t)
+			online := sure(posterior.Online())(t)
+			for _, p := range []*blr.Posterior{posterior, sure(online.Posterior())(t)} {
+				back := sure(m.WithPosterior(p))(t)
+				for _, row := range []sale{rows[0], {X: 9, W: 1, G: "g1"}} {
+					alike(t, "prediction", sure(back.Predict(row))(t).Dist, sure(m.Predict(row))(t).Dist, 1e-4)
+				}
+				alike(t, "effect", blr.Dist{Mean: sure(back.Effect(m.Fields()[0], rows[0]))(t).Mean, Scale: 1}, blr.Dist{Mean: sure(m.Effect(m.Fields()[0], rows[0]))(t).Mean, Scale: 1}, 1e-4)
+			}
+		})
+	}
+}
+
+func TestHeldOutPredictionsEqualRefits(t *testing.T) {
+	rows := sales(60, 4)
+	refit := func(training, at []sale) []blr.Prediction {
+		return sure(sure(tabular.Fit(training, "Y", additive()...))(t).PredictBatch(nil, at))(t)
+	}
+	fold := slices.Concat(slices.Repeat([]int{7}, 25), slices.Repeat([]int{2}, 35))
+	if got := sure(tabular.CrossValidate(rows, "Y", fold, additive()...))(t); !slices.Equal(got, slices.Concat(refit(rows[25:], rows[:25]), refit(rows[:25], rows[25:]))) {
+		t.Error("CrossValidate differs from refits")
+	}
+	if got := sure(tabular.Backtest(rows, "Y", []int{30, 50}, additive()...))(t); !slices.Equal(got, slices.Concat(refit(rows[:30], rows[30:50]), refit(rows[:50], rows[50:]))) {
+		t.Error("Backtest differs from refits")
+	}
+}
+
+func TestSmoothIsAWideningLineBeyondTheRange(t *testing.T) {
+	m := sure(tabular.Fit(sales(100, 1), "Y", additive()...))(t)
+	for _, step := range []float64{-4, 4} {
+		at := func(k float64) blr.Prediction { return sure(m.Predict(sale{X: 3 + k*step, G: "g0"}))(t) }
+		a, b, c := at(1), at(2), at(3)
+		if math.Abs(a.Mean-2*b.Mean+c.Mean) > 1e-9 || !(b.Scale > a.Scale && c.Scale-b.Scale > b.Scale-a.Scale) {
+			t.Errorf("at steps of %v: %v, %v, %v", step, a, b, c)
+		}
+	}
+}
+
+func TestPredictOnAStructAllocatesNothing(t *testing.T) {
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector empties pools")
+	}
+	rows := sales(40, 3)
+	for name, term := range everyTerm {
+		m := sure(tabular.Fit(rows, "Y", term, term.By("G"), tabular.AllowMissing()))(t)
+		for _, row := range []sale{rows[0], {X: math.NaN(), G: "new"}} {
+			if n := testing.AllocsPerRun(20, func() { _, _ = m.Predict(row) }); n != 0 {
+				t.Errorf("%s allocates %v times at %v", name, n, row)
+			}
+		}
+	}
+}
+
+func TestWorkersChangeNoBit(t *testing.T) {
+	rows := sales(3000, 150)
+	with := func(workers int) []blr.Prediction {
+		m := sure(tabular.Fit(rows, "Y", additive(everyTerm["Surface"], tabular.With(blr.Workers(workers)))...))(t)
+		return sure(m.PredictBatch(nil, rows))(t)
+	}
+	if !slices.Equal(with(1), with(5)) {
+		t.Error("1 and 5 workers differ")
+	}
+}
+
+func TestProgressRisesToOneAndCanStop(t *testing.T) {
+	rows := sales(60, 3)
+	for name, run := range map[string]func(...tabular.Part) error{
+		"Fit": func(parts ...tabular.Part) error { _, err := tabular.Fit(rows, "Y", parts...); return err },
+		"Backtest": func(parts ...tabular.Part) error {
+			_, err := tabular.Backtest(rows, "Y", []int{30, 40}, parts...)
+			return err
+		},
+	} {
+		var seen []float64
+		stopAt := -1
+		parts := additive(everyTerm["Surface"], tabular.Fixed("W"), tabular.With(blr.Progress(func(f float64) error {
+			if seen = append(seen, f); len(seen) == stopAt {
+				return context.Canceled
+			}
+			return nil
+		})))
+		if err := run(parts...); err != nil || !slices.IsSorted(seen) || seen[0] < 0 || seen[len(seen)-1] != 1 {
+			t.Fatalf("%s reports %v and returns %v", name, seen, err)
+		}
+		for _, stopAt = range []int{1, 2, len(seen) / 2, len(seen)} {
+			seen = nil
+			if failsWith(t, run(parts...), context.Canceled); len(seen) != stopAt {
+				t.Errorf("%s reports %d times after a stop at %d", name, len(seen), stopAt)
+			}
+		}
+	}
+}
