@@ -1,0 +1,256 @@
+package tabular
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/gob"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/codec"
+	"github.com/blr/blr/internal/fields"
+	"github.com/blr/blr/internal/terms"
+)
+
+type savedRow struct {
+	Y, X, Z, T, W float64
+	V             []float64
+	G, H          string
+}
+
+func savedRows(n int) []savedRow {
+	rng, rows := rand.New(rand.NewPCG(1, 4)), make([]savedRow, n)
+	for i := range rows {
+		r := savedRow{X: rng.NormFloat64(), Z: rng.Float64(), T: float64(i), W: 1 + rng.Float64(), V: []float64{rng.Float64(), rng.Float64()},
+			G: []string{"", "a\x00\"\\\n", "<Tromsø>\u2028😀"}[i%3], H: fmt.Sprint(i / 2 % 2)}
+		r.Y = math.Sin(2*r.X) + r.X*r.Z + r.V[0] + float64(i%3) + math.Cos(r.T) + 0.2*rng.NormFloat64()
+		rows[i] = r
+	}
+	return rows
+}
+
+// savedModels returns every kind of block, and every form of posterior.
+func savedModels(t testing.TB) map[string]*Model[savedRow] {
+	models := map[string]*Model[savedRow]{}
+	add := func(name string, rows []savedRow, parts ...Part) {
+		m, err := Fit(rows, "Y", parts...)
+		if err != nil {
+			t.Fatal(name, err)
+		}
+		models[name] = m
+	}
+	gappy, many := savedRows(40), savedRows(600)
+	gappy[3].X = math.NaN()
+	for i := range many {
+		many[i].H = fmt.Sprint(i % 300)
+	}
+	add("curves", savedRows(60), Smooth("X").Size(4), Surface("X", "Z").Size(3), Seasonal("T", 2*math.Pi).Size(1), Fixed("H"), Weight("W"))
+	add("missing", gappy, Fixed("X"), Linear("V"), Factor("H").By("G"), Factor("G"), Linear("Z").By("G"), AllowMissing())
+	add("dual", savedRows(6), Trend("T").Size(3), Factor("G"), Linear("V"), Smooth("X").Size(4), With(blr.NoiseVar(0.1)))
+	add("levels", many, Fixed("X"), Factor("H"))
+	add("aliased", savedRows(2), Fixed("H"))
+	return models
+}
+
+func mustSave(t testing.TB, marshal func() ([]byte, error)) []byte {
+	t.Helper()
+	data, err := marshal()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+// answers prints all that a model says, errors too.
+func answers(m *Model[savedRow]) string {
+	rows := append(savedRows(3), savedRow{X: 9, T: -5, W: 1, V: []float64{0, 0}, G: "new", H: "0"}, savedRow{X: math.NaN(), W: 1, H: "0"})
+	var b strings.Builder
+	say := func(values ...any) { fmt.Fprintf(&b, "%#v\n", values[0]); fmt.Fprintln(&b, values[1:]...) }
+	for _, row := range rows {
+		say(m.Predict(row))
+		say(m.Features(nil, row))
+		say(m.Difference(row, rows[0]))
+		for _, field := range m.Fields() {
+			say(m.Effect(field, row))
+		}
+	}
+	for _, field := range m.Fields() {
+		say(m.Profile(field, 3))
+	}
+	say(m.PredictSum(rows[:3]))
+	say(len(m.Options()))
+	summary, err := m.Summary()
+	fmt.Fprintln(&b, summary, err)
+	return b.String()
+}
+
+// respelled returns JSON with sorted keys, other spacing and other escapes.
+func respelled(t *testing.T, data []byte) []byte {
+	var tree any
+	if err := json.Unmarshal(data, &tree); err != nil {
+		t.Fatal(err)
+	}
+	data = mustSave(t, func() ([]byte, error) { return json.MarshalIndent(tree, "", "\t") })
+	return []byte(strings.NewReplacer("ø", `\u00F8`, "😀", `\ud83d\ude00`, `\u003c`, "<").Replace(string(data)))
+}
+
+func TestSavedModelGivesTheSameBits(t *testing.T) {
+	for name, m := range savedModels(t) {
+		binary, text := mustSave(t, m.MarshalBinary), mustSave(t, m.MarshalJSON)
+		var loaded [4]Model[savedRow]
+		var pipe bytes.Buffer
+		if err := errors.Join(loaded[0].UnmarshalBinary(binary), json.Unmarshal(text, &loaded[1]), json.Unmarshal(respelled(t, text), &loaded[2]),
+			gob.NewEncoder(&pipe).Encode(*m), gob.NewDecoder(&pipe).Decode(&loaded[3])); err != nil {
+			t.Fatal(name, err)
+		}
+		for k := range loaded {
+			if answers(&loaded[k]) != answers(m) || !bytes.Equal(mustSave(t, loaded[k].MarshalBinary), binary) {
+				t.Errorf("%s differs after round trip %d", name, k)
+			}
+		}
+	}
+}
+
+func TestSavedModelInAnotherType(t *testing.T) {
+	fitOn := func(field, level string) *Model[map[string]any] {
+		var rows []map[string]any
+		for i, r := range savedRows(20) {
+			rows = append(rows, map[string]any{"Y": r.Y, field: r.X, "G": []string{"a", level}[i%2]})
+		}
+		m, err := Fit(rows, "Y", Fixed(field), Factor("G"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return m
+	}
+	type query struct {
+		G string
+		X int
+	}
+	m, loaded := fitOn("X", "b"), new(Model[query])
+	data := mustSave(t, m.MarshalBinary)
+	want, _ := m.Predict(map[string]any{"X": 2, "G": "b"})
+	err := loaded.UnmarshalBinary(data)
+	if got, _ := loaded.Predict(query{"b", 2}); err != nil || got != want {
+		t.Errorf("got %v, %v, want %v", got, err, want)
+	}
+	for _, err := range []error{new(Model[struct{ G string }]).UnmarshalBinary(data), new(Model[struct{ G, X string }]).UnmarshalBinary(data)} {
+		if !errors.Is(err, blr.ErrFormat) || !strings.Contains(err.Error(), `"X"`) {
+			t.Errorf("got %v, want ErrFormat about X", err)
+		}
+	}
+
+	if err := m.UnmarshalJSON(mustSave(t, fitOn("\"\n\x00é", "b").MarshalJSON)); err != nil || m.Fields()[0] != "\"\n\x00é" {
+		t.Errorf("an odd name: got %q, %v", m.Fields(), err)
+	}
+	invalid := fitOn("X", "\xff")
+	if _, err := invalid.MarshalJSON(); err == nil || !strings.Contains(err.Error(), "UTF-8") || strings.Contains(err.Error(), "NaN") {
+		t.Errorf("invalid UTF-8 in JSON: got %v", err)
+	}
+	if err := m.UnmarshalBinary(mustSave(t, invalid.MarshalBinary)); err != nil || m.core.Inputs[1].Levels[1] != "\xff" {
+		t.Errorf("invalid UTF-8 in binary: got %v", err)
+	}
+	if _, err := json.Marshal(Model[query]{}); !errors.Is(err, blr.ErrNoData) {
+		t.Errorf("a zero model: got %v", err)
+	}
+}
+
+func TestSavedModelThatDoesNotFit(t *testing.T) {
+	m := savedModels(t)["missing"]
+	data, before := mustSave(t, m.MarshalBinary), *m
+	last := func(r *modelRecord) *terms.Block { return &r.Mean.Blocks[len(r.Mean.Blocks)-1] }
+	for name, spoil := range map[string]func(r *modelRecord){
+		"width":        func(r *modelRecord) { r.Layout.Inputs[1].Width = 1 << 30 },
+		"role":         func(r *modelRecord) { r.Layout.Inputs[0].Role = fields.AsLabel },
+		"more levels":  func(r *modelRecord) { r.Layout.Inputs[2].Levels = []string{"0", "1", "2"} },
+		"level twice":  func(r *modelRecord) { r.Layout.Inputs[2].Levels[1] = "0" },
+		"weight":       func(r *modelRecord) { r.Layout.Weight = len(r.Training.Lows) },
+		"label weight": func(r *modelRecord) { r.Layout.Weight = 3 },
+		"highs":        func(r *modelRecord) { r.Training.Highs = nil },
+		"lows":         func(r *modelRecord) { r.Training.Lows[0] = 1e9 },
+		"term":         func(r *modelRecord) { last(r).Term = len(r.Mean.Names) },
+		"by":           func(r *modelRecord) { last(r).By = 0 },
+		"place":        func(r *modelRecord) { last(r).Inputs[0] = -1 },
+		"two kinds":    func(r *modelRecord) { last(r).Walk = new(terms.Walk) },
+		"means":        func(r *modelRecord) { last(r).Means = nil },
+		"columns":      func(r *modelRecord) { r.Mean.Blocks = r.Mean.Blocks[1:] },
+		"intercept":    func(r *modelRecord) { r.Mean.Posterior.Model.Intercept = false },
+		"moves":        func(r *modelRecord) { r.Mean.Moves.Hi = []float64{1} },
+		"dof":          func(r *modelRecord) { r.Mean.DoF = -1 },
+	} {
+		var r modelRecord
+		if err := codec.FromBinary(savedName, data, &r); err != nil {
+			t.Fatal(err)
+		}
+		spoil(&r)
+		err := m.UnmarshalBinary(mustSave(t, func() ([]byte, error) { return codec.Binary(savedName, &r) }))
+		if !errors.Is(err, blr.ErrFormat) || *m != before {
+			t.Errorf("%s: got %v, want ErrFormat and no change", name, err)
+		}
+	}
+}
+
+const samples = "../testdata/tabular1/"
+
+var sampleNames = []string{"curves", "missing", "dual", "levels", "aliased"}
+
+// sampleCase is a row, and what the model that was saved predicted for it.
+type sampleCase struct {
+	Row                      savedRow
+	Mean, Scale, LatentScale float64
+	DoF                      float64
+}
+
+func readSample(t testing.TB, file string) []byte {
+	return mustSave(t, func() ([]byte, error) { return os.ReadFile(samples + file) })
+}
+
+// The samples stand for users' files, and are never written again.
+func TestSavedSamples(t *testing.T) {
+	for _, name := range sampleNames {
+		var cases []sampleCase
+		var models [2]Model[savedRow]
+		if err := errors.Join(models[0].UnmarshalBinary(readSample(t, name+".bin")), models[1].UnmarshalJSON(readSample(t, name+".json")),
+			json.Unmarshal(readSample(t, name+".want.json"), &cases)); err != nil || len(cases) == 0 {
+			t.Fatal(name, err)
+		}
+		for _, m := range models {
+			for _, c := range cases {
+				p, err := m.Predict(c.Row)
+				got, want := []float64{p.Mean, p.Scale, p.LatentScale}, []float64{c.Mean, c.Scale, c.LatentScale}
+				if err != nil || !floats.EqualApprox(got, want, 1e-11) || p.DoF != c.DoF {
+					t.Errorf("%s: got %#v, %v, want %+v", name, p, err, c)
+				}
+			}
+		}
+	}
+}
+
+// FuzzSavedModel mends the checksum, so that changes reach the checks behind it.
+func FuzzSavedModel(f *testing.F) {
+	for _, name := range sampleNames {
+		f.Add(readSample(f, name+".bin"))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		body := slices.Clone(data[:max(0, len(data)-crc32.Size)])
+		var m Model[savedRow]
+		if err := m.UnmarshalBinary(binary.LittleEndian.AppendUint32(body, crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli)))); err != nil {
+			if !errors.Is(err, blr.ErrFormat) || m.isFitted() {
+				t.Fatalf("got %v, want ErrFormat and no change", err)
+			}
+			return
+		}
+		answers(&m)
+	})
+}

@@ -1,0 +1,113 @@
+package tabular
+
+import (
+	"slices"
+
+	"github.com/blr/blr/internal/fields"
+	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/record"
+	"github.com/blr/blr/internal/terms"
+)
+
+// modelRecord is a saved [Model]; docs/format.md describes it. Its posterior has
+// fields of version 2, so the first version free for a new field is 3.
+type modelRecord struct {
+	Layout   layout          `json:"layout"`
+	Training training        `json:"training"`
+	Target   string          `json:"target"`
+	Mean     predictorRecord `json:"mean"`
+}
+
+// predictorRecord is a saved predictor.
+type predictorRecord struct {
+	Names     []string         `json:"names,omitempty"`
+	Blocks    []terms.Block    `json:"blocks"`
+	Posterior record.Posterior `json:"posterior"`
+	Moves     record.Numbers   `json:"moves"`
+	DoF       float64          `json:"dof"`
+}
+
+func (c *core) record() *modelRecord {
+	return &modelRecord{Layout: c.layout, Training: c.training, Target: c.target, Mean: c.mean.record()}
+}
+
+func (p *predictor) record() predictorRecord {
+	return predictorRecord{Names: p.names, Blocks: p.design.Blocks, Posterior: *record.OfSolution(p.Solution), Moves: record.OfMatrix(p.moves, record.Whole), DoF: p.dof}
+}
+
+func (r *modelRecord) load() (*core, error) {
+	var l record.Loader
+	r.Layout.require(&l, len(r.Training.Lows))
+	r.Training.require(&l)
+	if l.Err != nil {
+		return nil, l.Err
+	}
+	mean, err := r.Mean.load(&r.Layout)
+	if err != nil {
+		return nil, err
+	}
+	return &core{layout: r.Layout, training: r.Training, target: r.Target, mean: mean}, nil
+}
+
+// require checks a saved layout against the length of a row. The roles are left
+// to fields.NewReader.
+func (t *layout) require(l *record.Loader, length int) {
+	type use struct {
+		field string
+		role  fields.Role
+	}
+	left, seen := length, map[use]bool{}
+	for _, in := range t.Inputs {
+		if !l.Require(in.Width >= 1 && in.Width <= left && !seen[use{in.Field, in.Role}], "inputs") {
+			return
+		}
+		left, seen[use{in.Field, in.Role}] = left-in.Width, true
+		for k := 1; k < len(in.Levels); k++ {
+			l.Require(in.Levels[k-1] < in.Levels[k], "levels")
+		}
+	}
+	l.Require(left == 0, "inputs")
+	if l.Require(t.Weight >= -1 && t.Weight < length, "weight") && t.Weight >= 0 {
+		in, _ := inputs(t.Inputs).at(t.Weight)
+		l.Require(in.Role == fields.AsNumber, "weight")
+	}
+}
+
+func (t *training) require(l *record.Loader) {
+	l.Require(slices.EqualFunc(t.Lows, t.Highs, func(low, high float64) bool { return low <= high }), "highs")
+	l.Require(t.Pairs >= 0, "pairs")
+}
+
+// load returns the predictor of rows with a layout that has been checked.
+func (r *predictorRecord) load(t *layout) (*predictor, error) {
+	var l record.Loader
+	columns := len(r.Posterior.Slope.Hi)
+	l.Require(columns > 0, "slope")
+	l.Require(r.Posterior.Model.Intercept, "intercept")
+	l.Require(r.DoF >= 0, "dof")
+	for _, b := range r.Blocks {
+		// A model with no terms still has a column, which reads nothing.
+		isFiller := b.Term == 0 && b.Group == terms.Flat && len(b.Inputs) == 0 && len(b.Aliased) == 1
+		l.Require(b.Term >= 0 && b.Term < len(r.Names) || isFiller, "term")
+	}
+	moves := l.Matrix("moves", r.Moves, len(r.Moves.Hi)/max(1, columns), columns, record.Whole, linalg.Float64)
+	sol := l.Solution(&r.Posterior)
+	if l.Err != nil {
+		return nil, l.Err
+	}
+	design, err := terms.Load(r.Blocks, t.Inputs, columns)
+	if err != nil {
+		return nil, err
+	}
+	for k, b := range r.Blocks {
+		l.Require(!t.AllowMissing || len(b.Means) == design.Width(k), "means")
+	}
+	if l.Err != nil {
+		return nil, l.Err
+	}
+	posterior, err := posteriorOf(sol, 0)
+	if err != nil {
+		return nil, err
+	}
+	return newPredictor(r.Names, design, posterior, moves, r.DoF), nil
+}
