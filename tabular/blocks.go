@@ -1,7 +1,6 @@
 package tabular
 
 import (
-	"math"
 	"slices"
 
 	"github.com/blr/blr/internal/fields"
@@ -139,8 +138,7 @@ func (t *table) curve(term Term, all []Term, places []int, knots int) (blocks []
 		blocks = append(blocks, line)
 	}
 
-	sorted := slices.DeleteFunc(column, math.IsNaN)
-	slices.Sort(sorted)
+	sorted := terms.Sorted(column)
 	spline := terms.NewSpline(sorted, knots)
 	if spline != nil {
 		blocks = append(blocks, terms.Block{Inputs: places, Group: 1, Spline: spline})

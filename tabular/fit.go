@@ -6,10 +6,10 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/fields"
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/parallel"
-	"github.com/blr/blr/internal/terms"
 )
 
 // Fit returns the model of a target field, given the terms and settings. With no
@@ -60,7 +60,10 @@ func fitRows[T any](team *parallel.Team, rows []T, target string, f *formula) (*
 	if err != nil {
 		return nil, err
 	}
-	r, sol, err := regress(team, t, list, f.Settings)
+	r, sol, err := regress(team.Part(0, 0.9), t, list, f.Settings, false)
+	if err == nil {
+		sol, err = r.exact(team.Part(0.9, 1), t.y, t.weights, sol)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -105,16 +108,19 @@ func describe(t *table, r *regression, sol *fit.Solution) training {
 	w := parallel.Borrow()
 	defer w.Return()
 	var products, squares float64
-	var e terms.Entries
 	for from := 0; from < len(t.y); from += max(length, len(t.y)/stretches) {
 		before := 0.0
-		for i := from; i < min(from+length, len(t.y)); i++ {
-			e.Columns, e.Values = e.Columns[:0], e.Values[:0]
-			row := t.values.Row(i).Hi
-			r.design.Append(w, &e, row, 0, len(r.design.Blocks))
-			residual := (t.y[i] - sol.Offset.Add(sol.Slope.DotSparse(e.Columns, e.Values)).Hi) * math.Sqrt(t.weightOf(row))
+		visit := func(i int, mean dd.Float) {
+			residual := (t.y[i] - mean.Hi) * math.Sqrt(t.weightOf(t.values.Row(i).Hi))
 			products, squares, before = products+residual*before, squares+residual*residual, residual
 			d.Pairs += min(1, i-from)
+		}
+		if to := min(from+length, len(t.y)); r.x.Sparse == nil {
+			r.x.EachRow(w, from, to, func(i int, row []float64) { visit(i, sol.Mean(row)) })
+		} else {
+			r.x.EachSparseRow(w, from, to, func(i int, columns []int32, values []float64) {
+				visit(i, sol.Offset.Add(sol.Slope.DotSparse(columns, values)))
+			})
 		}
 	}
 	if squares > 0 && !sol.Exact {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"sort"
 	"strconv"
 
 	"github.com/blr/blr"
@@ -25,6 +24,7 @@ type regression struct {
 	*table
 	settings bridge.Settings
 	names    []string // of the terms
+	rough    bool     // its fits only guide a later one
 
 	design *terms.Design
 	x      linalg.View
@@ -92,7 +92,7 @@ func (r *regression) solve(team *parallel.Team, y, weights []float64, earlier *f
 		return nil, err
 	}
 	flat, groups := r.design.Priors()
-	spec := fit.Spec{Learn: fit.Grouped, MaxEvidence: r.settings.MaxEvidence, Forms: []fit.Form{r.form}}
+	spec := fit.Spec{Learn: fit.Grouped, MaxEvidence: r.settings.MaxEvidence, Forms: []fit.Form{r.form}, Rough: r.rough}
 	spec.Centered, spec.Prior, spec.Noise = true, prior.Prior{}.WithFlat(flat, len(groups)), r.settings.Noise
 	if spec.Groups, err = fit.NewGroups(groups, spec.Prior); err != nil {
 		return nil, err
@@ -110,6 +110,16 @@ func (r *regression) solve(team *parallel.Team, y, weights []float64, earlier *f
 	return solutions[0], nil
 }
 
+// exact returns a solution to all its digits.
+func (r regression) exact(team *parallel.Team, y, weights []float64, sol *fit.Solution) (*fit.Solution, error) {
+	if !r.rough {
+		return sol, nil
+	}
+	r.rough = false
+	sol, err := r.solve(team, y, weights, sol)
+	return sol, r.explain(err)
+}
+
 // first is the first fit of r. If that finds the flat columns dependent, it
 // returns a regression without those that earlier ones span.
 func (r *regression) first(team *parallel.Team) (*regression, *fit.Solution, error) {
@@ -121,7 +131,7 @@ func (r *regression) first(team *parallel.Team) (*regression, *fit.Solution, err
 	data, _ := moments.NewData(r.x.Select(flat), linalg.ColumnView(r.y), r.weights)
 	blocks := slices.Clone(r.design.Blocks)
 	for _, k := range fit.Aliased(team, moments.Accumulate(team, data, linalg.Extended)[0]) {
-		block := blockOf(r.design, flat[k])
+		block := r.design.BlockOf(flat[k])
 		blocks[block].Aliased = append(blocks[block].Aliased, flat[k]-r.design.Start[block])
 	}
 	if r, err = r.with(blocks); err != nil {
@@ -130,9 +140,6 @@ func (r *regression) first(team *parallel.Team) (*regression, *fit.Solution, err
 	sol, err = r.solve(team, r.y, r.weights, nil)
 	return r, sol, r.explain(err)
 }
-
-// blockOf returns the block that has column j.
-func blockOf(d *terms.Design, j int) int { return sort.SearchInts(d.Start, j+1) - 1 }
 
 var columnInError = regexp.MustCompile(`column (\d+)`)
 
@@ -143,14 +150,15 @@ func (r *regression) explain(err error) error {
 	}
 	if match := columnInError.FindStringSubmatch(err.Error()); match != nil {
 		if j, _ := strconv.Atoi(match[1]); j < r.design.Columns() {
-			return fmt.Errorf("%w (in %s)", err, report.Printable(r.names[r.design.Blocks[blockOf(r.design, j)].Term]))
+			return fmt.Errorf("%w (in %s)", err, report.Printable(r.names[r.design.Blocks[r.design.BlockOf(j)].Term]))
 		}
 	}
 	return err
 }
 
 // regress fits the terms to a table, trying each width of each surface in turn.
-func regress(team *parallel.Team, t *table, list []Term, settings bridge.Settings) (best *regression, bestSolution *fit.Solution, err error) {
+// If there is one, or if that is asked, the result is rough.
+func regress(team *parallel.Team, t *table, list []Term, settings bridge.Settings, rough bool) (best *regression, bestSolution *fit.Solution, err error) {
 	blocks, names := t.blocksOf(team, list)
 	start := regression{table: t, settings: settings, names: names}
 	var surfaces []int
@@ -162,6 +170,7 @@ func regress(team *parallel.Team, t *table, list []Term, settings bridge.Setting
 			surfaces, blocks[k].Surface = append(surfaces, k), b.Surface.OfWidth(team, terms.SurfaceWidths[0])
 		}
 	}
+	start.rough = rough || surfaces != nil
 	done, fits := 0.0, float64(1+len(surfaces)*(len(terms.SurfaceWidths)-1))
 	next := func() *parallel.Team {
 		done++

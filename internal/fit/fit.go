@@ -52,7 +52,7 @@ func (r rung) solveTargets(sys system, l *learner, solutions []*Solution) error 
 			model = polish(sys, target, model, peak)
 		}
 		if err == nil {
-			solutions[target], err = sys.solve(target, model, Tolerance(r.precision, model))
+			solutions[target], err = sys.solve(target, model, l.spec.loosened(Tolerance(r.precision, model)))
 			if r.last && l.spec.LearnsPenalties() && isImprecise(err) {
 				solutions[target], err = solveRaised(sys, l, target, model, err)
 			}

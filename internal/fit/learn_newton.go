@@ -49,6 +49,9 @@ func (l *learner) newton(form groups.Form, t evidence.Target, m Model, of []int,
 	if problem.Retreat {
 		problem.MaxError = ClimbError
 	}
+	if l.spec.Rough {
+		problem.LastStep = roughStep
+	}
 	if starts == nil {
 		starts = problem.SharedStarts(usualStart, leastStart(l.products.whitenedSquares(l.shape), of, typical))
 	}
@@ -57,7 +60,7 @@ func (l *learner) newton(form groups.Form, t evidence.Target, m Model, of []int,
 		m.Exact = true // the flat columns explain y
 		return perfect, m, nil
 	}
-	if peak.Bounds == nil || !problem.Retreat && !(peak.Error <= ClimbError) {
+	if peak.Bounds == nil || !problem.Retreat && !(peak.Error <= l.spec.loosened(ClimbError)) {
 		if s, ok := l.products.(*eliminatedSystem); ok {
 			return peak, m, cmp.Or(l.team.Err(), s.errSearch(form.(*sparse.Grouped)))
 		}

@@ -16,13 +16,13 @@ import (
 
 // primalSystem is the D×D form of a problem: its sums, and never its rows.
 type primalSystem struct {
-	team      *parallel.Team
-	data      *Data
-	centered  bool
-	precision linalg.Precision
-	all       []*moments.Sums // for each target
-	flat      primalFlat
-	factor    *normaleq.Factor // the latest, which targets with the same prior share
+	team            *parallel.Team
+	data            *Data
+	centered, rough bool
+	precision       linalg.Precision
+	all             []*moments.Sums // for each target
+	flat            primalFlat
+	factor          *normaleq.Factor // the latest, which targets with the same prior share
 }
 
 func newPrimalSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg.Precision) (system, error) {
@@ -32,7 +32,7 @@ func newPrimalSystem(team *parallel.Team, data *Data, spec *Spec, precision lina
 		}
 		return nil, err
 	}
-	s := &primalSystem{team: team, data: data, centered: spec.Centered, precision: precision, all: []*moments.Sums{data.Sums}}
+	s := &primalSystem{team: team, data: data, centered: spec.Centered, rough: spec.Rough, precision: precision, all: []*moments.Sums{data.Sums}}
 	if data.Rows != nil {
 		s.all = nil
 		// In groups, because products among the targets are wasted.
@@ -119,6 +119,7 @@ func (s *primalSystem) solve(target int, m Model, tolerance float64) (*Solution,
 	switch {
 	case err != nil:
 		return nil, err
+	case s.rough && sol.MisfitHolds(tolerance):
 	case s.data.Rows != nil:
 		s.refine(s.factor, sol, target)
 	case !sol.MisfitHolds(tolerance):

@@ -12,6 +12,8 @@ const (
 	// A perfect fit drives λ to its lower bound, where dependent columns cost
 	// the scales some digits. Those scales are next to 0, and the means are refined.
 	perfectFitError = 1e-3
+	// A rough fit may err by roughError, and its log penalties by the square of roughStep.
+	roughError, roughStep = 1e-5, 0.05
 	// Up to this loss, predictions in float64 keep 13 digits of a double-double fit.
 	float64Loss = 1e6
 )
@@ -46,6 +48,14 @@ func Tolerance(p linalg.Precision, m Model) float64 {
 		return perfectFitError
 	}
 	return refuseError
+}
+
+// loosened returns a tolerance, or that of a rough fit.
+func (s *Spec) loosened(tolerance float64) float64 {
+	if s.Rough {
+		return max(tolerance, roughError)
+	}
+	return tolerance
 }
 
 // predictionPrecision returns what a factor in precision p needs for its products.

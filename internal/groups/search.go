@@ -53,6 +53,8 @@ type Problem struct {
 	// set, that becomes its lower bound; otherwise it gives up there.
 	MaxError float64
 	Retreat  bool
+	// LastStep, if it is over lastStep, takes its place.
+	LastStep float64
 
 	// A group that the flat columns span has no bearing on the evidence, and so
 	// keeps the prior on its g even in a bare search.
@@ -191,7 +193,7 @@ func (p *Problem) climb(start, known []float64) Peak {
 		if known != nil && floats.Distance(next, known, math.Inf(1)) < samePeak {
 			return Peak{value: math.Inf(-1)}
 		}
-		if floats.Norm(step, math.Inf(1)) < lastStep {
+		if floats.Norm(step, math.Inf(1)) < max(lastStep, p.LastStep) {
 			here.LogRatios = next
 			break
 		}

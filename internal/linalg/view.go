@@ -16,6 +16,8 @@ type View struct {
 	// can be read by blocks too, at the cost of a dense one.
 	Sparse  *SparseRows
 	Leading *View
+	// IsScaled, if not nil, reports whether column j is either 0 or large enough to square.
+	IsScaled func(j int) bool
 
 	data       []float64
 	stride     int
@@ -97,7 +99,7 @@ func ColumnView(values []float64) View {
 // Columns returns a view of columns from up to to.
 func (v View) Columns(from, to int) View {
 	if to-from < v.Cols {
-		v.Cols, v.Sparse, v.Leading = to-from, nil, nil
+		v.Cols, v.Sparse, v.Leading, v.IsScaled = to-from, nil, nil, nil
 	}
 	switch {
 	case v.compute != nil:

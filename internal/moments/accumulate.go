@@ -56,7 +56,7 @@ func Accumulate(team *parallel.Team, data *Data, p linalg.Precision) []*Sums {
 func (d *Data) markTiny(w *parallel.Worker, v *linalg.View, first int, tiny []bool, squares func(j int) float64) {
 	var suspects []int
 	for j := range tiny {
-		if squares(j) < Tiny {
+		if squares(j) < Tiny && (v.IsScaled == nil || !v.IsScaled(first+j)) {
 			suspects = append(suspects, j)
 		}
 	}

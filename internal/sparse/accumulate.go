@@ -65,6 +65,9 @@ const fewColumns = 10
 func (b *Blocks) sumDense(team *parallel.Team, data *moments.Data, centered bool, p linalg.Precision) {
 	dense, d, first := *data, len(b.Dense), len(b.Thin)
 	dense.X = linalg.ComputedView(data.X.Rows, max(1, d), func(dst linalg.Matrix, i0, j0 int) { b.readDense(&data.X, dst, i0, j0) })
+	if isScaled := data.X.IsScaled; isScaled != nil {
+		dense.X.IsScaled = func(k int) bool { return k >= d || isScaled(b.Dense[k]) }
+	}
 	if d <= fewColumns {
 		p = linalg.Extended
 	}

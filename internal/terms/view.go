@@ -1,6 +1,9 @@
 package terms
 
 import (
+	"math"
+	"sort"
+
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/parallel"
 )
@@ -15,6 +18,7 @@ func (d *Design) View(table linalg.Matrix, sparse bool) linalg.View {
 	plain := linalg.ComputedView(table.Rows, d.PlainColumns(), func(dst linalg.Matrix, i0, j0 int) {
 		d.compute(dst, table.Block(i0, i0+dst.Rows, 0, table.Cols), j0)
 	})
+	plain.IsScaled = d.isScaled
 	if d.plain == len(d.Blocks) {
 		return plain
 	}
@@ -31,10 +35,19 @@ func (d *Design) View(table linalg.Matrix, sparse bool) linalg.View {
 		leading = &plain
 	}
 	view := linalg.SparseView(&linalg.SparseRows{Start: start, Columns: e.Columns, Values: linalg.Floats(e.Values)}, d.Columns(), leading)
-	if !sparse {
+	if view.IsScaled = d.isScaled; !sparse {
 		view.Sparse, view.Leading = nil, nil
 	}
 	return view
+}
+
+// BlockOf returns the block that has column j.
+func (d *Design) BlockOf(j int) int { return sort.SearchInts(d.Start, j+1) - 1 }
+
+// isScaled spares the engine a second look at the columns of zeros. Only a flat line is in the caller's units.
+func (d *Design) isScaled(j int) bool {
+	b := &d.Blocks[d.BlockOf(j)]
+	return b.Group != Flat || b.Line == nil
 }
 
 // compute sets dst to the plain columns from j0 on.
@@ -61,8 +74,15 @@ func (d *Design) fillRows(w *parallel.Worker, dst linalg.Matrix, k int, rows lin
 	const fewRows = 6 // too few to repay packing
 	whitener := d.bases[k].whitener
 	if whitener.Rows == 0 || rows.Rows < fewRows {
+		b, fill := &d.Blocks[k], d.bases[k].fill
+		simple := whitener.Rows == 0 && len(b.Inputs) == 1 && b.Aliased == nil // which most are, and it halves their cost
 		for i := range rows.Rows {
-			d.Fill(w, dst.Row(i).Hi, k, rows.Row(i).Hi)
+			values, row := dst.Data.Hi[i*dst.Stride:][:dst.Cols], rows.Data.Hi[i*rows.Stride:]
+			if simple && !math.IsNaN(row[b.Inputs[0]]) {
+				fill(values, row[b.Inputs[0]:][:1])
+			} else {
+				d.Fill(w, values, k, row)
+			}
 		}
 		return
 	}
