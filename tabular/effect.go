@@ -41,7 +41,8 @@ func (m *Model[T]) Fields() (names []string) {
 		return nil
 	}
 	for _, in := range m.core.Inputs {
-		if m.core.blocksOn(in.Field) != nil && !slices.Contains(names, in.Field) {
+		blocks, isAliased := m.core.blocksOn(in.Field), func(k int) bool { return m.core.mean.design.Blocks[k].Aliased != nil }
+		if blocks != nil && !slices.ContainsFunc(blocks, isAliased) && !slices.Contains(names, in.Field) {
 			names = append(names, in.Field)
 		}
 	}
@@ -81,6 +82,9 @@ func (c *core) effect(s *scratch, blocks []int, row []float64) (blr.Dist, error)
 	defer s.Release(s.Mark())
 	gap := linalg.ScratchVector(&s.Worker, p.design.Columns(), linalg.Extended)
 	for _, k := range blocks {
+		if b := &p.design.Blocks[k]; b.Aliased != nil && b.Inputs != nil {
+			return blr.Dist{}, c.errAliased(b.Inputs[0])
+		}
 		s.Columns, s.Values = s.Columns[:0], s.Values[:0]
 		p.design.Append(&s.Worker, &s.Entries, row, k, k+1)
 		for at, j := range s.Columns {

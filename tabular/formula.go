@@ -64,6 +64,9 @@ func (f *formula) expand(s schema, reserved []string) ([]Term, error) {
 			taken = append(taken, t.fields...)
 		}
 	}
+	if slices.Contains(reserved[1:], reserved[0]) {
+		return nil, check.Errorf(blr.ErrOption, "Weight names the target")
+	}
 	for _, name := range taken {
 		if _, err := s.find(name); err != nil {
 			return nil, err

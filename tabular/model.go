@@ -2,7 +2,6 @@ package tabular
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/blr/blr"
@@ -112,52 +111,11 @@ func (m *Model[T]) predictAll(dst []blr.Prediction, rows []T, index func(k int) 
 	return cmp.Or(errs...)
 }
 
-// PredictSum returns the distribution of the total of the targets of new rows,
-// which share the uncertainty of the model.
-func (m *Model[T]) PredictSum(rows []T) (blr.Prediction, error) {
-	if !m.isFitted() {
-		return blr.Prediction{}, check.ErrNotFitted
-	}
-	if len(rows) == 0 {
-		return blr.Prediction{}, check.Errorf(blr.ErrNoData, "there are no rows to sum")
-	}
-	s := borrow()
-	defer s.release()
-	var all noise
-	total := linalg.NewVector(m.core.mean.design.Columns(), linalg.Extended)
-	for i := range rows {
-		values, err := m.read(s, m.reader, &rows[i])
-		if err != nil {
-			return blr.Prediction{}, atRow(err, i)
-		}
-		m.core.mean.add(s, total, 1, values)
-		all = all.plus(m.core.noiseAt(s, values))
-		s.Release(0)
-	}
-	return m.core.observe(m.core.mean.combination(s, float64(len(rows)), total), all)
-}
-
-// Difference returns the distribution of the expected target at a, less that at b.
-// Levels that were never seen count as one and the same.
-func (m *Model[T]) Difference(a, b T) (blr.Dist, error) {
-	if !m.isFitted() {
-		return blr.Dist{}, check.ErrNotFitted
-	}
-	s := borrow()
-	defer s.release()
-	gap := linalg.NewVector(m.core.mean.design.Columns(), linalg.Extended)
-	for i, row := range []*T{&a, &b} {
-		values, err := m.read(s, m.reader, row)
-		if err != nil {
-			return blr.Dist{}, fmt.Errorf("%w (row %c)", err, 'a'+i)
-		}
-		m.core.mean.add(s, gap, float64(1-2*i), values)
-	}
-	return finite(m.core.mean.combination(s, 0, gap))
-}
-
 // Features returns the columns that the terms make of a row, in dst if it has
 // room. With [Model.Options] they let [blr.Stats], [blr.Online] or Beam go on from here.
+//
+// All levels that were not seen in training share one column, so further learning
+// takes them for one level. Fit again to give new levels their own.
 func (m *Model[T]) Features(dst []float64, row T) ([]float64, error) {
 	if !m.isFitted() {
 		return nil, check.ErrNotFitted

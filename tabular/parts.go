@@ -159,7 +159,8 @@ func Auto(except ...string) Part {
 }
 
 // AllowMissing lets inputs be missing. Such an input takes its term's training
-// mean, and an indicator with a learned variance.
+// mean, and an indicator with a learned variance. The interval does not widen for
+// what the value might have been.
 func AllowMissing() Part {
 	return setting{"AllowMissing", func(f *formula) error {
 		f.allowMissing = true

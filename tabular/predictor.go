@@ -93,14 +93,6 @@ func (p *predictor) at(s *scratch, row []float64) blr.Dist {
 	return blr.Dist{Mean: mean.Hi, Scale: scale, DoF: p.dof}
 }
 
-// add adds sign times the features of a row to total.
-func (p *predictor) add(s *scratch, total linalg.Vector, sign float64, row []float64) {
-	p.expand(s, row)
-	for k, j := range s.Columns {
-		total.Set(int(j), total.At(int(j)).Add(dd.Of(sign*s.Values[k])))
-	}
-}
-
 // combination returns the distribution of intercepts·φ₀ + slopes·φ.
 func (p *predictor) combination(s *scratch, intercepts float64, slopes linalg.Vector) blr.Dist {
 	mean, spread := p.Combination(&s.Worker, intercepts, slopes)

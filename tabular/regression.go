@@ -35,7 +35,7 @@ type regression struct {
 func (r regression) with(blocks []terms.Block) (*regression, error) {
 	design, bad, err := terms.NewDesign(blocks, r.values.Cols)
 	if err != nil {
-		return nil, r.errTooLarge(blocks[bad].Term)
+		return nil, errTooLarge(r.names[blocks[bad].Term])
 	}
 	if r.form, err = r.chooseForm(design); err != nil {
 		return nil, err
@@ -77,12 +77,12 @@ func (r *regression) chooseForm(d *terms.Design) (fit.Form, error) {
 			largest, most = k, size
 		}
 	}
-	return 0, r.errTooLarge(d.Blocks[largest].Term)
+	return 0, errTooLarge(r.names[d.Blocks[largest].Term])
 }
 
-func (r *regression) errTooLarge(term int) error {
+func errTooLarge(term string) error {
 	return check.Errorf(blr.ErrTooLarge, "%s has too many columns: a model has room for %d beside the levels of its largest factor, and a term for a Size of %d; merge rare levels, or lower the Size",
-		report.Printable(r.names[term]), mostColumns, terms.MaxSize)
+		report.Printable(term), mostColumns, terms.MaxSize)
 }
 
 // solve fits a target, starting from an earlier solution if that is not nil.
@@ -159,13 +159,18 @@ func (r *regression) explain(err error) error {
 // regress fits the terms to a table, trying each width of each surface in turn.
 // If there is one, or if that is asked, the result is rough.
 func regress(team *parallel.Team, t *table, list []Term, settings bridge.Settings, rough bool) (best *regression, bestSolution *fit.Solution, err error) {
+	for _, term := range list { // before the work of building it
+		if term.sizeOrDefault() > terms.MaxSize && len(t.y) > terms.MaxSize {
+			return nil, nil, errTooLarge(term.name())
+		}
+	}
 	blocks, names := t.blocksOf(team, list)
 	start := regression{table: t, settings: settings, names: names}
 	var surfaces []int
 	for k, b := range blocks {
 		if b.Surface != nil {
-			if len(b.Surface.Centres) > terms.MaxSize*len(b.Inputs) {
-				return nil, nil, start.errTooLarge(b.Term)
+			if centres := len(b.Surface.Centres) / len(b.Inputs); centres > 1000 && b.Levels > mostColumns/centres {
+				return nil, nil, errTooLarge(names[b.Term])
 			}
 			surfaces, blocks[k].Surface = append(surfaces, k), b.Surface.OfWidth(team, terms.SurfaceWidths[0])
 		}

@@ -60,19 +60,29 @@ func readTable[T any](rows []T, target string, s schema, f *formula, terms []Ter
 			return nil, atRow(err, i)
 		}
 		if t.Weight >= 0 {
-			if row[t.Weight] == 0 {
-				continue
-			}
-			copy(all.Row(len(t.y)).Hi, row)
-			t.weights, t.rows = append(t.weights, row[t.Weight]), append(t.rows, i)
+			t.weights = append(t.weights, row[t.Weight])
 		}
 		t.y = append(t.y, row[width])
 	}
-	if len(t.y) == 0 {
+	if t.values = all.Block(0, len(t.y), 0, width); !slices.Contains(t.weights, 0) {
+		return t, nil
+	}
+
+	// Rows of weight 0 are as good as absent, and so bring no levels either.
+	var kept []T
+	var indices []int
+	for i, weight := range t.weights {
+		if weight > 0 {
+			kept, indices = append(kept, rows[i]), append(indices, i)
+		}
+	}
+	if kept == nil {
 		return nil, check.Errorf(blr.ErrNoData, "every weight is 0")
 	}
-	t.values = all.Block(0, len(t.y), 0, width)
-	return t, nil
+	if t, err = readTable(kept, target, s, f, terms); err == nil {
+		t.rows = indices
+	}
+	return t, err
 }
 
 func atRow(err error, i int) error { return fmt.Errorf("%w (row %d)", err, i) }

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	builtin "github.com/blr/blr/internal/basis"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/linalg"
 )

@@ -1,0 +1,102 @@
+package tabular
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/covariance"
+	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/fields"
+	"github.com/blr/blr/internal/linalg"
+)
+
+// total returns the distribution of the sum of the expected targets of rows, each
+// times its sign. It shows visit the values of each row, and names a bad one.
+func (m *Model[T]) total(rows []T, sign func(i int) float64, name func(i int) any, visit func(s *scratch, row []float64)) (blr.Dist, error) {
+	s, p := borrow(), m.core.mean
+	defer s.release()
+	features, intercepts := linalg.NewVector(p.design.Columns(), linalg.Extended), 0.0
+	// The levels that were never seen share their columns, but not their effects.
+	unseen, labels := map[[2]int]float64{}, map[int][]float64{}
+	for i := range rows {
+		values, err := m.read(s, m.reader, &rows[i])
+		if err != nil {
+			return blr.Dist{}, fmt.Errorf("%w (row %v)", err, name(i))
+		}
+		p.expand(s, values)
+		for k, column := range s.Columns {
+			j, v := int(column), sign(i)*s.Values[k]
+			b := &p.design.Blocks[p.design.BlockOf(j)]
+			if b.Levels == 0 || !(values[b.By] < 0) || p.Groups == nil || !p.isPrior(j) {
+				features.Set(j, features.At(j).Add(dd.Of(v)))
+				continue
+			}
+			if labels[b.By] == nil {
+				in, _ := inputs(m.core.Inputs).at(b.By)
+				if labels[b.By], err = fields.Learn(rows, []fields.Input{{Field: in.Field, Role: fields.AsLabel}}); err != nil {
+					return blr.Dist{}, err
+				}
+			}
+			unseen[[2]int{j, int(labels[b.By][i])}] += v
+		}
+		intercepts += sign(i)
+		visit(s, values)
+		s.Release(0)
+	}
+	d := p.combination(s, intercepts, features)
+	for _, key := range slices.SortedFunc(maps.Keys(unseen), func(a, b [2]int) int { return slices.Compare(a[:], b[:]) }) {
+		d.Scale = covariance.Hypot(d.Scale, unseen[key]*math.Sqrt(p.NoiseVar()*p.Prior.Variance(key[0])/p.Penalty))
+	}
+	return finite(d)
+}
+
+// isPrior reports whether no row has taught column j, as one may after WithPosterior.
+func (p *predictor) isPrior(j int) bool { return p.Slope.Hi[j] == 0 && p.Center.Hi[j] == 0 }
+
+// PredictSum returns the distribution of the total of the targets of new rows,
+// which share the uncertainty of the model.
+func (m *Model[T]) PredictSum(rows []T) (blr.Prediction, error) {
+	if !m.isFitted() {
+		return blr.Prediction{}, check.ErrNotFitted
+	}
+	if len(rows) == 0 {
+		return blr.Prediction{}, check.Errorf(blr.ErrNoData, "there are no rows to sum")
+	}
+	var all noise
+	latent, err := m.total(rows, func(int) float64 { return 1 }, func(i int) any { return i }, func(s *scratch, row []float64) {
+		all = all.plus(m.core.noiseAt(s, row))
+	})
+	if err != nil {
+		return blr.Prediction{}, err
+	}
+	return m.core.observe(latent, all)
+}
+
+// Difference returns the distribution of the expected target at a, less that at b.
+// If they differ only in [Fixed] columns that were left out, it is [blr.ErrSingular].
+func (m *Model[T]) Difference(a, b T) (blr.Dist, error) {
+	if !m.isFitted() {
+		return blr.Dist{}, check.ErrNotFitted
+	}
+	var both [][]float64
+	d, err := m.total([]T{a, b}, func(i int) float64 { return float64(1 - 2*i) }, func(i int) any { return "ab"[i : i+1] }, func(_ *scratch, row []float64) {
+		both = append(both, slices.Clone(row))
+	})
+	for _, block := range m.core.mean.design.Blocks {
+		for _, at := range block.Inputs {
+			if err == nil && d.Scale == 0 && block.Aliased != nil && cmp.Compare(both[0][at], both[1][at]) != 0 {
+				return blr.Dist{}, m.core.errAliased(at)
+			}
+		}
+	}
+	return d, err
+}
+
+func (c *core) errAliased(place int) error {
+	return check.Errorf(blr.ErrSingular, "the training rows cannot tell the effect of %q from those of other fixed fields and the intercept", inputs(c.Inputs).nameAt(place))
+}
