@@ -6,7 +6,6 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/fields"
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/parallel"
@@ -39,39 +38,51 @@ func start(parts []Part) (*formula, *parallel.Team, error) {
 }
 
 // read expands a formula on some rows, and reads them.
-func read[T any](rows []T, target string, f *formula) (*table, []Term, error) {
+func read[T any](rows []T, target string, f *formula) (t *table, mean, noise []Term, err error) {
 	if len(rows) == 0 {
-		return nil, nil, check.Errorf(blr.ErrNoData, "there are no rows")
+		return nil, nil, nil, check.Errorf(blr.ErrNoData, "there are no rows")
 	}
 	s, err := fields.List(rows)
-	if err != nil {
-		return nil, nil, err
+	reserved := append([]string{target}, f.weight...)
+	if err == nil {
+		mean, err = f.expand(s, reserved)
 	}
-	list, err := f.expand(s, append([]string{target}, f.weight...))
-	if err != nil {
-		return nil, nil, err
+	if err == nil && f.noise != nil {
+		noise, err = f.noise.expand(s, reserved)
 	}
-	t, err := readTable(rows, target, s, f, list)
-	return t, list, err
+	if err == nil {
+		t, err = readTable(rows, target, s, f, slices.Concat(mean, noise))
+	}
+	return t, mean, noise, err
 }
 
 func fitRows[T any](team *parallel.Team, rows []T, target string, f *formula) (*Model[T], error) {
-	t, list, err := read(rows, target, f)
+	t, meanTerms, noiseTerms, err := read(rows, target, f)
 	if err != nil {
 		return nil, err
 	}
-	r, sol, err := regress(team.Part(0, 0.9), t, list, f.Settings, false)
-	if err == nil {
-		sol, err = r.exact(team.Part(0.9, 1), t.y, t.weights, sol)
+	reweighs, share := f.robust || f.noise != nil, 0.9
+	if reweighs {
+		share = 0.3
 	}
+	r, sol, err := regress(team.Part(0, share), t, meanTerms, f.Settings, reweighs)
 	if err != nil {
 		return nil, err
 	}
-	c := &core{layout: t.layout, target: target, workers: f.Workers}
-	if c.mean, err = r.predictor(team, sol); err != nil {
+	c, weights := &core{layout: t.layout, target: target, workers: f.Workers}, t.weights
+	if reweighs {
+		if c.noise, weights, sol, err = reweigh(team.Part(share, 0.95), r, sol, f.robust, noiseTerms); err != nil {
+			return nil, err
+		}
+		share = 0.95
+	}
+	if sol, err = r.exact(team.Part(share, 0.99), t.y, weights, sol); err != nil {
 		return nil, err
 	}
-	c.training = describe(t, r, sol)
+	if c.mean, err = r.predictor(team.Part(0.99, 1), sol); err != nil {
+		return nil, err
+	}
+	c.mean.widening, c.training = c.noise.widening(), describe(r, sol, weights)
 	return bind[T](c)
 }
 
@@ -85,7 +96,8 @@ type training struct {
 	Pairs           int     `json:"pairs"`
 }
 
-func describe(t *table, r *regression, sol *fit.Solution) training {
+func describe(r *regression, sol *fit.Solution, weights []float64) training {
+	t := r.table
 	d := training{Lows: slices.Repeat([]float64{math.Inf(1)}, t.values.Cols), Highs: slices.Repeat([]float64{math.Inf(-1)}, t.values.Cols)}
 	for i := range t.values.Rows {
 		for at, v := range t.values.Row(i).Hi {
@@ -105,23 +117,17 @@ func describe(t *table, r *regression, sol *fit.Solution) training {
 
 	// A few stretches of the rows show a correlation that matters.
 	const stretches, length = 8, 500
-	w := parallel.Borrow()
-	defer w.Return()
 	var products, squares float64
 	for from := 0; from < len(t.y); from += max(length, len(t.y)/stretches) {
 		before := 0.0
-		visit := func(i int, mean dd.Float) {
-			residual := (t.y[i] - mean.Hi) * math.Sqrt(t.weightOf(t.values.Row(i).Hi))
+		r.eachMean(sol, from, min(from+length, len(t.y)), func(i int, mean float64) {
+			residual := t.y[i] - mean
+			if weights != nil {
+				residual *= math.Sqrt(weights[i])
+			}
 			products, squares, before = products+residual*before, squares+residual*residual, residual
 			d.Pairs += min(1, i-from)
-		}
-		if to := min(from+length, len(t.y)); r.x.Sparse == nil {
-			r.x.EachRow(w, from, to, func(i int, row []float64) { visit(i, sol.Mean(row)) })
-		} else {
-			r.x.EachSparseRow(w, from, to, func(i int, columns []int32, values []float64) {
-				visit(i, sol.Offset.Add(sol.Slope.DotSparse(columns, values)))
-			})
-		}
+		})
 	}
 	if squares > 0 && !sol.Exact {
 		d.Autocorrelation = products / squares

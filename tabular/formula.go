@@ -18,6 +18,9 @@ type formula struct {
 	except       []string
 	allowMissing bool
 	weight       []string // one field, or none
+	robust       bool
+	noise        *formula // of NoiseBy
+	isNoise      bool
 	options      []blr.Option
 	given        []string // the names of the settings
 
@@ -76,6 +79,8 @@ func (f *formula) expand(s schema, reserved []string) ([]Term, error) {
 	for _, field := range s {
 		switch {
 		case !f.auto || slices.Contains(taken, field.Name):
+		case f.isNoise && (field.Kind == fields.Number || field.Kind == fields.Time):
+			terms = append(terms, Smooth(field.Name))
 		case field.Kind == fields.Number:
 			terms, numbers = append(terms, Smooth(field.Name)), append(numbers, field.Name)
 		case field.Kind == fields.Time:
@@ -95,6 +100,12 @@ func (f *formula) expand(s schema, reserved []string) ([]Term, error) {
 	}
 	if len(terms) == 0 {
 		return nil, check.Errorf(blr.ErrOption, "Auto finds no field to predict %q from", reserved[0])
+	}
+	for k, t := range terms {
+		if f.isNoise && t.kind == smooth && t.size == nil {
+			const fewKnots = 5 // a variance takes many more rows to learn than a mean
+			terms[k] = t.Size(fewKnots)
+		}
 	}
 	return terms, nil
 }

@@ -26,6 +26,7 @@ type core struct {
 	training
 	target  string
 	mean    *predictor
+	noise   *noiseModel // or nil
 	workers int
 }
 
@@ -51,12 +52,21 @@ func (m *Model[T]) read(s *scratch, reader *fields.Reader[T], row *T) ([]float64
 
 // checkNew also refuses a level that a flat prior knows nothing of.
 func (c *core) checkNew(row []float64) error {
-	for k := range c.mean.design.Blocks {
-		if b := &c.mean.design.Blocks[k]; b.Group == terms.Flat && b.Dummies != nil && len(b.Inputs) > 0 && row[b.Inputs[0]] < 0 {
+	if c.noise != nil && c.noise.logVariance != nil {
+		if err := c.checkLevels(c.noise.logVariance.design, row); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(c.checkLevels(c.mean.design, row), c.check(row))
+}
+
+func (c *core) checkLevels(d *terms.Design, row []float64) error {
+	for k := range d.Blocks {
+		if b := &d.Blocks[k]; b.Group == terms.Flat && b.Dummies != nil && len(b.Inputs) > 0 && row[b.Inputs[0]] < 0 {
 			return check.Errorf(blr.ErrNoData, "field %q has a level that no training row had, and Fixed gives it no prior; use Factor", inputs(c.Inputs).nameAt(b.Inputs[0]))
 		}
 	}
-	return c.check(row)
+	return nil
 }
 
 var errOverflow = check.Errorf(blr.ErrNotFinite, "the result overflows: a value is too far beyond the training rows")
@@ -158,13 +168,17 @@ func (m *Model[T]) Posterior() *blr.Posterior {
 }
 
 // WithPosterior returns the model with another posterior over the same features,
-// such as one that has seen more rows. It takes the variances as known.
+// such as one that has seen more rows. It takes the variances as known. Under
+// [Robust] or [NoiseBy] it is [blr.ErrOption].
 func (m *Model[T]) WithPosterior(p *blr.Posterior) (*Model[T], error) {
 	features, params := p.Dims()
 	if !m.isFitted() || features == 0 {
 		return nil, check.ErrNotFitted
 	}
 	c, posterior := *m.core, *p
+	if c.noise != nil {
+		return nil, check.Errorf(blr.ErrOption, "WithPosterior cannot go with Robust or NoiseBy, whose weights belong to the rows that were fitted")
+	}
 	if want := c.mean.design.Columns(); features != want || params == features {
 		return nil, check.Errorf(blr.ErrShape, "the posterior has %d features and %d parameters, want %d and an intercept; fit it with the model's Features and Options", features, params, want)
 	}

@@ -177,6 +177,34 @@ func Weight(field string) Part {
 	}}
 }
 
+// Robust makes the noise a Student-t with learned degrees of freedom, so that
+// outliers in the target count for little; [Model.Discounted] lists them. A
+// prediction's DoF is then the noise's, and its LatentScale is set so that the 95%
+// interval of Latent is right.
+func Robust() Part {
+	return setting{"Robust", func(f *formula) error {
+		f.robust = true
+		return nil
+	}}
+}
+
+// NoiseBy makes the log of the noise variance a model of its own, with these terms
+// or [Auto]. A [Smooth] here has 5 knots unless it is given a Size, and Auto takes
+// smooths and factors alone. No term at all means Auto(). A new row's noise stays
+// within the range that it had in training.
+func NoiseBy(terms ...Part) Part {
+	terms = slices.Clone(terms)
+	return setting{"NoiseBy", func(f *formula) (err error) {
+		if f.noise, err = newFormula(terms); err != nil {
+			return fmt.Errorf("%w (in NoiseBy)", err)
+		}
+		if f.noise.isNoise = true; f.noise.options != nil || slices.ContainsFunc(f.noise.given, func(name string) bool { return name != "Auto" }) {
+			return check.Errorf(blr.ErrOption, "NoiseBy takes terms and Auto, and no other setting")
+		}
+		return nil
+	}}
+}
+
 // With passes on [blr.Workers], [blr.Progress], [blr.MaxEvidence], [blr.NoiseVar] and
 // [blr.NoisePrior]. Any other option is [blr.ErrOption].
 func With(opts ...blr.Option) Part { return options(slices.Clone(opts)) }

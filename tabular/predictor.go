@@ -25,10 +25,11 @@ type predictor struct {
 	moves    linalg.Matrix
 	centered []dd.Float // the product of each move with the centre
 	dof      float64
+	widening float64 // see noiseModel.widening
 }
 
 func newPredictor(names []string, design *terms.Design, posterior *blr.Posterior, moves linalg.Matrix, dof float64) *predictor {
-	p := &predictor{names: names, design: design, posterior: posterior, Reader: bridge.Reader(posterior), moves: moves, dof: dof}
+	p := &predictor{names: names, design: design, posterior: posterior, Reader: bridge.Reader(posterior), moves: moves, dof: dof, widening: 1}
 	for k := range moves.Rows {
 		p.centered = append(p.centered, p.Center.DotExtended(moves.Row(k)))
 	}
@@ -90,7 +91,7 @@ func (p *predictor) at(s *scratch, row []float64) blr.Dist {
 	for k, centered := range p.centered {
 		scale = covariance.Hypot(scale, p.moves.Row(k).DotSparse(s.Columns, s.Values).Sub(centered).Hi)
 	}
-	return blr.Dist{Mean: mean.Hi, Scale: scale, DoF: p.dof}
+	return blr.Dist{Mean: mean.Hi, Scale: p.widening * scale, DoF: p.dof}
 }
 
 // combination returns the distribution of intercepts·φ₀ + slopes·φ.
@@ -100,5 +101,5 @@ func (p *predictor) combination(s *scratch, intercepts float64, slopes linalg.Ve
 	for k, centered := range p.centered {
 		scale = covariance.Hypot(scale, slopes.Dot(p.moves.Row(k)).Sub(centered.Scale(intercepts)).Hi)
 	}
-	return blr.Dist{Mean: mean, Scale: scale, DoF: p.dof}
+	return blr.Dist{Mean: mean, Scale: p.widening * scale, DoF: p.dof}
 }

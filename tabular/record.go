@@ -9,13 +9,20 @@ import (
 	"github.com/blr/blr/internal/terms"
 )
 
-// modelRecord is a saved [Model]; docs/format.md describes it. Its posterior has
-// fields of version 2, so the first version free for a new field is 3.
+// modelRecord is a saved [Model]; docs/format.md describes it. It starts at version 2,
+// as its posterior does.
 type modelRecord struct {
 	Layout   layout          `json:"layout"`
 	Training training        `json:"training"`
 	Target   string          `json:"target"`
 	Mean     predictorRecord `json:"mean"`
+	Noise    *noiseRecord    `json:"noise,omitzero" since:"3"`
+}
+
+// noiseRecord is a saved noiseModel.
+type noiseRecord struct {
+	Figures     noiseFigures     `json:"figures"`
+	LogVariance *predictorRecord `json:"logVariance,omitempty"`
 }
 
 // predictorRecord is a saved predictor.
@@ -28,7 +35,15 @@ type predictorRecord struct {
 }
 
 func (c *core) record() *modelRecord {
-	return &modelRecord{Layout: c.layout, Training: c.training, Target: c.target, Mean: c.mean.record()}
+	r := &modelRecord{Layout: c.layout, Training: c.training, Target: c.target, Mean: c.mean.record()}
+	if c.noise != nil {
+		r.Noise = &noiseRecord{Figures: c.noise.noiseFigures}
+		if c.noise.logVariance != nil {
+			logVariance := c.noise.logVariance.record()
+			r.Noise.LogVariance = &logVariance
+		}
+	}
+	return r
 }
 
 func (p *predictor) record() predictorRecord {
@@ -46,7 +61,24 @@ func (r *modelRecord) load() (*core, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &core{layout: r.Layout, training: r.Training, target: r.Target, mean: mean}, nil
+	c := &core{layout: r.Layout, training: r.Training, target: r.Target, mean: mean}
+	if r.Noise != nil {
+		c.noise, err = r.Noise.load(&r.Layout)
+		mean.widening = c.noise.widening()
+	}
+	return c, err
+}
+
+func (r *noiseRecord) load(t *layout) (m *noiseModel, err error) {
+	const mostLog = 700 // whose exponential is finite
+	var l record.Loader
+	f := r.Figures
+	l.Require(f.Nu == 0 || f.Nu >= leastNu, "nu")
+	l.Require(-mostLog <= f.Low && f.Low <= f.High && f.High <= mostLog, "high")
+	if m, err = (&noiseModel{noiseFigures: f}), l.Err; err == nil && r.LogVariance != nil {
+		m.logVariance, err = r.LogVariance.load(t)
+	}
+	return m, err
 }
 
 // require checks a saved layout against the length of a row. The roles are left

@@ -120,6 +120,19 @@ func (r regression) exact(team *parallel.Team, y, weights []float64, sol *fit.So
 	return sol, r.explain(err)
 }
 
+// eachMean calls visit with the fit at rows from up to to, in order.
+func (r *regression) eachMean(sol *fit.Solution, from, to int, visit func(i int, mean float64)) {
+	w := parallel.Borrow()
+	defer w.Return()
+	if r.x.Sparse == nil {
+		r.x.EachRow(w, from, to, func(i int, row []float64) { visit(i, sol.Mean(row).Hi) })
+		return
+	}
+	r.x.EachSparseRow(w, from, to, func(i int, columns []int32, values []float64) {
+		visit(i, sol.Offset.Add(sol.Slope.DotSparse(columns, values)).Hi)
+	})
+}
+
 // first is the first fit of r. If that finds the flat columns dependent, it
 // returns a regression without those that earlier ones span.
 func (r *regression) first(team *parallel.Team) (*regression, *fit.Solution, error) {

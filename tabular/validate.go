@@ -62,7 +62,7 @@ func holdOut[T any](rows []T, target string, parts []Part, splits int, split fun
 	if err != nil {
 		return nil, err
 	}
-	if _, _, err := read(rows, target, f); err != nil { // so that a bad row is named by its place among all
+	if _, _, _, err := read(rows, target, f); err != nil { // so that a bad row is named by its place among all
 		return nil, err
 	}
 	preds := make([]blr.Prediction, len(rows))

@@ -29,6 +29,7 @@ type outcome struct {
 var models = []model{
 	{"linear", 0, linear},
 	{"auto", 0, withParts(tabular.Auto())},
+	{"full", 0, withParts(tabular.Auto(), tabular.Robust(), tabular.NoiseBy(tabular.Auto()))},
 	{"mgcv", 0, additive},
 	{"gp", 2000, gaussianProcess},
 }

@@ -21,7 +21,7 @@ import (
 var (
 	dataDir    = flag.String("data", os.Getenv("BLR_DATA"), "tables: the folder that holds uci/")
 	setNames   = flag.String("sets", "uci,small", "tables: uci, small, or any of "+strings.Join(slices.Concat(uciSets, smallSets), ", "))
-	modelNames = flag.String("models", "linear,auto", "tables: the models to score; there are also mgcv and gp")
+	modelNames = flag.String("models", "linear,auto,full", "tables: the models to score; there are also mgcv and gp")
 	maxSplits  = flag.Int("splits", 20, "tables: the most splits or folds of a set to use")
 )
 
