@@ -1,5 +1,7 @@
 // Package blr is Bayesian linear regression over gonum matrices: predictions
-// with honest error bars, in pure Go and Go assembly.
+// with honest error bars, in pure Go and Go assembly. To fit a slice of structs,
+// or to allow for outliers and uneven noise, use package
+// [github.com/blr/blr/tabular].
 //
 // # The model
 //

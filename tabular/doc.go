@@ -6,7 +6,8 @@
 //	pred, err := model.Predict(House{Area: 80, City: "Oslo"})
 //
 // Each [Term] makes columns with a prior of their own, and package blr does the
-// rest. Every model has an intercept.
+// rest. Every model has an intercept. [Robust] discounts outliers, and [NoiseBy]
+// lets the noise differ from row to row.
 //
 // # Rows
 //
