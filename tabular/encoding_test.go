@@ -60,6 +60,11 @@ func savedModels(t testing.TB) map[string]*Model[savedRow] {
 	add("dual", savedRows(6), Trend("T").Size(3), Factor("G"), Linear("V"), Smooth("X").Size(4), With(blr.NoiseVar(0.1)))
 	add("levels", many, Fixed("X"), Factor("H"))
 	add("aliased", savedRows(2), Fixed("H"))
+	wild := savedRows(60)
+	wild[7].Y = 40
+	add("robust", wild, Fixed("X"), Factor("G"), Robust())
+	add("uneven", gappy, Linear("X"), NoiseBy(Fixed("H"), Smooth("X").Size(3)), AllowMissing())
+	add("both", wild, Smooth("X").Size(4), Weight("W"), Robust(), NoiseBy(Linear("Z"), Factor("G")))
 	return models
 }
 
@@ -90,6 +95,7 @@ func answers(m *Model[savedRow]) string {
 	}
 	say(m.PredictSum(rows[:3]))
 	say(len(m.Options()))
+	say(m.Discounted())
 	summary, err := m.Summary()
 	fmt.Fprintln(&b, summary, err)
 	return b.String()
@@ -197,6 +203,48 @@ func TestSavedModelThatDoesNotFit(t *testing.T) {
 		err := m.UnmarshalBinary(mustSave(t, func() ([]byte, error) { return codec.Binary(savedName, &r) }))
 		if !errors.Is(err, blr.ErrFormat) || *m != before {
 			t.Errorf("%s: got %v, want ErrFormat and no change", name, err)
+		}
+	}
+}
+
+func TestOnlyNoiseNeedsVersion3(t *testing.T) {
+	for name, m := range savedModels(t) {
+		var saved struct{ Version int }
+		want := 2
+		if m.core.noise != nil {
+			want = 3
+		}
+		if err := json.Unmarshal(mustSave(t, m.MarshalJSON), &saved); err != nil || saved.Version != want {
+			t.Errorf("%s: got version %d, %v, want %d", name, saved.Version, err, want)
+		}
+	}
+}
+
+func TestSavedNoiseThatDoesNotFit(t *testing.T) {
+	data := mustSave(t, savedModels(t)["both"].MarshalBinary)
+	for name, spoil := range map[string]func(r *noiseRecord){
+		"nu":    func(r *noiseRecord) { r.Figures.Nu = 1 },
+		"low":   func(r *noiseRecord) { r.Figures.Low = r.Figures.High + 1 },
+		"high":  func(r *noiseRecord) { r.Figures.High = 1e4 },
+		"place": func(r *noiseRecord) { r.LogVariance.Blocks[0].Inputs = []int{99} },
+	} {
+		var r modelRecord
+		if err := codec.FromBinary(savedName, data, &r); err != nil {
+			t.Fatal(err)
+		}
+		spoil(r.Noise)
+		if err := new(Model[savedRow]).UnmarshalBinary(mustSave(t, func() ([]byte, error) { return codec.Binary(savedName, &r) })); !errors.Is(err, blr.ErrFormat) {
+			t.Errorf("%s: got %v, want ErrFormat", name, err)
+		}
+	}
+}
+
+func TestSummaryWarnsOfUnsettledWeights(t *testing.T) {
+	m := savedModels(t)["robust"]
+	for _, settled := range []bool{true, false} {
+		m.core.noise.Settled = settled
+		if s, err := m.Summary(); err != nil || strings.Contains(s.String(), "did not settle") == settled {
+			t.Errorf("settled is %v: got %v, %v", settled, s, err)
 		}
 	}
 }

@@ -26,9 +26,21 @@ type Summary struct {
 	// NoiseScale is in the target's units, at weight 1. DoF is that of the
 	// coefficients, and 0 if they are normal.
 	NoiseScale, DoF float64
+	// Nu is the degrees of freedom of the noise under [Robust], and otherwise 0.
+	Nu float64
+	// Discounted counts the rows of [Model.Discounted].
+	Discounted int
+	// NoiseLow and NoiseHigh are the range of the noise scale over the training rows,
+	// at weight 1. Under [NoiseBy], NoiseScale is its geometric mean.
+	NoiseLow, NoiseHigh float64
+	// NoiseFixed and NoiseTerms describe the terms of [NoiseBy], in units of the log
+	// of the noise variance. NoiseScale stands for their intercept.
+	NoiseFixed []Coefficient
+	NoiseTerms []TermSummary
 	// N counts the rows of positive weight.
 	N float64
-	// R2 is weighted, and about the mean.
+	// R2 is weighted, and about the mean. Under [Robust] or [NoiseBy], both take the
+	// learned weights as given, so compare such models by [CrossValidate].
 	R2, LogEvidence float64
 	// Warnings are reasons to read the rest with care.
 	Warnings []string
@@ -68,7 +80,22 @@ func (m *Model[T]) Summary() (*Summary, error) {
 	if p.Total > 0 {
 		s.R2 = 1 - max(0, p.Misfit-p.PriorMisfit)/p.Total
 	}
+	s.describeNoise(m.core)
 	return s, nil
+}
+
+func (s *Summary) describeNoise(c *core) {
+	s.NoiseLow, s.NoiseHigh = s.NoiseScale, s.NoiseScale
+	n := c.noise
+	if n == nil {
+		return
+	}
+	s.Nu, s.Discounted = n.Nu, len(n.Discounts)
+	s.NoiseLow, s.NoiseHigh = s.NoiseScale*math.Exp(n.Low/2), s.NoiseScale*math.Exp(n.High/2)
+	if n.logVariance != nil {
+		r := newReview(&core{layout: c.layout, mean: n.logVariance})
+		s.NoiseFixed, s.NoiseTerms = r.coefficients()[1:], r.terms()
+	}
 }
 
 // A review is what a summary needs to know of each column of a model.
@@ -131,6 +158,7 @@ func (r *review) coefficients() []Coefficient {
 		for k := range p.moves.Rows {
 			d.Scale = math.Hypot(d.Scale, p.moves.At(k, j).Hi)
 		}
+		d.Scale *= p.widening
 		list = append(list, Coefficient{name, d})
 	})
 	return list
@@ -174,39 +202,64 @@ func (r *review) terms() (list []TermSummary) {
 }
 
 // String returns a table of the first 50 fixed effects with their 95% credible
-// intervals, one of the other terms, and then the figures of the fit and its warnings.
+// intervals, one of the other terms, the same for [NoiseBy], and then the figures
+// of the fit and its warnings.
 func (s *Summary) String() string {
 	if s == nil {
 		return "<nil>"
 	}
-	const mostFixed = 50
 	var text strings.Builder
 	fmt.Fprintf(&text, "Target: %s\n\n", report.Printable(s.Target))
-	table := [][]string{report.Header()}
-	for _, c := range s.Fixed[:min(len(s.Fixed), mostFixed)] {
-		table = append(table, report.Row(c.Name, c.Dist.Mean, c.Dist.Scale, c.Dist))
-	}
-	report.WriteAligned(&text, table)
-	if len(s.Fixed) > mostFixed {
-		fmt.Fprintf(&text, "and %d more, which are in Fixed\n", len(s.Fixed)-mostFixed)
-	}
+	writeFixed(&text, s.Fixed, "Fixed")
 	text.WriteString(report.Legend)
-	if len(s.Terms) > 0 {
-		table = [][]string{{"Term", "Size", "Effective parameters", "SD"}}
-		for _, t := range s.Terms {
-			table = append(table, []string{report.Printable(t.Name), strconv.Itoa(t.Size), fmt.Sprintf("%.2f", t.EffectiveParams), report.Number(t.StdDev, 4)})
+	writeTerms(&text, s.Terms)
+	variesBy := len(s.NoiseFixed)+len(s.NoiseTerms) > 0
+	if variesBy {
+		text.WriteString("Log of the noise variance:\n\n")
+		if len(s.NoiseFixed) > 0 {
+			writeFixed(&text, s.NoiseFixed, "NoiseFixed")
+			text.WriteString("\n")
 		}
-		report.WriteAligned(&text, table)
-		text.WriteString("\n")
+		writeTerms(&text, s.NoiseTerms)
 	}
 	if s.DoF > 0 {
 		fmt.Fprintf(&text, "Noise scale: %.4g on %.1f degrees of freedom\n", s.NoiseScale, s.DoF)
 	} else {
 		fmt.Fprintf(&text, "Noise scale: %.4g, taken as known\n", s.NoiseScale)
 	}
+	if variesBy {
+		fmt.Fprintf(&text, "Noise scale over the rows: %.4g to %.4g\n", s.NoiseLow, s.NoiseHigh)
+	}
+	if s.Nu > 0 {
+		fmt.Fprintf(&text, "Noise tails: Student-t with ν = %.1f,  rows discounted: %d\n", s.Nu, s.Discounted)
+	}
 	fmt.Fprintf(&text, "Rows: %.10g,  R-squared: %.4f,  log evidence: %.2f\n", s.N, s.R2, s.LogEvidence)
 	for _, warning := range s.Warnings {
 		fmt.Fprintf(&text, "Warning: %s\n", report.Printable(warning))
 	}
 	return text.String()
+}
+
+func writeFixed(text *strings.Builder, list []Coefficient, field string) {
+	const most = 50
+	table := [][]string{report.Header()}
+	for _, c := range list[:min(len(list), most)] {
+		table = append(table, report.Row(c.Name, c.Dist.Mean, c.Dist.Scale, c.Dist))
+	}
+	report.WriteAligned(text, table)
+	if len(list) > most {
+		fmt.Fprintf(text, "and %d more, which are in %s\n", len(list)-most, field)
+	}
+}
+
+func writeTerms(text *strings.Builder, list []TermSummary) {
+	if len(list) == 0 {
+		return
+	}
+	table := [][]string{{"Term", "Size", "Effective parameters", "SD"}}
+	for _, t := range list {
+		table = append(table, []string{report.Printable(t.Name), strconv.Itoa(t.Size), fmt.Sprintf("%.2f", t.EffectiveParams), report.Number(t.StdDev, 4)})
+	}
+	report.WriteAligned(text, table)
+	text.WriteString("\n")
 }

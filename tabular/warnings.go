@@ -22,6 +22,9 @@ func (r *review) warnings() (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf(format, strings.Join(names, ", ")))
 		}
 	}
+	if r.noise != nil && !r.noise.Settled {
+		warnings = append(warnings, "the weights of the rows did not settle, so the fit and its intervals are approximate; check whether many rows have the same target, or a term is missing")
+	}
 	warn("the Size is used up in %s, so the data may hold more detail than the term can show; raise the Size, and compare the log evidence", r.termsWhere(r.isUsedUp))
 	if r.isCorrelated() {
 		warnings = append(warnings, fmt.Sprintf("each residual is correlated with the next (%.2f), so the intervals may be too narrow; add a Trend, Seasonal or Factor for what orders the rows, unless that is the target itself", r.Autocorrelation))
