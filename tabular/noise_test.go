@@ -115,6 +115,9 @@ func TestNoiseWithManyLevels(t *testing.T) {
 }
 
 func TestRobustIgnoresDroppedReadings(t *testing.T) {
+	if testing.Short() {
+		t.Skip("13 robust fits of a trend take seconds")
+	}
 	var clean, spoiled []map[string]float64
 	var dropped, found []int
 	rng := rand.New(rand.NewPCG(3, 15))
@@ -156,7 +159,7 @@ func TestNoiseCostsLittleWhenEven(t *testing.T) {
 func TestRobustRecoversTheTails(t *testing.T) {
 	m := fitPlane(t, readings(4, 4000, 3, 0), tabular.Robust())
 	s := sure(m.Summary())(t)
-	if t.Log(s); math.Abs(s.Nu-3) > 0.5 || math.Abs(s.NoiseScale-1) > 0.06 || s.Discounted != len(m.Discounted()) || !strings.Contains(s.String(), "Student-t") {
+	if math.Abs(s.Nu-3) > 0.5 || math.Abs(s.NoiseScale-1) > 0.06 || s.Discounted != len(m.Discounted()) || !strings.Contains(s.String(), "Student-t") {
 		t.Errorf("got\n%v\nwant ν = 3 and a scale of 1", s)
 	}
 	alike(t, "the slope", s.Fixed[1].Dist, sure(m.Difference(reading{X: 1}, reading{}))(t), 1e-9)
@@ -189,13 +192,13 @@ func TestNoiseByCoversEveryFifth(t *testing.T) {
 		m := fitPlane(t, rows[:1000], noiseSettings()[name]...)
 		for k, fifth := range fifths {
 			got := scoreOn(m, fifth).Coverage95
-			if t.Log(name, k, got); got < 0.92 || got > 0.98 {
+			if got < 0.92 || got > 0.98 {
 				t.Errorf("%s covers %v of fifth %d", name, got, k)
 			}
 		}
 	}
 	s := sure(fitPlane(t, rows, tabular.NoiseBy(tabular.Fixed("X"), tabular.Factor("G"))).Summary())(t)
-	if t.Log(s); math.Abs(math.Log(s.NoiseLow)) > 0.1 || math.Abs(math.Log(s.NoiseHigh)-growth) > 0.1 ||
+	if math.Abs(math.Log(s.NoiseLow)) > 0.1 || math.Abs(math.Log(s.NoiseHigh)-growth) > 0.1 ||
 		math.Abs(s.NoiseFixed[0].Dist.Mean-2*growth) > 0.2 || !strings.Contains(s.String(), s.NoiseTerms[0].Name) {
 		t.Errorf("got\n%v\nwant a scale of exp(%v·X)", s, growth)
 	}
@@ -228,7 +231,10 @@ func TestNoiseOnAwkwardTables(t *testing.T) {
 				continue
 			}
 			p, s := sure(m.Predict(rows[2]))(t), sure(m.Summary())(t)
-			if t.Log(table, name, p.Mean, p.Scale, p.DoF, s.Nu, s.Warnings); math.IsNaN(0*(p.Mean+p.Scale+p.DoF)) || strings.Contains(s.String(), "NaN") {
+			if p.Scale < 1e-9 && len(s.Warnings) == 0 {
+				t.Errorf("%s, %s: a scale of %v has no warning", table, name, p.Scale)
+			}
+			if math.IsNaN(0*(p.Mean+p.Scale+p.DoF)) || strings.Contains(s.String(), "NaN") {
 				t.Errorf("%s, %s: got %v and\n%v", table, name, p, s)
 			}
 		}

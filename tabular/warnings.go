@@ -161,6 +161,9 @@ func (r *review) hasFewLevels(k int) bool {
 
 func (r *review) isNoiseless() bool {
 	const negligible = 1e-10 // of the target's variance
+	// Robust shrinks Total with the noise when most targets are equal. The other rows' weights then vanish.
+	const vanished = 1e-150
 	p := r.mean
-	return p.Noise.IsIntegrated() && p.NoiseVar()*p.FreeRows() <= negligible*p.Total
+	collapsed := r.noise != nil && len(r.noise.Discounts) > 0 && r.noise.Discounts[0].Weight < vanished
+	return p.Noise.IsIntegrated() && (collapsed || p.NoiseVar()*p.FreeRows() <= negligible*p.Total)
 }
