@@ -249,9 +249,12 @@ func TestSummaryWarnsOfUnsettledWeights(t *testing.T) {
 	}
 }
 
-const samples = "../testdata/tabular1/"
+const samples = "../testdata/"
 
-var sampleNames = []string{"curves", "missing", "dual", "levels", "aliased"}
+var sampleNames = []string{
+	"tabular1/curves", "tabular1/missing", "tabular1/dual", "tabular1/levels", "tabular1/aliased",
+	"tabular3/robust", "tabular3/uneven", "tabular3/both",
+}
 
 // sampleCase is a row, and what the model that was saved predicted for it.
 type sampleCase struct {
@@ -276,8 +279,8 @@ func TestSavedSamples(t *testing.T) {
 		for _, m := range models {
 			for _, c := range cases {
 				p, err := m.Predict(c.Row)
-				got, want := []float64{p.Mean, p.Scale, p.LatentScale}, []float64{c.Mean, c.Scale, c.LatentScale}
-				if err != nil || !floats.EqualApprox(got, want, 1e-11) || p.DoF != c.DoF {
+				got, want := []float64{p.Mean, p.Scale, p.LatentScale, p.DoF}, []float64{c.Mean, c.Scale, c.LatentScale, c.DoF}
+				if err != nil || !floats.EqualApprox(got, want, 1e-11) || m.core.noise == nil && p.DoF != c.DoF {
 					t.Errorf("%s: got %#v, %v, want %+v", name, p, err, c)
 				}
 			}
