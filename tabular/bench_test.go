@@ -19,7 +19,7 @@ func BenchmarkFit(b *testing.B) {
 		name  string
 		rows  int
 		parts []tabular.Part
-	}{{"smooths", 1000, smooths}, {"smooths", 100_000, smooths}, {"auto", 1000, nil}} {
+	}{{"smooths", 1000, smooths}, {"smooths", 100_000, smooths}, {"auto", 1000, nil}, {"full", 1000, []tabular.Part{tabular.Robust(), tabular.NoiseBy()}}} {
 		b.Run(fmt.Sprint(c.name, c.rows), func(b *testing.B) {
 			u, rows := testkit.Seeded(1), make([]row, c.rows)
 			for i := range rows {

@@ -31,8 +31,8 @@ import (
 const (
 	// NoiseBy overfits a small table if it runs on.
 	noiseRounds = 8
-	// Robust has settled when no u moves by settledChange. It needs 5 to 30 rounds.
-	settledChange, mostRounds = 2e-3, 100
+	// Robust has settled when no u moves by this share of itself. It needs 5 to 30 rounds.
+	settledChange, mostRounds = 1e-2, 100
 	// A row is reported as discounted when its u is under this.
 	discounted = 0.5
 )

@@ -13,7 +13,7 @@ const (
 	// the scales some digits. Those scales are next to 0, and the means are refined.
 	perfectFitError = 1e-3
 	// A rough fit may err by roughError, and its log penalties by the square of roughStep.
-	roughError, roughStep = 1e-5, 0.05
+	roughError, roughStep = 1e-5, 0.2
 	// Up to this loss, predictions in float64 keep 13 digits of a double-double fit.
 	float64Loss = 1e6
 )

@@ -85,10 +85,14 @@ func (s Surface) OfWidth(team *parallel.Team, width float64) *Surface {
 }
 
 func (s *Surface) bumps(dst, point []float64) {
-	const negligible = -200 // and its square would be slow to underflow
-	scale := -0.5 / (s.Width * s.Width)
+	const negligible = 300 * expSteps // and its square would be slow to underflow
+	scale := expSteps / math.Ln2 / (2 * s.Width * s.Width)
 	for c := range dst {
-		dst[c] = math.Exp(max(negligible, scale*squaredGap(point, s.Centres[c*len(point):])))
+		t := scale * squaredGap(point, s.Centres[c*len(point):])
+		if !(t < negligible) {
+			t = negligible
+		}
+		dst[c] = decay(t)
 	}
 }
 
