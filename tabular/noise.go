@@ -39,8 +39,9 @@ type Discount struct {
 	Weight float64
 }
 
-// Discounted returns the training rows that [Robust] took for outliers, the most
-// discounted first.
+// Discounted returns the training rows that [Robust] counted for less than half, the
+// most discounted first. Gross outliers have weights near 0; heavy tails add a tenth
+// of the rows with weights up to a half.
 func (m *Model[T]) Discounted() (rows []Discount) {
 	if !m.isFitted() || m.core.noise == nil {
 		return nil

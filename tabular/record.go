@@ -75,6 +75,7 @@ func (r *noiseRecord) load(t *layout) (m *noiseModel, err error) {
 	f := r.Figures
 	l.Require(f.Nu == 0 || f.Nu >= leastNu, "nu")
 	l.Require(-mostLog <= f.Low && f.Low <= f.High && f.High <= mostLog, "high")
+	l.Require(!slices.ContainsFunc(f.Discounts, func(d discount) bool { return d.Row < 0 || d.Weight < 0 }), "discounts")
 	if m, err = (&noiseModel{noiseFigures: f}), l.Err; err == nil && r.LogVariance != nil {
 		m.logVariance, err = r.LogVariance.load(t)
 	}
