@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr"
+	"github.com/blr/blr/internal/testkit"
 	"github.com/blr/blr/tabular"
 )
 
@@ -260,7 +260,7 @@ func TestSmoothIsAWideningLineBeyondTheRange(t *testing.T) {
 }
 
 func TestPredictOnAStructAllocatesNothing(t *testing.T) {
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if testkit.RaceEnabled {
 		t.Skip("the race detector empties pools")
 	}
 	rows := sales(40, 3)

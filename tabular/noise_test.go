@@ -93,7 +93,7 @@ func TestNoiseWithEveryTerm(t *testing.T) {
 					t.Errorf("the profile of %s is %s", field, text)
 				}
 			}
-			if allocs := testing.AllocsPerRun(100, func() { _, _ = m.Predict(rows[0]) }); allocs > 0 {
+			if allocs := testing.AllocsPerRun(100, func() { _, _ = m.Predict(rows[0]) }); allocs > 0 && !testkit.RaceEnabled {
 				t.Errorf("Predict allocates %v times", allocs)
 			}
 			_, err := m.WithPosterior(m.Posterior())
