@@ -16,6 +16,7 @@ import scipy
 import sklearn
 from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg.lapack import dposv
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
@@ -74,13 +75,35 @@ def online(x: Array, y: Array) -> Task:
     return run
 
 
+def forgetting(x: Array, y: Array) -> Task:
+    """Decay the sums, solve for a row's mean and variance, then add the row."""
+    gamma, d = 0.99, x.shape[1]
+    gram, cross = np.zeros((d, d)), np.zeros(d)
+
+    def run() -> tuple[float, float]:
+        nonlocal gram, cross
+        for row, target in zip(x, y, strict=True):
+            gram *= gamma
+            cross *= gamma
+            precision = gram.copy()
+            precision.flat[:: d + 1] += 1
+            spread = dposv(precision.T, row, lower=True, overwrite_a=True)[1]
+            prediction = spread @ cross, 1 + spread @ row
+            gram += row[:, None] * row
+            cross += target * row
+        return prediction
+
+    return run
+
+
 def set_up(name: str, n: int, d: int) -> Task:
     rng = np.random.default_rng(1)
     x, coef = rng.standard_normal((n, d)), rng.standard_normal(d)
     if name == "ard":
         coef[20:] = 0
-    tasks = {f.__name__: f for f in (bare, learned, ard, batch, single, online)}
-    return tasks[name](x, x @ coef + rng.standard_normal(n))
+    tasks = (bare, learned, ard, batch, single, online, forgetting)
+    prepare = next(task for task in tasks if task.__name__ == name)
+    return prepare(x, x @ coef + rng.standard_normal(n))
 
 
 def gaussian_process(n: int, path: str) -> list[float]:

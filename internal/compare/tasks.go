@@ -25,6 +25,7 @@ type setUp func(t task, n, d int) contest
 // contest is blr's side of a task.
 type contest struct {
 	run    func()
+	rival  func()        // if not nil, another call of blr, which stands in for a peer
 	report func() string // if not nil, the last run's result, to print beside the peer's
 }
 
@@ -35,9 +36,13 @@ var tasks = []task{
 	{"learned", "Fit with all learned, against BayesianRidge", pythonPeer,
 		[][2]int{{442, 10}, {1_000_000, 16}, {100_000, 128}, {5000, 1000}, {300, 5000}}, false,
 		dense(fitting(blr.Intercept()))},
+	{"learning", "Fit with λ given, against Fit learning it", nil, [][2]int{{5000, 1000}}, false, learning(task.data)},
+	{"dummies", "The same on a full set of dummies, held densely", nil, [][2]int{{20_000, 1000}}, false, learning(task.dummies)},
 	{"batch", "PredictBatch, against its predict", pythonPeer, [][2]int{{100_000, 128}}, false, dense(predictingBatch)},
 	{"single", "Predict, against its predict on one row", pythonPeer, [][2]int{{1000, 32}}, true, dense(predictingRows)},
 	{"online", "Online.Predict then Add, against Sherman–Morrison", pythonPeer, [][2]int{{10_000, 32}}, true, dense(learningOnline)},
+	{"forgetting", "Online.Decay, Predict and Add, against NumPy with LAPACK's dposv", pythonPeer,
+		[][2]int{{5000, 24}, {2000, 100}, {500, 400}}, true, dense(forgetting)},
 	{"ard", "Fit with ARD, against ARDRegression", pythonPeer, [][2]int{{2000, 200}}, false, dense(fitting(blr.Intercept(), blr.ARD()))},
 	{"insteval", "InstEval, y ~ service + (1|s) + (1|d) + (1|dept), against lmer", rPeer,
 		[][2]int{{73_421, 1 + 2972 + 1128 + 14}}, false, mixed(instEval)},
@@ -59,6 +64,27 @@ func dense(prepare func(x *mat.Dense, y []float64) func()) setUp {
 		}
 		return contest{run: prepare(t.data(n, d))}
 	}
+}
+
+// learning sets up the fit at a given λ, with the one that learns it as its rival.
+func learning(data func(t task, n, d int) (*mat.Dense, []float64)) setUp {
+	return func(t task, n, d int) contest {
+		x, y := data(t, n, d)
+		return contest{run: fitting(blr.Intercept(), blr.Penalty(1))(x, y), rival: fitting(blr.Intercept())(x, y)}
+	}
+}
+
+// dummies returns rows of one category each, with standard normal effects and noise.
+func (task) dummies(n, d int) (*mat.Dense, []float64) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	x, y, effects := mat.NewDense(n, d, nil), normals(rng, n), normals(rng, d)
+	clear(x.RawMatrix().Data) // or its untouched pages would all be one page of zeros, in cache
+	for i := range y {
+		level := rng.IntN(d)
+		x.Set(i, level, 1)
+		y[i] += effects[level]
+	}
+	return x, y
 }
 
 // data returns standard normal inputs, coefficients and noise. For ARD, only 20 features matter.
@@ -113,6 +139,20 @@ func learningOnline(x *mat.Dense, y []float64) func() {
 	online := must(blr.NewOnline(x.RawMatrix().Cols, blr.NoiseVar(1), blr.PriorVar(1)))
 	return func() {
 		for i := range y {
+			must(online.Predict(x.RawRowView(i)))
+			must(0, online.Add(x.RawRowView(i), y[i]))
+		}
+	}
+}
+
+// gamma is the same in peers.py.
+const gamma = 0.99
+
+func forgetting(x *mat.Dense, y []float64) func() {
+	online := must(blr.NewOnline(x.RawMatrix().Cols, blr.NoiseVar(1), blr.PriorVar(1)))
+	return func() {
+		for i := range y {
+			must(0, online.Decay(gamma))
 			must(online.Predict(x.RawRowView(i)))
 			must(0, online.Add(x.RawRowView(i), y[i]))
 		}
