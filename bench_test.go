@@ -113,8 +113,8 @@ func BenchmarkAddBatch(b *testing.B) {
 // BenchmarkOnline times a prediction and an update, without and with the
 // factorisation that Decay brings.
 func BenchmarkOnline(b *testing.B) {
-	for _, d := range []int{32, 256} {
-		for _, gamma := range []float64{1, 0.999} {
+	for _, d := range []int{24, 32, 100, 400} {
+		for _, gamma := range []float64{1, 0.99} {
 			b.Run(fmt.Sprintf("D=%d/gamma=%v", d, gamma), func(b *testing.B) {
 				x, y := testkit.RandomData(testkit.Seeded(1), 1024, d)
 				online := testkit.Must(blr.NewOnline(d, testkit.UnitVariances...))

@@ -168,6 +168,7 @@ func (o *Online) record() (*record.Online, error) {
 		return nil, err
 	}
 	defer s.Unlock()
+	s.Checkpoint()
 	return record.OfTracker(s.Tracker), nil
 }
 

@@ -98,16 +98,16 @@ func (o *Online) read(use func(covariance.Reader) error) error {
 	if err := o.shared.Refresh(); err != nil {
 		return err
 	}
-	return use(readerOf(&o.shared.Solution))
+	return use(o.shared.Reader())
 }
 
 func (s *sharedTracker) readIfCurrent(use func(covariance.Reader) error) (bool, error) {
 	s.RLock()
 	defer s.RUnlock()
-	if !s.Current {
+	if !s.IsReadable() {
 		return false, nil
 	}
-	return true, use(readerOf(&s.Solution))
+	return true, use(s.Reader())
 }
 
 // Add adds one row of weight 1. It does not allocate.

@@ -137,9 +137,7 @@ func predict(r covariance.Reader, x []float64) (Prediction, error) {
 	if err := check.Len("x", len(x), r.Slope.Len()); err != nil {
 		return Prediction{}, err
 	}
-	w := parallel.Borrow()
-	defer w.Return()
-	mean, spread := r.At(w, x)
+	mean, spread := r.At(x)
 	pred := prediction(r, mean.Hi, spread)
 	if !pred.isFinite() {
 		return Prediction{}, check.Prediction(x)

@@ -10,7 +10,18 @@ import (
 )
 
 // At returns the fit at x, and its spread: its scale over σn. It does not allocate.
-func (r Reader) At(w *parallel.Worker, x []float64) (mean dd.Float, spread float64) {
+func (r Reader) At(x []float64) (mean dd.Float, spread float64) {
+	if p, ok := r.Inverse.(Primal); ok && len(x) <= stackFeatures && r.Precision == linalg.Float64 {
+		if mean, square := r.Mean(x), p.squareOnStack(r.Solution, x); isSafeSquare(square) {
+			return mean, math.Sqrt(square)
+		}
+	}
+	w := parallel.Borrow()
+	defer w.Return()
+	return r.at(w, x)
+}
+
+func (r Reader) at(w *parallel.Worker, x []float64) (mean dd.Float, spread float64) {
 	defer w.Release(w.Mark())
 	if _, ok := r.Inverse.(SparseInverse); !ok {
 		return r.Mean(x), r.spreadOf(r.RootAt(w, x))
@@ -43,7 +54,7 @@ func (r Reader) SparseAt(w *parallel.Worker, columns []int32, values []float64) 
 	for k, j := range columns {
 		x[j] = values[k]
 	}
-	return r.At(w, x)
+	return r.at(w, x)
 }
 
 func (r Reader) sparseMean(columns []int32, values []float64) dd.Float {
@@ -52,9 +63,12 @@ func (r Reader) sparseMean(columns []int32, values []float64) dd.Float {
 
 func (r Reader) spreadOf(root linalg.Vector) float64 { return Hypot(root.Norm(), r.CenterSpread()) }
 
+// isSafeSquare reports whether a sum of squares has lost nothing to its range.
+func isSafeSquare(square float64) bool { return square > 1e-290 && square < 1e290 }
+
 // Hypot is math.Hypot without its division, for all but extreme arguments.
 func Hypot(a, b float64) float64 {
-	if square := a*a + b*b; square > 1e-290 && square < 1e290 {
+	if square := a*a + b*b; isSafeSquare(square) {
 		return math.Sqrt(square)
 	}
 	return math.Hypot(a, b)
@@ -101,7 +115,7 @@ func (r Reader) sparseSpreads(team *parallel.Team, sparse SparseInverse, x linal
 		chosen.eachRun(from, to, func(i0, i1 int) {
 			if x.Sparse == nil {
 				x.EachRow(w, i0, i1, func(i int, row []float64) {
-					mean, spread := r.At(w, row)
+					mean, spread := r.at(w, row)
 					visit(i, mean, spread)
 				})
 				return

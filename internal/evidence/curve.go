@@ -35,9 +35,7 @@ func NewSpectrum(team *parallel.Team, gram linalg.Matrix, trace, rank float64) *
 		s.typical = s.Trace / rank
 	}
 	s.unit = powerOfFour(s.typical)
-	for i := range gram.Rows {
-		gram.Upper(i).Scale(dd.Of(1 / s.unit))
-	}
+	gram.ScaleSymmetric(dd.Of(1 / s.unit))
 	s.reduced = linalg.Tridiagonalize(team, gram)
 	s.norm = max(s.reduced.Norm(), taken/s.unit)
 	return s

@@ -21,6 +21,7 @@ func Solve(team *parallel.Team, data *Data, spec *Spec) (solutions []*Solution, 
 	if err := checkDetermined(data, spec); err != nil {
 		return nil, err
 	}
+	defer team.KeepAwake()()
 	solutions = make([]*Solution, data.Targets)
 	var sys system
 	for _, rung := range ladder(data, spec) {

@@ -65,9 +65,8 @@ func PackExtended(dstHi, dstLo []float64, dstStride int, src []float64, srcStrid
 	}
 }
 
-// DotExtended is [Dot]. Either low part may be nil.
-func DotExtended(xHi, xLo, yHi, yLo []float64) dd.Float {
-	var sum dd.Float
+// DotExtended returns sum + xᵀy. Either low part may be nil.
+func DotExtended(sum dd.Float, xHi, xLo, yHi, yLo []float64) dd.Float {
 	done := vectorPart(len(xHi))
 	for from := 0; from < done; from += runLength * Width {
 		to := min(from+runLength*Width, done)

@@ -71,6 +71,14 @@ var calls = map[string]func(a *arena, n int){
 	"Pack": func(a *arena, k int) {
 		Pack(a.plain(2*k*Width+1), k*Width+1, a.plain(9*k-1), 9, a.plain(8), a.plain(k))
 	},
+	"Substitute4": func(a *arena, panels int) {
+		var factors [Width][Width]float64
+		for k := range factors {
+			copy(factors[k][:], a.plain(Width))
+		}
+		n := panels * Width
+		Substitute4(n, &factors, a.plain(4*n+3), n+1, a.plain(17*panels-1), 17)
+	},
 	"Transpose4": func(a *arena, n int) { Transpose4(n, a.plain(5*n-1), 5, a.plain(4*n+3), n+1) },
 	"Dot":        func(a *arena, n int) { a.plain(1)[0] = Dot(a.plain(n), a.plain(n)) },
 	"Dots": func(a *arena, n int) {
@@ -86,11 +94,7 @@ var calls = map[string]func(a *arena, n int){
 	"ShearLower": func(a *arena, n int) {
 		sum := a.plain(n)
 		clear(sum)
-		factors := a.plain(3 * n)
-		for i := range factors {
-			factors[i] /= math.Sqrt(float64(n)) // or the sum would grow without bound
-		}
-		ShearLower(a.lower(n), n, sum, factors)
+		a.plain(1)[0] = ShearLower(a.lower(n), n, a.plain(n), sum, make([]float64, 3*n+1)) / float64(n)
 	},
 	"OuterExtended": func(a *arena, n int) {
 		cHi, cLo := a.extended(n * n)
@@ -102,8 +106,9 @@ var calls = map[string]func(a *arena, n int){
 			clear(cLo[i*n:][:i])
 		}
 	},
-	"ReflectRow": func(a *arena, n int) {
-		a.plain(1)[0] = ReflectRow(a.plain(n), a.plain(n), a.plain(n), a.plain(n), a.plain(n), 0.3, -0.7, 1.1)
+	"SymmetricRows": func(a *arena, n int) {
+		SymmetricRows(a.plain(n), n, a.plain(n*n+n-1), n+1, a.plain(n))
+		SymmetricRows(a.plain(n), n/2, a.plain(n*n), n, a.plain(n))
 	},
 	"TileExtended": func(a *arena, k int) {
 		aHi, aLo := a.extended(k * Width)
@@ -121,7 +126,7 @@ var calls = map[string]func(a *arena, n int){
 		xHi, xLo := a.extended(n)
 		yHi, yLo := a.extended(n)
 		hi, lo := a.extended(3)
-		for i, sum := range []dd.Float{DotExtended(xHi, xLo, yHi, yLo), DotExtended(xHi, nil, yHi, yLo), DotExtended(xHi, xLo, yHi, nil)} {
+		for i, sum := range []dd.Float{DotExtended(third, xHi, xLo, yHi, yLo), DotExtended(third, xHi, nil, yHi, yLo), DotExtended(third, xHi, xLo, yHi, nil)} {
 			hi[i], lo[i] = sum.Hi, sum.Lo
 		}
 	},

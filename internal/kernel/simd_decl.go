@@ -23,7 +23,7 @@ func transpose4SIMD(n int, src *float64, srcStride int, dst *float64, dstStride 
 func dotSIMD(n int, x, y *float64, sums *[4]float64)
 
 //go:noescape
-func dot4SIMD(n int, a *float64, stride int, x *float64, sums *[4]float64)
+func dotsSIMD(rows, n, growth int, a *float64, stride int, x, dst *float64)
 
 //go:noescape
 func axpySIMD(n int, alpha float64, x, y *float64)
@@ -38,10 +38,16 @@ func deviateSIMD(n int, share, scale float64, x, origin, mean, dst *float64, sum
 func axpy4SIMD(n int, alpha *[4]float64, a *float64, stride int, y *float64)
 
 //go:noescape
-func shear4SIMD(n int, factors, a *float64, stride int, sum *float64)
+func substitute4SIMD(n int, factors *[4][4]float64, rows *float64, stride int, dst *float64, dstStride int)
 
 //go:noescape
-func reflectRowSIMD(n int, v0, w0, u0 float64, row, v, w, u, p *float64, sums *[4]float64)
+func shearFactorsSIMD(n int, totals, p, keep, take *float64)
+
+//go:noescape
+func shear4SIMD(n int, keep, take, give, a *float64, stride int, sum *float64)
+
+//go:noescape
+func symmetric4SIMD(n int, alpha, a *float64, stride int, x, y *float64, sums *[4]float64)
 
 //go:noescape
 func tile4x4ExtendedSIMD(k int, aHi, aLo, bHi, bLo, cHi, cLo *float64, cStride int, sign float64)

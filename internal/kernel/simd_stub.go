@@ -28,7 +28,7 @@ func dotSIMD(n int, x, y *float64, sums *[4]float64) {
 	panic("unreachable")
 }
 
-func dot4SIMD(n int, a *float64, stride int, x *float64, sums *[4]float64) {
+func dotsSIMD(rows, n, growth int, a *float64, stride int, x, dst *float64) {
 	panic("unreachable")
 }
 
@@ -48,11 +48,19 @@ func axpy4SIMD(n int, alpha *[4]float64, a *float64, stride int, y *float64) {
 	panic("unreachable")
 }
 
-func shear4SIMD(n int, factors, a *float64, stride int, sum *float64) {
+func substitute4SIMD(n int, factors *[4][4]float64, rows *float64, stride int, dst *float64, dstStride int) {
 	panic("unreachable")
 }
 
-func reflectRowSIMD(n int, v0, w0, u0 float64, row, v, w, u, p *float64, sums *[4]float64) {
+func shearFactorsSIMD(n int, totals, p, keep, take *float64) {
+	panic("unreachable")
+}
+
+func shear4SIMD(n int, keep, take, give, a *float64, stride int, sum *float64) {
+	panic("unreachable")
+}
+
+func symmetric4SIMD(n int, alpha, a *float64, stride int, x, y *float64, sums *[4]float64) {
 	panic("unreachable")
 }
 

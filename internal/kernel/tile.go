@@ -61,6 +61,25 @@ func Pack(dst []float64, dstStride int, src []float64, srcStride int, shift, sca
 	}
 }
 
+// Substitute4 is forward substitution on four rows of n values, a multiple of
+// Width. Row i loses factors[k][i] times each earlier row k, and is multiplied by
+// factors[i][i]. The result also goes to panels that lie dstStride apart.
+func Substitute4(n int, factors *[Width][Width]float64, rows []float64, stride int, dst []float64, dstStride int) {
+	if useSIMD {
+		substitute4SIMD(n, factors, first(rows, 3*stride+n), stride, first(dst, (n/Width-1)*dstStride+Width*Width), dstStride)
+		return
+	}
+	for i := range Width {
+		for j, x := range rows[i*stride:][:n] {
+			for k := range i {
+				x -= factors[k][i] * rows[k*stride+j]
+			}
+			x *= factors[i][i]
+			rows[i*stride+j], dst[j/Width*dstStride+i*Width+j%Width] = x, x
+		}
+	}
+}
+
 // Transpose4 copies four rows of n values into n rows of four.
 func Transpose4(n int, dst []float64, dstStride int, src []float64, srcStride int) {
 	done := vectorPart(n)

@@ -1,5 +1,7 @@
 package kernel
 
+import "math"
+
 // Dot returns xᵀy, over the length of x.
 func Dot(x, y []float64) float64 {
 	var sums [Width]float64
@@ -21,12 +23,12 @@ func Dots(dst, a []float64, stride int, x []float64, lower bool) {
 	if whole == 0 {
 		done = 0
 	}
-	for i := 0; i < done; i += Width {
-		n := whole
+	if done > 0 {
+		n, growth := whole, 0
 		if lower {
-			n = min(n, i+Width)
+			n, growth, whole = Width, Width, done
 		}
-		dot4SIMD(n, first(a[i*stride:], 3*stride+n), stride, &x[0], (*[Width]float64)(dst[i:]))
+		dotsSIMD(done, n, growth, first(a, (done-1)*stride+whole), stride, first(x, whole), &dst[0])
 	}
 	for j := whole; j < len(x) && !lower; j++ {
 		for i := range dst[:done] {
@@ -93,36 +95,54 @@ func Axpy4(y []float64, alpha *[Width]float64, a []float64, stride int) {
 	}
 }
 
-// ShearLower goes down the rows of a lower triangular a. It sets row i to
-// keep·row + take·sum and adds give times the old row to sum, where those three
-// are factors[3i] and the two after it.
-func ShearLower(a []float64, stride int, sum, factors []float64) {
-	done := vectorPart(len(sum))
-	for i := 0; i < done; i += Width {
-		shear4SIMD(i+Width, first(factors[3*i:], 3*Width), first(a[i*stride:], 3*stride+i+Width), stride, &sum[0])
+// ShearLower overwrites a lower triangular a with M·a, where M inverts the Cholesky
+// factor of I + ppᵀ. It adds aᵀp, for the old a, to a sum of zeros, and returns
+// 1 + pᵀp. It needs 3·len(p) + 1 values of scratch.
+//
+// Going down, row i becomes keep·row − take·sum, and sum gains pᵢ times the old row.
+func ShearLower(a []float64, stride int, p, sum, scratch []float64) float64 {
+	n, done, total := len(p), vectorPart(len(p)), 1.0
+	keep, take, totals := scratch[:n], scratch[n:2*n], scratch[2*n:3*n+1]
+	for i, v := range p {
+		totals[i], total = total, total+v*v
 	}
-	for i := done; i < len(sum); i++ {
-		keep, take, give := factors[3*i], factors[3*i+1], factors[3*i+2]
+	totals[n] = total
+	if done > 0 {
+		shearFactorsSIMD(done, &totals[0], &p[0], &keep[0], &take[0])
+	}
+	for i := 0; i < done; i += Width {
+		shear4SIMD(i+Width, &keep[i], &take[i], &p[i], first(a[i*stride:], 3*stride+i+Width), stride, first(sum, done))
+	}
+	for i := done; i < n; i++ {
+		root := math.Sqrt(totals[i] * totals[i+1])
+		keep, take := totals[i]/root, p[i]/root
 		for j, old := range a[i*stride:][:i+1] {
-			a[i*stride+j], sum[j] = keep*old+take*sum[j], sum[j]+give*old
+			a[i*stride+j], sum[j] = keep*old-take*sum[j], sum[j]+p[i]*old
 		}
 	}
+	return total
 }
 
-// ReflectRow is one row's share of a Householder step on a symmetric matrix, in
-// a single pass. It takes v0·w + w0·v from row, then adds u0·row to p and
-// returns rowᵀu.
-func ReflectRow(row, v, w, u, p []float64, v0, w0, u0 float64) float64 {
-	var sums [Width]float64
-	done := vectorPart(len(row))
-	if done > 0 {
-		reflectRowSIMD(done, v0, w0, u0, &row[0], first(v, done), first(w, done), first(u, done), first(p, done), &sums)
+// SymmetricRows adds to y the share of a·x that lies in the first rows of a symmetric
+// a, which is held in its upper triangle.
+func SymmetricRows(y []float64, rows int, a []float64, stride int, x []float64) {
+	n := len(x)
+	for i := 0; i < rows; {
+		row, rest := a[i*stride+i:], n-i-Width
+		if i+Width > rows || rest <= 0 || vectorPart(rest) != rest {
+			y[i] += Dot(x[i:], row)
+			Axpy(y[i+1:n], x[i], row[1:])
+			i++
+			continue
+		}
+		var sums [Width]float64
+		symmetric4SIMD(rest, &x[i], first(row[Width:], 3*stride+rest), stride, &x[i+Width], first(y[i+Width:], rest), &sums)
+		type four = *[Width]float64
+		r0, r1, r2, r3, u, v := four(row), four(row[stride:]), four(row[2*stride:]), four(row[3*stride:]), four(x[i:]), four(y[i:])
+		v[0] += sums[0] + (r0[0]*u[0] + r0[1]*u[1] + r0[2]*u[2] + r0[3]*u[3])
+		v[1] += sums[1] + (r0[1]*u[0] + r1[1]*u[1] + r1[2]*u[2] + r1[3]*u[3])
+		v[2] += sums[2] + (r0[2]*u[0] + r1[2]*u[1] + r2[2]*u[2] + r2[3]*u[3])
+		v[3] += sums[3] + (r0[3]*u[0] + r1[3]*u[1] + r2[3]*u[2] + r3[3]*u[3])
+		i += Width
 	}
-	sum := total(&sums)
-	for i := done; i < len(row); i++ {
-		row[i] -= v0*w[i] + w0*v[i]
-		p[i] += u0 * row[i]
-		sum += row[i] * u[i]
-	}
-	return sum
 }

@@ -142,7 +142,7 @@ func TestUpdateInverseEqualsRefactorising(t *testing.T) {
 }
 
 func TestTridiagonalSolvesEveryShift(t *testing.T) {
-	eachSize(t, append(raggedSizes[:5:5], [2]int{211, 0}), func(t *testing.T, n, _ int, p Precision) {
+	eachSize(t, append(raggedSizes[:5:5], [2]int{211, 0}, [2]int{362, 0}), func(t *testing.T, n, _ int, p Precision) {
 		a, b := positiveDefinite(n, p), randomMatrix(1, n, p).Data
 		tri, rotated := Tridiagonalize(parallel.NewTeam(3, nil), a.Clone(p)), b.Clone(p)
 		tri.Rotate(rotated)

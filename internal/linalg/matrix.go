@@ -144,6 +144,15 @@ func (m *Matrix) mulVec(dst, x Vector, lower bool) {
 // SymMulVec sets dst to m·x, for a symmetric m.
 func (m *Matrix) SymMulVec(dst, x Vector) {
 	dst.Clear()
+	m.addSymmetricRows(dst, x)
+}
+
+// addSymmetricRows is [kernel.SymmetricRows], for the first rows m of a symmetric matrix.
+func (m *Matrix) addSymmetricRows(dst, x Vector) {
+	if dst.Lo == nil && m.Data.Lo == nil {
+		kernel.SymmetricRows(dst.Hi, m.Rows, m.Data.Hi, m.Stride, x.Hi)
+		return
+	}
 	for i := range m.Rows {
 		dst.Set(i, dst.At(i).Add(m.Upper(i).DotExtended(x.Slice(i, m.Cols))))
 		dst.Slice(i+1, m.Cols).AddScaled(x.At(i), m.Segment(i, i+1, m.Cols))

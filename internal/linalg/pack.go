@@ -26,13 +26,18 @@ type Panels struct {
 // RoundUp returns n, rounded up to whole panels.
 func RoundUp(n int) int { return (n + kernel.Width - 1) &^ (kernel.Width - 1) }
 
+// newPanels returns panels in the worker's scratch memory, with arbitrary contents.
+func newPanels(w *parallel.Worker, count, depth int, p Precision) Panels {
+	// An odd number of cache lines, so that panels fall into different sets.
+	stride := (depth*kernel.Width+7)&^7 | 8
+	return Panels{count, depth, stride, split(w.Floats(RoundUp(count)/kernel.Width*stride<<p), p)}
+}
+
 func pack(w *parallel.Worker, op Operand, first, count, from, depth int, p Precision) Panels {
 	if done, ok := op.(*packed); ok {
 		return done.Panels
 	}
-	// An odd number of cache lines, so that panels fall into different sets.
-	stride := (depth*kernel.Width+7)&^7 | 8
-	dst := Panels{count, depth, stride, split(w.Floats(RoundUp(count)/kernel.Width*stride<<p), p)}
+	dst := newPanels(w, count, depth, p)
 	defer w.Release(w.Mark())
 	op.Pack(w, dst, first, from)
 	return dst

@@ -21,13 +21,17 @@ type Shape int
 const (
 	// Full skips nothing.
 	Full Shape = iota
-	// Symmetric means that a and b are the same: only the upper triangle is computed.
+	// Upper computes only the upper triangle.
+	Upper
+	// Symmetric is Upper for an a and b that are the same.
 	Symmetric
 	// LowerB means that vector j of b is zero after its entry j.
 	LowerB
 	// lowerGram is Symmetric for vectors that are zero before their own entry.
 	lowerGram
 )
+
+func (s Shape) isUpper() bool { return s == Upper || s == Symmetric }
 
 // block is the part of a product that one pair of packed blocks yields.
 type block struct {
@@ -65,9 +69,9 @@ func (part block) multiply(w *parallel.Worker, c Matrix, sign float64, a, b Oper
 		shape, part.k0 = Symmetric, part.j0
 	}
 	switch {
-	case shape == Symmetric && part.j0 < part.i0:
+	case shape.isUpper() && part.j0 < part.i0:
 		return
-	case shape == Symmetric && part.j0 > part.i0:
+	case shape.isUpper() && part.j0 > part.i0:
 		shape = Full
 	case shape == LowerB:
 		part.k1 = min(part.k1, part.j1)
@@ -78,7 +82,10 @@ func (part block) multiply(w *parallel.Worker, c Matrix, sign float64, a, b Oper
 		left := pack(w, a, part.i0, part.i1-part.i0, k, depth, p)
 		right, flops := left, float64(c.Rows*c.Cols*depth)*p.Cost()
 		if shape != Symmetric {
-			right, flops = pack(w, b, part.j0, part.j1-part.j0, k, depth, p), 2*flops
+			right = pack(w, b, part.j0, part.j1-part.j0, k, depth, p)
+		}
+		if !shape.isUpper() {
+			flops *= 2
 		}
 		multiplyPanels(&c, sign, &left, &right, shape, part.j0-k, &w.Ahead)
 		w.Ahead = kernel.Lookahead{}
@@ -96,14 +103,14 @@ func multiplyPanels(c *Matrix, sign float64, a, b *Panels, shape Shape, reach in
 		for j0 := 0; j0 < b.Count; j0 += tileSize {
 			j1, i1, depth := min(j0+tileSize, RoundUp(b.Count)), min(strip+stripSize, a.Count), a.Depth
 			switch shape {
-			case Symmetric:
+			case Upper, Symmetric:
 				i1 = min(i1, j1)
 			case LowerB:
 				depth = min(depth, j1+reach)
 			}
 			for i := strip; i < i1 && depth > 0; i += kernel.Width {
 				j := j0
-				if shape == Symmetric {
+				if shape.isUpper() {
 					j = max(j, i)
 				}
 				if i+kernel.Width <= c.Rows && j1 <= c.Cols {

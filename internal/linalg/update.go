@@ -1,8 +1,6 @@
 package linalg
 
 import (
-	"math"
-
 	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/kernel"
 	"github.com/blr/blr/internal/parallel"
@@ -15,7 +13,7 @@ func (m *Matrix) AddOuter(w *parallel.Worker, alpha dd.Float, x Vector) {
 		return
 	}
 	defer w.Release(w.Mark())
-	scaled := split(w.Floats(2*x.Len()), Extended)
+	scaled := RawVector(w, x.Len(), Extended)
 	scaled.Copy(x)
 	scaled.Scale(alpha)
 	kernel.OuterExtended(m.Data.Hi, m.Data.Lo, m.Stride, scaled.Hi, scaled.Lo, x.Hi, x.Lo)
@@ -29,9 +27,24 @@ func (m Matrix) AddOuterOn(team *parallel.Team, alpha dd.Float, x Vector) {
 // AddOuterRows is AddOuter for rows from up to to.
 func (m *Matrix) AddOuterRows(alpha dd.Float, x Vector, from, to int) {
 	for i := from; i < to; i++ {
-		m.Upper(i).AddScaled(alpha.Mul(x.At(i)), x.Slice(i, m.Cols))
+		if j := m.paddedStart(i); m.Data.Lo == nil {
+			kernel.Axpy(m.Data.Hi[i*m.Stride:][j:m.Cols], alpha.Hi*x.Hi[i], x.Hi[j:])
+		} else {
+			m.Upper(i).AddScaled(alpha.Mul(x.At(i)), x.Slice(i, m.Cols))
+		}
 	}
 }
+
+// ScaleSymmetric multiplies a symmetric matrix by alpha.
+func (m *Matrix) ScaleSymmetric(alpha dd.Float) {
+	for i := range m.Rows {
+		m.Segment(i, m.paddedStart(i), m.Cols).Scale(alpha)
+	}
+}
+
+// paddedStart returns a column at or just before the diagonal of row i, from which
+// the row is whole vectors if it can be.
+func (m *Matrix) paddedStart(i int) int { return max(0, m.Cols-RoundUp(m.Cols-i)) }
 
 // UpdateInverse turns w, with wᵀw = A⁻¹, into the same for A + xxᵀ, given
 // p = w·x. It sets gain to A⁻¹x for the old A, and returns 1 + pᵀp.
@@ -42,14 +55,7 @@ func UpdateInverse(worker *parallel.Worker, w *Matrix, p, gain Vector) dd.Float 
 	defer worker.Release(worker.Mark())
 	gain.Clear()
 	if w.Precision() == Float64 {
-		factors, before := worker.Floats(3*p.Len()), 1.0
-		for k, pk := range p.Hi {
-			after := before + pk*pk
-			root := 1 / math.Sqrt(before*after)
-			factors[3*k], factors[3*k+1], factors[3*k+2], before = before*root, -pk*root, pk, after
-		}
-		kernel.ShearLower(w.Data.Hi, w.Stride, gain.Hi, factors)
-		return dd.Of(before)
+		return dd.Of(kernel.ShearLower(w.Data.Hi, w.Stride, p.Hi, gain.Hi, worker.Floats(3*p.Len()+1)))
 	}
 	before, temp := dd.Of(1), ScratchVector(worker, p.Len(), Extended)
 	for k := range w.Rows {

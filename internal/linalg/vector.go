@@ -33,6 +33,9 @@ func ScratchVector(w *parallel.Worker, n int, p Precision) Vector {
 	return split(values, p)
 }
 
+// RawVector is ScratchVector with arbitrary contents, for a caller that sets them all.
+func RawVector(w *parallel.Worker, n int, p Precision) Vector { return split(w.Floats(n<<p), p) }
+
 func split(values []float64, p Precision) Vector {
 	if p == Float64 {
 		return Vector{Hi: values}
@@ -122,7 +125,9 @@ func (v Vector) Dot(x Vector) dd.Float {
 }
 
 // DotExtended returns vᵀx in double-double.
-func (v Vector) DotExtended(x Vector) dd.Float { return kernel.DotExtended(v.Hi, v.Lo, x.Hi, x.Lo) }
+func (v Vector) DotExtended(x Vector) dd.Float {
+	return kernel.DotExtended(dd.Float{}, v.Hi, v.Lo, x.Hi, x.Lo)
+}
 
 // AddScaled adds alpha·x to v.
 func (v Vector) AddScaled(alpha dd.Float, x Vector) {

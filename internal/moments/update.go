@@ -96,7 +96,7 @@ func (s *Sums) Merge(t *Sums) bool {
 // that come of the gap between the two.
 func (s *Sums) join(w *parallel.Worker, more Count, xMean linalg.Vector, yMean dd.Float) {
 	defer w.Release(w.Mark())
-	xGap, yGap := linalg.ScratchVector(w, s.Features(), linalg.Extended), yMean.Sub(s.YMean)
+	xGap, yGap := linalg.RawVector(w, s.Features(), linalg.Extended), yMean.Sub(s.YMean)
 	xGap.Copy(xMean)
 	xGap.Sub(s.XMean)
 	total := s.Weight.Add(more.Weight)
@@ -131,9 +131,7 @@ func (s *Sums) Decay(gamma float64) {
 		clear(s.HasTiny)
 	}
 	s.Count = Count{s.N * gamma, s.Weight.Scale(gamma), s.LogWeight * gamma}
-	for i := range s.XX.Rows {
-		s.XX.Upper(i).Scale(dd.Of(gamma))
-	}
+	s.XX.ScaleSymmetric(dd.Of(gamma))
 	s.XY.Scale(dd.Of(gamma))
 	s.YY = s.YY.Scale(gamma)
 	for j := range s.Rounding {

@@ -15,6 +15,7 @@ import (
 	"math"
 
 	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/kernel"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/moments"
 	"github.com/blr/blr/internal/parallel"
@@ -56,15 +57,51 @@ const RankLimit = 1e26
 // Factorize returns the first column at which V passes tolerance or a flat
 // prior meets dependent columns, or −1 if all is well. team may be nil.
 func (f *Factor) Factorize(team *parallel.Team, s *moments.Sums, tolerance float64) (bad int) {
+	return f.invert(team, s, f.cholesky(team, s), tolerance)
+}
+
+// FactorizeLazily is Factorize for [Factor.Forward] and [Factor.Backward] alone. Given
+// upper bounds on the diagonal of A⁻¹, it inverts only if those are too loose to show
+// that all is well, and then tightens them. It allocates nothing.
+func (f *Factor) FactorizeLazily(s *moments.Sums, bounds []float64, tolerance float64) (bad int) {
+	const margin = 0.99 // so that rounding never lets a bound pass what the inverse would not
+	done := f.cholesky(nil, s)
+	var relative, rank float64
+	for j, bound := range bounds {
+		bound = min(bound, f.Prior.Variance(j)/f.Penalty)
+		relative += f.errs[j] * bound
+		rank += f.flatSquares(s, j) * bound
+	}
+	if done == len(bounds) && relative <= margin*tolerance && rank <= margin*RankLimit {
+		return -1
+	}
+	if bad = f.invert(nil, s, done, tolerance); bad < 0 {
+		f.InvFactor.ColumnSquaresTo(bounds)
+	}
+	return bad
+}
+
+// cholesky returns the number of rows that have a positive pivot.
+func (f *Factor) cholesky(team *parallel.Team, s *moments.Sums) (done int) {
 	s.Gram(team, f.r, f.Centered)
 	f.Prior.AddPrecision(f.r, f.Penalty)
 	for j := range f.errs {
 		f.diagonal[j] = f.r.At(j, j).Hi
 		f.errs[j] = s.Error(j) + f.r.Precision().Epsilon()*f.diagonal[j]
 	}
+	return linalg.Cholesky(team, f.r)
+}
 
-	// A failed pivot may be the fault of an earlier column, so look at those too.
-	done := linalg.Cholesky(team, f.r)
+// flatSquares returns the uncentred squares of column j if it has no prior, and otherwise 0.
+func (f *Factor) flatSquares(s *moments.Sums, j int) float64 {
+	if f.Penalty == 0 || f.Prior.IsFlat(j) {
+		return s.Squares(j, false)
+	}
+	return 0
+}
+
+// invert looks at the rows before a failed pivot too, as it may be their fault.
+func (f *Factor) invert(team *parallel.Team, s *moments.Sums, done int, tolerance float64) (bad int) {
 	inverse := f.InvFactor.Block(0, done, 0, done)
 	linalg.Invert(team, inverse, f.r.Block(0, done, 0, done))
 	for j := range done {
@@ -76,9 +113,7 @@ func (f *Factor) Factorize(team *parallel.Team, s *moments.Sums, tolerance float
 	f.Loss, _ = linalg.Sensitivity(inverse, f.diagonal, 0)
 	if f.Penalty == 0 || f.Prior.Flat != nil {
 		for j := range f.diagonal {
-			if f.diagonal[j] = 0; f.Penalty == 0 || f.Prior.IsFlat(j) {
-				f.diagonal[j] = s.Squares(j, false)
-			}
+			f.diagonal[j] = f.flatSquares(s, j)
 		}
 		if _, dependent := linalg.Sensitivity(inverse, f.diagonal, RankLimit); dependent >= 0 && (bad < 0 || dependent < bad) {
 			return dependent
@@ -108,7 +143,7 @@ type Solution struct {
 
 // Mean returns the fit at x.
 func (s *Solution) Mean(x []float64) dd.Float {
-	return s.Offset.Add(s.Slope.DotExtended(linalg.Floats(x)))
+	return kernel.DotExtended(s.Offset, s.Slope.Hi, s.Slope.Lo, x, nil)
 }
 
 // Solve fills in dst, whose Slope must have its memory.
@@ -136,11 +171,22 @@ func (f *Factor) Solve(w *parallel.Worker, dst *Solution, s *moments.Sums) {
 
 // solve overwrites b with A⁻¹b, and returns bᵀA⁻¹b.
 func (f *Factor) solve(b linalg.Vector) dd.Float {
-	f.Prior.ZeroPinned(b)
-	linalg.SolveForward(f.r, b)
+	f.Forward(b)
 	explained := b.DotExtended(b)
-	linalg.SolveBackward(f.r, b)
+	f.Backward(b)
 	return explained
+}
+
+// Forward overwrites x with W·x, by substitution.
+func (f *Factor) Forward(x linalg.Vector) {
+	f.Prior.ZeroPinned(x)
+	linalg.SolveForward(f.r, x)
+}
+
+// Backward overwrites x with Wᵀx, by substitution.
+func (f *Factor) Backward(x linalg.Vector) {
+	f.Prior.ZeroPinned(x)
+	linalg.SolveBackward(f.r, x)
 }
 
 // PriorGradient sets dst to λS⁻¹δ, and returns λδᵀS⁻¹δ: the prior's share of the misfit.

@@ -64,8 +64,9 @@ func (t *Team) Err() error { return t.meter.err }
 
 // Part returns a team of the same size, whose progress is the given stretch of t's.
 func (t *Team) Part(from, to float64) *Team {
-	if t.meter.report == nil {
-		return NewTeam(t.workers, nil)
+	part := &Team{workers: t.workers, crew: t.crew}
+	if t.meter.report != nil {
+		part.meter.report = func(fraction float64) error { return t.Report(from + (to-from)*fraction) }
 	}
-	return NewTeam(t.workers, func(fraction float64) error { return t.Report(from + (to-from)*fraction) })
+	return part
 }

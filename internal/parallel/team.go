@@ -7,13 +7,12 @@ package parallel
 
 import (
 	"runtime"
-	"sync"
 	"sync/atomic"
 )
 
-// flopsPerGoroutine is the least work that repays starting a goroutine: about
-// 50 µs, several times what a wake-up costs (BenchmarkRun).
-const flopsPerGoroutine = 2e6
+// The least work that repays a helper: about 50 µs if it must be woken, and 5 µs
+// if it is awake. Each is several times what that costs (BenchmarkRun).
+const flopsToWake, flopsToShare = 2e6, 2e5
 
 // Team is the workers of one computation. Its methods are for the goroutine
 // that made it, which works too.
@@ -21,6 +20,7 @@ type Team struct {
 	workers int
 	stopped atomic.Bool
 	meter   meter
+	crew    *crew // while it is kept awake
 }
 
 // NewTeam returns a team of at most the given size, or GOMAXPROCS if that is 0.
@@ -34,7 +34,11 @@ func NewTeam(workers int, report func(fraction float64) error) *Team {
 // ended. flops is their total cost. A stopped team starts no task, so results
 // are good only while [Team.Err] is nil.
 func (t *Team) Run(tasks int, flops float64, do func(w *Worker, task int)) {
-	helpers := min(tasks, int(min(flops/flopsPerGoroutine, 1<<16))) - 1
+	helpers := int(min(flops/flopsToWake, 1<<16)) - 1
+	if t.crew != nil && flops >= 2*flopsToShare {
+		helpers = max(helpers, int(t.crew.awake.Load()))
+	}
+	helpers = min(helpers, tasks-1)
 	if helpers > 0 {
 		helpers = min(helpers, t.size()-1)
 	}
@@ -43,31 +47,12 @@ func (t *Team) Run(tasks int, flops float64, do func(w *Worker, task int)) {
 		t.work(&next, tasks, true, do)
 		return
 	}
-
-	var (
-		next    atomic.Int64
-		group   sync.WaitGroup
-		failure atomic.Pointer[any]
-	)
-	// A panic in the caller's own code, such as its matrix's At, must reach
-	// the caller's goroutine and leave no other running.
-	guarded := func(lead bool) {
-		defer group.Done()
-		defer func() {
-			if cause := recover(); cause != nil {
-				t.stopped.Store(true)
-				failure.CompareAndSwap(nil, &cause)
-			}
-		}()
-		t.work(&next, tasks, lead, do)
-	}
-	group.Add(helpers + 1)
-	for range helpers {
-		go guarded(false)
-	}
-	guarded(true)
-	group.Wait()
-	if cause := failure.Load(); cause != nil {
+	defer t.KeepAwake()()
+	r := &run{team: t, tasks: tasks, do: do}
+	t.crew.announce(r, helpers)
+	r.join(true)
+	r.wait()
+	if cause := r.failure.Load(); cause != nil {
 		panic(*cause)
 	}
 }
@@ -98,28 +83,4 @@ func (t *Team) work(next *atomic.Int64, tasks int, lead bool, do func(*Worker, i
 		do(w, task)
 		w.Release(0)
 	}
-}
-
-// Turns lets tasks that end in any order take effect in their own. The zero
-// value is ready, and it is turn 0.
-type Turns struct {
-	mu      sync.Mutex
-	changed sync.Cond
-	next    int
-}
-
-// Take waits for the earlier turns, then calls do. Tasks should defer it, so
-// that none waits for a task that panicked.
-func (t *Turns) Take(turn int, do func()) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.changed.L == nil {
-		t.changed.L = &t.mu
-	}
-	for t.next != turn {
-		t.changed.Wait()
-	}
-	t.next++
-	t.changed.Broadcast()
-	do()
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 func TestTurnsKeepTaskOrder(t *testing.T) {
@@ -45,10 +46,33 @@ func TestAPanicReachesTheCaller(t *testing.T) {
 	})
 }
 
-// BenchmarkRun measures what it costs to start and join one helper.
+func TestHelpersThatAreKeptAwakeDoEachTaskOnceAndThenEnd(t *testing.T) {
+	team, done := NewTeam(4, nil), make([]int, 7)
+	dismiss := team.KeepAwake()
+	crew := team.crew
+	for run := 1; run <= 1000; run++ {
+		if run%100 == 0 {
+			time.Sleep(2 * patience) // so that some helpers give up
+		}
+		team.Part(0, 1).Run(len(done), 1e12, func(_ *Worker, task int) { done[task]++ })
+		if slices.Min(done) != run || slices.Max(done) != run {
+			t.Fatalf("after %d runs, the tasks were done %v times", run, done)
+		}
+	}
+	if dismiss(); crew.awake.Load() != 0 {
+		t.Errorf("%d helpers remain", crew.awake.Load())
+	}
+}
+
+// BenchmarkRun measures what it costs to start and join one helper, and to use one that is awake.
 func BenchmarkRun(b *testing.B) {
 	team := NewTeam(2, nil)
-	for b.Loop() {
-		team.Run(2, 1e12, func(*Worker, int) {})
+	run := func(b *testing.B) {
+		for b.Loop() {
+			team.Run(2, 1e12, func(*Worker, int) {})
+		}
 	}
+	b.Run("asleep", run)
+	defer team.KeepAwake()()
+	b.Run("awake", run)
 }

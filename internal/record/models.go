@@ -175,7 +175,7 @@ func (l *Loader) Stats(r *Stats) *moments.Sums {
 // OfTracker returns a copy of t.
 func OfTracker(t *stream.Tracker) *Online {
 	r := &Online{Model: ofModel(t.Solution.Model), Sums: *OfSums(t.Sums)}
-	if t.Current {
+	if t.Stage == stream.Current {
 		r.Current = &Current{
 			Slope: OfVector(t.Solution.Slope), Misfit: t.Solution.Misfit, Factor: OfMatrix(t.Primal.InvFactor, Lower),
 			Variances: Floats(nil, t.Drift.Variances), Loss: t.Drift.Loss,

@@ -5,8 +5,11 @@ package stream
 import (
 	"cmp"
 	"errors"
+	"math"
+	"slices"
 
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/covariance"
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/moments"
@@ -20,12 +23,10 @@ import (
 // wear the prior away. The solution follows them by updates of rank one, and
 // is worked out afresh before the rounding in those can add up.
 type Tracker struct {
-	Sums *moments.Sums
-	// While Current, Solution and Primal, its factor, are good for predictions
-	// and samples. They change with every row.
-	Current  bool
+	Sums     *moments.Sums
+	Stage    Stage
 	Solution fit.Solution
-	Primal   fit.Primal
+	Primal   fit.Primal // its factor, while Current
 	Drift    Drift
 	Workers  int
 
@@ -33,9 +34,27 @@ type Tracker struct {
 	unbounded *fit.Groups         // the model's, with no bounds; made early, so that Add need not allocate
 }
 
+// Stage says how far the solution has kept up with the sums.
+//
+// Updates need the inverse of the factor, which doubles the cost of a solve and is
+// wasted on a stream that decays at every step. So it waits for a second read
+// that has only rows since the first.
+type Stage int
+
+const (
+	// Stale needs a solve.
+	Stale Stage = iota
+	// Factored can be read, until the next row.
+	Factored
+	// Behind needs a solve, with the inverse.
+	Behind
+	// Current can be read, and follows each row.
+	Current
+)
+
 // Drift bounds the error that updates have added since the last factorisation.
 type Drift struct {
-	Variances []float64 // the diagonal of A⁻¹ then, which can only have shrunk
+	Variances []float64 // at least the diagonal of A⁻¹, which rows only shrink
 	Loss      float64   // Σ Aⱼⱼ·Variances[j]; an update errs by ε times its root
 	Relative  float64   // of variances
 	Absolute  float64   // of the means, in the units of y
@@ -59,7 +78,7 @@ const clearMisfit = 100
 func New(m fit.Model, sums *moments.Sums, workers int) *Tracker {
 	m.Redundant = 0 // the sums count only rows that can decay
 	t := &Tracker{Sums: sums, Primal: fit.Primal{Model: m.Model, Sums: sums}, Workers: workers}
-	t.Drift.Variances = make([]float64, sums.Features())
+	t.Drift.Variances = slices.Repeat([]float64{math.Inf(1)}, sums.Features())
 	t.Solution = fit.Solution{Model: m, Factor: &t.Primal}
 	t.Solution.Slope = linalg.NewVector(sums.Features(), linalg.Extended)
 	if m.Centered {
@@ -143,26 +162,47 @@ func (t *Tracker) checkReadable() error {
 
 // Use makes the solution current, on an inverse factor that is, unless it is improper.
 func (t *Tracker) Use(invFactor linalg.Matrix) {
-	t.Primal.InvFactor, t.Solution.Precision, t.Current = invFactor, invFactor.Precision(), !t.lacksSpread()
+	t.Primal.InvFactor, t.Solution.Precision, t.Stage = invFactor, invFactor.Precision(), Current
+	if t.lacksSpread() {
+		t.Stage = Stale
+	}
 	t.settle()
 }
 
-// Refresh makes the solution current, without allocating.
+// Checkpoint drops what is not saved, so that t goes on just as a loaded copy will.
+func (t *Tracker) Checkpoint() {
+	if t.Stage != Current {
+		t.Stage = Stale
+	}
+}
+
+// IsReadable reports whether the solution needs no [Tracker.Refresh].
+func (t *Tracker) IsReadable() bool { return t.Stage == Factored || t.Stage == Current }
+
+// Reader reads the solution, until t next changes.
+func (t *Tracker) Reader() covariance.Reader {
+	if t.Stage == Factored {
+		return covariance.Reader{Solution: &t.Solution, Inverse: covariance.Cholesky{Factor: t.factors[linalg.Float64]}}
+	}
+	return covariance.Reader{Solution: &t.Solution, Inverse: covariance.Primal{Primal: &t.Primal}}
+}
+
+// Refresh makes the solution readable, without allocating.
 func (t *Tracker) Refresh() error {
-	if t.Current {
+	if t.IsReadable() {
 		return nil
 	}
 	if err := t.checkReadable(); err != nil {
 		return err
 	}
-	bad, ok := t.solve(linalg.Float64, factorError)
+	bad, ok := t.solve(linalg.Float64)
 	if !ok {
-		bad, ok = t.solve(linalg.Extended, fit.Tolerance(linalg.Extended, t.Solution.Model))
+		bad, ok = t.solve(linalg.Extended)
 	}
 	// checkFlat allocates, so it waits for a sign of trouble.
 	if !ok || t.needsSpread() && t.Solution.Misfit <= clearMisfit*t.Solution.MisfitError {
 		if err := t.checkFlat(); err != nil {
-			t.Current = false
+			t.Stage = Stale
 			return err
 		}
 	}
@@ -186,12 +226,22 @@ func Explain(err error, data *fit.Data, spec *fit.Spec) error {
 
 // solve works the solution out afresh from the sums. If it is the
 // factorisation that fails, bad is the column at fault, and otherwise −1.
-func (t *Tracker) solve(precision linalg.Precision, tolerance float64) (bad int, ok bool) {
+func (t *Tracker) solve(precision linalg.Precision) (bad int, ok bool) {
 	if t.factors[precision] == nil {
 		t.factors[precision] = normaleq.NewFactor(t.Primal.Model, t.Sums.Features(), precision)
 	}
-	sol, f := &t.Solution, t.factors[precision]
-	if bad := f.Factorize(nil, t.Sums, tolerance); bad >= 0 {
+	sol, f, tolerance := &t.Solution, t.factors[precision], driftError
+	lazy := precision == linalg.Float64 && t.Stage == Stale
+	switch {
+	case lazy:
+		bad = f.FactorizeLazily(t.Sums, t.Drift.Variances, tolerance)
+	case precision == linalg.Float64:
+		bad = f.Factorize(nil, t.Sums, factorError)
+	default:
+		tolerance = fit.Tolerance(precision, sol.Model)
+		bad = f.Factorize(nil, t.Sums, tolerance)
+	}
+	if bad >= 0 {
 		return bad, false
 	}
 	w := parallel.Borrow()
@@ -199,8 +249,12 @@ func (t *Tracker) solve(precision linalg.Precision, tolerance float64) (bad int,
 	f.Solve(w, &sol.Solution, t.Sums)
 	// A fixed noise makes no use of the misfit, but in float64 its error shows that of the means.
 	sol.Total = t.Sums.Squares(t.Sums.Features(), f.Centered)
-	if (precision == linalg.Float64 || sol.Noise.IsIntegrated()) && !sol.MisfitHolds(max(tolerance, driftError)) {
+	if (precision == linalg.Float64 || sol.Noise.IsIntegrated()) && !sol.MisfitHolds(tolerance) {
 		return -1, false
+	}
+	if lazy {
+		t.Stage, sol.Precision = Factored, precision
+		return -1, true
 	}
 	t.Drift = Drift{Variances: f.InvFactor.ColumnSquaresTo(t.Drift.Variances), Loss: f.Loss}
 	t.Use(f.InvFactor)

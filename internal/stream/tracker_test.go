@@ -24,12 +24,14 @@ func TestUpdatesEqualAFreshSolveAndLeaveASnapshotAlone(t *testing.T) {
 			tracker.Add(w, x, x[0]-x[2]+rng.NormFloat64(), 0.5+rng.Float64())
 		}
 	}
-	add(5)
-	if err := tracker.Refresh(); err != nil {
-		t.Fatal(err)
+	for _, want := range []Stage{Factored, Current} {
+		add(5)
+		if err := tracker.Refresh(); err != nil || tracker.Stage != want {
+			t.Fatalf("stage %d with error %v, want stage %d", tracker.Stage, err, want)
+		}
 	}
 	add(40)
-	if !tracker.Current || tracker.Drift.Updates != 40 {
+	if tracker.Stage != Current || tracker.Drift.Updates != 40 {
 		t.Fatalf("%d updates, want 40 with no factorisation between", tracker.Drift.Updates)
 	}
 	slope, misfit := slices.Clone(tracker.Solution.Slope.Hi), tracker.Solution.Misfit

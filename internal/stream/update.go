@@ -3,6 +3,8 @@ package stream
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/fit"
@@ -13,23 +15,25 @@ import (
 
 // Add takes a row that is in range, at a positive weight.
 func (t *Tracker) Add(w *parallel.Worker, x []float64, y, weight float64) {
-	if t.Current {
+	if t.Stage == Current {
 		t.update(w, x, y, weight)
 	}
 	t.Sums.Add(w, x, y, weight)
 	t.outgrowSearch()
-	t.Current = t.Current && t.CheckProper() == nil
-	if !t.Current {
-		return
+	if t.Stage == Factored || t.Stage == Current && (t.CheckProper() != nil || t.hasDrifted()) {
+		t.Stage = Behind
 	}
+}
 
+// hasDrifted reports whether it is time to factorise again.
+func (t *Tracker) hasDrifted() bool {
 	// A double-double factor hardly drifts, but float64 may have come to suffice.
 	// After this many updates, trying it costs little beside them.
-	retryAfter := 64 + 8*len(x)
+	retryAfter := 64 + 8*t.Sums.Features()
 	sol, d, freeRows := &t.Solution, &t.Drift, t.Solution.FreeRows()
 	noise := math.Sqrt(sol.Noise.MisfitScale(freeRows, sol.Misfit) / max(1, freeRows))
-	t.Current = d.Relative <= driftError && d.Absolute <= meanDriftError*noise &&
-		(sol.Precision == linalg.Float64 || d.Updates < retryAfter)
+	return !(d.Relative <= driftError && d.Absolute <= meanDriftError*noise) ||
+		sol.Precision == linalg.Extended && d.Updates >= retryAfter
 }
 
 // outgrowSearch forgets how the search for each λ ended, which was true of the rows it saw.
@@ -45,8 +49,7 @@ func (t *Tracker) update(w *parallel.Worker, x []float64, y, weight float64) {
 	if sol.Centered {
 		weight *= sol.Weight.Hi / (sol.Weight.Hi + weight)
 	}
-	space := linalg.ScratchVector(w, 3*n, sol.Precision)
-	row, root, gain := space.Slice(0, n), space.Slice(n, 2*n), space.Slice(2*n, 3*n)
+	row, root, gain := linalg.RawVector(w, n, sol.Precision), linalg.RawVector(w, n, sol.Precision), linalg.RawVector(w, n, sol.Precision)
 	row.SetDifference(x, sol.Center)
 	scale := math.Sqrt(weight)
 	if scale != 1 {
@@ -76,7 +79,7 @@ func (t *Tracker) AddBatch(data *fit.Data) error {
 	if rows.X.Rows > 1+features/8 { // where the two cost about the same (BenchmarkOnline)
 		err := AddBatch(parallel.NewTeam(t.Workers, nil), t.Sums, data)
 		if err == nil && data.N > 0 {
-			t.Current = false
+			t.Stage = Stale
 			t.outgrowSearch()
 		}
 		return err
@@ -101,6 +104,7 @@ func (t *Tracker) AddBatch(data *fit.Data) error {
 func (t *Tracker) Decay(gamma float64) {
 	if gamma < 1 && t.Sums.N > 0 {
 		t.Sums.Decay(gamma)
-		t.Current = false
+		t.Stage = Stale
+		floats.Scale(1/gamma, t.Drift.Variances) // the prior stays, so A is at least gamma times what it was
 	}
 }

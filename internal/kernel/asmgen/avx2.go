@@ -9,6 +9,7 @@ func (avx2) name(r reg) string {
 
 func (c avx2) loadArg(dst reg, arg string)    { c.line("MOVQ %s, %s", arg, c.name(dst)) }
 func (c avx2) argAddress(dst reg, arg string) { c.line("LEAQ %s, %s", arg, c.name(dst)) }
+func (c avx2) zeroReg(dst reg)                { c.line("XORL %s, %[1]s", c.name(dst)) }
 func (c avx2) copyReg(dst, src reg)           { c.line("MOVQ %s, %s", c.name(src), c.name(dst)) }
 func (c avx2) addReg(dst, src reg)            { c.line("ADDQ %s, %s", c.name(src), c.name(dst)) }
 func (c avx2) addConst(dst reg, n int)        { c.line("ADDQ $%d, %s", n, c.name(dst)) }
@@ -28,6 +29,10 @@ func (c avx2) load(dst vec, base reg, offset int) {
 	c.line("VMOVUPD %d(%s), Y%d", offset, c.name(base), dst.id)
 }
 
+func (c avx2) loadIndexed(dst vec, base, index reg) {
+	c.line("VMOVUPD (%s)(%s*1), Y%d", c.name(base), c.name(index), dst.id)
+}
+
 func (c avx2) store(base reg, offset int, src vec) {
 	c.line("VMOVUPD Y%d, %d(%s)", src.id, offset, c.name(base))
 }
@@ -43,8 +48,14 @@ func (c avx2) move(dst, src vec)    { c.line("VMOVAPD Y%d, Y%d", src.id, dst.id)
 func (c avx2) add(dst, a, b vec)    { c.op("VADDPD", dst, a, b) }
 func (c avx2) sub(dst, a, b vec)    { c.op("VSUBPD", dst, a, b) }
 func (c avx2) mul(dst, a, b vec)    { c.op("VMULPD", dst, a, b) }
+func (c avx2) div(dst, a, b vec)    { c.op("VDIVPD", dst, a, b) }
+func (c avx2) sqrt(dst, a vec)      { c.line("VSQRTPD Y%d, Y%d", a.id, dst.id) }
 func (c avx2) mulAdd(dst, a, b vec) { c.op("VFMADD231PD", dst, a, b) }
 func (c avx2) mulSub(dst, a, b vec) { c.op("VFNMADD231PD", dst, a, b) }
+
+func (c avx2) mulAddIndexed(dst, a vec, base, index reg, _ vec) {
+	c.line("VFMADD231PD (%s)(%s*1), Y%d, Y%d", c.name(base), c.name(index), a.id, dst.id)
+}
 
 func (c avx2) transpose(dst, src, temp []vec) {
 	for i := 0; i < lanes; i += 2 {

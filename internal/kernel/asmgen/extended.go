@@ -32,34 +32,32 @@ func (f *function) storePair(hi, lo reg, p pair, temp vec) {
 	f.store(lo, 0, p.lo)
 }
 
-// product sets p to the rounded product of a and b, and excess to p − a·b.
-func (f *function) product(p, excess vec, a, b pair) {
-	f.mul(p, a.hi, b.hi)
-	f.move(excess, p)
-	f.mulSub(excess, a.hi, b.hi)
-	f.mulSub(excess, a.hi, b.lo)
-	f.mulSub(excess, a.lo, b.hi)
+// subProduct takes a·b from dst, which is so close to it that little is rounded off.
+func (f *function) subProduct(dst vec, a, b pair) {
+	f.mulSub(dst, a.hi, b.hi)
+	f.mulSub(dst, a.hi, b.lo)
+	f.mulSub(dst, a.lo, b.hi)
 }
 
-// addProduct adds a·b to sum, with four temporaries.
+// addProduct adds a·b to sum, with three temporaries. It is Knuth's two-sum of sum.hi
+// and the rounded product, but for measuring the error from the true one.
 func (f *function) addProduct(sum, a, b pair, temp []vec) {
-	p, excess, total, part := temp[0], temp[1], temp[2], temp[3]
-	f.product(p, excess, a, b)
-	f.add(total, sum.hi, p) // Knuth's two-sum
-	f.sub(part, total, sum.hi)
-	f.sub(p, p, part)
-	f.sub(part, total, part)
-	f.sub(part, sum.hi, part)
+	total, held, lost := temp[0], temp[1], temp[2]
+	f.mul(held, a.hi, b.hi)
+	f.add(total, sum.hi, held)
+	f.sub(held, total, sum.hi) // of the product
+	f.sub(lost, total, held)
+	f.sub(lost, sum.hi, lost) // of sum.hi
 	f.move(sum.hi, total)
-	f.sub(p, p, excess)
-	f.add(p, p, part)
-	f.add(sum.lo, sum.lo, p)
+	f.subProduct(held, a, b)
+	f.sub(lost, lost, held)
+	f.add(sum.lo, sum.lo, lost)
 }
 
 func tileExtended(f *function) {
 	k, aHi, aLo, bHi, bLo := f.arg("k"), f.arg("aHi"), f.arg("aLo"), f.arg("bHi"), f.arg("bLo")
 	sums := f.zeros(2 * lanes)
-	a, b, temp := pair{f.uniform(), f.uniform()}, f.pair(), f.vecs(4)
+	a, b, temp := pair{f.uniform(), f.uniform()}, f.pair(), f.vecs(3)
 	f.loop(k, 1, func() {
 		f.loadPair(b, bHi, bLo)
 		for i := range lanes {
@@ -103,7 +101,7 @@ func packExtended(f *function) {
 func dotExtended(f *function) {
 	n, xHi, xLo, xStep := f.arg("n"), f.arg("xHi"), f.arg("xLo"), f.stride("xStep")
 	yHi, yLo, yStep := f.arg("yHi"), f.arg("yLo"), f.stride("yStep")
-	sum, x, y, temp := f.zeros(2), f.pair(), f.pair(), f.vecs(4)
+	sum, x, y, temp := f.zeros(2), f.pair(), f.pair(), f.vecs(3)
 	f.sweep(n, 1, []reg{xHi, yHi}, func(_, _ int) {
 		f.loadPair(x, xHi, xLo)
 		f.loadPair(y, yHi, yLo)
@@ -123,7 +121,7 @@ func (f *function) alpha() pair {
 func axpyExtended(f *function) {
 	n, xHi, xLo, xStep := f.arg("n"), f.arg("xHi"), f.arg("xLo"), f.stride("xStep")
 	yHi, yLo := f.arg("yHi"), f.arg("yLo")
-	alpha, x, y, temp := f.alpha(), f.pair(), f.pair(), f.vecs(4)
+	alpha, x, y, temp := f.alpha(), f.pair(), f.pair(), f.vecs(3)
 	f.sweep(n, 1, []reg{xHi, yHi, yLo}, func(_, _ int) {
 		f.loadPair(x, xHi, xLo)
 		f.loadPair(y, yHi, yLo)
@@ -142,7 +140,7 @@ func outer4Extended(f *function) {
 		f.broadcast(a[i].hi, aHi, i*floatBytes)
 		f.broadcast(a[i].lo, aLo, i*floatBytes)
 	}
-	x, c, temp := f.pair(), f.pair(), f.vecs(4)
+	x, c, temp := f.pair(), f.pair(), f.vecs(3)
 	f.sweep(n, 1, []reg{xHi, xLo, cHi, cLo}, func(_, _ int) {
 		f.loadPair(x, xHi, xLo)
 		f.copyReg(hi, cHi)
@@ -162,7 +160,9 @@ func scaleExtended(f *function) {
 	alpha, x, p, zero := f.alpha(), f.pair(), f.pair(), f.zeros(1)[0]
 	f.sweep(n, 1, []reg{xHi, xLo}, func(_, _ int) {
 		f.loadPair(x, xHi, xLo)
-		f.product(p.hi, p.lo, alpha, x)
+		f.mul(p.hi, alpha.hi, x.hi)
+		f.move(p.lo, p.hi)
+		f.subProduct(p.lo, alpha, x)
 		f.sub(p.lo, zero, p.lo)
 		f.storePair(xHi, xLo, p, x.hi)
 	})

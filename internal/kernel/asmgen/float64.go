@@ -10,13 +10,15 @@ func float64Kernels() []kernel {
 		{"pack", packParams + ", dst *float64", pack},
 		{"transpose4", "n int, src *float64, srcStride int, dst *float64, dstStride int", transpose4},
 		{"dot", "n int, x, y *float64, sums *[4]float64", dot},
-		{"dot4", "n int, a *float64, stride int, x *float64, sums *[4]float64", dot4},
+		{"dots", "rows, n, growth int, a *float64, stride int, x, dst *float64", dots},
 		{"axpy", "n int, alpha float64, x, y *float64", axpy},
 		{"difference", "n int, x, hi, lo, dst *float64", difference},
 		{"deviate", "n int, share, scale float64, x, origin, mean, dst *float64, sums *[4]float64", deviate},
 		{"axpy4", "n int, alpha *[4]float64, a *float64, stride int, y *float64", axpy4},
-		{"shear4", "n int, factors, a *float64, stride int, sum *float64", shear4},
-		{"reflectRow", "n int, v0, w0, u0 float64, row, v, w, u, p *float64, sums *[4]float64", reflectRow},
+		{"substitute4", "n int, factors *[4][4]float64, rows *float64, stride int, dst *float64, dstStride int", substitute4},
+		{"shearFactors", "n int, totals, p, keep, take *float64", shearFactors},
+		{"shear4", "n int, keep, take, give, a *float64, stride int, sum *float64", shear4},
+		{"symmetric4", "n int, alpha, a *float64, stride int, x, y *float64, sums *[4]float64", symmetric4},
 	}
 }
 
@@ -125,13 +127,15 @@ func transpose4(f *function) {
 	})
 }
 
-// storeTotal adds the vectors lane by lane, into the argument sums.
-func storeTotal(f *function, parts []vec) {
-	for _, part := range parts[1:] {
-		f.add(parts[0], parts[0], part)
+// total adds the vectors lane by lane, into the first.
+func total(f *function, parts []vec) vec {
+	if half := len(parts) / 2; half > 0 {
+		f.add(parts[0], total(f, parts[:half]), total(f, parts[half:]))
 	}
-	f.store(f.arg("sums"), 0, parts[0])
+	return parts[0]
 }
+
+func storeTotal(f *function, parts []vec) { f.store(f.arg("sums"), 0, total(f, parts)) }
 
 func dot(f *function) {
 	n, x, y := f.arg("n"), f.arg("x"), f.arg("y")
@@ -144,19 +148,34 @@ func dot(f *function) {
 	storeTotal(f, sums)
 }
 
-func dot4(f *function) {
-	n, x := f.arg("n"), f.arg("x")
-	rows := f.rows(lanes, f.arg("a"), f.stride("stride"))
-	sums, out, temp := f.zeros(lanes), f.vecs(lanes), f.vecs(lanes)
-	f.sweep(n, 1, append([]reg{x}, rows...), func(_, _ int) {
-		f.load(out[0], x, 0)
-		for i, row := range rows {
-			f.load(temp[i], row, 0)
-			f.mulAdd(sums[i], temp[i], out[0])
+// dots takes four rows at a time, each four longer by growth than the last. Short
+// rows are bound by the number of instructions, so one index serves them all.
+func dots(f *function) {
+	count, length, growth, dst := f.arg("rows"), f.arg("n"), f.arg("growth"), f.arg("dst")
+	x, stride, n, index := f.arg("x"), f.stride("stride"), f.reg(), f.reg()
+	rows := f.rows(lanes, f.arg("a"), stride)
+	f.shiftLeft(stride, 2)
+	sums, out, temp := f.vecs(lanes), f.vecs(lanes), f.vecs(lanes)
+	f.loop(count, lanes, func() {
+		for _, sum := range sums {
+			f.zero(sum)
+		}
+		f.copyReg(n, length)
+		f.zeroReg(index)
+		f.sweep(n, 1, []reg{index}, func(_, _ int) {
+			f.loadIndexed(out[0], x, index)
+			for i, row := range rows {
+				f.mulAddIndexed(sums[i], out[0], row, index, temp[i])
+			}
+		})
+		f.transpose(out, sums, temp)
+		f.store(dst, 0, total(f, out))
+		f.advance(vectorBytes, dst)
+		f.addReg(length, growth)
+		for _, row := range rows {
+			f.addReg(row, stride)
 		}
 	})
-	f.transpose(out, sums, temp)
-	storeTotal(f, out)
 }
 
 func axpy(f *function) {
@@ -208,13 +227,8 @@ func deviate(f *function) {
 }
 
 func axpy4(f *function) {
-	n, y, alphas := f.arg("n"), f.arg("y"), f.arg("alpha")
+	n, y, alpha := f.arg("n"), f.arg("y"), f.broadcasts("alpha")
 	rows := f.rows(lanes, f.arg("a"), f.stride("stride"))
-	var alpha [lanes]vec
-	for i := range alpha {
-		alpha[i] = f.uniform()
-		f.broadcast(alpha[i], alphas, i*floatBytes)
-	}
 	a, sum := f.vec(), f.vec()
 	f.sweep(n, 2, append([]reg{y}, rows...), func(_, offset int) {
 		f.load(sum, y, offset)
@@ -226,45 +240,80 @@ func axpy4(f *function) {
 	})
 }
 
-func shear4(f *function) {
-	n, sum, table := f.arg("n"), f.arg("sum"), f.arg("factors")
-	rows := f.rows(lanes, f.arg("a"), f.stride("stride"))
-	var factors [3 * lanes]vec
-	for i := range factors {
-		factors[i] = f.uniform()
-		f.broadcast(factors[i], table, i*floatBytes)
+func substitute4(f *function) {
+	n, table, dst, dstStride := f.arg("n"), f.arg("factors"), f.arg("dst"), f.stride("dstStride")
+	rows := f.rows(lanes, f.arg("rows"), f.stride("stride"))
+	var factors [lanes][lanes]vec
+	for k := range lanes {
+		for i := k; i < lanes; i++ {
+			factors[k][i] = f.uniform()
+			f.broadcast(factors[k][i], table, (k*lanes+i)*floatBytes)
+		}
 	}
+	x := f.vecs(lanes)
+	f.sweep(n, 1, rows, func(_, _ int) {
+		for i, row := range rows {
+			f.load(x[i], row, 0)
+			for k := range i {
+				f.mulSub(x[i], factors[k][i], x[k])
+			}
+			f.mul(x[i], x[i], factors[i][i])
+			f.store(row, 0, x[i])
+			f.store(dst, i*vectorBytes, x[i])
+		}
+		f.addReg(dst, dstStride)
+	})
+}
+
+func shearFactors(f *function) {
+	n, totals, p, keep, take := f.arg("n"), f.arg("totals"), f.arg("p"), f.arg("keep"), f.arg("take")
+	before, root, v := f.vec(), f.vec(), f.vec()
+	f.sweep(n, 1, []reg{totals, p, keep, take}, func(_, _ int) {
+		f.load(before, totals, 0)
+		f.load(root, totals, floatBytes)
+		f.mul(root, root, before)
+		f.sqrt(root, root)
+		f.div(v, before, root)
+		f.store(keep, 0, v)
+		f.load(v, p, 0)
+		f.div(v, v, root)
+		f.store(take, 0, v)
+	})
+}
+
+func shear4(f *function) {
+	n, sum := f.arg("n"), f.arg("sum")
+	rows := f.rows(lanes, f.arg("a"), f.stride("stride"))
+	keep, take, give := f.broadcasts("keep"), f.broadcasts("take"), f.broadcasts("give")
 	old, s, updated := f.vec(), f.vec(), f.vec()
 	f.sweep(n, 1, append([]reg{sum}, rows...), func(_, _ int) {
 		f.load(s, sum, 0)
 		for i, row := range rows {
-			keep, take, give := factors[3*i], factors[3*i+1], factors[3*i+2]
 			f.load(old, row, 0)
-			f.mul(updated, keep, old)
-			f.mulAdd(updated, take, s)
-			f.mulAdd(s, give, old)
+			f.mul(updated, keep[i], old)
+			f.mulSub(updated, take[i], s)
+			f.mulAdd(s, give[i], old)
 			f.store(row, 0, updated)
 		}
 		f.store(sum, 0, s)
 	})
 }
 
-func reflectRow(f *function) {
-	n, row, v, w, u, p := f.arg("n"), f.arg("row"), f.arg("v"), f.arg("w"), f.arg("u"), f.arg("p")
-	v0, w0, u0 := f.scalar(f.uniform(), "v0"), f.scalar(f.uniform(), "w0"), f.scalar(f.uniform(), "u0")
-	sums, a, t := f.zeros(2), f.vec(), f.vec()
-	f.sweep(n, len(sums), []reg{row, v, w, u, p}, func(i, offset int) {
-		f.load(a, row, offset)
-		f.load(t, w, offset)
-		f.mulSub(a, v0, t)
-		f.load(t, v, offset)
-		f.mulSub(a, w0, t)
-		f.store(row, offset, a)
-		f.load(t, u, offset)
-		f.mulAdd(sums[i], a, t)
-		f.load(t, p, offset)
-		f.mulAdd(t, u0, a)
-		f.store(p, offset, t)
+// symmetric4 is axpy4 and the dots of the same four rows, in one pass.
+func symmetric4(f *function) {
+	n, x, y, alpha := f.arg("n"), f.arg("x"), f.arg("y"), f.broadcasts("alpha")
+	rows := f.rows(lanes, f.arg("a"), f.stride("stride"))
+	sums, out, temp := f.zeros(lanes), f.vecs(lanes), f.vecs(lanes)
+	f.sweep(n, 2, append([]reg{x, y}, rows...), func(_, offset int) {
+		f.load(out[0], x, offset)
+		f.load(out[1], y, offset)
+		for i, row := range rows {
+			f.load(temp[i], row, offset)
+			f.mulAdd(sums[i], temp[i], out[0])
+			f.mulAdd(out[1], alpha[i], temp[i])
+		}
+		f.store(y, offset, out[1])
 	})
-	storeTotal(f, sums)
+	f.transpose(out, sums, temp)
+	storeTotal(f, out)
 }

@@ -26,6 +26,7 @@ type vec struct {
 type cpu interface {
 	loadArg(dst reg, arg string)
 	argAddress(dst reg, arg string)
+	zeroReg(dst reg)
 	copyReg(dst, src reg)
 	addReg(dst, src reg)
 	addConst(dst reg, n int)
@@ -36,6 +37,7 @@ type cpu interface {
 	ret()
 
 	load(dst vec, base reg, offset int)
+	loadIndexed(dst vec, base, index reg)
 	store(base reg, offset int, src vec)
 	broadcast(dst vec, base reg, offset int) // dst must be uniform
 	zero(dst vec)
@@ -43,8 +45,11 @@ type cpu interface {
 	add(dst, a, b vec)
 	sub(dst, a, b vec)
 	mul(dst, a, b vec)
-	mulAdd(dst, a, b vec) // dst += a·b, rounded once
-	mulSub(dst, a, b vec) // dst −= a·b, rounded once
+	div(dst, a, b vec)
+	sqrt(dst, a vec)
+	mulAdd(dst, a, b vec)                                // dst += a·b, rounded once
+	mulSub(dst, a, b vec)                                // dst −= a·b, rounded once
+	mulAddIndexed(dst, a vec, base, index reg, temp vec) // mulAdd, with b in memory
 	transpose(dst, src, temp []vec)
 }
 
@@ -132,6 +137,16 @@ func (f *function) scalar(dst vec, name string) vec {
 	f.broadcast(dst, address, 0)
 	f.regs--
 	return dst
+}
+
+// broadcasts returns a uniform vector for each of the four values at an argument.
+func (f *function) broadcasts(name string) (v [lanes]vec) {
+	values := f.arg(name)
+	for i := range v {
+		v[i] = f.uniform()
+		f.broadcast(v[i], values, i*floatBytes)
+	}
+	return v
 }
 
 // rows returns the addresses of n rows, the first of them being first itself.

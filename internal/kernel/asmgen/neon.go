@@ -3,6 +3,9 @@ package main
 // neon emits arm64 code. Vector i lives in the registers V(2i) and V(2i+1).
 type neon struct{ *output }
 
+// scratch holds an address that an instruction cannot form itself.
+const scratch reg = 19
+
 // half returns the register with the first (h = 0) or last two lanes of v.
 func (neon) half(v vec, h int) int {
 	if v.uniform {
@@ -13,6 +16,7 @@ func (neon) half(v vec, h int) int {
 
 func (c neon) loadArg(dst reg, arg string)    { c.line("MOVD %s, R%d", arg, dst) }
 func (c neon) argAddress(dst reg, arg string) { c.line("MOVD $%s, R%d", arg, dst) }
+func (c neon) zeroReg(dst reg)                { c.line("MOVD ZR, R%d", dst) }
 func (c neon) copyReg(dst, src reg)           { c.line("MOVD R%d, R%d", src, dst) }
 func (c neon) addReg(dst, src reg)            { c.line("ADD R%d, R%d", src, dst) }
 func (c neon) addConst(dst reg, n int)        { c.line("ADD $%d, R%d", n, dst) }
@@ -32,13 +36,17 @@ func (c neon) load(dst vec, base reg, offset int) {
 	c.line("FLDPQ %d(R%d), (F%d, F%d)", offset, base, c.half(dst, 0), c.half(dst, 1))
 }
 
+func (c neon) loadIndexed(dst vec, base, index reg) {
+	c.line("ADD R%d, R%d, R%d", index, base, scratch)
+	c.load(dst, scratch, 0)
+}
+
 func (c neon) store(base reg, offset int, src vec) {
 	c.line("FSTPQ (F%d, F%d), %d(R%d)", c.half(src, 0), c.half(src, 1), offset, base)
 }
 
 func (c neon) broadcast(dst vec, base reg, offset int) {
-	const scratch = 19 // VLD1R takes no offset
-	if offset != 0 {
+	if offset != 0 { // VLD1R takes none
 		c.line("ADD $%d, R%d, R%d", offset, base, scratch)
 		base = scratch
 	}
@@ -64,8 +72,21 @@ func (c neon) move(dst, src vec)    { c.op("VORR", "B16", dst, src, src) }
 func (c neon) add(dst, a, b vec)    { c.word("VFADD", 0x4e60d400, dst, a, b) }
 func (c neon) sub(dst, a, b vec)    { c.word("VFSUB", 0x4ee0d400, dst, a, b) }
 func (c neon) mul(dst, a, b vec)    { c.word("VFMUL", 0x6e60dc00, dst, a, b) }
+func (c neon) div(dst, a, b vec)    { c.word("VFDIV", 0x6e60fc00, dst, a, b) }
 func (c neon) mulAdd(dst, a, b vec) { c.op("VFMLA", "D2", dst, a, b) }
 func (c neon) mulSub(dst, a, b vec) { c.op("VFMLS", "D2", dst, a, b) }
+
+func (c neon) sqrt(dst, a vec) {
+	for h := range 2 {
+		d, n := c.half(dst, h), c.half(a, h)
+		c.line("WORD $%#x // VFSQRT V%d.D2, V%d.D2", 0x6ee1f800|n<<5|d, n, d)
+	}
+}
+
+func (c neon) mulAddIndexed(dst, a vec, base, index reg, temp vec) {
+	c.loadIndexed(temp, base, index)
+	c.mulAdd(dst, a, temp)
+}
 
 func (c neon) transpose(dst, src, _ []vec) {
 	for j := range lanes {
