@@ -4,7 +4,6 @@ import (
 	"math/rand/v2"
 
 	"github.com/blr/blr/internal/fit"
-	"github.com/blr/blr/internal/kernel"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/parallel"
 )
@@ -17,21 +16,6 @@ func (p Primal) RootLen() int { return p.InvFactor.Rows }
 
 // Root implements [Inverse].
 func (p Primal) Root(_ *parallel.Worker, dst, x linalg.Vector) { p.InvFactor.LowerMulVec(dst, x) }
-
-// Up to stackFeatures, borrowing memory and calling through [Inverse] would be
-// a large part of a prediction (BenchmarkPredict).
-const stackFeatures = 64
-
-// squareOnStack returns the square of the spread at x, in float64.
-func (p Primal) squareOnStack(sol *fit.Solution, x []float64) (square float64) {
-	var centered, root [stackFeatures]float64
-	if sol.Centered {
-		kernel.Difference(centered[:len(x)], x, sol.Center.Hi, sol.Center.Lo)
-		x, square = centered[:len(x)], 1/sol.Weight.Hi
-	}
-	kernel.Dots(root[:len(x)], p.InvFactor.Data.Hi, p.InvFactor.Stride, x, true)
-	return square + kernel.Dot(root[:len(x)], root[:])
-}
 
 // Roots implements [Inverse].
 func (p Primal) Roots(precision linalg.Precision) (func(w *parallel.Worker, dst, x linalg.Matrix), int) {

@@ -19,7 +19,7 @@ type Reader struct {
 	Inverse Inverse
 }
 
-// Inputs sets the zero matrix x to centred inputs, from the given one on.
+// Inputs sets all of x to centred inputs, from the given one on.
 type Inputs func(w *parallel.Worker, x linalg.Matrix, from int)
 
 // A block of inputs is large enough to repay packing the factor, but small
@@ -70,8 +70,7 @@ func (r Reader) eachRoot(team *parallel.Team, n int, precision linalg.Precision,
 	team.Split(n, span, flops, func(w *parallel.Worker, from, to int) {
 		for ; from < to && w.Tick(100*float64(size*rootLen)); from += size {
 			rows := min(size, to-from)
-			both := linalg.ScratchVector(w, rows*(features+rootLen), precision)
-			x, roots := both.Slice(0, rows*features).Matrix(rows), both.Slice(rows*features, both.Len()).Matrix(rows)
+			x, roots := linalg.RawVector(w, rows*features, precision).Matrix(rows), linalg.ScratchMatrix(w, rows, rootLen, precision)
 			means := linalg.ScratchVector(w, rows, linalg.Extended)
 			inputs(w, x, means, from)
 			if rows >= minBlockRows {
@@ -112,6 +111,7 @@ func (r Reader) ChosenRows(x linalg.View, rows []int) Inputs {
 // centre, equals the coefficient of column(i). Column −1 is the intercept.
 func (r Reader) Directions(column func(i int) int) Inputs {
 	return func(_ *parallel.Worker, dst linalg.Matrix, from int) {
+		dst.Data.Clear()
 		for i := range dst.Rows {
 			if j := column(from + i); j >= 0 {
 				dst.Row(i).Hi[j] = 1

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/blr/blr/internal/dd"
+	"github.com/blr/blr/internal/kernel"
 	"github.com/blr/blr/internal/linalg"
 	"github.com/blr/blr/internal/parallel"
 )
@@ -12,13 +13,28 @@ import (
 // At returns the fit at x, and its spread: its scale over σn. It does not allocate.
 func (r Reader) At(x []float64) (mean dd.Float, spread float64) {
 	if p, ok := r.Inverse.(Primal); ok && len(x) <= stackFeatures && r.Precision == linalg.Float64 {
-		if mean, square := r.Mean(x), p.squareOnStack(r.Solution, x); isSafeSquare(square) {
+		if mean, square := r.Mean(x), r.squareOnStack(&p.InvFactor, x); isSafeSquare(square) {
 			return mean, math.Sqrt(square)
 		}
 	}
 	w := parallel.Borrow()
 	defer w.Return()
 	return r.at(w, x)
+}
+
+// Up to stackFeatures, borrowing memory and calling through [Inverse] would be
+// a large part of a prediction (BenchmarkPredict).
+const stackFeatures = 64
+
+// squareOnStack returns the square of the spread at x, for a primal factor in float64.
+func (r Reader) squareOnStack(factor *linalg.Matrix, x []float64) float64 {
+	var centered, root [stackFeatures]float64
+	if r.Centered {
+		kernel.Difference(centered[:len(x)], x, r.Center.Hi, r.Center.Lo)
+		x = centered[:len(x)]
+	}
+	kernel.Dots(root[:len(x)], factor.Data.Hi, factor.Stride, x, true)
+	return r.squareOf(root[:len(x)])
 }
 
 func (r Reader) at(w *parallel.Worker, x []float64) (mean dd.Float, spread float64) {
@@ -61,7 +77,20 @@ func (r Reader) sparseMean(columns []int32, values []float64) dd.Float {
 	return r.Offset.Add(r.Slope.DotSparse(columns, values))
 }
 
-func (r Reader) spreadOf(root linalg.Vector) float64 { return Hypot(root.Norm(), r.CenterSpread()) }
+func (r Reader) spreadOf(root linalg.Vector) float64 {
+	if square := r.squareOf(root.Hi); isSafeSquare(square) {
+		return math.Sqrt(square)
+	}
+	return Hypot(root.Norm(), r.CenterSpread())
+}
+
+// squareOf returns the square of the spread that goes with a root.
+func (r Reader) squareOf(root []float64) float64 {
+	if r.Centered {
+		return kernel.Dot(root, root) + 1/r.Weight.Hi
+	}
+	return kernel.Dot(root, root)
+}
 
 // isSafeSquare reports whether a sum of squares has lost nothing to its range.
 func isSafeSquare(square float64) bool { return square > 1e-290 && square < 1e290 }

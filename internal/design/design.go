@@ -11,7 +11,7 @@ import (
 // Rows is Z. It never changes once made.
 type Rows interface {
 	Dims() (rows, columns int)
-	// Whole returns every entry, for reading.
+	// Whole returns a copy of every entry.
 	Whole() linalg.Matrix
 
 	// Column returns a copy of column j.
@@ -35,60 +35,4 @@ type Rows interface {
 	// Gram returns ZSZᵀ, and PartGrams the same for any subset of the columns.
 	Gram(team *parallel.Team, shape *prior.Prior, p linalg.Precision) linalg.Matrix
 	PartGrams(team *parallel.Team, shape *prior.Prior, p linalg.Precision) func(columns []int) linalg.Matrix
-}
-
-// Dense is Z as a matrix.
-type Dense struct{ linalg.Matrix }
-
-// Dims implements [Rows].
-func (z *Dense) Dims() (rows, columns int) { return z.Rows, z.Cols }
-
-// Whole implements [Rows].
-func (z *Dense) Whole() linalg.Matrix { return z.Matrix }
-
-// IsZeroColumn implements [Rows].
-func (z *Dense) IsZeroColumn(j int) bool { return !(z.Column(j).Norm() > 0) }
-
-// PreciseSquares implements [Rows].
-func (z *Dense) PreciseSquares(dst linalg.Vector) {
-	for i := range z.Rows {
-		for j := range z.Cols {
-			dst.Set(j, dst.At(j).Add(z.At(i, j).Mul(z.At(i, j))))
-		}
-	}
-}
-
-// SquaresUnder implements [Rows].
-func (z *Dense) SquaresUnder(team *parallel.Team, f linalg.Matrix, shape linalg.Shape) []float64 {
-	const taskWidth = 168
-	squares := make([]float64, z.Cols)
-	team.Split(z.Cols, taskWidth, linalg.GramFlops(z.Rows, z.Cols, f.Precision()), func(w *parallel.Worker, from, to int) {
-		half := linalg.ScratchMatrix(w, to-from, z.Rows, f.Precision())
-		linalg.Multiply(w, half, 1, linalg.Columns{Matrix: z.Block(0, z.Rows, from, to)}, linalg.Rows{Matrix: f}, shape)
-		for j := from; j < to; j++ {
-			squares[j] = half.Row(j - from).Dot(half.Row(j - from)).Hi
-		}
-	})
-	return squares
-}
-
-// MulBlock implements [Rows].
-func (z *Dense) MulBlock(w *parallel.Worker, dst, x linalg.Matrix) {
-	linalg.Multiply(w, dst, 1, linalg.Rows{Matrix: x}, linalg.Rows{Matrix: z.Matrix}, linalg.Full)
-}
-
-// AddBlock implements [Rows].
-func (z *Dense) AddBlock(w *parallel.Worker, dst linalg.Matrix, sign float64, a linalg.Matrix) {
-	linalg.Multiply(w, dst, sign, linalg.Rows{Matrix: a}, linalg.Columns{Matrix: z.Matrix}, linalg.Full)
-}
-
-// Gram implements [Rows].
-func (z *Dense) Gram(team *parallel.Team, shape *prior.Prior, p linalg.Precision) linalg.Matrix {
-	return linalg.Gram(team, shape.WhitenRows(team, z.Matrix), p, p)
-}
-
-// PartGrams implements [Rows].
-func (z *Dense) PartGrams(team *parallel.Team, shape *prior.Prior, p linalg.Precision) func(columns []int) linalg.Matrix {
-	white := shape.WhitenRows(team, z.Matrix)
-	return func(columns []int) linalg.Matrix { return linalg.Gram(team, white.Select(columns), p, p) }
 }

@@ -66,9 +66,11 @@ func newDualSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg
 		z, ok := design.NewSparse(data.Rows, s.centered)
 		s.z, s.xMean, xOK = z, z.Mean(), ok
 	} else {
-		z := &design.Dense{Matrix: s.roomForRows(below)}
-		s.z = z
-		s.xMean, xOK = s.transform.Apply(team, z.Matrix, data.Rows.X)
+		builder := design.NewBuilder(s.transform, data.Rows.X, precision, s.spareRows(below))
+		if spec.keepsDiagonalShape() {
+			s.gramPrior, s.gram = spec.Prior, builder.Gram(team, spec.Prior)
+		}
+		s.z, s.xMean, xOK = builder.Finish(team)
 	}
 	s.y = linalg.NewMatrix(s.transform.Len(), data.Targets, linalg.Extended)
 	s.yMean, yOK = s.transform.Apply(team, s.y, data.Rows.Y)
@@ -88,16 +90,13 @@ func newDualSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg
 	return s, err
 }
 
-// roomForRows returns memory for Z. A fit that climbs uses the last rung's again,
+// spareRows returns the last rung's Z, whose memory a fit that climbs uses again,
 // unless another target's posterior may hold it.
-func (s *dualSystem) roomForRows(below system) linalg.Matrix {
-	last, ok := below.(*dualSystem)
-	if !ok || s.data.Targets > 1 || last.precision == s.precision {
-		return linalg.NewMatrix(s.transform.Len(), s.data.Features, s.precision)
+func (s *dualSystem) spareRows(below system) *design.Dense {
+	if last, ok := below.(*dualSystem); ok && s.data.Targets == 1 && last.precision < s.precision {
+		return last.z.(*design.Dense)
 	}
-	z := last.z.Whole()
-	z.Data.Lo = make([]float64, len(z.Data.Hi))
-	return z
+	return nil
 }
 
 // priorFit returns Z·m. It starts from the caller's rows, because a dense Z may be

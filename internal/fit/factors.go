@@ -134,8 +134,10 @@ func (d *Dual) EffectiveParams() float64 {
 // would compete with λ. Without an intercept the sums are about 0, which the
 // model cannot tell from sums about the mean.
 func (d *Dual) CopySums(team *parallel.Team) *moments.Sums {
-	whole := d.Z.Whole()
-	z := whole.Clone(linalg.Extended)
+	z := d.Z.Whole()
+	if z.Data.Lo == nil {
+		z.Data.Lo = make([]float64, z.Data.Len())
+	}
 	sums := moments.New(z.Cols)
 	sums.Count, sums.YMean, sums.YY = d.Count, d.YMean, d.Y.Dot(d.Y)
 	sums.XMean.Copy(d.XMean)

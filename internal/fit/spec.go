@@ -63,6 +63,11 @@ func (s *Spec) LearnsPenalties() bool {
 	return s.Learn == Penalty || s.Learn == Grouped || s.Learn == LeftOutPenalty
 }
 
+// keepsDiagonalShape reports whether S is diagonal, and the fit will use it as given.
+func (s *Spec) keepsDiagonalShape() bool {
+	return !s.Prior.IsDense() && !s.Standardize && s.Learn != Relevance && s.Learn != Grouped
+}
+
 // IsFlat reports whether every coefficient has a flat prior.
 func (s *Spec) IsFlat() bool { return s.Learn == Nothing && s.Penalty == 0 }
 

@@ -66,6 +66,7 @@ var calls = map[string]func(a *arena, n int){
 			ahead.Add(a.plain(12), 2, 2, 10)
 			stride := k*Width + 3
 			Tile(k, a.plain(k*Width), a.plain(panels*stride-3), stride, panels, a.plain(3*13+panels*Width), 13, -1, &ahead)
+			HalfTile(k, a.plain(k*Width), a.plain(panels*stride-3), stride, panels, a.plain(13+panels*Width), 13, -1, &ahead)
 		}
 	},
 	"Pack": func(a *arena, k int) {

@@ -16,6 +16,18 @@ func tile4x12SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, si
 	panic("unreachable")
 }
 
+func tile2x4SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64) {
+	panic("unreachable")
+}
+
+func tile2x8SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64) {
+	panic("unreachable")
+}
+
+func tile2x12SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64) {
+	panic("unreachable")
+}
+
 func packSIMD(k, panels int, src *float64, srcStride int, shift, scale *float64, dstStride int, dst *float64) {
 	panic("unreachable")
 }

@@ -9,7 +9,7 @@ const MaxPanels = 3
 func Tile(k int, a, b []float64, bStride, panels int, c []float64, cStride int, sign float64, ahead *Lookahead) {
 	if !useSIMD {
 		for p := range panels {
-			tileGo(a[:k*Width], b[p*bStride:], c[p*Width:], cStride, sign)
+			tileGo(Width, a[:k*Width], b[p*bStride:], c[p*Width:], cStride, sign)
 		}
 		return
 	}
@@ -26,10 +26,31 @@ func Tile(k int, a, b []float64, bStride, panels int, c []float64, cStride int, 
 	}
 }
 
+// HalfTile is [Tile] for the first Width/2 vectors of a, and so many rows of c.
+func HalfTile(k int, a, b []float64, bStride, panels int, c []float64, cStride int, sign float64, ahead *Lookahead) {
+	if !useSIMD {
+		for p := range panels {
+			tileGo(Width/2, a[:k*Width], b[p*bStride:], c[p*Width:], cStride, sign)
+		}
+		return
+	}
+	pa, pb := first(a, k*Width), first(b, (panels-1)*bStride+k*Width)
+	pc := first(c, cStride+panels*Width)
+	next := ahead.take(2*k, pa)
+	switch panels {
+	case 1:
+		tile2x4SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
+	case 2:
+		tile2x8SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
+	default:
+		tile2x12SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
+	}
+}
+
 // tileGo takes two rows of c at a time: eight sums are what fits in registers.
-func tileGo(a, b, c []float64, cStride int, sign float64) {
+func tileGo(rows int, a, b, c []float64, cStride int, sign float64) {
 	b = b[:len(a)]
-	for i := 0; i < Width; i += 2 {
+	for i := 0; i < rows; i += 2 {
 		var s0, s1, s2, s3, t0, t1, t2, t3 float64
 		for k := 0; k+Width <= len(a); k += Width {
 			left, right := a[k+i:k+i+2], b[k:k+Width]

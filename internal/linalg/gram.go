@@ -42,7 +42,12 @@ func Gram(team *parallel.Team, op Operand, p, result Precision) Matrix {
 		defer turns[which].Take(turn, func() {
 			for i := part.i0; i < part.i1; i++ {
 				from := max(i, part.j0)
-				sum.Segment(i, from, part.j1).Add(partial.Segment(i-part.i0, from-part.j0, partial.Cols))
+				total, more := sum.Segment(i, from, part.j1), partial.Segment(i-part.i0, from-part.j0, partial.Cols)
+				if turn == 0 { // a new page that is read before it is written faults twice
+					total.Copy(more)
+				} else {
+					total.Add(more)
+				}
 			}
 		})
 		part.multiply(w, partial, 1, op, op, Symmetric)
@@ -54,8 +59,8 @@ func Gram(team *parallel.Team, op Operand, p, result Precision) Matrix {
 func gramTask(n int, p Precision) (size, span int) {
 	blocks := (n + blockSize - 1) / blockSize
 	size = min(blockSize, ((n+blocks-1)/blocks+tileSize-1)/tileSize*tileSize)
-	runs := int(taskFlops / (float64(size*size*blockDepth) * p.Cost()))
-	return size, blockDepth * min(max(runs, minRuns), maxRuns)
+	runs := int(taskFlops / (float64(size*size*BlockDepth) * p.Cost()))
+	return size, BlockDepth * min(max(runs, minRuns), maxRuns)
 }
 
 // GramBias returns the greatest relative error of [Gram] in float64 when the
@@ -63,7 +68,7 @@ func gramTask(n int, p Precision) (size, span int) {
 // up: to 3/8 of a rounding for each addition in a chain.
 func GramBias(n, length int) float64 {
 	_, span := gramTask(n, Float64)
-	chain := min(length, blockDepth) + min(length, span)/blockDepth + min(length/span, maxFloat64Sums)
+	chain := min(length, BlockDepth) + min(length, span)/BlockDepth + min(length/span, maxFloat64Sums)
 	return 3.0 / 8 * 0x1p-53 * float64(chain)
 }
 

@@ -53,6 +53,18 @@ func (m *Matrix) Column(j int) Vector {
 	return column
 }
 
+// ReadColumn sets dst to the high parts of column j.
+func (m *Matrix) ReadColumn(dst []float64, j int) {
+	column, stride := m.Data.Hi[j:], m.Stride
+	if stride == 1 {
+		copy(dst, column)
+		return
+	}
+	for i := range dst {
+		dst[i] = column[i*stride]
+	}
+}
+
 // Block returns rows i0 up to i1 and columns j0 up to j1, sharing memory.
 func (m *Matrix) Block(i0, i1, j0, j1 int) Matrix {
 	n := m.Data.Len()
@@ -161,15 +173,6 @@ func (m *Matrix) addSymmetricRows(dst, x Vector) {
 
 // AddRows adds sign·mᵀx to dst: each row of m, times its entry of x.
 func (m *Matrix) AddRows(dst Vector, sign float64, x Vector) { m.addRows(dst, sign, x, 1) }
-
-// AddRowsOn is AddRows on a whole team.
-func (m *Matrix) AddRowsOn(team *parallel.Team, dst Vector, sign float64, x Vector) {
-	const taskWidth, flopsPerEntry = 2048, 20 // bound by memory
-	team.Split(m.Cols, taskWidth, flopsPerEntry*float64(m.Rows)*float64(m.Cols), func(_ *parallel.Worker, from, to int) {
-		part := m.Block(0, m.Rows, from, to)
-		part.AddRows(dst.Slice(from, to), sign, x)
-	})
-}
 
 // addRows takes every step'th entry of x.
 func (m *Matrix) addRows(dst Vector, sign float64, x Vector, step int) {

@@ -3,7 +3,6 @@ package linalg
 import (
 	"slices"
 
-	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/kernel"
 	"github.com/blr/blr/internal/parallel"
 )
@@ -53,7 +52,7 @@ type packed struct {
 // p, and whether it was small enough for that.
 func Packed(op Operand, p Precision) (Operand, bool) {
 	count, length := op.Dims()
-	if count > blockSize || length > blockDepth {
+	if count > blockSize || length > BlockDepth {
 		return op, false
 	}
 	return &packed{op, pack(new(parallel.Worker), op, 0, count, 0, length, p)}, true
@@ -72,23 +71,17 @@ func (p *Panels) Fill(at int, src Matrix, shift, scale []float64) {
 	}
 }
 
-// FillOne is Fill for the single vector at, from every step'th entry of src. A
-// panel's vectors must be set in order, since the first clears the rest.
-func (p *Panels) FillOne(at int, src []float64, step int, shift float64, scale []float64) {
-	dst, lane := p.panel(at).Slice(0, p.Depth*kernel.Width), at%kernel.Width
-	if lane == 0 {
-		dst.Clear()
-	}
-	if dst.Lo != nil {
-		for i, s := range scale[:p.Depth] {
-			dst.Set(i*kernel.Width+lane, dd.Sum(src[i*step], -shift).Scale(s))
-		}
-		return
-	}
-	for i, s := range scale[:p.Depth] {
-		dst.Hi[i*kernel.Width+lane] = (src[i*step] - shift) * s
+// FillRows sets the vectors from at on to the rows of src. It takes whole panels only.
+func (p *Panels) FillRows(at int, src Matrix) {
+	for i := 0; i < src.Rows; i += kernel.Width {
+		p.eachPart(at+i, src, func(to, values []float64) {
+			kernel.Transpose4(p.Depth, to, kernel.Width, values[i*src.Stride:], src.Stride)
+		})
 	}
 }
+
+// Precision returns the precision of p.
+func (p *Panels) Precision() Precision { return p.data.Precision() }
 
 // eachPart packs the high parts of src, and then the low parts if p has them.
 func (p *Panels) eachPart(at int, src Matrix, put func(dst, src []float64)) {
@@ -102,9 +95,10 @@ func (p *Panels) eachPart(at int, src Matrix, put func(dst, src []float64)) {
 var noShift = make([]float64, blockSize)
 
 // NoScale is a scale of all ones for [Panels.Fill]. It must not be changed.
-var NoScale = slices.Repeat([]float64{1}, blockDepth)
+var NoScale = slices.Repeat([]float64{1}, BlockDepth)
 
-func (m *Matrix) announce(w *parallel.Worker, i0, i1, j0, j1 int) {
+// Announce is [View.Announce].
+func (m *Matrix) Announce(w *parallel.Worker, i0, i1, j0, j1 int) {
 	view := View{Rows: m.Rows, data: m.Data.Hi, stride: m.Stride}
 	view.Announce(w, i0, i1, j0, min(j1, m.Cols))
 }
@@ -123,7 +117,7 @@ func (c Columns) Pack(w *parallel.Worker, dst Panels, first, from int) {
 			kernel.Pack(to, dst.stride, values, src.Stride, noShift[:src.Cols], NoScale[:dst.Depth])
 		})
 	}
-	c.announce(w, from+dst.Depth, from+2*dst.Depth, first, first+dst.Count)
+	c.Announce(w, from+dst.Depth, from+2*dst.Depth, first, first+dst.Count)
 	whole := dst.Count &^ (kernel.Width - 1)
 	if whole > 0 {
 		put(0, c.Block(from, from+dst.Depth, first, first+whole))
@@ -142,41 +136,27 @@ type Rows struct {
 	Scale []float64
 }
 
-// Select returns a copy of the given columns.
-func (r Rows) Select(columns []int) Rows {
-	chosen := Rows{Matrix: NewMatrix(r.Rows, len(columns), r.Precision())}
-	for i := range r.Rows {
-		chosen.Row(i).Gather(r.Row(i), columns)
-	}
-	if r.Scale != nil {
-		chosen.Scale = make([]float64, len(columns))
-		Floats(chosen.Scale).Gather(Floats(r.Scale), columns)
-	}
-	return chosen
-}
-
 // Dims implements [Operand].
 func (r Rows) Dims() (count, length int) { return r.Rows, r.Cols }
 
 // Pack implements [Operand].
 func (r Rows) Pack(w *parallel.Worker, dst Panels, first, from int) {
-	r.announce(w, first, first+dst.Count, from+dst.Depth, from+2*dst.Depth)
-	for at := 0; at < dst.Count; at += kernel.Width {
+	r.Announce(w, first, first+dst.Count, from+dst.Depth, from+2*dst.Depth)
+	direct := dst.Count &^ (kernel.Width - 1)
+	if r.Scale != nil {
+		direct = 0
+	}
+	dst.FillRows(0, r.Block(first, first+direct, from, from+dst.Depth))
+	for at := direct; at < dst.Count; at += kernel.Width {
 		mark := w.Mark()
-		src := r.Block(first+at, first+min(at+kernel.Width, dst.Count), from, from+dst.Depth)
-		if src.Rows < kernel.Width || r.Scale != nil {
-			staged := ScratchMatrix(w, kernel.Width, dst.Depth, r.Precision())
-			for i := range src.Rows {
-				staged.Row(i).Copy(src.Row(i))
-				if r.Scale != nil {
-					staged.Row(i).ScaleEach(r.Scale[from:])
-				}
+		staged := ScratchMatrix(w, kernel.Width, dst.Depth, r.Precision())
+		for i := range min(kernel.Width, dst.Count-at) {
+			staged.Row(i).Copy(r.Segment(first+at+i, from, from+dst.Depth))
+			if r.Scale != nil {
+				staged.Row(i).ScaleEach(r.Scale[from:])
 			}
-			src = staged
 		}
-		dst.eachPart(at, src, func(to, values []float64) {
-			kernel.Transpose4(dst.Depth, to, kernel.Width, values, src.Stride)
-		})
+		dst.FillRows(at, staged)
 		w.Release(mark)
 	}
 }

@@ -5,12 +5,12 @@ import (
 	"github.com/blr/blr/internal/parallel"
 )
 
-// Products are cut into blocks of blockSize vectors by blockDepth entries. Three
+// Products are cut into blocks of blockSize vectors by BlockDepth entries. Three
 // panels of that depth stay in L1 while a strip of stripSize vectors streams
 // from L2. BenchmarkGram set all three.
 const (
 	blockSize  = 504
-	blockDepth = 192
+	BlockDepth = 192
 	stripSize  = 168
 	tileSize   = kernel.MaxPanels * kernel.Width
 )
@@ -77,8 +77,8 @@ func (part block) multiply(w *parallel.Worker, c Matrix, sign float64, a, b Oper
 		part.k1 = min(part.k1, part.j1)
 	}
 	p, mark := c.Precision(), w.Mark()
-	for k := part.k0; k < part.k1; k += blockDepth {
-		depth := min(blockDepth, part.k1-k)
+	for k := part.k0; k < part.k1; k += BlockDepth {
+		depth := min(BlockDepth, part.k1-k)
 		left := pack(w, a, part.i0, part.i1-part.i0, k, depth, p)
 		right, flops := left, float64(c.Rows*c.Cols*depth)*p.Cost()
 		if shape != Symmetric {
@@ -99,9 +99,15 @@ func (part block) multiply(w *parallel.Worker, c Matrix, sign float64, a, b Oper
 // multiplyPanels covers c with tiles. Under LowerB, vector j of b ends at its
 // packed entry j + reach.
 func multiplyPanels(c *Matrix, sign float64, a, b *Panels, shape Shape, reach int, ahead *kernel.Lookahead) {
+	count := b.Count
+	if spare := count % kernel.Width; shape == Symmetric && c.Data.Lo == nil && spare > 0 && spare <= kernel.Width/2 {
+		count -= spare
+		lastColumns(c, sign, b, count, ahead)
+	}
 	for strip := 0; strip < a.Count; strip += stripSize {
-		for j0 := 0; j0 < b.Count; j0 += tileSize {
-			j1, i1, depth := min(j0+tileSize, RoundUp(b.Count)), min(strip+stripSize, a.Count), a.Depth
+		// The narrow tiles go first, where a triangle needs the fewest.
+		for j1 := (RoundUp(count)-1)%tileSize + 1; j1 > 0 && j1 <= RoundUp(count); j1 += tileSize {
+			j0, i1, depth := max(0, j1-tileSize), min(strip+stripSize, a.Count), a.Depth
 			switch shape {
 			case Upper, Symmetric:
 				i1 = min(i1, j1)
@@ -118,6 +124,23 @@ func multiplyPanels(c *Matrix, sign float64, a, b *Panels, shape Shape, reach in
 				} else {
 					edgeTile(c, sign, a, b, i, j, j1, depth, ahead)
 				}
+			}
+		}
+	}
+}
+
+// lastColumns does the columns of a symmetric product from first on, which are at most
+// half a panel. As rows they cost half as much, and for narrow data beside y and the
+// ones that is a sixth of all the work (BenchmarkFit).
+func lastColumns(c *Matrix, sign float64, a *Panels, first int, ahead *kernel.Lookahead) {
+	last := a.data.Hi[first/kernel.Width*a.stride:]
+	for i0 := 0; i0 < a.Count; i0 += tileSize {
+		var rows [kernel.Width / 2 * tileSize]float64
+		i1 := min(i0+tileSize, a.Count)
+		kernel.HalfTile(a.Depth, last, a.data.Hi[i0/kernel.Width*a.stride:], a.stride, RoundUp(i1-i0)/kernel.Width, rows[:], tileSize, sign, ahead)
+		for j := first; j < a.Count; j++ {
+			for i := i0; i < i1; i++ {
+				c.Data.Hi[i*c.Stride+j] += rows[(j-first)*tileSize+i-i0]
 			}
 		}
 	}

@@ -160,6 +160,9 @@ func (p *Prior) MulShape(v linalg.Vector) {
 	p.Color(v)
 }
 
+// Scales returns the diagonal of L for a diagonal S, or nil for ones.
+func (p *Prior) Scales() []float64 { return p.roots }
+
 // WhitenRows returns the rows of z·L.
 func (p *Prior) WhitenRows(team *parallel.Team, z linalg.Matrix) linalg.Rows {
 	if !p.IsDense() {

@@ -42,7 +42,7 @@ func (l *Loader) design(sol *fit.Solution, r *Rows, p linalg.Precision) (design.
 	s := r.Sparse
 	if s == nil {
 		mean := l.Vector("xMean", r.XMean, means, linalg.Extended)
-		return &design.Dense{Matrix: l.Matrix("x", r.X, n, d, Whole, p)}, mean
+		return design.DenseOf(l.Matrix("x", r.X, n, d, Whole, p)), mean
 	}
 	l.Require(len(r.X.Hi)+len(r.X.Lo)+len(r.XMean.Hi)+len(r.XMean.Lo) == 0 && !sol.Prior.IsDense() && d <= math.MaxInt32, "sparse")
 	l.Require(len(s.Values) == len(s.Columns), "values")

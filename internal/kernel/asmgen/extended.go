@@ -81,20 +81,20 @@ func tileExtended(f *function) {
 
 func packExtended(f *function) {
 	difference, part, p, excess := f.vec(), f.vec(), f.vec(), f.vec()
-	packLoops(f, []string{"dstHi", "dstLo"}, func(x, shift, scale vec, to []reg) {
+	packLoops(f, []string{"dstHi", "dstLo"}, func(x, shift, scale vec, to []reg, offset int) {
 		f.sub(difference, x, shift) // two-sum, leaving in x what was rounded off
 		f.sub(part, x, difference)
-		f.sub(shift, part, shift)
+		f.sub(excess, part, shift)
 		f.add(part, difference, part)
 		f.sub(x, x, part)
-		f.add(x, x, shift)
+		f.add(x, x, excess)
 		f.mul(p, difference, scale)
 		f.move(excess, p)
 		f.mulSub(excess, difference, scale)
 		f.mul(x, x, scale)
 		f.sub(x, x, excess)
-		f.store(to[0], 0, p)
-		f.store(to[1], 0, x)
+		f.store(to[0], offset, p)
+		f.store(to[1], offset, x)
 	})
 }
 

@@ -6,7 +6,7 @@ import "fmt"
 // what each computes. A length n is a multiple of four.
 func float64Kernels() []kernel {
 	return []kernel{
-		tile(1), tile(2), tile(3),
+		tile(4, 1), tile(4, 2), tile(4, 3), tile(2, 1), tile(2, 2), tile(2, 3),
 		{"pack", packParams + ", dst *float64", pack},
 		{"transpose4", "n int, src *float64, srcStride int, dst *float64, dstStride int", transpose4},
 		{"dot", "n int, x, y *float64, sums *[4]float64", dot},
@@ -22,20 +22,21 @@ func float64Kernels() []kernel {
 	}
 }
 
-// tile multiplies one panel by up to three. Three take all sixteen registers:
+// tile multiplies some vectors of one panel by up to three panels. Four by three take all sixteen registers:
 // twelve sums, three vectors of b and one entry of a.
-func tile(panels int) kernel {
+func tile(rows, panels int) kernel {
 	const params = "k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64"
-	return kernel{fmt.Sprintf("tile4x%d", lanes*panels), params, func(f *function) {
+	return kernel{fmt.Sprintf("tile%dx%d", rows, lanes*panels), params, func(f *function) {
 		k, a, ahead := f.arg("k"), f.arg("a"), f.arg("ahead")
 		b := f.rows(panels, f.arg("b"), f.stride("bStride"))
-		c := f.rows(lanes, f.arg("c"), f.stride("cStride"))
+		c := f.rows(rows, f.arg("c"), f.stride("cStride"))
 		for _, row := range c {
 			f.prefetch(row, 0)
 			f.prefetch(row, panels*vectorBytes-floatBytes)
 		}
-		// Four sums alone would wait for each other, so one panel gets two sets.
-		size, sets := lanes*panels, max(1, 2/panels)
+		// Fewer than eight sums would wait for each other, so they get several sets.
+		size := rows * panels
+		sets := (7 + size) / size
 		sums, right, left := f.zeros(sets*size), f.vecs(panels), f.uniform()
 		f.shiftLeft(k, 2) // a step of k is one vector of each panel
 		f.sweep(k, 4, append([]reg{a}, b...), func(step, offset int) {
@@ -46,7 +47,7 @@ func tile(panels int) kernel {
 			for j := range panels {
 				f.load(right[j], b[j], offset)
 			}
-			for i := range lanes {
+			for i := range rows {
 				f.broadcast(left, a, offset+i*floatBytes)
 				for j := range panels {
 					f.mulAdd(sums[step%sets*size+i*panels+j], left, right[j])
@@ -54,7 +55,7 @@ func tile(panels int) kernel {
 			}
 		})
 		for i, sum := range sums[size:] {
-			f.add(sums[i], sums[i], sum)
+			f.add(sums[i%size], sums[i%size], sum)
 		}
 		sign := f.scalar(left, "sign")
 		for i, row := range c {
@@ -69,45 +70,53 @@ func tile(panels int) kernel {
 
 const packParams = "k, panels int, src *float64, srcStride int, shift, scale *float64, dstStride int"
 
-// packLoops walks the source row by row, which is how memory likes to be read.
-// For each vector x, put must store (x − shift)·scale at the addresses in to.
-func packLoops(f *function, dsts []string, put func(x, shift, scale vec, to []reg)) {
+// packLoops walks the source four rows at a time: along the rows, as memory likes to
+// be read, and filling whole cache lines of each panel. For each vector x, put must
+// store (x − shift)·scale at the given offset from the addresses in to, and keep shift.
+func packLoops(f *function, dsts []string, put func(x, shift, scale vec, to []reg, offset int)) {
 	k, row, srcStride := f.arg("k"), f.arg("src"), f.stride("srcStride")
-	scales, dstStride := f.arg("scale"), f.stride("dstStride")
-	panels, from, shifts := f.reg(), f.reg(), f.reg()
+	scales, dstStride, shifts := f.arg("scale"), f.stride("dstStride"), f.arg("shift")
+	panels, index, from := f.reg(), f.reg(), f.reg()
 	var starts, to []reg
 	for _, name := range dsts {
 		starts, to = append(starts, f.arg(name)), append(to, f.reg())
 	}
-	x, shift, scale := f.vec(), f.vec(), f.uniform()
-	f.loop(k, 1, func() {
-		f.loadArg(panels, f.args["panels"])
-		f.loadArg(shifts, f.args["shift"])
-		f.copyReg(from, row)
-		for i := range to {
-			f.copyReg(to[i], starts[i])
-		}
-		f.broadcast(scale, scales, 0)
-		f.loop(panels, 1, func() {
-			f.load(x, from, 0)
-			f.load(shift, shifts, 0)
-			put(x, shift, scale, to)
-			f.advance(vectorBytes, from, shifts)
-			for _, p := range to {
-				f.addReg(p, dstStride)
+	x, shift, scale := f.vec(), f.vec(), []vec{f.uniform(), f.uniform(), f.uniform(), f.uniform()}
+	for _, rows := range []int{lanes, 1} {
+		f.loop(k, rows, func() {
+			f.loadArg(panels, f.args["panels"])
+			f.zeroReg(index)
+			for i := range to {
+				f.copyReg(to[i], starts[i])
 			}
+			for i := range rows {
+				f.broadcast(scale[i], scales, i*floatBytes)
+			}
+			f.loop(panels, 1, func() {
+				f.loadIndexed(shift, shifts, index)
+				f.copyReg(from, row)
+				for i := range rows {
+					f.loadIndexed(x, from, index)
+					f.addReg(from, srcStride)
+					put(x, shift, scale[i], to, i*vectorBytes)
+				}
+				f.advance(vectorBytes, index)
+				for _, p := range to {
+					f.addReg(p, dstStride)
+				}
+			})
+			f.copyReg(row, from)
+			f.advance(rows*floatBytes, scales)
+			f.advance(rows*vectorBytes, starts...)
 		})
-		f.addReg(row, srcStride)
-		f.advance(floatBytes, scales)
-		f.advance(vectorBytes, starts...)
-	})
+	}
 }
 
 func pack(f *function) {
-	packLoops(f, []string{"dst"}, func(x, shift, scale vec, to []reg) {
+	packLoops(f, []string{"dst"}, func(x, shift, scale vec, to []reg, offset int) {
 		f.sub(x, x, shift)
 		f.mul(x, x, scale)
-		f.store(to[0], 0, x)
+		f.store(to[0], offset, x)
 	})
 }
 
@@ -210,7 +219,6 @@ func deviate(f *function) {
 	f.sweep(n, len(sums), []reg{x, origin, mean, dst}, func(i, offset int) {
 		if i == 1 { // the CPU's own prefetcher stops at each page
 			f.prefetch(x, prefetchBytes)
-			f.prefetch(dst, prefetchBytes)
 		}
 		f.load(gap, x, offset)
 		f.load(m, origin, offset)
