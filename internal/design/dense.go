@@ -143,7 +143,7 @@ func (z *Dense) PartGrams(team *parallel.Team, shape *prior.Prior, p linalg.Prec
 	return func(columns []int) linalg.Matrix { return linalg.Gram(team, white.only(columns), p, p) }
 }
 
-// scaledRows is [linalg.Rows] for a Dense.
+// scaledRows is [linalg.Rows] for a Dense. Products pack it one whole block at a time.
 type scaledRows struct {
 	*Dense
 	scale []float64 // or nil

@@ -65,8 +65,8 @@ var calls = map[string]func(a *arena, n int){
 			var ahead Lookahead
 			ahead.Add(a.plain(12), 2, 2, 10)
 			stride := k*Width + 3
-			Tile(k, a.plain(k*Width), a.plain(panels*stride-3), stride, panels, a.plain(3*13+panels*Width), 13, -1, &ahead)
-			HalfTile(k, a.plain(k*Width), a.plain(panels*stride-3), stride, panels, a.plain(13+panels*Width), 13, -1, &ahead)
+			Tile(Width, k, a.plain(k*Width), a.plain(panels*stride-3), stride, panels, a.plain(3*13+panels*Width), 13, -1, &ahead)
+			Tile(Width/2, k, a.plain(k*Width), a.plain(panels*stride-3), stride, panels, a.plain(13+panels*Width), 13, -1, &ahead)
 		}
 	},
 	"Pack": func(a *arena, k int) {
@@ -189,7 +189,7 @@ func BenchmarkTile(b *testing.B) {
 	var ahead Lookahead
 	left, right, c := make([]float64, k*Width), make([]float64, MaxPanels*k*Width), make([]float64, 48)
 	for b.Loop() {
-		Tile(k, left, right, k*Width, MaxPanels, c, 12, 1, &ahead)
+		Tile(Width, k, left, right, k*Width, MaxPanels, c, 12, 1, &ahead)
 	}
 	b.ReportMetric(2*k*48*float64(b.N)/b.Elapsed().Seconds()/1e9, "GFLOP/s")
 }

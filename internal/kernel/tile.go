@@ -3,47 +3,32 @@ package kernel
 // MaxPanels is the most panels of b that one call of [Tile] takes.
 const MaxPanels = 3
 
-// Tile adds sign·aᵀb to c, which has Width rows and panels·Width columns. a is
-// one panel of k rows, and b is several, bStride apart. Meanwhile it brings
-// the next 2k values of ahead into cache.
-func Tile(k int, a, b []float64, bStride, panels int, c []float64, cStride int, sign float64, ahead *Lookahead) {
+// Tile adds sign·aᵀb to c, which has panels·Width columns. a is one panel of k rows,
+// and b is several, bStride apart. c has a row for each of the first vectors of a,
+// which are Width or half that. Meanwhile it brings the next 2k values of ahead into cache.
+func Tile(vectors, k int, a, b []float64, bStride, panels int, c []float64, cStride int, sign float64, ahead *Lookahead) {
 	if !useSIMD {
 		for p := range panels {
-			tileGo(Width, a[:k*Width], b[p*bStride:], c[p*Width:], cStride, sign)
+			tileGo(vectors, a[:k*Width], b[p*bStride:], c[p*Width:], cStride, sign)
 		}
 		return
 	}
 	pa, pb := first(a, k*Width), first(b, (panels-1)*bStride+k*Width)
-	pc := first(c, (Width-1)*cStride+panels*Width)
+	pc := first(c, (vectors-1)*cStride+panels*Width)
 	next := ahead.take(2*k, pa)
-	switch panels {
-	case 1:
-		tile4x4SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
-	case 2:
-		tile4x8SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
-	default:
+	switch whole := vectors == Width; {
+	case whole && panels == 3:
 		tile4x12SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
-	}
-}
-
-// HalfTile is [Tile] for the first Width/2 vectors of a, and so many rows of c.
-func HalfTile(k int, a, b []float64, bStride, panels int, c []float64, cStride int, sign float64, ahead *Lookahead) {
-	if !useSIMD {
-		for p := range panels {
-			tileGo(Width/2, a[:k*Width], b[p*bStride:], c[p*Width:], cStride, sign)
-		}
-		return
-	}
-	pa, pb := first(a, k*Width), first(b, (panels-1)*bStride+k*Width)
-	pc := first(c, cStride+panels*Width)
-	next := ahead.take(2*k, pa)
-	switch panels {
-	case 1:
-		tile2x4SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
-	case 2:
+	case whole && panels == 2:
+		tile4x8SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
+	case whole:
+		tile4x4SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
+	case panels == 3:
+		tile2x12SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
+	case panels == 2:
 		tile2x8SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
 	default:
-		tile2x12SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
+		tile2x4SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
 	}
 }
 

@@ -10,7 +10,8 @@ import (
 // Operand is a list of vectors of one length, whose inner products are wanted.
 type Operand interface {
 	Dims() (count, length int)
-	// Pack fills dst with the vectors from first on, starting at their entry from.
+	// Pack fills dst with the vectors from first on, starting at their entry from,
+	// which is a multiple of BlockDepth unless a triangle is being skipped.
 	Pack(w *parallel.Worker, dst Panels, first, from int)
 }
 

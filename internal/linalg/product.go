@@ -137,7 +137,7 @@ func lastColumns(c *Matrix, sign float64, a *Panels, first int, ahead *kernel.Lo
 	for i0 := 0; i0 < a.Count; i0 += tileSize {
 		var rows [kernel.Width / 2 * tileSize]float64
 		i1 := min(i0+tileSize, a.Count)
-		kernel.HalfTile(a.Depth, last, a.data.Hi[i0/kernel.Width*a.stride:], a.stride, RoundUp(i1-i0)/kernel.Width, rows[:], tileSize, sign, ahead)
+		kernel.Tile(kernel.Width/2, a.Depth, last, a.data.Hi[i0/kernel.Width*a.stride:], a.stride, RoundUp(i1-i0)/kernel.Width, rows[:], tileSize, sign, ahead)
 		for j := first; j < a.Count; j++ {
 			for i := i0; i < i1; i++ {
 				c.Data.Hi[i*c.Stride+j] += rows[(j-first)*tileSize+i-i0]
@@ -151,7 +151,7 @@ func lastColumns(c *Matrix, sign float64, a *Panels, first int, ahead *kernel.Lo
 func tile(c *Matrix, offset int, sign float64, a, b *Panels, i, j0, j1, depth int, ahead *kernel.Lookahead) {
 	left, right := i/kernel.Width*a.stride, j0/kernel.Width*b.stride
 	if c.Data.Lo == nil {
-		kernel.Tile(depth, a.data.Hi[left:], b.data.Hi[right:], b.stride, (j1-j0)/kernel.Width, c.Data.Hi[offset:], c.Stride, sign, ahead)
+		kernel.Tile(kernel.Width, depth, a.data.Hi[left:], b.data.Hi[right:], b.stride, (j1-j0)/kernel.Width, c.Data.Hi[offset:], c.Stride, sign, ahead)
 		return
 	}
 	for j := j0; j < j1; j, right, offset = j+kernel.Width, right+b.stride, offset+kernel.Width {

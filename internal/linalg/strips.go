@@ -27,7 +27,7 @@ func (s *strips) panel(k, j int) []float64 {
 }
 
 // subtract takes from columns j0 up to j1 of the strip at row i each finished row,
-// times its entries in the panel left. If lower, those are zero above the diagonal.
+// times its entries in the panel left. If lower, the finished rows end at the diagonal.
 func (s *strips) subtract(left []float64, i, j0, j1 int, lower bool) {
 	var none kernel.Lookahead
 	for j := j0; j < j1; j += tileSize {
@@ -36,7 +36,7 @@ func (s *strips) subtract(left []float64, i, j0, j1 int, lower bool) {
 			k = j
 		}
 		if k < i {
-			kernel.Tile(i-k, left[k*kernel.Width:], s.panel(k, j), s.finished.stride, min(tileSize, j1-j)/kernel.Width, s.rows[j:], s.width, -1, &none)
+			kernel.Tile(kernel.Width, i-k, left[k*kernel.Width:], s.panel(k, j), s.finished.stride, min(tileSize, j1-j)/kernel.Width, s.rows[j:], s.width, -1, &none)
 		}
 	}
 }

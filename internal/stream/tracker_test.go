@@ -24,6 +24,8 @@ func TestUpdatesEqualAFreshSolveAndLeaveASnapshotAlone(t *testing.T) {
 			tracker.Add(w, x, x[0]-x[2]+rng.NormFloat64(), 0.5+rng.Float64())
 		}
 	}
+	add(5)
+	tracker.Decay(0.7)
 	for _, want := range []Stage{Factored, Current} {
 		add(5)
 		if err := tracker.Refresh(); err != nil || tracker.Stage != want {

@@ -3,8 +3,6 @@ package stream
 import (
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/fit"
@@ -21,7 +19,7 @@ func (t *Tracker) Add(w *parallel.Worker, x []float64, y, weight float64) {
 	t.Sums.Add(w, x, y, weight)
 	t.outgrowSearch()
 	if t.Stage == Factored || t.Stage == Current && (t.CheckProper() != nil || t.hasDrifted()) {
-		t.Stage = Behind
+		t.Stage = Outrun
 	}
 }
 
@@ -102,9 +100,15 @@ func (t *Tracker) AddBatch(data *fit.Data) error {
 
 // Decay raises the likelihood of the rows so far to the power gamma.
 func (t *Tracker) Decay(gamma float64) {
-	if gamma < 1 && t.Sums.N > 0 {
-		t.Sums.Decay(gamma)
-		t.Stage = Stale
-		floats.Scale(1/gamma, t.Drift.Variances) // the prior stays, so A is at least gamma times what it was
+	if gamma == 1 || t.Sums.N == 0 {
+		return
+	}
+	t.Sums.Decay(gamma)
+	t.Stage = Stale
+	// The prior stays, so A is at least gamma times what it was, unless the rows are gone.
+	for j := range t.Drift.Variances {
+		if t.Drift.Variances[j] /= gamma; t.Sums.N == 0 {
+			t.Drift.Variances[j] = math.Inf(1)
+		}
 	}
 }

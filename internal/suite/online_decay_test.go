@@ -79,3 +79,28 @@ func TestOnlineSavedAtAnyStageKeepsItsBits(t *testing.T) {
 		}
 	}
 }
+
+func TestSavingLeavesAStreamWithoutDecayAsItWas(t *testing.T) {
+	x, y := testkit.RandomData(testkit.Seeded(89), 40, 6)
+	saved, unsaved := testkit.Must(blr.NewOnline(6, testkit.UnitVariances...)), testkit.Must(blr.NewOnline(6, testkit.UnitVariances...))
+	for i, row := range testkit.RowsOf(x) {
+		if got, want := testkit.Must(saved.Predict(row)), testkit.Must(unsaved.Predict(row)); got != want {
+			t.Fatalf("row %d: got %v, want %v", i, got, want)
+		}
+		testkit.OK(saved.Add(row, y[i]))
+		testkit.OK(unsaved.Add(row, y[i]))
+		testkit.Must(saved.MarshalBinary())
+	}
+}
+
+func TestRowsThatAreForgottenVouchForNoDigits(t *testing.T) {
+	opts, row, at := []blr.Option{blr.NoiseVar(1), blr.PriorVar(1e12)}, []float64{1, 1.1}, []float64{1, 0}
+	online := testkit.Must(blr.NewOnline(2, opts...))
+	testkit.OK(online.AddBatch(testkit.DenseOf([][]float64{{1e60, 0}, {0, 1e60}}), []float64{0, 0}, nil))
+	testkit.OK(online.Decay(1e-100))
+	testkit.Must(online.Predict(at))
+	testkit.OK(online.Decay(0.25))
+	testkit.OK(online.Add(row, 1))
+	testkit.OK(online.Decay(0.5))
+	testkit.CheckNear(t, "the mean", testkit.Must(online.Predict(at)).Mean, 1/(floats.Dot(row, row)+2e-12), 1e-9)
+}
