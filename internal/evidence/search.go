@@ -27,8 +27,9 @@ type Peak struct {
 	Penalty, Ratio float64 // λ and g
 	Bound          int     // −1 or +1 at an end of the range
 	Misfit         float64
-	IsGlobal       bool // no higher peak can lie where the spectrum has too few digits
-	Holds          bool // the spectrum was precise enough to find it to the tolerance, too
+	Magnifies      float64 // a relative error in the misfit, on its way into λ; at least 1
+	IsGlobal       bool    // no higher peak can lie where the spectrum has too few digits
+	Holds          bool    // the spectrum was precise enough to find it to the tolerance, too
 
 	curvature float64 // of twice the objective, in log g
 }
@@ -37,7 +38,7 @@ type Peak struct {
 // half-Cauchy prior on √g unless the target is bare.
 func (s *Spectrum) Search(t Target, tolerance float64) Peak {
 	if t.IsPerfect() {
-		return Peak{Penalty: s.LeastPenalty(), Ratio: LeastRatio, Bound: -1, IsGlobal: true, Holds: true}
+		return Peak{Penalty: s.LeastPenalty(), Ratio: LeastRatio, Bound: -1, Magnifies: 1, IsGlobal: true, Holds: true}
 	}
 	c := newCurve(s, t)
 	firstStep := c.firstSureStep()
@@ -71,17 +72,27 @@ func (s *Spectrum) Search(t Target, tolerance float64) Peak {
 		consider(GreatestRatio, +1)
 	}
 
-	peak := Peak{Penalty: best * s.typical, Ratio: best, Bound: bound}
+	peak := Peak{Penalty: best * s.typical, Ratio: best, Bound: bound, Magnifies: 1}
 	peak.IsGlobal = firstStep == 0 || bound >= 0 && bestValue > c.ceilingBelow(least)
 	if bound == 0 { // the flatter the peak, the further an error moves it
 		const nudge = 1e-3
 		slope, _ := c.slope(best * (1 + nudge))
 		peak.curvature = slope / nudge
-		tolerance *= min(1, math.Abs(peak.curvature))
+		peak.Magnifies = c.magnification(peak.curvature)
+		tolerance *= min(1/peak.Magnifies, math.Abs(peak.curvature))
 	}
 	misfit, _ := c.misfit(best)
 	peak.Misfit, peak.Holds = misfit.Hi, peak.IsGlobal && c.holds(best, tolerance)
 	return peak
+}
+
+// magnification returns Peak.Magnifies. Only where σn² grows with λ does the slope
+// hold the whole misfit over σn², whose error counts once for each row, and again for the prior.
+func (c *curve) magnification(curvature float64) float64 {
+	if c.Dual || c.Noise.Var > 0 || c.Noise.IsIntegrated() {
+		return 1
+	}
+	return max(1, 2*c.FreeRows/max(1, math.Abs(curvature)))
 }
 
 // Spread returns the standard deviation of log λ about an inner peak, or else 0.

@@ -72,7 +72,7 @@ func (s *penaltySearch) find(target int, m Model) (Model, *foundPeak, error) {
 		}
 		peak, checked = spectrum.Search(t, tolerance), false
 	}
-	if !checked && !holds(peak.Penalty, ClimbError) {
+	if !checked && !holds(peak.Penalty, ClimbError/peak.Magnifies) {
 		return m, nil, errSumsTooRough
 	}
 
