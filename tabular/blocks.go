@@ -15,6 +15,13 @@ const (
 	indicators
 )
 
+// The groups within a Smooth or a Trend.
+const (
+	lineGroup = iota
+	splineGroup
+	walkGroup
+)
+
 // The knots of a trend's level. Each level of a By has fewer, as it has fewer rows.
 const walkKnots, walkKnotsBy = 300, 30
 
@@ -28,29 +35,23 @@ func (t *table) blocksOf(team *parallel.Team, list []Term) (blocks []terms.Block
 		names = append(names, term.name())
 	}
 	if t.AllowMissing {
-		gaps := terms.Block{Group: indicators}
-		for k, in := range t.Inputs {
-			start := inputs(t.Inputs).start(k)
-			if start != t.Weight && !slices.ContainsFunc(t.Inputs[:k], func(other fields.Input) bool { return other.Field == in.Field }) {
-				for j := range in.Width {
-					gaps.Inputs = append(gaps.Inputs, start+j)
-				}
-			}
-		}
-		each, names = append(each, []terms.Block{gaps}), append(names, "AllowMissing")
+		each, names = append(each, []terms.Block{t.gaps()}), append(names, "AllowMissing")
 	}
 
-	groups := map[[2]int]int{}
+	type ownedGroup struct{ term, group int }
+	const everyTerm = -1
+	groups := map[ownedGroup]int{}
 	for k, own := range each {
 		for _, b := range own {
-			key := [2]int{k, b.Group}
+			key := ownedGroup{k, b.Group}
 			if b.Group < terms.Flat {
-				key[0] = -1
+				key.term = everyTerm
 			}
 			if _, known := groups[key]; !known {
 				groups[key] = len(groups)
 			}
-			if b.Term = k; b.Group != terms.Flat {
+			b.Term = k
+			if b.Group != terms.Flat {
 				b.Group = groups[key]
 			}
 			blocks = append(blocks, b)
@@ -68,6 +69,20 @@ func (t *table) blocksOf(team *parallel.Team, list []Term) (blocks []terms.Block
 	}
 	slices.SortStableFunc(blocks, func(a, b terms.Block) int { return rank(a) - rank(b) })
 	return blocks, names
+}
+
+// gaps returns the block that marks missing inputs, once for a field that is read in two ways.
+func (t *table) gaps() terms.Block {
+	b := terms.Block{Group: indicators}
+	for k, in := range t.Inputs {
+		start := inputs(t.Inputs).start(k)
+		if start != t.Weight && !slices.ContainsFunc(t.Inputs[:k], func(other fields.Input) bool { return other.Field == in.Field }) {
+			for j := range in.Width {
+				b.Inputs = append(b.Inputs, start+j)
+			}
+		}
+	}
+	return b
 }
 
 func (t *table) blocksOfTerm(term Term, all []Term) (blocks []terms.Block) {
@@ -127,7 +142,7 @@ func (t *table) curve(term Term, all []Term, places []int, knots int) (blocks []
 			return other.by == nil && slices.Contains(kinds, other.kind) && slices.Contains(other.fields, term.fields[0])
 		})
 	}
-	line := terms.Block{Inputs: places, Line: terms.NewLine(column)}
+	line := terms.Block{Inputs: places, Group: lineGroup, Line: terms.NewLine(column)}
 	switch {
 	case term.by != nil:
 		blocks = append(blocks, line)
@@ -141,16 +156,17 @@ func (t *table) curve(term Term, all []Term, places []int, knots int) (blocks []
 	sorted := terms.Sorted(column)
 	spline := terms.NewSpline(sorted, knots)
 	if spline != nil {
-		blocks = append(blocks, terms.Block{Inputs: places, Group: 1, Spline: spline})
+		blocks = append(blocks, terms.Block{Inputs: places, Group: splineGroup, Spline: spline})
 	}
-	if knots = walkKnots; term.by != nil {
-		knots = walkKnotsBy
+	levelKnots := walkKnots
+	if term.by != nil {
+		levelKnots = walkKnotsBy
 	}
 	// A wandering level can explain any past, and would leave the slope fixed for all
 	// the future. So the slope wanders at least as far, by a share in the level's group.
 	if term.kind == trend && spline != nil {
-		if walk := terms.NewWalk(sorted, knots); walk != nil {
-			blocks = append(blocks, terms.Block{Inputs: places, Group: 2, Walk: walk}, terms.Block{Inputs: places, Group: 2, Spline: spline})
+		if walk := terms.NewWalk(sorted, levelKnots); walk != nil {
+			blocks = append(blocks, terms.Block{Inputs: places, Group: walkGroup, Walk: walk}, terms.Block{Inputs: places, Group: walkGroup, Spline: spline})
 		}
 	}
 	return blocks

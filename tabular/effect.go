@@ -80,7 +80,7 @@ func (m *Model[T]) Effect(field string, row T) (blr.Dist, error) {
 func (c *core) effect(s *scratch, blocks []int, row []float64) (blr.Dist, error) {
 	p := c.mean
 	defer s.Release(s.Mark())
-	gap := linalg.ScratchVector(&s.Worker, p.design.Columns(), linalg.Extended)
+	centered := linalg.ScratchVector(&s.Worker, p.design.Columns(), linalg.Extended)
 	for _, k := range blocks {
 		if b := &p.design.Blocks[k]; b.Aliased != nil && b.Inputs != nil {
 			return blr.Dist{}, c.errAliased(b.Inputs[0])
@@ -88,12 +88,12 @@ func (c *core) effect(s *scratch, blocks []int, row []float64) (blr.Dist, error)
 		s.Columns, s.Values = s.Columns[:0], s.Values[:0]
 		p.design.Append(&s.Worker, &s.Entries, row, k, k+1)
 		for at, j := range s.Columns {
-			gap.Hi[j] = s.Values[at]
+			centered.Hi[j] = s.Values[at]
 		}
 		from, to := p.design.Start[k], p.design.Start[k+1]
-		gap.Slice(from, to).Sub(p.Center.Slice(from, to))
+		centered.Slice(from, to).Sub(p.Center.Slice(from, to))
 	}
-	return finite(p.combination(s, 0, gap))
+	return finite(p.combination(s, 0, centered))
 }
 
 // A Point is the effect of a field at one value: a level if IsLevel, and otherwise X.
@@ -120,6 +120,7 @@ func (m *Model[T]) Profile(field string, points int) ([]Point, error) {
 	}
 	first, start := c.Inputs[own[0]], inputs(c.Inputs).start(own[0])
 	isLabel := func(k int) bool { return c.Inputs[k].Role == fields.AsLabel }
+	const mostPoints = 1 << 20
 	var profile []Point
 	switch {
 	case first.Role == fields.AsVector || len(own) > 1 && slices.ContainsFunc(own, isLabel):
@@ -128,8 +129,8 @@ func (m *Model[T]) Profile(field string, points int) ([]Point, error) {
 		for k, level := range first.Levels {
 			profile = append(profile, Point{X: float64(k), Level: level, IsLevel: true})
 		}
-	case points < 2 || points > 1<<20:
-		return nil, check.Errorf(blr.ErrOption, "a profile has %d points, want from 2 to a million", points)
+	case points < 2 || points > mostPoints:
+		return nil, check.Errorf(blr.ErrOption, "a profile has %d points, want from 2 to %d", points, mostPoints)
 	default:
 		for _, x := range floats.Span(make([]float64, points), c.Lows[start], c.Highs[start]) {
 			profile = append(profile, Point{X: x})

@@ -25,6 +25,7 @@ func Fit[T any](rows []T, target string, parts ...Part) (*Model[T], error) {
 	return fit.Finish(team, m, err)
 }
 
+// start checks the parts, and makes the first report of progress.
 func start(parts []Part) (*formula, *parallel.Team, error) {
 	f, err := newFormula(parts)
 	if err != nil {
@@ -37,18 +38,17 @@ func start(parts []Part) (*formula, *parallel.Team, error) {
 	return f, team, err
 }
 
-// read expands a formula on some rows, and reads them.
+// read returns the table of some rows, and the terms of their mean and their noise.
 func read[T any](rows []T, target string, f *formula) (t *table, mean, noise []Term, err error) {
 	if len(rows) == 0 {
 		return nil, nil, nil, check.Errorf(blr.ErrNoData, "there are no rows")
 	}
 	s, err := fields.List(rows)
-	reserved := append([]string{target}, f.weight...)
 	if err == nil {
-		mean, err = f.expand(s, reserved)
+		mean, err = f.allTerms(s, target, f.weight)
 	}
 	if err == nil && f.noise != nil {
-		noise, err = f.noise.expand(s, reserved)
+		noise, err = f.noise.allTerms(s, target, f.weight)
 	}
 	if err == nil {
 		t, err = readTable(rows, target, s, f, slices.Concat(mean, noise))
@@ -61,28 +61,32 @@ func fitRows[T any](team *parallel.Team, rows []T, target string, f *formula) (*
 	if err != nil {
 		return nil, err
 	}
-	reweighs, share := f.robust || f.noise != nil, 0.9
+	// The progress that is reported at the end of each step.
+	const afterOnlyFit, afterFirstFit, afterRounds, afterExact = 0.9, 0.3, 0.95, 0.99
+	reweighs, done := f.robust || f.noise != nil, afterOnlyFit
 	if reweighs {
-		share = 0.3
+		done = afterFirstFit
 	}
-	r, sol, err := regress(team.Part(0, share), t, meanTerms, f.Settings, reweighs)
+	r, sol, err := regress(team.Part(0, done), t, meanTerms, f.Settings, reweighs)
 	if err != nil {
 		return nil, err
 	}
 	c, weights := &core{layout: t.layout, target: target, workers: f.Workers}, t.weights
 	if reweighs {
-		if c.noise, weights, sol, err = reweigh(team.Part(share, 0.95), r, sol, f.robust, noiseTerms); err != nil {
+		if c.noise, weights, sol, err = reweigh(team.Part(done, afterRounds), r, sol, f.robust, noiseTerms); err != nil {
 			return nil, err
 		}
-		share = 0.95
+		done = afterRounds
 	}
-	if sol, err = r.exact(team.Part(share, 0.99), t.y, weights, sol); err != nil {
+	if sol, err = r.exact(team.Part(done, afterExact), t.y, weights, sol); err != nil {
 		return nil, err
 	}
-	if c.mean, err = r.predictor(team.Part(0.99, 1), sol); err != nil {
+	if c.mean, err = r.predictor(team.Part(afterExact, 1), sol); err != nil {
 		return nil, err
 	}
-	c.mean.widening, c.training = c.noise.widening(), describe(r, sol, weights)
+	c.mean.widening = c.noise.widening()
+	c.Lows, c.Highs = t.ranges()
+	c.Autocorrelation, c.Pairs = r.autocorrelation(sol, weights)
 	return bind[T](c)
 }
 
@@ -96,41 +100,45 @@ type training struct {
 	Pairs           int     `json:"pairs"`
 }
 
-func describe(r *regression, sol *fit.Solution, weights []float64) training {
-	t := r.table
-	d := training{Lows: slices.Repeat([]float64{math.Inf(1)}, t.values.Cols), Highs: slices.Repeat([]float64{math.Inf(-1)}, t.values.Cols)}
+// ranges returns the least and the greatest value at each place, of those not missing.
+func (t *table) ranges() (lows, highs []float64) {
+	lows, highs = slices.Repeat([]float64{math.Inf(1)}, t.values.Cols), slices.Repeat([]float64{math.Inf(-1)}, t.values.Cols)
 	for i := range t.values.Rows {
 		for at, v := range t.values.Row(i).Hi {
-			if v < d.Lows[at] {
-				d.Lows[at] = v
+			if v < lows[at] {
+				lows[at] = v
 			}
-			if v > d.Highs[at] {
-				d.Highs[at] = v
+			if v > highs[at] {
+				highs[at] = v
 			}
 		}
 	}
-	for at, low := range d.Lows {
+	for at, low := range lows {
 		if math.IsInf(low, 1) { // never present
-			d.Lows[at], d.Highs[at] = 0, 0
+			lows[at], highs[at] = 0, 0
 		}
 	}
+	return lows, highs
+}
 
+// autocorrelation returns that of each weighted residual with the next, over so many pairs.
+func (r *regression) autocorrelation(sol *fit.Solution, weights []float64) (correlation float64, pairs int) {
 	// A few stretches of the rows show a correlation that matters.
 	const stretches, length = 8, 500
 	var products, squares float64
-	for from := 0; from < len(t.y); from += max(length, len(t.y)/stretches) {
+	for from := 0; from < len(r.y); from += max(length, len(r.y)/stretches) {
 		before := 0.0
-		r.eachMean(sol, from, min(from+length, len(t.y)), func(i int, mean float64) {
-			residual := t.y[i] - mean
+		r.eachMean(sol, from, min(from+length, len(r.y)), func(i int, mean float64) {
+			residual := r.y[i] - mean
 			if weights != nil {
 				residual *= math.Sqrt(weights[i])
 			}
 			products, squares, before = products+residual*before, squares+residual*residual, residual
-			d.Pairs += min(1, i-from)
+			pairs += min(1, i-from)
 		})
 	}
 	if squares > 0 && !sol.Exact {
-		d.Autocorrelation = products / squares
+		correlation = products / squares
 	}
-	return d
+	return correlation, pairs
 }

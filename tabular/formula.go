@@ -1,7 +1,6 @@
 package tabular
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/blr/blr"
@@ -56,19 +55,19 @@ func (s schema) find(name string) (fields.Field, error) {
 	return fields.Field{}, check.Errorf(blr.ErrOption, "the rows have no field %q; they have %q", name, names)
 }
 
-// expand returns the terms with those of Auto, which leaves out the reserved fields.
-func (f *formula) expand(s schema, reserved []string) ([]Term, error) {
-	terms, taken := slices.Clone(f.terms), slices.Concat(reserved, f.except)
+// allTerms returns the terms with those of Auto, which leaves out the target and the weight.
+func (f *formula) allTerms(s schema, target string, weight []string) ([]Term, error) {
+	terms, taken := slices.Clone(f.terms), slices.Concat([]string{target}, weight, f.except)
 	for _, t := range terms {
-		if slices.Contains(slices.Concat(t.fields, t.by), reserved[0]) {
-			return nil, check.Errorf(blr.ErrOption, "%s names the target", report.Printable(t.name()))
+		if slices.Contains(slices.Concat(t.fields, t.by), target) {
+			return nil, check.Errorf(blr.ErrOption, "%s names the target, which cannot predict itself", report.Printable(t.name()))
 		}
 		if t.by == nil {
 			taken = append(taken, t.fields...)
 		}
 	}
-	if slices.Contains(reserved[1:], reserved[0]) {
-		return nil, check.Errorf(blr.ErrOption, "Weight names the target")
+	if slices.Contains(weight, target) {
+		return nil, check.Errorf(blr.ErrOption, "Weight names the target; give the weights a field of their own")
 	}
 	for _, name := range taken {
 		if _, err := s.find(name); err != nil {
@@ -99,7 +98,7 @@ func (f *formula) expand(s schema, reserved []string) ([]Term, error) {
 		terms = append(terms, Surface(numbers...))
 	}
 	if len(terms) == 0 {
-		return nil, check.Errorf(blr.ErrOption, "Auto finds no field to predict %q from", reserved[0])
+		return nil, check.Errorf(blr.ErrOption, "Auto finds no field to predict %q from", target)
 	}
 	for k, t := range terms {
 		if f.isNoise && t.kind == smooth && t.size == nil {
@@ -122,44 +121,4 @@ func (s schema) roleOf(t Term, name string) fields.Role {
 		return fields.AsWallClock
 	}
 	return fields.AsNumber
-}
-
-// inputs is the fields that are read from a row, whose values lie side by side.
-type inputs []fields.Input
-
-func (in inputs) index(name string, role fields.Role) int {
-	return slices.IndexFunc(in, func(i fields.Input) bool { return i.Field == name && i.Role == role })
-}
-
-func (in inputs) with(name string, role fields.Role) inputs {
-	if in.index(name, role) >= 0 {
-		return in
-	}
-	return append(in, fields.Input{Field: name, Role: role})
-}
-
-// start returns the place of the first value of input k, or the length of a row.
-func (in inputs) start(k int) (place int) {
-	for _, earlier := range in[:k] {
-		place += earlier.Width
-	}
-	return place
-}
-
-// at returns the input that has the given place, and which of its values that is.
-func (in inputs) at(place int) (input *fields.Input, entry int) {
-	k := 0
-	for ; place >= in[k].Width; k++ {
-		place -= in[k].Width
-	}
-	return &in[k], place
-}
-
-// nameAt names the value at a place.
-func (in inputs) nameAt(place int) string {
-	input, entry := in.at(place)
-	if input.Role == fields.AsVector {
-		return fmt.Sprintf("%s[%d]", input.Field, entry)
-	}
-	return input.Field
 }

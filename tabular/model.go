@@ -50,7 +50,7 @@ func (m *Model[T]) read(s *scratch, reader *fields.Reader[T], row *T) ([]float64
 	return values, m.core.checkNew(values)
 }
 
-// checkNew also refuses a level that a flat prior knows nothing of.
+// checkNew is check for a new row: it also refuses a level that a flat prior knows nothing of.
 func (c *core) checkNew(row []float64) error {
 	if c.noise != nil && c.noise.logVariance != nil {
 		if err := c.checkLevels(c.noise.logVariance.design, row); err != nil {
@@ -108,8 +108,10 @@ func (m *Model[T]) PredictBatch(dst []blr.Prediction, rows []T) ([]blr.Predictio
 // predictAll sets dst[i] for the count rows i that index gives.
 func (m *Model[T]) predictAll(dst []blr.Prediction, rows []T, index func(k int) int, count int) error {
 	const rowsPerTask = 64
-	errs, columns := make([]error, count/rowsPerTask+1), float64(m.core.mean.design.PlainColumns()+50)
-	parallel.NewTeam(m.core.workers, nil).Split(count, rowsPerTask, 10*columns*columns*float64(count), func(_ *parallel.Worker, from, to int) {
+	// A guess at the cost, which decides only how many workers share it.
+	columns := float64(m.core.mean.design.PlainColumns() + 50)
+	flops, errs := 10*columns*columns*float64(count), make([]error, count/rowsPerTask+1)
+	parallel.NewTeam(m.core.workers, nil).Split(count, rowsPerTask, flops, func(_ *parallel.Worker, from, to int) {
 		for k := from; k < to; k++ {
 			var err error
 			if dst[index(k)], err = m.Predict(rows[index(k)]); err != nil {
@@ -136,7 +138,8 @@ func (m *Model[T]) Features(dst []float64, row T) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	if m.core.mean.expand(s, values); !linalg.Floats(s.Values).IsFinite() {
+	m.core.mean.expand(s, values)
+	if !linalg.Floats(s.Values).IsFinite() {
 		return nil, errOverflow
 	}
 	d := m.core.mean.design.Columns()

@@ -57,35 +57,35 @@ const leastNu = 2.1
 
 // widening returns the factor by which reweighted least squares understates a
 // coefficient's scale: the Fisher information of a Student-t is (ν+1)/(ν+3) of that.
-func (n *noiseModel) widening() float64 {
-	if n == nil || n.Nu == 0 {
+func (m *noiseModel) widening() float64 {
+	if m == nil || m.Nu == 0 {
 		return 1
 	}
-	return math.Sqrt((n.Nu + 3) / (n.Nu + 1))
+	return math.Sqrt((m.Nu + 3) / (m.Nu + 1))
 }
 
-// noise is that of one new row, or of a total.
-type noise struct {
+// rowNoise is the noise of one new row, or of a total.
+type rowNoise struct {
 	variance float64 // over s²
 	doubt    float64 // that, times the variance of its log
 }
 
-func (n noise) plus(other noise) noise {
-	return noise{n.variance + other.variance, n.doubt + other.doubt}
+func (n rowNoise) plus(other rowNoise) rowNoise {
+	return rowNoise{n.variance + other.variance, n.doubt + other.doubt}
 }
 
-func (c *core) noiseAt(s *scratch, row []float64) noise {
+func (c *core) noiseAt(s *scratch, row []float64) rowNoise {
 	variance := 1 / c.weightOf(row)
 	if c.noise == nil || c.noise.logVariance == nil {
-		return noise{variance: variance}
+		return rowNoise{variance: variance}
 	}
-	log := c.noise.logVariance.at(s, row)
-	variance *= math.Exp(min(c.noise.High, max(c.noise.Low, log.Mean-c.noise.Level)))
-	return noise{variance, variance * log.Scale * log.Scale}
+	logV := c.noise.logVariance.at(s, row)
+	variance *= math.Exp(min(c.noise.High, max(c.noise.Low, logV.Mean-c.noise.Level)))
+	return rowNoise{variance, variance * logV.Scale * logV.Scale}
 }
 
 // observe adds noise to the distribution of an expected target.
-func (c *core) observe(latent blr.Dist, n noise) (blr.Prediction, error) {
+func (c *core) observe(latent blr.Dist, n rowNoise) (blr.Prediction, error) {
 	latent, err := finite(latent)
 	if err != nil || math.IsNaN(n.variance) {
 		return blr.Prediction{}, errOverflow
@@ -95,7 +95,8 @@ func (c *core) observe(latent blr.Dist, n noise) (blr.Prediction, error) {
 		pred.DoF = c.noise.dof(latent.DoF, n)
 		pred.LatentScale *= radius(latent.DoF) / radius(pred.DoF)
 	}
-	if pred.Scale = math.Inf(1); check.IsFinite(n.variance) {
+	pred.Scale = math.Inf(1)
+	if check.IsFinite(n.variance) {
 		pred.Scale = covariance.Hypot(pred.LatentScale, math.Sqrt(c.mean.NoiseVar())*math.Sqrt(n.variance))
 	}
 	return pred, nil
@@ -104,7 +105,7 @@ func (c *core) observe(latent blr.Dist, n noise) (blr.Prediction, error) {
 // dof returns the degrees of freedom of the noise. A variance with ν of them has
 // a log whose own variance is about 2/ν, so each source of doubt adds to 1/ν: that
 // of s², the tails, and that of v.
-func (m *noiseModel) dof(ofScale float64, n noise) float64 {
+func (m *noiseModel) dof(ofScale float64, n rowNoise) float64 {
 	var inverse float64
 	for _, nu := range [...]float64{ofScale, m.Nu} {
 		if nu > 0 {

@@ -95,37 +95,38 @@ func (t Term) name() string {
 	return name
 }
 
-// sizes has the default and the least size of each kind that has one.
-var sizes = map[kind][2]int{smooth: {20, 3}, trend: {20, 3}, surface: {300, 2}, seasonal: {10, 1}}
+// sizes has an entry for each kind that takes a Size.
+var sizes = map[kind]struct{ byDefault, least int }{smooth: {20, 3}, trend: {20, 3}, surface: {300, 2}, seasonal: {10, 1}}
 
 func (t Term) sizeOrDefault() int {
 	if t.size != nil {
 		return *t.size
 	}
-	return sizes[t.kind][0]
+	return sizes[t.kind].byDefault
 }
 
 func (t Term) addTo(f *formula) error {
-	refuse := func(kind error, format string, args ...any) error {
-		return check.Errorf(kind, "%s %s", report.Printable(t.name()), fmt.Sprintf(format, args...))
+	refuse := func(format string, args ...any) error {
+		return check.Errorf(blr.ErrOption, "%s %s", report.Printable(t.name()), fmt.Sprintf(format, args...))
 	}
+	named := slices.Concat(t.fields, t.by)
 	switch limits, sized := sizes[t.kind]; {
 	case t.kind == "":
-		return check.Errorf(blr.ErrOption, "a part is the zero Term")
+		return check.Errorf(blr.ErrOption, "a part is the zero Term; make one with Fixed, Smooth or the like")
 	case len(t.fields) == 0:
-		return refuse(blr.ErrOption, "names no field")
-	case len(slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.fields, t.by))))) < len(t.fields)+len(t.by):
-		return refuse(blr.ErrOption, "names a field twice")
+		return refuse("names no field")
+	case len(slices.Compact(slices.Sorted(slices.Values(named)))) < len(named):
+		return refuse("names a field twice")
 	case len(t.by) > 1:
-		return refuse(blr.ErrOption, "has By twice; join the two fields in one")
+		return refuse("has By twice; join the two fields in one")
 	case t.size != nil && !sized:
-		return refuse(blr.ErrOption, "takes no Size")
-	case t.sizeOrDefault() < limits[1]:
-		return refuse(blr.ErrOption, "has Size %d, want at least %d", *t.size, limits[1])
+		return refuse("takes no Size")
+	case t.sizeOrDefault() < limits.least:
+		return refuse("has Size %d, want at least %d", *t.size, limits.least)
 	case t.kind == seasonal && !(t.period > 0 && check.IsFinite(t.period)):
-		return refuse(blr.ErrOption, "needs a finite period above 0")
+		return refuse("needs a finite period above 0")
 	case slices.ContainsFunc(f.terms, func(other Term) bool { return other.name() == t.name() }):
-		return refuse(blr.ErrOption, "is given twice")
+		return refuse("is given twice")
 	}
 	f.terms = append(f.terms, t)
 	return nil
@@ -198,7 +199,8 @@ func NoiseBy(terms ...Part) Part {
 		if f.noise, err = newFormula(terms); err != nil {
 			return fmt.Errorf("%w (in NoiseBy)", err)
 		}
-		if f.noise.isNoise = true; f.noise.options != nil || slices.ContainsFunc(f.noise.given, func(name string) bool { return name != "Auto" }) {
+		f.noise.isNoise = true
+		if f.noise.options != nil || slices.ContainsFunc(f.noise.given, func(name string) bool { return name != "Auto" }) {
 			return check.Errorf(blr.ErrOption, "NoiseBy takes terms and Auto, and no other setting")
 		}
 		return nil

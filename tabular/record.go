@@ -69,50 +69,51 @@ func (r *modelRecord) load() (*core, error) {
 	return c, err
 }
 
-func (r *noiseRecord) load(t *layout) (m *noiseModel, err error) {
+func (r *noiseRecord) load(rowLayout *layout) (m *noiseModel, err error) {
 	const mostLog = 700 // whose exponential is finite
 	var l record.Loader
 	f := r.Figures
 	l.Require(f.Nu == 0 || f.Nu >= leastNu, "nu")
 	l.Require(-mostLog <= f.Low && f.Low <= f.High && f.High <= mostLog, "high")
 	l.Require(!slices.ContainsFunc(f.Discounts, func(d discount) bool { return d.Row < 0 || d.Weight < 0 }), "discounts")
-	if m, err = (&noiseModel{noiseFigures: f}), l.Err; err == nil && r.LogVariance != nil {
-		m.logVariance, err = r.LogVariance.load(t)
+	m, err = &noiseModel{noiseFigures: f}, l.Err
+	if err == nil && r.LogVariance != nil {
+		m.logVariance, err = r.LogVariance.load(rowLayout)
 	}
 	return m, err
 }
 
 // require checks a saved layout against the length of a row. The roles are left
 // to fields.NewReader.
-func (t *layout) require(l *record.Loader, length int) {
-	type use struct {
+func (l *layout) require(loader *record.Loader, length int) {
+	type reading struct {
 		field string
 		role  fields.Role
 	}
-	left, seen := length, map[use]bool{}
-	for _, in := range t.Inputs {
-		if !l.Require(in.Width >= 1 && in.Width <= left && !seen[use{in.Field, in.Role}], "inputs") {
+	left, seen := length, map[reading]bool{}
+	for _, in := range l.Inputs {
+		if !loader.Require(in.Width >= 1 && in.Width <= left && !seen[reading{in.Field, in.Role}], "inputs") {
 			return
 		}
-		left, seen[use{in.Field, in.Role}] = left-in.Width, true
+		left, seen[reading{in.Field, in.Role}] = left-in.Width, true
 		for k := 1; k < len(in.Levels); k++ {
-			l.Require(in.Levels[k-1] < in.Levels[k], "levels")
+			loader.Require(in.Levels[k-1] < in.Levels[k], "levels")
 		}
 	}
-	l.Require(left == 0, "inputs")
-	if l.Require(t.Weight >= -1 && t.Weight < length, "weight") && t.Weight >= 0 {
-		in, _ := inputs(t.Inputs).at(t.Weight)
-		l.Require(in.Role == fields.AsNumber, "weight")
+	loader.Require(left == 0, "inputs")
+	if loader.Require(l.Weight >= -1 && l.Weight < length, "weight") && l.Weight >= 0 {
+		in, _ := inputs(l.Inputs).at(l.Weight)
+		loader.Require(in.Role == fields.AsNumber, "weight")
 	}
 }
 
-func (t *training) require(l *record.Loader) {
-	l.Require(slices.EqualFunc(t.Lows, t.Highs, func(low, high float64) bool { return low <= high }), "highs")
-	l.Require(t.Pairs >= 0, "pairs")
+func (t *training) require(loader *record.Loader) {
+	loader.Require(slices.EqualFunc(t.Lows, t.Highs, func(low, high float64) bool { return low <= high }), "highs")
+	loader.Require(t.Pairs >= 0, "pairs")
 }
 
 // load returns the predictor of rows with a layout that has been checked.
-func (r *predictorRecord) load(t *layout) (*predictor, error) {
+func (r *predictorRecord) load(rowLayout *layout) (*predictor, error) {
 	var l record.Loader
 	columns := len(r.Posterior.Slope.Hi)
 	l.Require(columns > 0, "slope")
@@ -128,12 +129,12 @@ func (r *predictorRecord) load(t *layout) (*predictor, error) {
 	if l.Err != nil {
 		return nil, l.Err
 	}
-	design, err := terms.Load(r.Blocks, t.Inputs, columns)
+	design, err := terms.Load(r.Blocks, rowLayout.Inputs, columns)
 	if err != nil {
 		return nil, err
 	}
 	for k, b := range r.Blocks {
-		l.Require(!t.AllowMissing || len(b.Means) == design.Width(k), "means")
+		l.Require(!rowLayout.AllowMissing || len(b.Means) == design.Width(k), "means")
 	}
 	if l.Err != nil {
 		return nil, l.Err

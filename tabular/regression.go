@@ -40,7 +40,8 @@ func (r regression) with(blocks []terms.Block) (*regression, error) {
 	if r.form, err = r.chooseForm(design); err != nil {
 		return nil, err
 	}
-	if r.design = design; r.AllowMissing {
+	r.design = design
+	if r.AllowMissing {
 		r.design = design.WithMeans(r.values)
 	}
 	const leastSparse = 100 // columns of levels; fewer cost less as dense ones
@@ -61,7 +62,9 @@ func (r *regression) chooseForm(d *terms.Design) (fit.Form, error) {
 		}
 	}
 	n, dense := float64(len(r.y)), float64(d.Columns()-levels)
-	if n < float64(d.Columns()) && float64(1+2*groups)*n*n*n < dense*dense*dense && check.Size("", len(r.y), 8*d.Columns()) == nil && n <= mostColumns {
+	dualIsCheaper := n < float64(d.Columns()) && float64(1+2*groups)*n*n*n < dense*dense*dense
+	dualHasRoom := n <= mostColumns && check.Size("", len(r.y), 8*d.Columns()) == nil
+	if dualIsCheaper && dualHasRoom {
 		return fit.DualForm, nil
 	}
 	if dense <= mostColumns {
@@ -97,7 +100,8 @@ func (r *regression) solve(team *parallel.Team, y, weights []float64, earlier *f
 	if spec.Groups, err = fit.NewGroups(groups, spec.Prior); err != nil {
 		return nil, err
 	}
-	if spec.Levels = spec.FindLevels(data); earlier != nil {
+	spec.Levels = spec.FindLevels(data)
+	if earlier != nil {
 		spec = spec.From(earlier.Model)
 	}
 	if err := fit.CheckDoF(data, &spec); err != nil {
@@ -133,9 +137,9 @@ func (r *regression) eachMean(sol *fit.Solution, from, to int, visit func(i int,
 	})
 }
 
-// first is the first fit of r. If that finds the flat columns dependent, it
+// solveFirst fits r's own target. If that finds the flat columns dependent, it
 // returns a regression without those that earlier ones span.
-func (r *regression) first(team *parallel.Team) (*regression, *fit.Solution, error) {
+func (r *regression) solveFirst(team *parallel.Team) (*regression, *fit.Solution, error) {
 	sol, err := r.solve(team, r.y, r.weights, nil)
 	flat, _ := r.design.Priors()
 	if flat == nil || !errors.Is(err, blr.ErrSingular) && !errors.Is(err, blr.ErrNoData) {
@@ -170,7 +174,7 @@ func (r *regression) explain(err error) error {
 }
 
 // regress fits the terms to a table, trying each width of each surface in turn.
-// If there is one, or if that is asked, the result is rough.
+// The result is rough if there is a surface, or if the caller asks for that.
 func regress(team *parallel.Team, t *table, list []Term, settings bridge.Settings, rough bool) (best *regression, bestSolution *fit.Solution, err error) {
 	for _, term := range list { // before the work of building it
 		if term.sizeOrDefault() > terms.MaxSize && len(t.y) > terms.MaxSize {
@@ -178,26 +182,27 @@ func regress(team *parallel.Team, t *table, list []Term, settings bridge.Setting
 		}
 	}
 	blocks, names := t.blocksOf(team, list)
-	start := regression{table: t, settings: settings, names: names}
+	base := regression{table: t, settings: settings, names: names}
 	var surfaces []int
 	for k, b := range blocks {
 		if b.Surface != nil {
-			if centres := len(b.Surface.Centres) / len(b.Inputs); centres > 1000 && b.Levels > mostColumns/centres {
+			const slowToWhiten = 1000 // centres; a smaller surface can wait for chooseForm to judge it
+			if centres := len(b.Surface.Centres) / len(b.Inputs); centres > slowToWhiten && b.Levels > mostColumns/centres {
 				return nil, nil, errTooLarge(names[b.Term])
 			}
 			surfaces, blocks[k].Surface = append(surfaces, k), b.Surface.OfWidth(team, terms.SurfaceWidths[0])
 		}
 	}
-	start.rough = rough || surfaces != nil
+	base.rough = rough || surfaces != nil
 	done, fits := 0.0, float64(1+len(surfaces)*(len(terms.SurfaceWidths)-1))
 	next := func() *parallel.Team {
 		done++
 		return team.Part((done-1)/fits, done/fits)
 	}
-	if best, err = start.with(blocks); err != nil {
+	if best, err = base.with(blocks); err != nil {
 		return nil, nil, err
 	}
-	if best, bestSolution, err = best.first(next()); err != nil {
+	if best, bestSolution, err = best.solveFirst(next()); err != nil {
 		return nil, nil, err
 	}
 	for _, k := range surfaces {

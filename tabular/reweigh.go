@@ -42,8 +42,9 @@ type reweighing struct {
 	*regression
 	noiseTerms []Term
 
-	u, logV         []float64
-	misses, leftOut []float64 // own·(r² + l)/v, and the leave-one-out residual squared, over its variance at s² = 1
+	u, logV []float64
+	misses  []float64 // own·(r² + l)/v
+	leftOut []float64 // the leave-one-out residual squared, over its variance at s² = 1
 	noiseFigures
 
 	noise         *regression
@@ -59,10 +60,11 @@ func reweigh(team *parallel.Team, r *regression, sol *fit.Solution, robust bool,
 		u: slices.Repeat([]float64{1}, n), logV: make([]float64, n), misses: make([]float64, n), leftOut: make([]float64, n),
 	}
 	// The number of rounds is not known, so each takes a share of what is left.
+	const likelySteps = 30
 	done := 0.0
 	next := func() *parallel.Team {
 		from := done
-		done += (1 - done) / 30
+		done += (1 - done) / likelySteps
 		return team.Part(from, done)
 	}
 	for round := 0; round < mostRounds && !w.Settled; round++ {
@@ -92,6 +94,7 @@ func reweigh(team *parallel.Team, r *regression, sol *fit.Solution, robust bool,
 	return model, w.combined(), sol, err
 }
 
+// own returns the weight that the caller gave row i.
 func (w *reweighing) own(i int) float64 { return w.weightOf(w.values.Row(i).Hi) }
 
 // combined returns the weight of each row in a fit.
@@ -115,7 +118,8 @@ func (w *reweighing) measure(team *parallel.Team, sol *fit.Solution) error {
 		precision := w.own(i) * math.Exp(-w.logV[i])
 		square, latent := math.Pow(dd.Of(w.y[i]).Sub(mean).Hi, 2)*precision, spread*spread*precision
 		slack := 1 - w.u[i]*latent
-		if w.misses[i], w.leftOut[i] = square+latent*variance, math.NaN(); slack > leastSlack {
+		w.misses[i], w.leftOut[i] = square+latent*variance, math.NaN()
+		if slack > leastSlack {
 			w.leftOut[i] = square / (slack * (slack + latent))
 		}
 	})
@@ -150,9 +154,10 @@ func (w *reweighing) discount(variance float64, free bool) (_, change float64) {
 // squared scale, under a Gamma(2, 0.1) prior (Juárez and Steel, 2010).
 func likeliestNu(squares []float64, variance float64) float64 {
 	const mostNu, mostRows, bisections = 1000, 20_000, 16
+	const priorRate = 0.1
 	stride := 1 + len(squares)/mostRows
 	slope := func(nu float64) float64 {
-		sum, each := 1/nu-0.1, (mathext.Digamma((nu+1)/2)-mathext.Digamma(nu/2)-1/nu)/2
+		sum, each := 1/nu-priorRate, (mathext.Digamma((nu+1)/2)-mathext.Digamma(nu/2)-1/nu)/2
 		for i := 0; i < len(squares); i += stride {
 			if q := squares[i] / variance; !math.IsNaN(q) {
 				sum += float64(stride) * (each - math.Log1p(q/nu)/2 + (nu+1)*q/(2*nu*(nu+q)))

@@ -28,6 +28,46 @@ type layout struct {
 	AllowMissing bool           `json:"allowMissing"`
 }
 
+// inputs is the fields that are read from a row, whose values lie side by side.
+type inputs []fields.Input
+
+func (in inputs) index(name string, role fields.Role) int {
+	return slices.IndexFunc(in, func(i fields.Input) bool { return i.Field == name && i.Role == role })
+}
+
+func (in inputs) with(name string, role fields.Role) inputs {
+	if in.index(name, role) >= 0 {
+		return in
+	}
+	return append(in, fields.Input{Field: name, Role: role})
+}
+
+// start returns the place of the first value of input k, or the length of a row.
+func (in inputs) start(k int) (place int) {
+	for _, earlier := range in[:k] {
+		place += earlier.Width
+	}
+	return place
+}
+
+// at returns the input that has the given place, and which of its values that is.
+func (in inputs) at(place int) (input *fields.Input, entry int) {
+	k := 0
+	for ; place >= in[k].Width; k++ {
+		place -= in[k].Width
+	}
+	return &in[k], place
+}
+
+// nameAt names the value at a place.
+func (in inputs) nameAt(place int) string {
+	input, entry := in.at(place)
+	if input.Role == fields.AsVector {
+		return fmt.Sprintf("%s[%d]", input.Field, entry)
+	}
+	return input.Field
+}
+
 // readTable reads the fields that the terms name.
 func readTable[T any](rows []T, target string, s schema, f *formula, terms []Term) (*table, error) {
 	var in inputs
@@ -45,7 +85,7 @@ func readTable[T any](rows []T, target string, s schema, f *formula, terms []Ter
 		return nil, err
 	}
 
-	in = in[:len(in)-1]
+	in = in[:len(in)-1] // a new row need not have the target
 	all, width := linalg.Floats(values).Matrix(len(rows)), in.start(len(in))
 	t := &table{schema: s, layout: layout{in, -1, f.allowMissing}, y: make([]float64, 0, len(rows))}
 	for _, name := range f.weight {
@@ -54,7 +94,7 @@ func readTable[T any](rows []T, target string, s schema, f *formula, terms []Ter
 	for i := range rows {
 		row := all.Row(i).Hi
 		if math.IsNaN(row[width]) {
-			return nil, check.Errorf(blr.ErrNotFinite, "the target %q is missing (row %d)", target, i)
+			return nil, check.Errorf(blr.ErrNotFinite, "the target %q is missing (row %d); fill it in, or drop the row", target, i)
 		}
 		if err := t.check(row[:width]); err != nil {
 			return nil, atRow(err, i)
@@ -64,7 +104,8 @@ func readTable[T any](rows []T, target string, s schema, f *formula, terms []Ter
 		}
 		t.y = append(t.y, row[width])
 	}
-	if t.values = all.Block(0, len(t.y), 0, width); !slices.Contains(t.weights, 0) {
+	t.values = all.Block(0, len(t.y), 0, width)
+	if !slices.Contains(t.weights, 0) {
 		return t, nil
 	}
 

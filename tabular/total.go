@@ -22,7 +22,8 @@ func (m *Model[T]) total(rows []T, sign func(i int) float64, name func(i int) an
 	defer s.release()
 	features, intercepts := linalg.NewVector(p.design.Columns(), linalg.Extended), 0.0
 	// The levels that were never seen share their columns, but not their effects.
-	unseen, labels := map[[2]int]float64{}, map[int][]float64{}
+	type effect struct{ column, level int }
+	unseen, labels := map[effect]float64{}, map[int][]float64{}
 	for i := range rows {
 		values, err := m.read(s, m.reader, &rows[i])
 		if err != nil {
@@ -42,15 +43,16 @@ func (m *Model[T]) total(rows []T, sign func(i int) float64, name func(i int) an
 					return blr.Dist{}, err
 				}
 			}
-			unseen[[2]int{j, int(labels[b.By][i])}] += v
+			unseen[effect{j, int(labels[b.By][i])}] += v
 		}
 		intercepts += sign(i)
 		visit(s, values)
 		s.Release(0)
 	}
 	d := p.combination(s, intercepts, features)
-	for _, key := range slices.SortedFunc(maps.Keys(unseen), func(a, b [2]int) int { return slices.Compare(a[:], b[:]) }) {
-		d.Scale = covariance.Hypot(d.Scale, unseen[key]*math.Sqrt(p.NoiseVar()*p.Prior.Variance(key[0])/p.Penalty))
+	order := func(a, b effect) int { return cmp.Or(a.column-b.column, a.level-b.level) }
+	for _, key := range slices.SortedFunc(maps.Keys(unseen), order) { // so that the bits are the same each time
+		d.Scale = covariance.Hypot(d.Scale, unseen[key]*math.Sqrt(p.NoiseVar()*p.Prior.Variance(key.column)/p.Penalty))
 	}
 	return finite(d)
 }
@@ -67,7 +69,7 @@ func (m *Model[T]) PredictSum(rows []T) (blr.Prediction, error) {
 	if len(rows) == 0 {
 		return blr.Prediction{}, check.Errorf(blr.ErrNoData, "there are no rows to sum")
 	}
-	var all noise
+	var all rowNoise
 	latent, err := m.total(rows, func(int) float64 { return 1 }, func(i int) any { return i }, func(s *scratch, row []float64) {
 		all = all.plus(m.core.noiseAt(s, row))
 	})
@@ -83,18 +85,22 @@ func (m *Model[T]) Difference(a, b T) (blr.Dist, error) {
 	if !m.isFitted() {
 		return blr.Dist{}, check.ErrNotFitted
 	}
+	signs, names := [...]float64{1, -1}, [...]string{"a", "b"}
 	var both [][]float64
-	d, err := m.total([]T{a, b}, func(i int) float64 { return float64(1 - 2*i) }, func(i int) any { return "ab"[i : i+1] }, func(_ *scratch, row []float64) {
+	d, err := m.total([]T{a, b}, func(i int) float64 { return signs[i] }, func(i int) any { return names[i] }, func(_ *scratch, row []float64) {
 		both = append(both, slices.Clone(row))
 	})
+	if err != nil || d.Scale != 0 {
+		return d, err
+	}
 	for _, block := range m.core.mean.design.Blocks {
 		for _, at := range block.Inputs {
-			if err == nil && d.Scale == 0 && block.Aliased != nil && cmp.Compare(both[0][at], both[1][at]) != 0 {
+			if block.Aliased != nil && cmp.Compare(both[0][at], both[1][at]) != 0 {
 				return blr.Dist{}, m.core.errAliased(at)
 			}
 		}
 	}
-	return d, err
+	return d, nil
 }
 
 func (c *core) errAliased(place int) error {

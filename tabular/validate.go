@@ -36,7 +36,7 @@ func CrossValidate[T any](rows []T, target string, fold []int, parts ...Part) ([
 // a fit to all the rows before it. The cuts must rise.
 func Backtest[T any](rows []T, target string, cuts []int, parts ...Part) ([]blr.Prediction, error) {
 	if len(cuts) == 0 {
-		return nil, check.Errorf(blr.ErrOption, "Backtest has no cut")
+		return nil, check.Errorf(blr.ErrOption, "Backtest has no cut; give at least the first row to predict")
 	}
 	ends := append(slices.Clone(cuts[1:]), len(rows))
 	for k, cut := range cuts {
