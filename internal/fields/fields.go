@@ -178,7 +178,7 @@ func widthIn[T any](l *layout, rows []T, in Input) (int, error) {
 			return n, nil
 		}
 	}
-	return 0, check.Errorf(check.ErrNoData, "field %q has no entries in any row", in.Field)
+	return 0, check.Errorf(check.ErrNoData, "field %q has no entries in any row; fill it in, or leave it out of the model", in.Field)
 }
 
 // sortLevels renumbers the column's levels in table, from the order in which

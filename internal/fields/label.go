@@ -24,9 +24,9 @@ func (p *plan) appendText(dst []byte, at unsafe.Pointer, v float64) []byte {
 	case formTime:
 		return (*time.Time)(at).UTC().AppendFormat(dst, time.RFC3339Nano)
 	case formJSON:
-		// A long id has more digits than a float64 keeps.
+		const mostExact = 1 << 53 // a long id has more digits than a float64 keeps
 		whole, fraction, _ := strings.Cut(*(*string)(at), ".")
-		if math.Abs(v) >= 1<<53 && strings.Trim(fraction, "0") == "" && strings.Trim(whole, "-0123456789") == "" {
+		if math.Abs(v) >= mostExact && strings.Trim(fraction, "0") == "" && strings.Trim(whole, "-0123456789") == "" {
 			return append(dst, whole...)
 		}
 		return appendFloat(dst, v, 64)
@@ -35,10 +35,11 @@ func (p *plan) appendText(dst []byte, at unsafe.Pointer, v float64) []byte {
 }
 
 func appendFloat(dst []byte, v float64, bits int) []byte {
+	const small, large = 1e-6, 1e21 // beyond which encoding/json too writes an exponent
 	switch size := math.Abs(v); {
 	case v == 0:
 		return append(dst, '0')
-	case size < 1e-6 || size >= 1e21:
+	case size < small || size >= large:
 		return strconv.AppendFloat(dst, v, 'g', -1, bits)
 	case v == math.Trunc(v): // every digit, as the equal integer has
 		return strconv.AppendFloat(dst, v, 'f', 0, 64)

@@ -60,13 +60,13 @@ func (l *Loader) Sizes(field string, values []float64, length int) []float64 {
 	return values
 }
 
-// Count returns c.
+// Count checks c, and returns it as a working value.
 func (l *Loader) Count(c Count) moments.Count {
 	l.Require(c.N == 0 && c.Weight == Number{} || c.N > 0 && c.N <= moments.Largest && c.Weight.Hi > 0, "count")
 	return moments.Count{N: c.N, Weight: dd.Float(c.Weight), LogWeight: c.LogWeight}
 }
 
-// Sums returns s.
+// Sums checks s, and returns it as a working value.
 func (l *Loader) Sums(s *Sums) *moments.Sums {
 	d := len(s.XMean.Hi)
 	l.Require(d > 0 && len(s.Faint) == d+1, "faint")

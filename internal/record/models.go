@@ -92,7 +92,7 @@ func OfSolution(sol *fit.Solution) *Posterior {
 	return r
 }
 
-// Solution returns r.
+// Solution checks r, and returns the solution that it holds.
 func (l *Loader) Solution(r *Posterior) *fit.Solution {
 	sol := &fit.Solution{LogDet: r.LogDet, Total: r.Total, PriorMisfit: r.PriorPull}
 	sol.Solution = l.Coefficients(r.Model.Intercept, r.Offset, r.Slope)
@@ -185,7 +185,7 @@ func OfTracker(t *stream.Tracker) *Online {
 	return r
 }
 
-// Tracker returns r.
+// Tracker checks r, and returns the tracker that it holds.
 func (l *Loader) Tracker(r *Online) *stream.Tracker {
 	sums := l.Sums(&r.Sums)
 	d := sums.Features()

@@ -1,4 +1,4 @@
-// Package report prints the tables of summaries.
+// Package report makes the tables, groups and warnings of summaries.
 package report
 
 import (
@@ -26,9 +26,10 @@ func Header() []string { return []string{"", "Mean", "Scale", "2.5%", "97.5%", "
 // Row returns the cells under [Header] for a parameter whose belief has that mean
 // and scale. The mean gets enough digits for the ends of its interval to differ.
 func Row(name string, mean, scale float64, belief Belief) []string {
-	digits := 4
+	const leastDigits, mostDigits = 4, 15
+	digits := leastDigits
 	if ratio := math.Abs(mean) / scale; ratio > 10 && check.IsFinite(ratio) {
-		digits = min(15, 3+int(math.Log10(ratio)))
+		digits = min(mostDigits, leastDigits-1+int(math.Log10(ratio)))
 	}
 	row := []string{Printable(name), Number(mean, digits)}
 	if scale == 0 { // pruned, or fitted exactly
@@ -39,7 +40,7 @@ func Row(name string, mean, scale float64, belief Belief) []string {
 	if lo > 0 || hi < 0 {
 		mark = "*"
 	}
-	return append(row, Number(scale, 4), Number(lo, digits), Number(hi, digits), fmt.Sprintf("%.3f", belief.Survival(0)), mark)
+	return append(row, Number(scale, leastDigits), Number(lo, digits), Number(hi, digits), fmt.Sprintf("%.3f", belief.Survival(0)), mark)
 }
 
 // Number returns v to that many significant digits, trailing zeros included.

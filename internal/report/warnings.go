@@ -11,7 +11,7 @@ import (
 )
 
 // Warnings returns the reasons to read a fit with care. It takes a name for each
-// column. It reads only what a saved model holds, which the options are not.
+// column. It reads no option, since a saved model does not hold those.
 func Warnings(sol *fit.Solution, names []string) []string {
 	r := review{Solution: sol, names: names}
 	if sol.Penalty > 0 && sol.N > 0 {
@@ -97,9 +97,10 @@ func (r *review) scaledUp() string {
 		return ""
 	}
 	small, big := r.varying[0], r.varying[len(r.varying)-1]
-	enormous := 1e6
-	if next := r.varying[min(1, len(r.varying)-1)]; small.lopsided && next.lopsided && 10*next.spread < min(1, big.spread) {
-		enormous = 1e3
+	const beyondUnits, amongTails, tailGap = 1e6, 1e3, 10
+	enormous := beyondUnits
+	if next := r.varying[min(1, len(r.varying)-1)]; small.lopsided && next.lopsided && tailGap*next.spread < min(1, big.spread) {
+		enormous = amongTails
 	}
 	standardized := small.reach() > 0.5 && small.reach() < 2 // Online adds rows after S is set
 	if !standardized || enormous*small.spread > min(1, big.spread) {

@@ -71,6 +71,17 @@ func (b *Block) compile() (basis, bool) {
 	return gaps(len(b.Inputs)), true
 }
 
+// isWithin reports whether the indices and lengths in b suit a row of so many
+// inputs, and a basis of that width.
+func (b *Block) isWithin(inputs, width int) bool {
+	allBelow := func(end int, indices ...int) bool {
+		return !slices.ContainsFunc(indices, func(at int) bool { return at < 0 || at >= end })
+	}
+	return b.Group >= Flat && (b.Levels == 0 || b.Levels > 0 && allBelow(inputs, b.By)) &&
+		allBelow(inputs, b.Inputs...) && allBelow(width, b.Aliased...) &&
+		(b.Means == nil || len(b.Means) == width) && (b.Shares == nil || len(b.Shares) == b.Levels)
+}
+
 // Design is a list of blocks, those with levels last. It never changes.
 type Design struct {
 	Blocks []Block
@@ -87,16 +98,14 @@ var ErrMisfit = errors.New("a term does not fit the rest of the model")
 // NewDesign checks and compiles the blocks. If they fail, bad is the one at fault.
 func NewDesign(blocks []Block, inputs int) (d *Design, bad int, err error) {
 	d = &Design{Blocks: blocks, Start: []int{0}, Inputs: inputs}
-	outside := func(end int) func(int) bool { return func(at int) bool { return at < 0 || at >= end } }
 	for k := range blocks {
 		b := &blocks[k]
 		basis, ok := b.compile()
 		if b.Levels == 0 && d.plain == k {
 			d.plain++
 		}
-		if !ok || b.Levels < 0 || b.Levels == 0 && d.plain <= k || b.Levels > 0 && outside(inputs)(b.By) || b.Group < Flat ||
-			slices.ContainsFunc(b.Inputs, outside(inputs)) || slices.ContainsFunc(b.Aliased, outside(basis.width)) ||
-			b.Means != nil && len(b.Means) != basis.width || b.Shares != nil && len(b.Shares) != b.Levels {
+		outOfOrder := b.Levels == 0 && d.plain <= k
+		if !ok || outOfOrder || !b.isWithin(inputs, basis.width) {
 			return nil, k, ErrMisfit
 		}
 		if float64(d.Start[k])+float64(basis.width)*float64(max(1, b.Levels)) >= check.MaxValues {
@@ -107,7 +116,7 @@ func NewDesign(blocks []Block, inputs int) (d *Design, bad int, err error) {
 	return d, -1, nil
 }
 
-// Columns returns D.
+// Columns counts those of all the blocks, at all their levels.
 func (d *Design) Columns() int { return d.Start[len(d.Blocks)] }
 
 // Width returns the number of columns that block k has for one level.
@@ -161,7 +170,8 @@ func (d *Design) fillRaw(w *parallel.Worker, dst []float64, k int, row []float64
 	w.Release(mark)
 	for j := 0; missing && j < len(dst); j++ {
 		if b.Line == nil || math.IsNaN(dst[j]) {
-			if dst[j] = math.NaN(); b.Means != nil {
+			dst[j] = math.NaN()
+			if b.Means != nil {
 				dst[j] = b.Means[j]
 			}
 		}

@@ -35,7 +35,7 @@ type Line struct {
 func NewLine(columns ...[]float64) *Line {
 	l, spread := new(Line), 0.0
 	for _, column := range columns {
-		present := Present(column)
+		present := withoutMissing(column)
 		if len(present) == 0 {
 			present = []float64{0}
 		}
@@ -44,7 +44,7 @@ func NewLine(columns ...[]float64) *Line {
 		mean := stat.Mean(present, nil)
 		floats.AddConst(-mean, present)
 		l.Centers = append(l.Centers, first+mean)
-		const rounding = 0x1p-50
+		const rounding = 0x1p-50 // a spread of a few last places is none
 		if own := floats.Norm(present, 2) / math.Sqrt(float64(len(present))); own > rounding*math.Abs(first) {
 			spread = math.Hypot(spread, own/math.Sqrt(float64(len(columns))))
 		}
@@ -61,13 +61,15 @@ func RawLine(inputs int) *Line {
 	return &Line{make([]float64, inputs), slices.Repeat([]float64{1}, inputs)}
 }
 
-// Present returns a copy of the values that are not missing.
-func Present(values []float64) []float64 { return slices.DeleteFunc(slices.Clone(values), math.IsNaN) }
+// withoutMissing returns a copy of the values that are not missing.
+func withoutMissing(values []float64) []float64 {
+	return slices.DeleteFunc(slices.Clone(values), math.IsNaN)
+}
 
 // Sorted returns the values that are not missing, in order. Dealing them into
 // buckets first makes that three times faster (BenchmarkFit in tabular).
 func Sorted(values []float64) []float64 {
-	present := Present(values)
+	present := withoutMissing(values)
 	if len(present) == 0 {
 		return nil
 	}
@@ -120,7 +122,8 @@ func (d *Dummies) compile(inputs int) (basis, bool) {
 		if len(in) > 0 {
 			level = levelOf(in[0], d.Count)
 		}
-		if clear(dst); level >= d.First && level < d.Count {
+		clear(dst)
+		if level >= d.First && level < d.Count {
 			dst[level-d.First] = 1
 		}
 	}}, inputs <= 1 && d.First >= 0 && d.Count >= d.First
@@ -156,7 +159,8 @@ func (c *Cycle) compile(inputs int) (basis, bool) {
 func gaps(inputs int) basis {
 	return basis{width: inputs, fill: func(dst, in []float64) {
 		for j, v := range in {
-			if dst[j] = 0; math.IsNaN(v) {
+			dst[j] = 0
+			if math.IsNaN(v) {
 				dst[j] = 1
 			}
 		}

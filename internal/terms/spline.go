@@ -24,6 +24,9 @@ type Spline struct {
 	Slopes  []float64 `json:"slopes"`
 }
 
+// leastKnots is the fewest that can bend.
+const leastKnots = 3
+
 // Range maps the training values of a number to 0 to 1.
 type Range struct {
 	Low  float64 `json:"low"`
@@ -62,7 +65,7 @@ func validKnots(r Range, knots []float64, least int) bool {
 // NewSpline returns the spline of some sorted values, or nil if they take too few to bend.
 func NewSpline(sorted []float64, knots int) *Spline {
 	s := new(Spline)
-	if s.Range, s.Knots = knotsOf(sorted, knots); len(s.Knots) < 3 {
+	if s.Range, s.Knots = knotsOf(sorted, knots); len(s.Knots) < leastKnots {
 		return nil
 	}
 	width := len(s.Knots) - 2
@@ -133,7 +136,7 @@ func (s *Spline) cubics() linalg.Matrix {
 
 func (s *Spline) compile(inputs int) (basis, bool) {
 	width := len(s.Knots) - 2
-	if inputs != 1 || !validKnots(s.Range, s.Knots, 3) || len(s.Knots) > MaxSize || len(s.Offsets) != width || len(s.Slopes) != width {
+	if inputs != 1 || !validKnots(s.Range, s.Knots, leastKnots) || len(s.Knots) > MaxSize || len(s.Offsets) != width || len(s.Slopes) != width {
 		return basis{}, false
 	}
 	cubics := s.cubics()
@@ -152,6 +155,7 @@ func (s *Spline) compile(inputs int) (basis, bool) {
 	}}, true
 }
 
+// addPowers adds to dst the cubics in h whose coefficients are the first four rows.
 func addPowers(dst []float64, h float64, rows []float64) {
 	kernel.Axpy4(dst, &[kernel.Width]float64{1, h, h * h, h * h * h}, rows, len(dst))
 }
@@ -159,11 +163,12 @@ func addPowers(dst []float64, h float64, rows []float64) {
 // countUpTo returns the number of knots that are at most u. Among a few, counting
 // beats a search, whose branches cannot be foreseen.
 func countUpTo(knots []float64, u float64) (count int) {
-	if len(knots) > 32 {
+	const few = 32
+	if len(knots) > few {
 		return sort.Search(len(knots), func(k int) bool { return knots[k] > u })
 	}
 	for _, knot := range knots {
-		count += int(^math.Float64bits(u-knot) >> 63)
+		count += int(^math.Float64bits(u-knot) >> 63) // 1 if the sign bit is clear
 	}
 	return count
 }
@@ -179,7 +184,7 @@ type Walk struct {
 // strays from a line as far as a [Spline] with the same prior does.
 func NewWalk(sorted []float64, knots int) *Walk {
 	w := new(Walk)
-	if w.Range, w.Knots = knotsOf(sorted, knots); len(w.Knots) < 3 {
+	if w.Range, w.Knots = knotsOf(sorted, knots); len(w.Knots) < leastKnots {
 		return nil
 	}
 	// About their lines, a walk over 0 to 1 has the variance 1/15, and its integral 1/420.
@@ -201,7 +206,8 @@ func (w *Walk) compile(inputs int) (basis, bool) {
 		u := w.unit(in[0])
 		clear(dst)
 		passed := max(0, countUpTo(w.Knots, u)-1)
-		if copy(dst, roots[:passed]); passed < len(roots) && u > 0 {
+		copy(dst, roots[:passed])
+		if passed < len(roots) && u > 0 {
 			dst[passed] = (u - w.Knots[passed]) / roots[passed]
 		}
 		dst[len(roots)], dst[len(roots)+1] = math.Sqrt(max(0, -u)), math.Sqrt(max(0, u-w.Knots[len(roots)]))

@@ -42,13 +42,13 @@ func NewSurface(columns [][]float64, count int) *Surface {
 		}
 	}
 	const tie = 1e-9 // so that rounding, and with it the units, decides none
-	gaps, next := slices.Repeat([]float64{math.Inf(1)}, len(points)), 0
+	nearest, next := slices.Repeat([]float64{math.Inf(1)}, len(points)), 0
 	for next >= 0 && next < len(points) && len(s.Centres) < count*dim {
-		centre, widest := points[next], tie
+		centre, farthest := points[next], tie
 		s.Centres, next = append(s.Centres, centre...), -1
 		for i, point := range points {
-			if gaps[i] = min(gaps[i], squaredGap(point, centre)); gaps[i] > widest*(1+tie) {
-				next, widest = i, gaps[i]
+			if nearest[i] = min(nearest[i], squaredDistance(point, centre)); nearest[i] > farthest*(1+tie) {
+				next, farthest = i, nearest[i]
 			}
 		}
 	}
@@ -58,7 +58,7 @@ func NewSurface(columns [][]float64, count int) *Surface {
 	return s
 }
 
-func squaredGap(a, b []float64) (sum float64) {
+func squaredDistance(a, b []float64) (sum float64) {
 	for j, v := range b[:len(a)] {
 		sum += (a[j] - v) * (a[j] - v)
 	}
@@ -85,10 +85,10 @@ func (s Surface) OfWidth(team *parallel.Team, width float64) *Surface {
 }
 
 func (s *Surface) bumps(dst, point []float64) {
-	const negligible = 300 * expSteps // and its square would be slow to underflow
+	const negligible = 300 * expSteps // a bump of 2⁻³⁰⁰; the square of a far lower one underflows, which is slow
 	scale := expSteps / math.Ln2 / (2 * s.Width * s.Width)
 	for c := range dst {
-		t := scale * squaredGap(point, s.Centres[c*len(point):])
+		t := scale * squaredDistance(point, s.Centres[c*len(point):])
 		if !(t < negligible) {
 			t = negligible
 		}

@@ -35,7 +35,8 @@ func (d *Design) View(table linalg.Matrix, sparse bool) linalg.View {
 		leading = &plain
 	}
 	view := linalg.SparseView(&linalg.SparseRows{Start: start, Columns: e.Columns, Values: linalg.Floats(e.Values)}, d.Columns(), leading)
-	if view.IsScaled = d.isScaled; !sparse {
+	view.IsScaled = d.isScaled
+	if !sparse {
 		view.Sparse, view.Leading = nil, nil
 	}
 	return view
@@ -88,7 +89,8 @@ func (d *Design) fillRows(w *parallel.Worker, dst linalg.Matrix, k int, rows lin
 	}
 	raw := linalg.ScratchMatrix(w, rows.Rows, dst.Cols, linalg.Float64)
 	for i := range rows.Rows {
-		if dst.Row(i).Clear(); !d.fillRaw(w, raw.Row(i).Hi, k, rows.Row(i).Hi) {
+		dst.Row(i).Clear()
+		if !d.fillRaw(w, raw.Row(i).Hi, k, rows.Row(i).Hi) {
 			dst.Row(i).Copy(raw.Row(i))
 			raw.Row(i).Clear()
 		}
