@@ -16,7 +16,7 @@ import (
 // observation. The data may be empty. If at is empty, the curves reach a tenth
 // of the range of x beyond each end of it.
 func PlotBands(post *blr.Posterior, x, y, at []float64, bases ...blr.Basis) (*plot.Plot, error) {
-	data, err := newData(x, y)
+	data, err := newData("x", x, y)
 	if err != nil {
 		return nil, err
 	}
@@ -55,15 +55,15 @@ type Band struct {
 // NewPredictiveBand returns the band that holds a new observation of weight 1
 // with probability level, at each of the two or more inputs in at.
 func NewPredictiveBand(post *blr.Posterior, at []float64, level float64, bases ...blr.Basis) (*Band, error) {
-	return newBand(post, at, level, bases, observed, translucent(blue, 0.15))
+	return predictedBand(post, at, level, bases, observed, translucent(blue, 0.15))
 }
 
 // NewLatentBand is [NewPredictiveBand] for the function x·φ, without the noise.
 func NewLatentBand(post *blr.Posterior, at []float64, level float64, bases ...blr.Basis) (*Band, error) {
-	return newBand(post, at, level, bases, blr.Prediction.Latent, translucent(blue, 0.28))
+	return predictedBand(post, at, level, bases, blr.Prediction.Latent, translucent(blue, 0.28))
 }
 
-func newBand(post *blr.Posterior, at []float64, level float64, bases []blr.Basis, distOf func(blr.Prediction) blr.Dist, fill color.Color) (*Band, error) {
+func predictedBand(post *blr.Posterior, at []float64, level float64, bases []blr.Basis, distOf func(blr.Prediction) blr.Dist, fill color.Color) (*Band, error) {
 	if err := checkLevel(level); err != nil {
 		return nil, err
 	}
@@ -82,17 +82,22 @@ func newBand(post *blr.Posterior, at []float64, level float64, bases []blr.Basis
 // at[i], for two or more inputs in any order. A Scale of +Inf is
 // [blr.ErrNotFinite].
 func NewBand(at []float64, dists []blr.Dist, level float64) (*Band, error) {
+	return bandOf("dists", at, dists, level)
+}
+
+// bandOf is NewBand, whose errors call dists by name.
+func bandOf(name string, at []float64, dists []blr.Dist, level float64) (*Band, error) {
 	if err := checkLevel(level); err != nil {
 		return nil, err
 	}
 	if len(at) != len(dists) || len(at) < 2 {
-		return nil, errorf(blr.ErrShape, "at has %d entries for %d distributions, and a band needs 2 or more of each", len(at), len(dists))
+		return nil, errorf(blr.ErrShape, "at has %d entries and %s has %d; a band needs the same number of each, 2 or more", len(at), name, len(dists))
 	}
 	if err := checkValues("at", at); err != nil {
 		return nil, err
 	}
 	for i, d := range dists {
-		if err := checkDist("dists", i, d); err != nil {
+		if err := checkDist(name, i, d); err != nil {
 			return nil, err
 		}
 	}

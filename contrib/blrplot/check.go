@@ -64,7 +64,7 @@ func isDrawable(v float64) bool { return math.Abs(v) <= maxCoordinate }
 func checkValues(name string, values []float64) error {
 	for i, v := range values {
 		if !isDrawable(v) {
-			return errorf(blr.ErrNotFinite, "%s[%d] is %v", name, i, v)
+			return errorf(blr.ErrNotFinite, "%s[%d] is %v, want a number within ±%g", name, i, v, maxCoordinate)
 		}
 	}
 	return nil
@@ -84,7 +84,7 @@ func checkShapes(name string, shapes ...plotter.XYs) error {
 
 func checkLevel(level float64) error {
 	if !(0 < level && level < 1) {
-		return errorf(blr.ErrOption, "level %v is not strictly between 0 and 1", level)
+		return errorf(blr.ErrOption, "level %v is not strictly between 0 and 1; for 95%%, give 0.95", level)
 	}
 	return nil
 }
@@ -105,7 +105,7 @@ func checkDist(name string, i int, d blr.Dist) error {
 	case !isDrawable(d.Mean) || math.IsNaN(d.Scale) || math.IsNaN(d.DoF):
 		return errorf(blr.ErrNotFinite, "%s[%d] is %+v", name, i, d)
 	case d.Scale < 0 || d.DoF < 0:
-		return errorf(blr.ErrOption, "%s[%d] is %+v, which is no distribution", name, i, d)
+		return errorf(blr.ErrOption, "%s[%d] is %+v, want a Scale and a DoF of 0 or more", name, i, d)
 	}
 	return nil
 }

@@ -43,7 +43,7 @@ func plotIntervals(xLabel, yLabel string, dists []blr.Dist, names []string) (*pl
 	}
 	inner.LineStyle.Width = 4
 
-	p := newPlot(xLabel, yLabel, zeroLine{}, outer, inner)
+	p := newPlot(xLabel, yLabel, verticalZero{}, outer, inner)
 	ticks := make(plot.ConstantTicks, len(names))
 	for j, name := range names {
 		ticks[j] = plot.Tick{Value: float64(j), Label: name}
@@ -56,10 +56,10 @@ func plotIntervals(xLabel, yLabel string, dists []blr.Dist, names []string) (*pl
 	return p, nil
 }
 
-// A zeroLine marks the coefficient of a feature that has no effect.
-type zeroLine struct{}
+// A verticalZero marks the coefficient of a feature that has no effect.
+type verticalZero struct{}
 
-func (zeroLine) Plot(c draw.Canvas, p *plot.Plot) {
+func (verticalZero) Plot(c draw.Canvas, p *plot.Plot) {
 	canvas{c, p}.stroke(dashed(grey), plotter.XYs{{Y: math.Inf(-1)}, {Y: math.Inf(1)}})
 }
 

@@ -17,7 +17,7 @@ const maxDrawnPoints = 1 << 24
 // the data x and y. The data or at may be empty, as in [PlotBands]. A nil src
 // is the global source.
 func PlotDraws(post *blr.Posterior, x, y, at []float64, n int, src rand.Source, bases ...blr.Basis) (*plot.Plot, error) {
-	data, err := newData(x, y)
+	data, err := newData("x", x, y)
 	if err != nil {
 		return nil, err
 	}

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	effectSamples = 1000
-	maxLevelRows  = 25
-	namedRanks    = 13
+	effectSamples = 1000 // points on a number's curve
+	maxLevelRows  = 25   // levels that get a row each
+	namedRanks    = 13   // levels that are named, when there are more
 )
 
 // PlotEffect plots what field, one of [tabular.Model.Fields], adds to the
@@ -40,21 +40,23 @@ func PlotEffect[T any](model *tabular.Model[T], field string) (*plot.Plot, error
 	for i, pt := range points {
 		at[i] = pt.X
 	}
-	bands, err := newFan(at, distsOf(points, effectOf))
+	bands, err := newFan("effect", at, distsOf(points, effectOf))
 	if err != nil {
 		return nil, fmt.Errorf("the effect of %q: %w", field, err)
 	}
-	p := newPlot(field, "effect", bands.outer, bands.inner, zeroEffect{})
+	p := newPlot(field, "effect", bands.outer, bands.inner, horizontalZero{})
 	bands.addToLegend(p, "mean")
 	return p, nil
 }
 
 func effectOf(pt tabular.Point) blr.Dist { return pt.Effect }
 
-// A zeroEffect is the zeroLine of a plot whose effects run up the Y axis.
-type zeroEffect struct{}
+// A horizontalZero marks no effect, where effects run up the Y axis.
+type horizontalZero struct{}
 
-func (zeroEffect) Plot(c draw.Canvas, p *plot.Plot) { canvas{c, p}.stroke(dashed(grey), horizontal(0)) }
+func (horizontalZero) Plot(c draw.Canvas, p *plot.Plot) {
+	canvas{c, p}.stroke(dashed(grey), horizontal(0))
+}
 
 func plotLevels(field string, levels []tabular.Point) (*plot.Plot, error) {
 	slices.SortStableFunc(levels, func(a, b tabular.Point) int { return cmp.Compare(b.Effect.Mean, a.Effect.Mean) })
@@ -77,7 +79,7 @@ func plotRanks(field string, levels []tabular.Point) (*plot.Plot, error) {
 	for i := range ranks {
 		ranks[i] = float64(i)
 	}
-	bands, err := newFan(ranks, distsOf(levels, effectOf))
+	bands, err := newFan("effect", ranks, distsOf(levels, effectOf))
 	if err != nil {
 		return nil, fmt.Errorf("the effect of %q: %w", field, err)
 	}
@@ -91,7 +93,7 @@ func plotRanks(field string, levels []tabular.Point) (*plot.Plot, error) {
 		ticks[k] = plot.Tick{Value: ranks[i], Label: levelName(levels[i])}
 		named.points = append(named.points, plotter.XY{X: levels[i].Effect.Mean, Y: ranks[i]})
 	}
-	p := newPlot("effect", fmt.Sprintf("%s: %d levels, by rank", field, len(levels)), bands.outer, bands.inner, zeroLine{}, named)
+	p := newPlot("effect", fmt.Sprintf("%s: %d levels, by rank", field, len(levels)), bands.outer, bands.inner, verticalZero{}, named)
 	p.Y.Tick.Marker = ticks
 	p.Y.Scale = plot.InvertedScale{Normalizer: plot.LinearScale{}}
 	named.addToLegend(p, "named")

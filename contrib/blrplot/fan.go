@@ -8,13 +8,13 @@ import (
 // A fan is a mean, inside a 50% band, inside a 95% band.
 type fan struct{ outer, inner *Band }
 
-func newFan(at []float64, dists []blr.Dist) (fan, error) {
-	outer, err := NewBand(at, dists, helperLevel)
+func newFan(name string, at []float64, dists []blr.Dist) (fan, error) {
+	outer, err := bandOf(name, at, dists, helperLevel)
 	if err != nil {
 		return fan{}, err
 	}
 	outer.FillColor, outer.MeanStyle.Width = translucent(blue, 0.15), 0
-	inner, err := NewBand(at, dists, 0.5)
+	inner, err := bandOf(name, at, dists, 0.5)
 	return fan{outer, inner}, err
 }
 

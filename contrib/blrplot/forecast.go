@@ -11,12 +11,12 @@ import (
 //
 // For dates, pass Unix seconds and set X.Tick.Marker to a [plot.TimeTicks].
 func PlotForecast(times, y, at []float64, pred []blr.Prediction) (*plot.Plot, error) {
-	history, err := newData(times, y)
+	history, err := newData("times", times, y)
 	if err != nil {
 		return nil, err
 	}
 	history.style.Radius = 1.5
-	bands, err := newFan(at, distsOf(pred, observed))
+	bands, err := newFan("pred", at, distsOf(pred, observed))
 	if err != nil {
 		return nil, err
 	}

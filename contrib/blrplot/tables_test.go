@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/blr/blr"
@@ -94,6 +95,20 @@ func TestBadEffectsAndForecasts(t *testing.T) {
 	} {
 		if !errors.Is(c.got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, c.got, c.want)
+		}
+	}
+}
+
+func TestForecastErrorsNameItsArguments(t *testing.T) {
+	at, unit := []float64{1, 2}, blr.Dist{Scale: 1}
+	for want, err := range map[string]error{
+		"times has 2": errOf(blrplot.PlotForecast(at, nil, at, predictions(unit, unit))),
+		"times[1]":    errOf(blrplot.PlotForecast([]float64{1, math.NaN()}, at, at, predictions(unit, unit))),
+		"pred has 1":  errOf(blrplot.PlotForecast(nil, nil, at, predictions(unit))),
+		"pred[1]":     errOf(blrplot.PlotForecast(nil, nil, at, predictions(unit, blr.Dist{Scale: -1}))),
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
 		}
 	}
 }
