@@ -16,7 +16,7 @@ func (p Problem) check() error {
 		checkRows("X", p.X, n, d),
 		checkValues("Y", p.Y, n, anyValue),
 		checkRows("At", p.At, len(p.At), d),
-		p.Options.checkValues(n, d),
+		p.Options.checkRanges(n, d),
 		p.Options.checkConflicts(),
 	)
 }
@@ -28,7 +28,7 @@ const (
 	positive    = math.SmallestNonzeroFloat64
 )
 
-func (o Options) checkValues(n, d int) error {
+func (o Options) checkRanges(n, d int) error {
 	var errs []error
 	for _, v := range []struct {
 		name   string

@@ -27,7 +27,8 @@ func SolveGroups(p Problem, group []int, relativeVars []float64) (GroupAnswer, e
 	}
 	members := map[int][]int{}
 	for j := range m.features() {
-		members[group[m.column(j)]] = append(members[group[m.column(j)]], j)
+		k := group[m.column(j)]
+		members[k] = append(members[k], j)
 	}
 	ans, logPrior, lambdas := GroupAnswer{Ratios: map[int]float64{}}, zero, map[int]number{}
 	for _, k := range slices.Sorted(maps.Keys(members)) {

@@ -83,10 +83,12 @@ func (p *posterior) describe() Answer {
 
 func (p *posterior) priorVars() []float64 {
 	vars := make([]float64, p.d)
-	for i, j := range p.free[p.offset:] {
+	for _, j := range p.free[p.offset:] {
 		vars[j-p.offset] = math.Inf(1)
-		if i -= p.flat - p.offset; i >= 0 && !isZero(p.lambda) {
-			vars[j-p.offset] = round(mul(quo(p.noise, p.lambda), p.shape[i][i]))
+	}
+	if !isZero(p.lambda) {
+		for j := range p.features() {
+			vars[p.column(j)] = round(mul(quo(p.noise, p.lambda), p.shape[j][j]))
 		}
 	}
 	return vars
@@ -97,8 +99,8 @@ func (p *posterior) predict(ans *Answer, at [][]float64) {
 	for i, x := range at {
 		rows[i] = p.expand(x)
 	}
-	unit := p.freeColumns(rows).sandwich(p.inverse)
-	latent := newSymmetric(len(at), func(i, j int) number { return mul(p.noise, unit[i][j]) })
+	unscaled := p.freeColumns(rows).sandwich(p.inverse)
+	latent := newSymmetric(len(at), func(i, j int) number { return mul(p.noise, unscaled[i][j]) })
 	ans.PredMean = rows.apply(p.coef).round()
 	ans.JointLatent = latent.round()
 	ans.LatentScale = rootDiagonal(latent, zero)

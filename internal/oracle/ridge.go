@@ -9,9 +9,9 @@ import "fmt"
 //	det = det(I + ZᵀZ/λ)                 = det(I + ZZᵀ/λ)
 //	Q   = zᵀz − zᵀZ(ZᵀZ + λI)⁻¹Zᵀz       = λzᵀ(ZZᵀ + λI)⁻¹z
 //
-// Flat columns are projected out of Z and z, and then ZᵀZ is used. Otherwise
-// it is the smaller. That matrix is rotated to a tridiagonal T, in such a way that the vector in
-// the quadratic form comes to lie along the first axis.
+// It takes the smaller, unless there are flat columns: those are projected out
+// of Z and z, and ZᵀZ is used. The matrix is rotated to a tridiagonal T, so
+// that the vector in the quadratic form lies along the first axis.
 type ridge struct {
 	dual  bool
 	total number // zᵀz
@@ -61,15 +61,15 @@ func eliminateFirst(a matrix) matrix {
 
 // at eliminates T + λI from its last row to its first.
 func (r ridge) at(lambda number) (q, det number) {
-	form, det, inverse := zero, one, quo(one, lambda)
+	quadratic, det, inverse := zero, one, quo(one, lambda)
 	for i := len(r.diag) - 1; i >= 0; i-- {
-		pivot := sub(add(r.diag[i], lambda), form)
-		form, det = quo(r.links[i], pivot), mul(det, mul(pivot, inverse))
+		pivot := sub(add(r.diag[i], lambda), quadratic)
+		quadratic, det = quo(r.links[i], pivot), mul(det, mul(pivot, inverse))
 	}
 	if r.dual {
-		return mul(lambda, form), det
+		return mul(lambda, quadratic), det
 	}
-	return sub(r.total, form), det
+	return sub(r.total, quadratic), det
 }
 
 // tridiagonalize applies Householder's method to A bordered by the column x.

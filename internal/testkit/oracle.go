@@ -12,7 +12,8 @@ import (
 	"github.com/blr/blr/internal/oracle"
 )
 
-// VarianceRows is each way to leave a variance open.
+// VarianceRows names each way to leave a variance open, after the rows of the
+// table of variances in docs/choosing.md.
 var VarianceRows = map[string]oracle.Options{
 	"nothing given": {},
 	"NoiseVar":      {NoiseVar: Ptr(0.8)},
@@ -23,8 +24,8 @@ var VarianceRows = map[string]oracle.Options{
 	"MaxEvidence":   {MaxEvidence: true, NoiseVar: Ptr(0.8)},
 }
 
-// RandomProblem has rows to predict that are enough for the batched path, the
-// first of them a training row.
+// RandomProblem draws n rows of d features, and enough rows to predict to reach
+// the batched path. The first of those is a training row.
 func RandomProblem(seed, n, d int, o oracle.Options) oracle.Problem {
 	rng := Seeded(seed)
 	x, y := RandomData(rng, n, d)

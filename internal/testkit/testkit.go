@@ -32,7 +32,7 @@ var UnitVariances = []blr.Option{blr.NoiseVar(1), blr.PriorVar(1)}
 func Allocated(f func()) uint64 {
 	var before, after runtime.MemStats
 	runtime.GC()
-	runtime.GC()
+	runtime.GC() // a sync.Pool outlives one collection
 	runtime.ReadMemStats(&before)
 	f()
 	runtime.ReadMemStats(&after)
