@@ -97,7 +97,7 @@ func (p *Posterior) Form() Form {
 	if !p.isFitted() {
 		return Auto
 	}
-	if _, ok := p.fit.Inverse.(woodbury); ok {
+	if _, ok := p.fit.Factor.(*fit.Dual); ok {
 		return Dual
 	}
 	return Primal

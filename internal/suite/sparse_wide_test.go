@@ -133,3 +133,13 @@ func TestHashedFeaturesStaySparse(t *testing.T) {
 		})
 	}
 }
+
+func TestASparseFitReportsItsForm(t *testing.T) {
+	x, y := hashedRows(testkit.Seeded(1), 60, 400, 3) // a small matrix would be read as dense
+	for forced, want := range map[blr.Form]blr.Form{blr.Auto: blr.Dual, blr.Dual: blr.Dual, blr.Primal: blr.Primal} {
+		post := testkit.Must(blr.Fit(x, y, blr.Penalty(1), blr.Force(forced)))
+		if got, summary := post.Form(), testkit.Must(post.Summary()); got != want || summary.Form != want {
+			t.Errorf("Force(%v): Form is %v, and the summary's %v, want %v", forced, got, summary.Form, want)
+		}
+	}
+}
