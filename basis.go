@@ -115,7 +115,7 @@ func Expand(dst, x []float64, bases ...Basis) ([]float64, error) {
 		// Asking again spares a slice of lengths.
 		n, err := b.Len(len(x))
 		if err != nil || n < 0 || n > len(rest) {
-			return nil, check.Errorf(ErrShape, "basis %d changed its length", k)
+			return nil, check.Errorf(ErrShape, "basis %d changed its length; Len must give the same answer each time", k)
 		}
 		if err := basis.Write(rest[:n], x, b); err != nil {
 			return nil, fmt.Errorf("%w (basis %d)", err, k)
@@ -123,7 +123,7 @@ func Expand(dst, x []float64, bases ...Basis) ([]float64, error) {
 		rest = rest[n:]
 	}
 	if len(rest) > 0 {
-		return nil, check.Errorf(ErrShape, "a basis changed its length")
+		return nil, check.Errorf(ErrShape, "a basis changed its length; Len must give the same answer each time")
 	}
 	return dst, nil
 }

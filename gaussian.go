@@ -117,7 +117,7 @@ func normalizeLikelihood(name string, l gaussian.Likelihood, src rand.Source) (n
 	case scaled.Cancelled:
 		return nil, 0, check.Errorf(ErrSingular, "the noise is too small beside the mean for log κ to be accurate; subtract an offset")
 	case !check.IsFinite(scaled.LogKappa):
-		return nil, 0, check.Errorf(ErrNotFinite, "log κ overflows")
+		return nil, 0, check.Errorf(ErrNotFinite, "log κ overflows: the means are too many standard deviations apart")
 	}
 	if n, err = packNormal(scaled.Normal, src); err != nil {
 		return nil, 0, err

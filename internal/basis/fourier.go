@@ -16,8 +16,8 @@ type Fourier struct {
 }
 
 func (b Fourier) Len(inputs int) (int, error) {
-	if !(b.Period > 0 && check.IsFinite(b.Period)) {
-		return 0, check.Errorf(check.ErrOption, "Fourier period is %v, want a positive finite number", b.Period)
+	if err := check.Positive("Fourier period", b.Period); err != nil {
+		return 0, err
 	}
 	if b.Harmonics < 1 {
 		return 0, check.Errorf(check.ErrOption, "Fourier has %d harmonics, want at least 1", b.Harmonics)

@@ -11,8 +11,8 @@ import (
 
 // NewRBF copies centers. Len reports any error in its arguments.
 func NewRBF(centers mat.Matrix, width float64) *RBF {
-	if !(width > 0 && check.IsFinite(width)) {
-		return &RBF{err: check.Errorf(check.ErrOption, "RBF width is %v, want a positive finite number", width)}
+	if err := check.Positive("RBF width", width); err != nil {
+		return &RBF{err: err}
 	}
 	rows, cols, err := check.Dims("RBF centers", centers)
 	if err == nil {

@@ -12,10 +12,18 @@ var errPriorOverflow = check.Errorf(check.ErrNotFinite, "the squares of x under 
 
 var errVarianceRange = check.Errorf(check.ErrNotFinite, "the learned variances are out of range; rescale x, y or the prior")
 
-var errSumsTooRough = imprecisef("the sums have too few digits left to learn the prior; use Fit, which can reread the rows")
+// errTooRough reports too few digits to learn the prior. Only a caller who gave
+// sums gains by turning to the rows.
+func errTooRough(data *Data) error {
+	if data.Rows == nil {
+		return imprecisef("the sums have too few digits left to learn the prior; use Fit, which can reread the rows")
+	}
+	return imprecisef("too few digits are left to learn the prior; centre and rescale the columns, or drop those that nearly repeat others")
+}
 
-// ErrCloseFit reports a misfit that is lost in the rounding of the sums.
-var ErrCloseFit = imprecisef("the fit is so close that sums have too few digits left for its residuals; use Fit, which can reread the rows")
+// errCloseFit reports a misfit that is lost in rounding. A fit to rows climbs
+// past it, so it reaches only a caller who gave sums.
+var errCloseFit = imprecisef("the fit is so close that sums have too few digits left for its residuals; use Fit, which can reread the rows")
 
 // ErrDependent explains why the factorisation failed at column j.
 func ErrDependent(j int, m normaleq.Model, sums *moments.Sums, onlySums bool) error {

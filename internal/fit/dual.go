@@ -279,7 +279,7 @@ func (s *dualSystem) solve(target int, m Model, tolerance float64) (*Solution, e
 		return nil, imprecisef("NoiseVar is too small beside the residuals for the dual form to keep 8 digits; raise it, or leave it to be learned")
 	}
 	if s.precision == linalg.Float64 && s.precision.Epsilon()*math.Sqrt(flatFit/m.Noise.Variance(freeRows, sol.Misfit)) > tolerance {
-		return nil, ErrCloseFit
+		return nil, errCloseFit
 	}
 	if m.Prior.Mean.Len() > 0 || m.Prior.Flat != nil {
 		sol.Slope = sol.Slope.Clone(linalg.Extended)

@@ -162,7 +162,7 @@ func (l *learner) learnRelevance(target int) (*prior.Prior, error) {
 	}
 	variances, ok := ard.Learn(l.team, problem)
 	if !ok {
-		return nil, errSumsTooRough
+		return nil, errTooRough(l.data)
 	}
 	for j, v := range variances {
 		if !(v < moments.Largest) {

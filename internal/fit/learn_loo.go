@@ -83,7 +83,7 @@ func (l *learner) diagonalize() (*eigenbasis, error) {
 		}
 	}
 	if l.precision == linalg.Float64 && (unexplained > 0 || b.rounding > penaltyError[linalg.Float64]) {
-		return nil, errSumsTooRough
+		return nil, errTooRough(l.data)
 	}
 	return b, l.team.Err()
 }

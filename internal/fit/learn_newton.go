@@ -64,7 +64,7 @@ func (l *learner) newton(form groups.Form, t evidence.Target, m Model, of []int,
 		if s, ok := l.products.(*eliminatedSystem); ok {
 			return peak, m, cmp.Or(l.team.Err(), s.errSearch(form.(*sparse.Grouped)))
 		}
-		return peak, m, cmp.Or(l.team.Err(), errSumsTooRough)
+		return peak, m, cmp.Or(l.team.Err(), errTooRough(l.data))
 	}
 	m.Exact = slices.Min(peak.Bounds) < 0 && peak.Misfit <= exactMisfit*t.Square.Hi
 	return peak, m, nil

@@ -61,7 +61,7 @@ func (s *penaltySearch) find(target int, m Model) (Model, *foundPeak, error) {
 	peak, checked := spectrum.Search(t, tolerance), s.shape.Flat == nil // the spectrum cannot see what flat columns took
 	if !peak.Holds {
 		if !holds(spectrum.LeastPenalty(), evidence.RangeTolerance) && (s.precision == linalg.Float64 || !peak.IsGlobal) {
-			return m, nil, errSumsTooRough
+			return m, nil, errTooRough(s.data)
 		}
 		if spectrum, err = s.spectrum(linalg.Extended); err != nil {
 			return m, nil, err
@@ -73,7 +73,7 @@ func (s *penaltySearch) find(target int, m Model) (Model, *foundPeak, error) {
 		peak, checked = spectrum.Search(t, tolerance), false
 	}
 	if !checked && !holds(peak.Penalty, ClimbError/peak.Magnifies) {
-		return m, nil, errSumsTooRough
+		return m, nil, errTooRough(s.data)
 	}
 
 	m = s.at(m, peak.Penalty)
@@ -118,7 +118,7 @@ func (s *penaltySearch) glance(target int) (ratio, redundant float64, err error)
 		return ratio, 0, nil
 	}
 	if !s.products.isExact() {
-		return 0, 0, errSumsTooRough
+		return 0, 0, errTooRough(s.data)
 	}
 	if spectrum, err = s.spectrum(linalg.Extended); err != nil {
 		return 0, 0, err

@@ -123,7 +123,7 @@ func (s *primalSystem) solve(target int, m Model, tolerance float64) (*Solution,
 	case s.data.Rows != nil:
 		s.refine(s.factor, sol, target)
 	case !sol.MisfitHolds(tolerance):
-		return nil, ErrCloseFit
+		return nil, errCloseFit
 	}
 	sol.PriorMisfit = m.PriorGradient(linalg.NewVector(s.data.Features, linalg.Extended), sol.Slope).Hi
 	return sol, nil
