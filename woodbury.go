@@ -3,7 +3,7 @@ package blr
 // The Woodbury identities trade the D×D matrix A = ZᵀZ + λS⁻¹ for the N×N
 // matrix B = ZSZᵀ + λI, where Z is the weighted and centred rows:
 //
-//	A⁻¹Zᵀ = SZᵀB⁻¹                 Draw, and the mean in internal/fit/dual.go
+//	A⁻¹Zᵀ = SZᵀB⁻¹                 Draw, and the mean in internal/fit/dual_solve.go
 //	λA⁻¹  = S − SZᵀB⁻¹ZS           Variances
 //
 // The second cancels near a training row, and can go negative. With a = B⁻¹ZSx

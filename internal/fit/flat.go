@@ -2,6 +2,7 @@ package fit
 
 import (
 	"cmp"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -26,6 +27,20 @@ func factorizeFlat(team *parallel.Team, sums *moments.Sums, flat []int, centered
 		return linalg.Matrix{}, errFlat(flat[bad], sums, bad, centered)
 	}
 	return f.InvFactor, nil
+}
+
+// Aliased returns the columns of sums that the intercept and earlier ones span.
+func Aliased(team *parallel.Team, sums *moments.Sums) (aliased []int) {
+	kept := slices.Repeat([]float64{1}, sums.Features())
+	for team.Err() == nil {
+		f := normaleq.NewFactor(normaleq.Model{Centered: true, Prior: prior.Prior{}.WithDiagonal(kept)}, len(kept), linalg.Extended)
+		bad := f.Factorize(team, sums, refuseError)
+		if bad < 0 || kept[bad] == 0 {
+			break
+		}
+		aliased, kept[bad] = append(aliased, bad), 0
+	}
+	return aliased
 }
 
 // primalFlat eliminates the flat columns from sums. Its zero value is for none.

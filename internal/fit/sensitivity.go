@@ -2,15 +2,11 @@ package fit
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/moments"
-	"github.com/blr/blr/internal/normaleq"
 	"github.com/blr/blr/internal/parallel"
-	"github.com/blr/blr/internal/prior"
 )
 
 // Sensitivities returns how the slopes move with the groups' learned variances: a
@@ -73,18 +69,4 @@ func (s *Solution) shrinker(team *parallel.Team) func(v linalg.Vector) linalg.Ve
 		v.Sub(slopes)
 		return v
 	}
-}
-
-// Aliased returns the columns of sums that the intercept and earlier ones span.
-func Aliased(team *parallel.Team, sums *moments.Sums) (aliased []int) {
-	kept := slices.Repeat([]float64{1}, sums.Features())
-	for team.Err() == nil {
-		f := normaleq.NewFactor(normaleq.Model{Centered: true, Prior: prior.Prior{}.WithDiagonal(kept)}, len(kept), linalg.Extended)
-		bad := f.Factorize(team, sums, refuseError)
-		if bad < 0 || kept[bad] == 0 {
-			break
-		}
-		aliased, kept[bad] = append(aliased, bad), 0
-	}
-	return aliased
 }

@@ -163,6 +163,14 @@ func (p *Prior) MulShape(v linalg.Vector) {
 // Scales returns the diagonal of L for a diagonal S, or nil for ones.
 func (p *Prior) Scales() []float64 { return p.roots }
 
+// DiagonalRoot returns Lⱼⱼ of a diagonal S, as [Prior.Whiten] applies it.
+func (p *Prior) DiagonalRoot(j int) float64 {
+	if p.roots == nil {
+		return 1
+	}
+	return p.roots[j]
+}
+
 // WhitenRows returns the rows of z·L.
 func (p *Prior) WhitenRows(team *parallel.Team, z linalg.Matrix) linalg.Rows {
 	if !p.IsDense() {
