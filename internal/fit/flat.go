@@ -72,13 +72,17 @@ func (f *primalFlat) fromGram(team *parallel.Team, gram linalg.Matrix) {
 	linalg.MultiplyOn(team, gram, -1, t, t, linalg.Symmetric)
 }
 
-// fromTarget does the same to Xᵀy, and returns what is left of yᵀy.
-func (f *primalFlat) fromTarget(cross linalg.Vector, square dd.Float) dd.Float {
-	own, part := linalg.NewVector(len(f.columns), linalg.Extended), linalg.NewVector(len(f.columns), linalg.Extended)
-	own.Gather(cross, f.columns)
-	f.invFactor.LowerMulVec(part, own)
-	f.explained.AddRows(cross, -1, part)
-	return square.Sub(part.Dot(part))
+// fromVector does the same to Xᵀy or to a row, and returns its coordinates along
+// the flat columns, in the worker's scratch memory.
+func (f *primalFlat) fromVector(w *parallel.Worker, v linalg.Vector) linalg.Vector {
+	count := len(f.columns)
+	own, part := linalg.ScratchVector(w, count, linalg.Extended), linalg.ScratchVector(w, count, linalg.Extended)
+	if count > 0 {
+		own.Gather(v, f.columns)
+		f.invFactor.LowerMulVec(part, own)
+		f.explained.AddRows(v, -1, part)
+	}
+	return part
 }
 
 // dualFlat is the flat columns of Z. Its zero value is for none.

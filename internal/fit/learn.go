@@ -118,6 +118,20 @@ func (l *learner) raised(m Model) Model {
 	return l.at(m, m.Penalty*raiseFactor)
 }
 
+// checkTrace refuses a whitened Gram matrix whose trace is out of range. One of
+// columns that are truly zero passes.
+func (l *learner) checkTrace(trace float64) error {
+	if !(trace <= moments.Largest) {
+		return errPriorOverflow
+	}
+	if trace < moments.Smallest {
+		if c := l.products.columns(); c.underflow >= 0 || trace > 0 {
+			return check.Underflow(max(0, c.underflow), l.data.Features)
+		}
+	}
+	return nil
+}
+
 // startingShape returns the given prior, with the S of Standardize where the
 // specification calls for it.
 func (l *learner) startingShape() (*prior.Prior, error) {

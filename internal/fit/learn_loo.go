@@ -44,15 +44,12 @@ func (l *learner) leastLeftOut(target int, m Model) (Model, error) {
 // eigenvalue, so float64 gives way if it cannot tell one from 0.
 func (l *learner) diagonalize() (*eigenbasis, error) {
 	gram, trace := l.whole.whitenedGram(l.shape, l.precision), floats.Sum(l.products.whitenedSquares(l.shape))
-	if !(trace <= moments.Largest) {
-		return nil, errPriorOverflow
+	if err := l.checkTrace(trace); err != nil {
+		return nil, err
 	}
 	rank := max(1, min(l.spec.FreeRows(l.data), float64(l.data.Features-len(l.shape.Flat))))
 	b := &eigenbasis{typical: trace / rank}
 	if trace < moments.Smallest {
-		if c := l.products.columns(); c.underflow >= 0 || trace > 0 {
-			return nil, check.Underflow(max(0, c.underflow), l.data.Features)
-		}
 		b.typical = 1
 	}
 	unexplained := 0 // the eigenvalues near 0 that no row of zeros accounts for

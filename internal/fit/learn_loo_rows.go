@@ -31,7 +31,7 @@ func (s *primalSystem) leaveOut(shape *prior.Prior, b *eigenbasis) func(target i
 		r := &primalRows{primalSystem: s, basis: b, column: target, priorMean: shape.Mean, coordinates: linalg.NewVector(d, linalg.Extended)}
 		cross := linalg.NewVector(d, linalg.Extended)
 		s.all[target].Cross(w, cross, s.centered, shape.Mean)
-		r.flatPart = r.takeFlat(w, cross).Clone(linalg.Extended)
+		r.flatPart = r.flat.fromVector(w, cross).Clone(linalg.Extended)
 		b.vectors.MulVec(r.coordinates, cross)
 		return &leaveout.Problem{
 			Team: s.team, Values: b.values.Hi, Coordinates: r.coordinates.Hi,
@@ -47,18 +47,6 @@ type primalRows struct {
 	column                int // of y
 	priorMean             linalg.Vector
 	coordinates, flatPart linalg.Vector // of y, along u and along the flat columns
-}
-
-// takeFlat eliminates the flat columns from v, and returns its coordinates along them.
-func (r *primalRows) takeFlat(w *parallel.Worker, v linalg.Vector) linalg.Vector {
-	count := len(r.flat.columns)
-	own, part := linalg.ScratchVector(w, count, linalg.Extended), linalg.ScratchVector(w, count, linalg.Extended)
-	if count > 0 {
-		own.Gather(v, r.flat.columns)
-		r.flat.invFactor.LowerMulVec(part, own)
-		r.flat.explained.AddRows(v, -1, part)
-	}
-	return part
 }
 
 func (r *primalRows) read(w *parallel.Worker, from, to int) leaveout.Block {
@@ -83,7 +71,7 @@ func (r *primalRows) read(w *parallel.Worker, from, to int) leaveout.Block {
 		if r.priorMean.Len() > 0 {
 			y = y.Sub(r.priorMean.DotExtended(row))
 		}
-		if part := r.takeFlat(w, row); part.Len() > 0 {
+		if part := r.flat.fromVector(w, row); part.Len() > 0 {
 			y, slack = y.Sub(part.Dot(r.flatPart)), slack.Sub(part.Dot(part).Mul(weight))
 		}
 		if slack.Hi <= max(noSlack, r.basis.rounding) {

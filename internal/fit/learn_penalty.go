@@ -8,7 +8,6 @@ import (
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/moments"
 	"github.com/blr/blr/internal/prior"
 )
 
@@ -163,13 +162,8 @@ func (s *penaltySearch) spectrum(precision linalg.Precision) (*evidence.Spectrum
 		s.spectra[precision] = evidence.NewSpectrum(s.team, s.whole.whitenedGram(s.shape, precision), s.trace, s.rank)
 	}
 	spectrum := s.spectra[precision]
-	if !(spectrum.Trace <= moments.Largest) {
-		return nil, errPriorOverflow
-	}
-	if spectrum.Trace < moments.Smallest {
-		if c := s.products.columns(); c.underflow >= 0 || spectrum.Trace > 0 {
-			return nil, check.Underflow(max(0, c.underflow), s.data.Features)
-		}
+	if err := s.checkTrace(spectrum.Trace); err != nil {
+		return nil, err
 	}
 	return spectrum, s.team.Err()
 }

@@ -88,7 +88,8 @@ func (s *primalSystem) target(target int, shape *prior.Prior) evidence.Target {
 	cross := linalg.NewVector(s.data.Features, linalg.Extended)
 	square := s.all[target].Cross(w, cross, s.centered, shape.Mean)
 	if shape.Flat != nil {
-		square = s.flat.fromTarget(cross, square)
+		part := s.flat.fromVector(w, cross)
+		square = square.Sub(part.Dot(part))
 	}
 	shape.Whiten(cross)
 	return evidence.Target{Vector: cross, Square: square}
