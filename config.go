@@ -165,8 +165,8 @@ func newSumsConfig(opts []Option, call string, refused optionSet) (*config, erro
 	return c, err
 }
 
-// newSpec returns the model for the engine, but for its forms. It checks and
-// copies the prior's mean and shape.
+// newSpec returns the model for the engine, with its forms still to be chosen. It
+// checks and copies the prior's mean and shape.
 func (c *config) newSpec(team *parallel.Team, features int) (spec *fit.Spec, err error) {
 	spec = &fit.Spec{Standardize: c.has(optStandardize), MaxEvidence: c.has(optMaxEvidence), AsIfLarge: c.asIfLarge}
 	spec.Centered, spec.Prior, spec.Penalty, spec.Noise = c.has(optIntercept), new(prior.Prior), c.penalty, c.noise
@@ -209,6 +209,7 @@ func (c *config) newSpec(team *parallel.Team, features int) (spec *fit.Spec, err
 	return spec, err
 }
 
+// init lends package bridge what tabular and the tests need of the root.
 func init() {
 	bridge.SettingsOf = func(opts any) (bridge.Settings, error) {
 		c, err := newConfig(opts.([]Option), "tabular.With", ^(optWorkers | optProgress | optMaxEvidence | optNoiseVar | optNoisePrior))

@@ -13,8 +13,8 @@ import (
 )
 
 // LeaveOneOut predicts each row from all the others, in closed form. It equals
-// N fits at the λ and S of the fit to every row, and costs two to five. A row is
-// predicted at its own weight: at weight 0 its Scale is +Inf.
+// N fits at the λ and S of the fit to every row, and costs two to five fits. A row
+// is predicted at its own weight: at weight 0 its Scale is +Inf.
 func LeaveOneOut(x mat.Matrix, y []float64, opts ...Option) ([]Prediction, error) {
 	j, err := newJob(x, y, opts, "LeaveOneOut", noOptions)
 	if err != nil {

@@ -58,7 +58,7 @@ func PriorMean(m []float64) Option {
 // σp²·S. The default is the identity. A [mat.DiagDense] is never made dense.
 //
 // A huge entry does not free its coefficient while σp² is learned: σp² falls to
-// suit it, and shrinks all the others. Use [Intercept] or [PriorCov] for that.
+// suit it, and shrinks all the others. Use [Flat] or [PriorCov] for that.
 func PriorShape(s mat.Symmetric) Option {
 	return Option{optPriorShape, func(c *config) error {
 		c.priorShape = s

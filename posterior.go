@@ -231,7 +231,8 @@ func (p *Posterior) Sample(dst []float64, src rand.Source) ([]float64, error) {
 func sample(r covariance.Reader, dst []float64, src rand.Source) ([]float64, error) {
 	rng, sigma := rand.New(src), math.Sqrt(r.NoiseVar())
 	if dof := r.DoF(); dof > 0 && sigma > 0 {
-		half := max(dof/2, 1e-300) // gonum panics at 0
+		const leastShape = 1e-300 // gonum panics at 0
+		half := max(dof/2, leastShape)
 		sigma /= math.Sqrt(distuv.Gamma{Alpha: half, Beta: half, Src: src}.Rand())
 	}
 

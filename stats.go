@@ -141,9 +141,9 @@ func (s *Stats) Count() float64 {
 }
 
 // Fit returns the posterior given the rows so far, in the primal form. It takes
-// every option of the function [Fit] but [Weights] and Force(Dual). It cannot
-// reread the rows, so where their sums have too few digits left it returns
-// [ErrSingular].
+// every option of the function [Fit] but [Weights], [MinLeaveOneOut] and
+// Force(Dual). It cannot reread the rows, so where their sums have too few digits
+// left it returns [ErrSingular].
 func (s *Stats) Fit(opts ...Option) (*Posterior, error) {
 	c, err := newSumsConfig(opts, "Stats.Fit", noOptions)
 	if err != nil {

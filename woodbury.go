@@ -34,6 +34,7 @@ type Form int
 
 const (
 	// Auto takes the dual form when N < D and λ > 0, and otherwise the primal.
+	// Sparse rows may take the primal even then, if it leaves the smaller matrix.
 	Auto Form = iota
 	// Primal factorises the D×D matrix XᵀX + λI.
 	Primal

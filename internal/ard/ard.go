@@ -41,10 +41,14 @@ const (
 	maxSignal = 1e22
 	// A climb ends when no step gains this much.
 	leastGain = 1e-12
+	// The second climb must end this much higher, so that the same peak twice is not a toss-up.
+	leastLead = 1e-6
+	// Columns that explain the same to within this share are a tie, which the first wins.
+	tie = 1e-9
 	// The second start takes features at wideSignal, until it has cut the misfit
 	// of the first result to overfitShare.
 	wideSignal, overfitShare = 1e8, 1e-3
-	// It has a few dozen steps for each feature; this only guarantees an end.
+	// A climb has a few dozen steps for each feature; this only guarantees an end.
 	maxStepsPerFeature = 2000
 )
 
@@ -56,7 +60,7 @@ var (
 )
 
 // Learn returns the diagonal of S, with 0 for a pruned feature. ok is false if
-// the precision does not suffice.
+// the digits do not suffice.
 func Learn(team *parallel.Team, p *Problem) (variances []float64, ok bool) {
 	d := p.Squares.Len() - len(p.Flat)
 	price, most := math.Log(float64(max(1, d))), int(min(float64(d), math.Ceil(p.FreeRows)))
@@ -76,7 +80,7 @@ func Learn(team *parallel.Team, p *Problem) (variances []float64, ok bool) {
 		return nil, false
 	}
 	best := &sparse
-	if full.objective(price) > sparse.objective(price)+1e-6 { // the same peak twice must not be a toss-up
+	if full.objective(price) > sparse.objective(price)+leastLead {
 		best = &full
 	}
 	variances = make([]float64, p.Squares.Len())
@@ -96,7 +100,7 @@ func (c *climber) objective(price float64) float64 { return c.evidence - price*f
 // chosen returns the number of features kept, apart from the flat ones.
 func (c *climber) chosen() int { return len(c.kept) - len(c.Flat) }
 
-// addFlat keeps the flat columns, and reports whether the precision sufficed.
+// addFlat keeps the flat columns, and reports whether the digits sufficed.
 func (c *climber) addFlat() bool {
 	for _, j := range c.Flat {
 		if c.diagonal.Hi[j] < leastColumn[c.Precision]*c.Squares.Hi[j] {
@@ -115,7 +119,7 @@ type step struct {
 }
 
 // climb takes the best step until none is worth enough. It reports whether the
-// precision sufficed.
+// digits sufficed.
 func (c *climber) climb(price float64, most int) bool {
 	for range maxStepsPerFeature * (most + 1) {
 		best, ok := c.bestStep(price, most)
@@ -194,7 +198,7 @@ func (c *climber) mostUseful() (f feature, ok bool) {
 			ok = false
 			continue
 		}
-		if e := q / s * q; e > explained*(1+1e-9) { // of equal columns, always the first
+		if e := q / s * q; e > explained*(1+tie) {
 			best, explained = j, e
 		}
 	}

@@ -88,8 +88,8 @@ func newCurve(s *Spectrum, t Target) *curve {
 	}
 	s.reduced.Rotate(c.Vector)
 	// If the flat columns span all the others, only the prior on g can place λ.
-	const rounding = 1e3
-	c.Bare = t.Bare && !(s.reduced.Norm() < rounding*s.precision.Epsilon()*s.norm)
+	const margin = 1e3
+	c.Bare = t.Bare && !(s.reduced.Norm() < margin*s.precision.Epsilon()*s.norm)
 	return c
 }
 
@@ -135,10 +135,11 @@ func (c *curve) objective(g float64, noise Noise, misfit dd.Float, logDet float6
 
 // slope returns the slope of the objective at g, and a bound on its rounding.
 func (c *curve) slope(g float64) (value, rounding float64) {
+	const margin = 10
 	misfit, growth := c.misfit(g)
 	n := float64(c.Vector.Len())
 	params := dd.Of(n).Sub(c.shifted.Trace.Scale(c.shift(g)))
-	rounding = c.leastSlope() + 10*(c.precision.Epsilon()*c.norm*c.shifted.Trace.Hi+n*c.misfitError(g, misfit.Hi))
+	rounding = c.leastSlope() + margin*(c.precision.Epsilon()*c.norm*c.shifted.Trace.Hi+n*c.misfitError(g, misfit.Hi))
 	return c.slopeOf(g, g*c.typical, params, misfit, growth), rounding
 }
 

@@ -120,7 +120,8 @@ type point struct{ g, slope float64 }
 // turn finds where the slope is 0, by false position in log g. Halving the
 // slope at an end that stays put (the Illinois rule) makes both ends close in.
 func (c *curve) turn(kept, latest point) float64 {
-	for range 100 {
+	const maxSteps, lastDigits = 100, 1e-15 // the first only guarantees an end
+	for range maxSteps {
 		share := latest.slope / (latest.slope - kept.slope)
 		if !(share > 0 && share < 1) {
 			share = 0.5
@@ -128,7 +129,7 @@ func (c *curve) turn(kept, latest point) float64 {
 		g := latest.g * math.Pow(kept.g/latest.g, share)
 		slope, _ := c.slope(g)
 		next := point{g, slope}
-		if next.slope == 0 || math.Abs(g-latest.g) <= 1e-15*g {
+		if next.slope == 0 || math.Abs(g-latest.g) <= lastDigits*g {
 			return g
 		}
 		if (next.slope > 0) == (latest.slope > 0) {

@@ -203,7 +203,7 @@ func (s *eliminatedSystem) solve(target int, m Model, tolerance float64) (*Solut
 	return sol, nil
 }
 
-// squaresOfY returns those of a target itself, from which the blocks have taken the prior mean's fit.
+// squaresOfY returns the squares of a target itself: the blocks hold it less the prior mean's fit.
 func (s *eliminatedSystem) squaresOfY(target int) float64 {
 	alone := *s.data.Rows
 	alone.X = alone.Y.Columns(target, target+1)

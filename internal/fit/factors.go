@@ -160,8 +160,8 @@ func (d *Dual) LeftOut(team *parallel.Team, data *moments.Data) (slack, residual
 	}
 	factor := d.ResidualFactor(team)
 	slack, residuals = slacksOf(factor), make([]float64, data.X.Rows)
-	if d.Prior.Flat != nil { // which take all the slack of a row that alone decides one
-		const leastLeft = 1e-8
+	if d.Prior.Flat != nil { // a row that alone decides a flat coefficient has no slack
+		const leastLeft = 1e-8 // of its slack without the flat columns, under which the rest is rounding
 		for i, before := range slacksOf(d.InvFactor) {
 			if slack[i] < leastLeft*before {
 				slack[i] = 0

@@ -128,12 +128,12 @@ func (f *dualFlat) whitened(team *parallel.Team, invFactor linalg.Matrix, penalt
 	for k := range count {
 		invFactor.LowerMulVec(v.Row(k), f.rows.Row(k))
 	}
-	precision := linalg.Gram(team, linalg.Rows{Matrix: v}, linalg.Extended, linalg.Extended)
-	precision.Data.Scale(dd.Of(penalty))
-	if linalg.Cholesky(team, precision) < count {
+	gram := linalg.Gram(team, linalg.Rows{Matrix: v}, linalg.Extended, linalg.Extended)
+	gram.Data.Scale(dd.Of(penalty))
+	if linalg.Cholesky(team, gram) < count {
 		return v, flatFactor, false
 	}
-	linalg.Invert(team, flatFactor, precision)
+	linalg.Invert(team, flatFactor, gram)
 	return v, flatFactor, true
 }
 

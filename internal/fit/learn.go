@@ -15,13 +15,13 @@ import (
 // products is what learning reads of a system.
 type products interface {
 	columns() Columns
-	// underflows reports whether the squares of a target do.
+	// underflows reports whether the squares of a target underflow.
 	underflows(target int) bool
 	// isExact reports whether the products are as precise as they can be.
 	isExact() bool
 	// whitenedSquares returns the diagonal of LᵀXᵀXL.
 	whitenedSquares(shape *prior.Prior) []float64
-	// target returns one to match whitenedGram, or only its squares if there is none.
+	// target returns a column of y to match whitenedGram, or only its squares if there is no such matrix.
 	target(target int, shape *prior.Prior) evidence.Target
 	// To learn the penalties of count groups, with column j in of[j], or in none if that is −1.
 	grouped(shape *prior.Prior, of []int, count int) (func(target int) groups.Form, error)

@@ -61,19 +61,19 @@ func (l *learner) diagonalize() (*eigenbasis, error) {
 	}
 	b.values, b.vectors = linalg.Tridiagonalize(l.team, gram).Eigen(l.team)
 
-	const margin = 16
+	const margin = 16 // times the rounding, above which an eigenvalue is not 0
 	size := 1.0
 	for _, e := range b.values.Hi {
 		size = max(size, e)
 	}
-	if l.shape.Flat != nil { // what they took was rounded too
+	if l.shape.Flat != nil { // what the flat columns took was rounded too
 		size = rank
 	}
-	noise := l.precision.Epsilon() * size
+	blur := l.precision.Epsilon() * size
 	b.rounding = l.precision.Epsilon()
 	for k, e := range b.values.Hi {
-		if e > margin*noise {
-			b.rounding = max(b.rounding, noise/e)
+		if e > margin*blur {
+			b.rounding = max(b.rounding, blur/e)
 		} else {
 			b.values.Set(k, dd.Float{})
 			unexplained++

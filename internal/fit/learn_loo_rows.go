@@ -85,8 +85,8 @@ func (r *primalRows) read(w *parallel.Worker, from, to int) leaveout.Block {
 	linalg.Multiply(w, u, 1, linalg.Rows{Matrix: z}, linalg.Rows{Matrix: r.basis.vectors}, linalg.Full)
 	for i := range n {
 		residual, slack := residuals.At(i).Sub(r.coordinates.Dot(u.Row(i))), slacks.At(i).Sub(u.Row(i).Dot(u.Row(i)))
-		const margin, most = 16, 1e-6
-		if slack.Hi <= min(most, margin*r.basis.rounding) { // least squares passes through this row
+		const margin, mostRounding = 16, 1e-6
+		if slack.Hi <= min(mostRounding, margin*r.basis.rounding) { // least squares passes through this row
 			residual, slack = dd.Float{}, dd.Float{}
 		}
 		residuals.Set(i, residual)

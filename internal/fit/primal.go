@@ -14,7 +14,8 @@ import (
 	"github.com/blr/blr/internal/sparse"
 )
 
-// primalSystem is the D×D form of a problem: its sums, and never its rows.
+// primalSystem is the D×D form of a problem: its sums. It reads the rows again
+// only to refine a solution, or to leave one out.
 type primalSystem struct {
 	team            *parallel.Team
 	data            *Data
@@ -35,10 +36,11 @@ func newPrimalSystem(team *parallel.Team, data *Data, spec *Spec, precision lina
 	s := &primalSystem{team: team, data: data, centered: spec.Centered, rough: spec.Rough, precision: precision, all: []*moments.Sums{data.Sums}}
 	if data.Rows != nil {
 		s.all = nil
-		// In groups, because products among the targets are wasted.
-		for from, group := 0, max(128, data.Features); from < data.Targets; from += group {
+		// In batches, because products among the targets are wasted.
+		const leastBatch = 128
+		for from, batch := 0, max(leastBatch, data.Features); from < data.Targets; from += batch {
 			rows := *data.Rows
-			rows.Y = rows.Y.Columns(from, min(from+group, data.Targets))
+			rows.Y = rows.Y.Columns(from, min(from+batch, data.Targets))
 			s.all = append(s.all, sparse.Sums(team, &rows, precision)...)
 		}
 	}

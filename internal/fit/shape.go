@@ -39,9 +39,10 @@ func WithShape(team *parallel.Team, base *prior.Prior, name string, s mat.Symmet
 	if err := check.Size(name, features, features); err != nil {
 		return nil, err
 	}
-	team.Expect(1e2 * linalg.GramFlops(features, features, linalg.Float64)) // a small share of the fit
+	const fitOverShape, flopsPerEntry = 100, 100 // so that S gets a small share of the progress
+	team.Expect(fitOverShape * linalg.GramFlops(features, features, linalg.Float64))
 	dense := linalg.NewMatrix(features, features, linalg.Float64)
-	for i := 0; i < features && team.Tick(100*float64(features)); i++ {
+	for i := 0; i < features && team.Tick(flopsPerEntry*float64(features)); i++ {
 		for j := i; j < features; j++ {
 			v := s.At(i, j)
 			if !check.IsFinite(v) {

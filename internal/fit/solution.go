@@ -50,8 +50,8 @@ func (s *Solution) MisfitHolds(tolerance float64) bool {
 		s.Misfit <= s.MisfitError && s.MisfitError <= invisibleMisfit*s.Total+moments.Smallest
 }
 
-// Factor is A = XᵀWX + λS⁻¹, factorised in one of the forms: a [*Primal] or a
-// [*Dual]. Times σn², its inverse is the covariance of the coefficients.
+// Factor is A = XᵀWX + λS⁻¹, factorised in one of the forms: a [*Primal], an
+// [*Eliminated] or a [*Dual]. Times σn², its inverse is the covariance of the coefficients.
 type Factor interface {
 	Precision() linalg.Precision
 	Columns() Columns

@@ -70,15 +70,15 @@ func predictionPrecision(p linalg.Precision, loss float64) linalg.Precision {
 // found by subtraction.
 func (s *Solution) LeastSlack() float64 {
 	const (
-		always = 1e-2 // the estimate of the error is too gloomy to doubt this much
-		never  = 1e-5 // leverages are sums in float64, whatever the factor is
+		ceiling = 1e-2 // the estimate of the error is too gloomy to doubt this much
+		floor   = 1e-5 // leverages are sums in float64, whatever the factor is
 	)
-	return min(always, max(never, s.Error/refuseError))
+	return min(ceiling, max(floor, s.Error/refuseError))
 }
 
 // LeastRereadSlack is LeastSlack for a slack that is summed from the rows. Each
 // term then errs by about √(ε·Error), and the sum by that times its own root.
 func (s *Solution) LeastRereadSlack() float64 {
-	const never = 1e-20 // the residuals that it meets are rounded to float64
-	return max(never, s.Error*s.Factor.Precision().Epsilon()/(refuseError*refuseError))
+	const floor = 1e-20 // the residuals that it meets are rounded to float64
+	return max(floor, s.Error*s.Factor.Precision().Epsilon()/(refuseError*refuseError))
 }

@@ -21,6 +21,8 @@ type quadratic struct {
 
 // expand returns the objective about the point that the form last factorised.
 func (p *Problem) expand(here *Peak) *quadratic {
+	// A scale is at least this share of its terms, and never 0, so that it can divide.
+	const leastBendShare, leastBend = 1e-4, 1e-30
 	n := len(here.LogRatios)
 	s := Slopes{make([]float64, n), make([]float64, n), mat.NewDense(n, n, nil), mat.NewDense(n, n, nil)}
 	p.Form.Slopes(&s)
@@ -48,14 +50,14 @@ func (p *Problem) expand(here *Peak) *quadratic {
 			share := 1 / (1 + math.Exp(-rho))
 			slope, bend, size = slope+0.5-share, bend+share*(1-share), size+0.5
 		}
-		if math.Abs(slope) > 1e-14*size { // on a plateau, its sign is mere rounding
+		if math.Abs(slope) > sumRounding*size { // on a plateau, its sign is mere rounding
 			q.gradient[k] = slope
 		}
 		if s.Overlap.At(k, k) > s.Params[k]/2 && slope > -signal/2 && signal > 0 {
 			q.leaps[k] = math.Log1p(2 * slope / signal)
 		}
 		q.curvature.SetSym(k, k, bend)
-		q.scales[k] = math.Sqrt(max(math.Abs(bend), 1e-4*size, 1e-30))
+		q.scales[k] = math.Sqrt(max(math.Abs(bend), leastBendShare*size, leastBend))
 	}
 	return q
 }
@@ -112,13 +114,14 @@ func (q *quadratic) newtonStep(logRatios, floor []float64) []float64 {
 	}
 
 	// Where a group has next to no say, the evidence is a parabola in its variance,
-	// and steps in ρ would crawl. One over ½ means that the peak is at no variance.
-	const mute = 0.02
+	// and steps in ρ would crawl. A step over ½ means that the peak is at no variance,
+	// and one near −1 that it is at a far larger one.
+	const mute, overHalf, nearMinusOne = 0.02, 0.6, -0.9
 	for k, params := range q.params {
 		switch {
-		case params < mute && step[k] > 0.6 && q.gradient[k] > 0:
+		case params < mute && step[k] > overHalf && q.gradient[k] > 0:
 			step[k] = highest - lowest
-		case params < mute/10 && params > 0 && step[k] < -0.9 && q.gradient[k] < 0:
+		case params < mute/10 && params > 0 && step[k] < nearMinusOne && q.gradient[k] < 0:
 			step[k] = min(step[k], math.Log(params/mute))
 		}
 		step[k] = min(step[k], highest-logRatios[k]+lastStep/2)

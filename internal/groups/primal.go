@@ -74,12 +74,13 @@ func (f *Primal) Slopes(dst *Slopes) {
 // block of A⁻¹ and their Gram matrix once any others are eliminated. Both are whole,
 // not triangles.
 func (s *Slopes) AddBlock(inverse, gram linalg.Matrix, penalties []float64, of []int) {
+	const cancelsUnder = 1e-2
 	for i, k := range of {
 		if k < 0 {
 			continue
 		}
 		params := dd.Of(1).Sub(inverse.At(i, i).Scale(penalties[i])).Hi
-		if params < 1e-2 { // so the subtraction cancels, and the diagonal of A⁻¹G does not
+		if params < cancelsUnder { // the diagonal of A⁻¹G needs no subtraction
 			params = inverse.Row(i).Dot(gram.Row(i)).Hi
 		}
 		s.Params[k] += params

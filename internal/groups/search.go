@@ -82,6 +82,10 @@ const (
 	maxStep, lastStep = 5, 3e-6
 	// Two searches that come this near in every ρ have the same peak.
 	samePeak = 0.2
+	// A later peak must be this much higher, so that the same one twice is not a toss-up.
+	leastLead = 1e-6
+	// A sum in float64 is unsure by this share of its terms.
+	sumRounding = 1e-14
 	// Among many groups on few rows there are ridges with no top to speak of. A
 	// search ends after so many steps in a row have each gained this little.
 	idleSteps, idleGain = 12, 1e-9
@@ -95,8 +99,7 @@ var lowest, highest = math.Log(evidence.LeastRatio), math.Log(evidence.GreatestR
 func (p *Problem) Search(starts ...[]float64) Peak {
 	best := Peak{Error: math.Inf(1), value: math.Inf(-1)}
 	for _, start := range starts {
-		// The same peak twice must not be a toss-up.
-		if peak := p.climb(start, best.LogRatios); peak.value > best.value+1e-6 {
+		if peak := p.climb(start, best.LogRatios); peak.value > best.value+leastLead {
 			best = peak
 		}
 	}
@@ -230,7 +233,7 @@ func (p *Problem) climb(start, known []float64) Peak {
 // tell. walled reports that even a short step runs out of digits.
 func (p *Problem) advance(here *Peak, step, floor []float64) (better *Peak, walled bool) {
 	const shortStep = 0.7
-	rounding := here.Error*(1+p.FreeRows+p.Noise.DoF(0)) + 1e-14*(1+math.Abs(here.value)+here.LogDet)
+	rounding := here.Error*(1+p.FreeRows+p.Noise.DoF(0)) + sumRounding*(1+math.Abs(here.value)+here.LogDet)
 	// A given noise variance can be far below the misfit, and magnifies its error.
 	rounding += here.MisfitError / p.Noise.Variance(p.FreeRows, here.Misfit)
 	for length := floats.Norm(step, math.Inf(1)); length >= lastStep; length /= 2 {

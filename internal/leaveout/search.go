@@ -72,7 +72,8 @@ func (p *Problem) grid() []trial {
 // bottom returns where the slope turns in a dip, by bisection.
 func bottom(dip []trial) (at trial) {
 	low, high := dip[0].logRatio, dip[nodes-1].logRatio
-	for range 50 {
+	const halvings = 50 // which bring a step of the grid down to rounding
+	for range halvings {
 		if at = interpolate(dip, (low+high)/2); at.slope < 0 {
 			low = at.logRatio
 		} else {

@@ -88,7 +88,7 @@ func (s *Solver) Solve(penalties []float64, tolerance float64) (sol *Solution, b
 
 	s.sums.Copy(b.Rest)
 	s.addLevels(-1, f.invPivots)
-	rounded(s.schur, s.sums)
+	roundSums(s.schur, s.sums)
 	s.factor.Copy(s.schur)
 	sizes, errs := b.Rest.Diagonal(), make([]float64, n+1)
 	for at := range sizes {

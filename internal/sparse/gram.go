@@ -109,8 +109,8 @@ func (r weightedRows) Pack(w *parallel.Worker, dst linalg.Panels, first, from in
 	linalg.Columns{Matrix: block}.Pack(w, dst, 0, 0)
 }
 
-// rounded sets the symmetric dst to the leading part of sums, whose low parts may have grown.
-func rounded(dst, sums linalg.Matrix) {
+// roundSums sets the symmetric dst to the leading part of sums, whose low parts may have grown.
+func roundSums(dst, sums linalg.Matrix) {
 	for i := range dst.Rows {
 		row, from := dst.Upper(i), sums.Upper(i)
 		for j := range row.Hi {

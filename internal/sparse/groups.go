@@ -106,7 +106,7 @@ func (g *Grouped) addLevelOverlap(dst *groups.Slopes, of []int, penalties []floa
 		}
 		g.sums.Data.Clear()
 		g.addLevels(1, weights[k])
-		rounded(g.factor, g.sums)
+		roundSums(g.factor, g.sums)
 		g.factor.Mirror()
 		products[k] = linalg.NewMatrix(n, n, g.Precision)
 		linalg.MultiplyOn(g.Team, products[k], 1, linalg.Columns{Matrix: f.inverse}, linalg.Columns{Matrix: g.factor}, linalg.Full)

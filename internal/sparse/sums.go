@@ -92,11 +92,12 @@ func (b *Blocks) Sums(team *parallel.Team, priorMean linalg.Vector) *moments.Sum
 		Rounding: make([]float64, d+1), HasTiny: slices.Clone(b.HasTiny),
 	}
 	s.YMean, _ = b.Moments(d, true)
+	const harmlessLoss = 1e4
 	for j := range d + 1 {
 		if at := b.placeOf(j); at >= 0 {
 			s.Rounding[j] = b.Rounding[at]
 		}
-		if before[j] > 1e4*gram.At(j, j).Hi { // heavy weights or an unshifted offset cost the centring digits
+		if before[j] > harmlessLoss*gram.At(j, j).Hi { // heavy weights or an unshifted offset cost the centring digits
 			s.Rounding[j] += linalg.Extended.Epsilon() * before[j]
 		}
 		if j < d {
