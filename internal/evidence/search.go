@@ -115,6 +115,15 @@ func (p Peak) Polish(t Target, params, misfit, priorMisfit float64) float64 {
 	return p.Penalty
 }
 
+// Shift returns how far log λ is from [Peak.Polish] if the misfit is off by misfitError.
+// On a flat peak that is far more than the misfit's own relative error.
+func (p Peak) Shift(t Target, params, misfit, priorMisfit, misfitError float64) float64 {
+	slopeAt := func(misfit dd.Float) float64 {
+		return t.slopeOf(p.Ratio, p.Penalty, dd.Of(params), misfit, dd.Of(priorMisfit))
+	}
+	return math.Abs((slopeAt(dd.Sum(misfit, misfitError)) - slopeAt(dd.Of(misfit))) / p.curvature)
+}
+
 type point struct{ g, slope float64 }
 
 // turn finds where the slope is 0, by false position in log g. Halving the

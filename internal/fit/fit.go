@@ -50,7 +50,7 @@ func (r rung) solveTargets(sys system, l *learner, solutions []*Solution) error 
 		}
 		model, peak, err := l.learn(target)
 		if peak.isRough() {
-			model = polish(sys, target, model, peak)
+			model, err = polish(sys, l.data, target, model, peak)
 		}
 		if err == nil {
 			solutions[target], err = sys.solve(target, model, l.spec.loosened(Tolerance(r.precision, model)))
@@ -71,12 +71,18 @@ func (r rung) solveTargets(sys system, l *learner, solutions []*Solution) error 
 // polish improves a λ from near the bottom of its range, where even
 // double-double leaves a spectrum few digits. A Cholesky factor does not mind
 // the units, and a refined solve has the misfit.
-func polish(sys system, target int, m Model, rough *foundPeak) Model {
-	if sol, err := sys.solve(target, m, refuseError); err == nil {
-		m.Penalty = rough.Polish(rough.target, sol.Factor.EffectiveParams()-float64(len(m.Prior.Flat)), sol.Misfit, sol.PriorMisfit)
-		m.Noise = rough.target.Noise.At(m.Penalty)
+func polish(sys system, data *Data, target int, m Model, rough *foundPeak) (Model, error) {
+	sol, err := sys.solve(target, m, refuseError)
+	if err != nil {
+		return m, nil // the solve that follows will say why
 	}
-	return m
+	params := sol.Factor.EffectiveParams() - float64(len(m.Prior.Flat))
+	if data.Rows == nil && rough.Shift(rough.target, params, sol.Misfit, sol.PriorMisfit, sol.MisfitError) > refuseError {
+		return m, errCloseFit
+	}
+	m.Penalty = rough.Polish(rough.target, params, sol.Misfit, sol.PriorMisfit)
+	m.Noise = rough.target.Noise.At(m.Penalty)
+	return m, nil
 }
 
 // solveRaised moves the lower bound of the search up to a λ that can be solved.

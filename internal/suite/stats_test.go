@@ -93,6 +93,13 @@ func TestAwkwardStreamsAreRightOrRefused(t *testing.T) {
 	}
 }
 
+// This problem's misfit is 1e-19 of its squares, and its peak is so flat that log λ has a spread of 49.
+func TestStatsRefuseAPenaltyThatOnlyTheRowsCanPlace(t *testing.T) {
+	rng := testkit.Seeded(96)
+	p := awkwardProblem(rng)
+	refusal(t, "a flat peak", blr.ErrSingular, "use Fit")(shardedStats(rng, testkit.DenseOf(p.X), p.Y, nil).Fit(testkit.OptionsOf(p.Options)...))
+}
+
 func TestStatsKeepMoreDigitsForHardBatches(t *testing.T) {
 	rng := testkit.Seeded(71)
 	x, y := testkit.RandomData(rng, 5000, 20)
