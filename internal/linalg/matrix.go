@@ -108,20 +108,6 @@ func (m *Matrix) Diagonal() []float64 {
 	return diagonal
 }
 
-// Mirror copies the upper triangle into the lower.
-func (m *Matrix) Mirror() {
-	const strip = 32 // rows, whose cache lines serve several columns
-	for _, part := range [][]float64{m.Data.Hi, m.Data.Lo} {
-		for from := 0; from < m.Rows && part != nil; from += strip {
-			for i := from + 1; i < m.Rows; i++ {
-				for j := from; j < min(i, from+strip); j++ {
-					part[i*m.Stride+j] = part[j*m.Stride+i]
-				}
-			}
-		}
-	}
-}
-
 // Transposed returns a copy of the transpose.
 func (m *Matrix) Transposed() Matrix {
 	t := NewMatrix(m.Cols, m.Rows, m.Precision())
@@ -150,24 +136,6 @@ func (m *Matrix) mulVec(dst, x Vector, lower bool) {
 			row = row.Slice(0, i+1)
 		}
 		dst.Set(i, row.DotExtended(x))
-	}
-}
-
-// SymMulVec sets dst to m·x, for a symmetric m.
-func (m *Matrix) SymMulVec(dst, x Vector) {
-	dst.Clear()
-	m.addSymmetricRows(dst, x)
-}
-
-// addSymmetricRows is [kernel.SymmetricRows], for the first rows m of a symmetric matrix.
-func (m *Matrix) addSymmetricRows(dst, x Vector) {
-	if dst.Lo == nil && m.Data.Lo == nil {
-		kernel.SymmetricRows(dst.Hi, m.Rows, m.Data.Hi, m.Stride, x.Hi)
-		return
-	}
-	for i := range m.Rows {
-		dst.Set(i, dst.At(i).Add(m.Upper(i).DotExtended(x.Slice(i, m.Cols))))
-		dst.Slice(i+1, m.Cols).AddScaled(x.At(i), m.Segment(i, i+1, m.Cols))
 	}
 }
 

@@ -36,12 +36,12 @@ func ScratchVector(w *parallel.Worker, n int, p Precision) Vector {
 // RawVector is ScratchVector with arbitrary contents, for a caller that sets them all.
 func RawVector(w *parallel.Worker, n int, p Precision) Vector { return split(w.Floats(n<<p), p) }
 
-func split(values []float64, p Precision) Vector {
-	if p == Float64 {
-		return Vector{Hi: values}
+func split(values []float64, p Precision) (v Vector) {
+	n := len(values) >> p
+	if v.Hi = values[:n:n]; p == Extended {
+		v.Lo = values[n:]
 	}
-	n := len(values) / 2
-	return Vector{values[:n:n], values[n:]}
+	return v
 }
 
 // Len returns the number of entries.

@@ -123,9 +123,7 @@ func (s *Sums) Gram(team *parallel.Team, dst linalg.Matrix, centered bool) {
 }
 
 func (s *Sums) gramRows(dst linalg.Matrix, centered bool, from, to int) {
-	for i := from; i < to; i++ {
-		dst.Upper(i).Copy(s.XX.Upper(i))
-	}
+	dst.CopySymmetric(&s.XX, from, to)
 	if !centered {
 		dst.AddOuterRows(s.Weight, s.XMean, from, to)
 	}
