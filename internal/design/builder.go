@@ -60,12 +60,7 @@ func (r lateRows) Pack(w *parallel.Worker, dst linalg.Panels, first, from int) {
 
 // Finish makes the blocks that are left, and returns Z with what [helmert.Transform.Apply] does.
 func (b *Builder) Finish(team *parallel.Team) (z *Dense, mean linalg.Vector, ok bool) {
-	const blocksPerTask = 6 // as each block prefetches the next
-	team.Split(len(b.made), blocksPerTask, b.pass.Flops(b.z.cols, b.precision), func(w *parallel.Worker, from, to int) {
-		for k := from; k < to; k++ {
-			b.makeBlock(w, k)
-		}
-	})
+	team.Run(len(b.made), b.pass.Flops(b.z.cols, b.precision), b.makeBlock)
 	mean, ok = b.pass.Result()
 	return b.z, mean, ok
 }

@@ -79,13 +79,13 @@ func (p *Pass) Fill(w *parallel.Worker, z linalg.Matrix, from int) {
 
 // step sets row k of the result, given that the mean so far is origin + drift.
 // It moves the mean on, and returns the row's sum of squares.
-func (t *Transform) step(k int, row linalg.Vector, values []float64, origin, drift linalg.Vector) float64 {
+func (p *Pass) step(k int, row linalg.Vector, values []float64, origin, drift linalg.Vector) float64 {
 	if row.Precision() == linalg.Float64 {
-		return kernel.Deviate(row.Hi, values, origin.Hi, drift.Hi, t.shares[k].Hi, t.Scales[k])
+		return kernel.Deviate(row.Hi, values, origin.Hi, drift.Hi, p.shares[k].Hi, p.Scales[k], 2*p.x.RowStep())
 	}
 	row.SetDifference(values, origin)
 	row.Sub(drift)
-	drift.AddScaled(t.shares[k], row)
-	row.Scale(dd.Of(t.Scales[k]))
+	drift.AddScaled(p.shares[k], row)
+	row.Scale(dd.Of(p.Scales[k]))
 	return kernel.Dot(row.Hi, row.Hi)
 }

@@ -89,7 +89,7 @@ var calls = map[string]func(a *arena, n int){
 	"Axpy":       func(a *arena, n int) { Axpy(a.plain(n), 0.3, a.plain(n)) },
 	"Difference": func(a *arena, n int) { Difference(a.plain(n), a.plain(n), a.plain(n), a.plain(n)) },
 	"Deviate": func(a *arena, n int) {
-		a.plain(1)[0] = Deviate(a.plain(n), a.plain(n), a.plain(n), a.plain(n), 0.3, 0.7)
+		a.plain(1)[0] = Deviate(a.plain(n), a.plain(n), a.plain(n), a.plain(n), 0.3, 0.7, 1<<20)
 	},
 	"Axpy4": func(a *arena, n int) { Axpy4(a.plain(n), (*[4]float64)(a.plain(4)), a.plain(4*n+3), n+1) },
 	"ShearLower": func(a *arena, n int) {

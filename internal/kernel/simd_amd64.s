@@ -1202,19 +1202,22 @@ done2:
 	VZEROUPPER
 	RET
 
-// func deviateSIMD(n int, share, scale float64, x, origin, mean, dst *float64, sums *[4]float64)
-TEXT ·deviateSIMD(SB), NOSPLIT, $0-64
+// func deviateSIMD(n, ahead int, share, scale float64, x, origin, mean, dst *float64, sums *[4]float64)
+TEXT ·deviateSIMD(SB), NOSPLIT, $0-72
 	MOVQ n+0(FP), AX
-	MOVQ x+24(FP), BX
-	MOVQ origin+32(FP), CX
-	MOVQ mean+40(FP), DX
-	MOVQ dst+48(FP), SI
-	LEAQ share+8(FP), DI
+	MOVQ x+32(FP), BX
+	MOVQ origin+40(FP), CX
+	MOVQ mean+48(FP), DX
+	MOVQ dst+56(FP), SI
+	LEAQ share+16(FP), DI
 	VBROADCASTSD 0(DI), Y0
-	LEAQ scale+16(FP), DI
+	LEAQ scale+24(FP), DI
 	VBROADCASTSD 0(DI), Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
+	MOVQ ahead+8(FP), DI
+	SHLQ $3, DI
+	ADDQ BX, DI
 	CMPQ AX, $8
 	JLT done1
 	PCALIGN $32
@@ -1229,7 +1232,8 @@ loop1:
 	VMULPD Y1, Y4, Y4
 	VMOVUPD Y4, 0(SI)
 	VFMADD231PD Y4, Y4, Y2
-	PREFETCHT0 1536(BX)
+	PREFETCHT0 0(DI)
+	PREFETCHT0 1536(SI)
 	VMOVUPD 32(BX), Y4
 	VMOVUPD 32(CX), Y5
 	VSUBPD Y5, Y4, Y4
@@ -1244,6 +1248,7 @@ loop1:
 	ADDQ $64, CX
 	ADDQ $64, DX
 	ADDQ $64, SI
+	ADDQ $64, DI
 	ADDQ $-8, AX
 	CMPQ AX, $8
 	JGE loop1
@@ -1266,13 +1271,14 @@ loop2:
 	ADDQ $32, CX
 	ADDQ $32, DX
 	ADDQ $32, SI
+	ADDQ $32, DI
 	ADDQ $-4, AX
 	CMPQ AX, $4
 	JGE loop2
 done2:
-	MOVQ sums+56(FP), DI
+	MOVQ sums+64(FP), R8
 	VADDPD Y3, Y2, Y2
-	VMOVUPD Y2, 0(DI)
+	VMOVUPD Y2, 0(R8)
 	VZEROUPPER
 	RET
 

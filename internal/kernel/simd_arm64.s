@@ -1623,21 +1623,24 @@ loop2:
 done2:
 	RET
 
-// func deviateSIMD(n int, share, scale float64, x, origin, mean, dst *float64, sums *[4]float64)
-TEXT ·deviateSIMD(SB), NOSPLIT, $0-64
+// func deviateSIMD(n, ahead int, share, scale float64, x, origin, mean, dst *float64, sums *[4]float64)
+TEXT ·deviateSIMD(SB), NOSPLIT, $0-72
 	MOVD n+0(FP), R0
-	MOVD x+24(FP), R1
-	MOVD origin+32(FP), R2
-	MOVD mean+40(FP), R3
-	MOVD dst+48(FP), R4
-	MOVD $share+8(FP), R5
+	MOVD x+32(FP), R1
+	MOVD origin+40(FP), R2
+	MOVD mean+48(FP), R3
+	MOVD dst+56(FP), R4
+	MOVD $share+16(FP), R5
 	VLD1R (R5), [V0.D2]
-	MOVD $scale+16(FP), R5
+	MOVD $scale+24(FP), R5
 	VLD1R (R5), [V2.D2]
 	VEOR V4.B16, V4.B16, V4.B16
 	VEOR V5.B16, V5.B16, V5.B16
 	VEOR V6.B16, V6.B16, V6.B16
 	VEOR V7.B16, V7.B16, V7.B16
+	MOVD ahead+8(FP), R5
+	LSL $3, R5
+	ADD R1, R5
 	CMP $8, R0
 	BLT done1
 	PCALIGN $32
@@ -1657,7 +1660,8 @@ loop1:
 	FSTPQ (F8, F9), 0(R4)
 	VFMLA V8.D2, V8.D2, V4.D2
 	VFMLA V9.D2, V9.D2, V5.D2
-	PRFM 1536(R1), PLDL1KEEP
+	PRFM 0(R5), PLDL1KEEP
+	PRFM 1536(R4), PLDL1KEEP
 	FLDPQ 32(R1), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
 	WORD $0x4eead508 // VFSUB V10.D2, V8.D2, V8.D2
@@ -1677,6 +1681,7 @@ loop1:
 	ADD $64, R2
 	ADD $64, R3
 	ADD $64, R4
+	ADD $64, R5
 	ADD $-8, R0
 	CMP $8, R0
 	BGE loop1
@@ -1704,14 +1709,15 @@ loop2:
 	ADD $32, R2
 	ADD $32, R3
 	ADD $32, R4
+	ADD $32, R5
 	ADD $-4, R0
 	CMP $4, R0
 	BGE loop2
 done2:
-	MOVD sums+56(FP), R5
+	MOVD sums+64(FP), R6
 	WORD $0x4e66d484 // VFADD V6.D2, V4.D2, V4.D2
 	WORD $0x4e67d4a5 // VFADD V7.D2, V5.D2, V5.D2
-	FSTPQ (F4, F5), 0(R5)
+	FSTPQ (F4, F5), 0(R6)
 	RET
 
 // func axpy4SIMD(n int, alpha *[4]float64, a *float64, stride int, y *float64)

@@ -41,7 +41,7 @@ func axpySIMD(n int, alpha float64, x, y *float64)
 func differenceSIMD(n int, x, hi, lo, dst *float64)
 
 //go:noescape
-func deviateSIMD(n int, share, scale float64, x, origin, mean, dst *float64, sums *[4]float64)
+func deviateSIMD(n, ahead int, share, scale float64, x, origin, mean, dst *float64, sums *[4]float64)
 
 //go:noescape
 func axpy4SIMD(n int, alpha *[4]float64, a *float64, stride int, y *float64)

@@ -52,7 +52,7 @@ func differenceSIMD(n int, x, hi, lo, dst *float64) {
 	panic("unreachable")
 }
 
-func deviateSIMD(n int, share, scale float64, x, origin, mean, dst *float64, sums *[4]float64) {
+func deviateSIMD(n, ahead int, share, scale float64, x, origin, mean, dst *float64, sums *[4]float64) {
 	panic("unreachable")
 }
 

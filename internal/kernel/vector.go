@@ -67,12 +67,13 @@ func Difference(dst, x, hi, lo []float64) {
 }
 
 // Deviate takes the gap (x − origin) − mean, adds share of it to mean, and sets
-// dst to scale times it. It returns the sum of the squares of dst.
-func Deviate(dst, x, origin, mean []float64, share, scale float64) float64 {
+// dst to scale times it. It returns the sum of the squares of dst. Meanwhile it
+// brings into cache what lies so many values ahead of x, if anything does.
+func Deviate(dst, x, origin, mean []float64, share, scale float64, ahead int) float64 {
 	var sums [Width]float64
 	done := vectorPart(len(dst))
 	if done > 0 {
-		deviateSIMD(done, share, scale, first(x, done), first(origin, done), first(mean, done), &dst[0], &sums)
+		deviateSIMD(done, ahead, share, scale, first(x, done), first(origin, done), first(mean, done), &dst[0], &sums)
 	}
 	sum := total(&sums)
 	for i := done; i < len(dst); i++ {

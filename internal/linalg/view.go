@@ -133,6 +133,15 @@ func (v *View) Block(w *parallel.Worker, i0, i1, j0, j1 int) Matrix {
 	return Matrix{rows, cols, cols, Floats(values)}
 }
 
+// RowStep returns how far apart the rows of a [View.Block] lie, if they are the
+// matrix's own memory, and otherwise 0.
+func (v *View) RowStep() int {
+	if v.transposed {
+		return 0
+	}
+	return v.stride
+}
+
 // Announce says that w will soon read rows i0 up to i1, as far as they go, and
 // columns j0 up to j1.
 func (v *View) Announce(w *parallel.Worker, i0, i1, j0, j1 int) {
