@@ -58,5 +58,5 @@ func (c *columnSums) SparseSpread(w *parallel.Worker, columns []int32, values []
 	for ; k < len(columns); k++ {
 		c.addColumn(root, int(columns[k]), dd.Of(values[k]))
 	}
-	return c.spreadOf(root)
+	return c.spreadOf(root.Hi)
 }

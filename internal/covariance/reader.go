@@ -42,13 +42,17 @@ func (r Reader) RootAt(w *parallel.Worker, x []float64) linalg.Vector {
 
 // EachRoot calls visit, from any goroutine, with the root at each of n inputs.
 func (r Reader) EachRoot(team *parallel.Team, n int, precision linalg.Precision, inputs Inputs, visit func(i int, root linalg.Vector)) {
-	r.eachRoot(team, n, precision,
+	r.eachBlock(team, n, precision,
 		func(w *parallel.Worker, x linalg.Matrix, _ linalg.Vector, from int) { inputs(w, x, from) },
-		func(i int, _ dd.Float, root linalg.Vector) { visit(i, root) })
+		func(roots linalg.Matrix, _ linalg.Vector, from int) {
+			for k := range roots.Rows {
+				visit(from+k, roots.Row(k))
+			}
+		})
 }
 
-// eachRoot also hands visit the mean that inputs has set for each input.
-func (r Reader) eachRoot(team *parallel.Team, n int, precision linalg.Precision, inputs func(w *parallel.Worker, x linalg.Matrix, means linalg.Vector, from int), visit func(i int, mean dd.Float, root linalg.Vector)) {
+// eachBlock hands visit a block of roots at a time, with the means that inputs has set.
+func (r Reader) eachBlock(team *parallel.Team, n int, precision linalg.Precision, inputs func(w *parallel.Worker, x linalg.Matrix, means linalg.Vector, from int), visit func(roots linalg.Matrix, means linalg.Vector, from int)) {
 	if n == 0 {
 		return
 	}
@@ -75,13 +79,12 @@ func (r Reader) eachRoot(team *parallel.Team, n int, precision linalg.Precision,
 			inputs(w, x, means, from)
 			if rows >= minBlockRows {
 				blockRoots(w, roots, x)
-			}
-			for i := range rows {
-				if rows < minBlockRows {
+			} else {
+				for i := range rows {
 					r.Inverse.Root(w, roots.Row(i), x.Row(i))
 				}
-				visit(from+i, means.At(i), roots.Row(i))
 			}
+			visit(roots, means, from)
 			w.Release(0)
 		}
 	})
@@ -93,7 +96,7 @@ func (r Reader) RowsOf(x linalg.View, mean func(i int, mean dd.Float)) Inputs {
 		x.Announce(w, from+dst.Rows, from+2*dst.Rows, 0, x.Cols)
 		x.EachRow(w, from, from+dst.Rows, func(i int, row []float64) {
 			mean(i, r.Mean(row))
-			dst.Row(i-from).SetDifference(row, r.Center)
+			dst.SetDifference(i-from, row, &r.Center)
 		})
 	}
 }

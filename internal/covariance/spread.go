@@ -40,7 +40,7 @@ func (r Reader) squareOnStack(factor *linalg.Matrix, x []float64) float64 {
 func (r Reader) at(w *parallel.Worker, x []float64) (mean dd.Float, spread float64) {
 	defer w.Release(w.Mark())
 	if _, ok := r.Inverse.(SparseInverse); !ok {
-		return r.Mean(x), r.spreadOf(r.RootAt(w, x))
+		return r.Mean(x), r.spreadOf(r.RootAt(w, x).Hi)
 	}
 	list := columnLists.Get().(*[]int32)
 	defer columnLists.Put(list)
@@ -77,11 +77,11 @@ func (r Reader) sparseMean(columns []int32, values []float64) dd.Float {
 	return r.Offset.Add(r.Slope.DotSparse(columns, values))
 }
 
-func (r Reader) spreadOf(root linalg.Vector) float64 {
-	if square := r.squareOf(root.Hi); isSafeSquare(square) {
+func (r Reader) spreadOf(root []float64) float64 {
+	if square := r.squareOf(root); isSafeSquare(square) {
 		return math.Sqrt(square)
 	}
-	return Hypot(root.Norm(), r.CenterSpread())
+	return Hypot(linalg.Floats(root).Norm(), r.CenterSpread())
 }
 
 // squareOf returns the square of the spread that goes with a root.
@@ -118,7 +118,7 @@ func (r Reader) Spreads(team *parallel.Team, x linalg.View, rows []int, precisio
 		r.sparseSpreads(team, sparse, x, chosen, visit)
 		return
 	}
-	r.eachRoot(team, chosen.n, precision, func(w *parallel.Worker, dst linalg.Matrix, means linalg.Vector, from int) {
+	r.eachBlock(team, chosen.n, precision, func(w *parallel.Worker, dst linalg.Matrix, means linalg.Vector, from int) {
 		if rows == nil {
 			x.Announce(w, from+dst.Rows, from+2*dst.Rows, 0, x.Cols)
 		}
@@ -126,11 +126,15 @@ func (r Reader) Spreads(team *parallel.Team, x linalg.View, rows []int, precisio
 		chosen.eachRun(from, from+dst.Rows, func(i0, i1 int) {
 			x.EachRow(w, i0, i1, func(_ int, row []float64) {
 				means.Set(k, r.Mean(row))
-				dst.Row(k).SetDifference(row, r.Center)
+				dst.SetDifference(k, row, &r.Center)
 				k++
 			})
 		})
-	}, func(k int, mean dd.Float, root linalg.Vector) { visit(chosen.row(k), mean, r.spreadOf(root)) })
+	}, func(roots linalg.Matrix, means linalg.Vector, from int) {
+		for k := range roots.Rows {
+			visit(chosen.row(from+k), means.At(k), r.spreadOf(roots.HighRow(k)))
+		}
+	})
 }
 
 func (r Reader) sparseSpreads(team *parallel.Team, sparse SparseInverse, x linalg.View, chosen selection, visit func(i int, mean dd.Float, spread float64)) {

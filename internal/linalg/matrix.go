@@ -38,6 +38,19 @@ func (m *Matrix) Set(i, j int, value dd.Float) { m.Data.Set(i*m.Stride+j, value)
 // Row returns row i, sharing memory.
 func (m *Matrix) Row(i int) Vector { return m.Segment(i, 0, m.Cols) }
 
+// HighRow returns the high parts of row i. In a loop over short rows it is
+// cheaper than Row, whose Vector is too large for the compiler to keep in registers.
+func (m *Matrix) HighRow(i int) []float64 { return m.Data.Hi[i*m.Stride:][:m.Cols] }
+
+// SetDifference is [Vector.SetDifference] for row i.
+func (m *Matrix) SetDifference(i int, x []float64, center *Vector) {
+	if m.Data.Lo == nil && len(center.Lo) > 0 {
+		kernel.Difference(m.HighRow(i), x, center.Hi, center.Lo)
+	} else {
+		m.Row(i).SetDifference(x, *center)
+	}
+}
+
 // Segment returns part of row i, sharing memory.
 func (m *Matrix) Segment(i, from, to int) Vector { return m.Data.Slice(i*m.Stride+from, i*m.Stride+to) }
 

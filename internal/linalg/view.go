@@ -162,7 +162,7 @@ func (v *View) EachRow(w *parallel.Worker, from, to int, visit func(i int, row [
 	for i0 := from; i0 < to; i0 += step {
 		block := v.Block(w, i0, min(i0+step, to), 0, v.Cols)
 		for i := range block.Rows {
-			visit(i0+i, block.Row(i).Hi)
+			visit(i0+i, block.HighRow(i))
 		}
 		w.Release(mark)
 	}
