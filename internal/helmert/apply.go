@@ -77,11 +77,14 @@ func (p *Pass) Fill(w *parallel.Worker, z linalg.Matrix, from int) {
 	w.Tick(p.Flops(z.Cols, z.Precision()))
 }
 
+// rowsAhead is how far ahead a step prefetches (BenchmarkFit).
+const rowsAhead = 4
+
 // step sets row k of the result, given that the mean so far is origin + drift.
 // It moves the mean on, and returns the row's sum of squares.
 func (p *Pass) step(k int, row linalg.Vector, values []float64, origin, drift linalg.Vector) float64 {
 	if row.Precision() == linalg.Float64 {
-		return kernel.Deviate(row.Hi, values, origin.Hi, drift.Hi, p.shares[k].Hi, p.Scales[k], 2*p.x.RowStep())
+		return kernel.Deviate(row.Hi, values, origin.Hi, drift.Hi, p.shares[k].Hi, p.Scales[k], rowsAhead*p.x.RowStep())
 	}
 	row.SetDifference(values, origin)
 	row.Sub(drift)

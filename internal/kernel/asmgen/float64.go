@@ -96,7 +96,7 @@ func difference(f *function) {
 }
 
 func deviate(f *function) {
-	const dstAhead = 1536 // bytes; BenchmarkFit, on wide data
+	const dstAhead = 3072 // bytes; BenchmarkFit, on wide data
 	n, x, origin, mean, dst := f.arg("n"), f.arg("x"), f.arg("origin"), f.arg("mean"), f.arg("dst")
 	share, scale := f.scalar(f.uniform(), "share"), f.scalar(f.uniform(), "scale")
 	sums, gap, m, ahead := f.zeros(2), f.vec(), f.vec(), f.stride("ahead")
