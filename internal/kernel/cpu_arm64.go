@@ -4,4 +4,4 @@ package kernel
 
 const simdName = "neon"
 
-var useSIMD = true // every arm64 CPU has NEON
+var useSIMD, useAVX512 = true, false // every arm64 CPU has NEON

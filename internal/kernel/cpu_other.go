@@ -4,4 +4,4 @@ package kernel
 
 const simdName = ""
 
-var useSIMD = false
+var useSIMD, useAVX512 = false, false

@@ -14,9 +14,12 @@ package kernel
 // Width is the number of columns in a panel, and of lanes in a vector.
 const Width = 4
 
-// Name identifies the kernels in use: "avx2", "neon" or "go".
+// Name identifies the kernels in use: "avx512", "avx2", "neon" or "go".
 func Name() string {
-	if useSIMD {
+	switch {
+	case useAVX512:
+		return "avx512"
+	case useSIMD:
 		return simdName
 	}
 	return "go"

@@ -61,12 +61,12 @@ var third = dd.Of(3).Inv()
 // calls runs each kernel at size n, leaving its results in the arena.
 var calls = map[string]func(a *arena, n int){
 	"Tile": func(a *arena, k int) {
-		for panels := 1; panels <= MaxPanels; panels++ {
+		for panels := 1; panels <= TilePanels(); panels++ {
 			var ahead Lookahead
 			ahead.Add(a.plain(12), 2, 2, 10)
 			stride := k*Width + 3
-			Tile(Width, k, a.plain(k*Width), a.plain(panels*stride-3), stride, panels, a.plain(3*13+panels*Width), 13, -1, &ahead)
-			Tile(Width/2, k, a.plain(k*Width), a.plain(panels*stride-3), stride, panels, a.plain(13+panels*Width), 13, -1, &ahead)
+			Tile(Width, k, a.plain(k*Width), a.plain(panels*stride-3), stride, panels, a.plain(3*25+panels*Width), 25, -1, &ahead)
+			Tile(Width/2, k, a.plain(k*Width), a.plain(panels*stride-3), stride, panels, a.plain(25+panels*Width), 25, -1, &ahead)
 		}
 	},
 	"Pack": func(a *arena, k int) {
@@ -147,6 +147,15 @@ func TestAssemblyMatchesItsTwin(t *testing.T) {
 	if !useSIMD {
 		t.Skip("this build has only the Go kernels")
 	}
+	t.Run(Name(), matchTwins)
+	if useAVX512 {
+		useAVX512 = false
+		defer func() { useAVX512 = true }()
+		t.Run(Name(), matchTwins)
+	}
+}
+
+func matchTwins(t *testing.T) {
 	defer func() { useSIMD = true }()
 	for name, call := range calls {
 		for _, n := range []int{1, 2, 3, 4, 5, 7, 8, 11, 12, 15, 16, 17, 31, 32, 33, 45, 128, 131, 263} {
@@ -187,11 +196,12 @@ func compare(got, want buffer, terms int) error {
 func BenchmarkTile(b *testing.B) {
 	const k = 192
 	var ahead Lookahead
-	left, right, c := make([]float64, k*Width), make([]float64, MaxPanels*k*Width), make([]float64, 48)
+	panels := TilePanels()
+	left, right, c := make([]float64, k*Width), make([]float64, panels*k*Width), make([]float64, panels*Width*Width)
 	for b.Loop() {
-		Tile(Width, k, left, right, k*Width, MaxPanels, c, 12, 1, &ahead)
+		Tile(Width, k, left, right, k*Width, panels, c, panels*Width, 1, &ahead)
 	}
-	b.ReportMetric(2*k*48*float64(b.N)/b.Elapsed().Seconds()/1e9, "GFLOP/s")
+	b.ReportMetric(2*k*float64(len(c))*float64(b.N)/b.Elapsed().Seconds()/1e9, "GFLOP/s")
 }
 
 // BenchmarkBandwidth reads 256 MB on every core at once.

@@ -5,22 +5,7 @@
 package kernel
 
 //go:noescape
-func tile4x4SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64)
-
-//go:noescape
-func tile4x8SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64)
-
-//go:noescape
-func tile4x12SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64)
-
-//go:noescape
-func tile2x4SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64)
-
-//go:noescape
-func tile2x8SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64)
-
-//go:noescape
-func tile2x12SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64)
+func tileSIMD(rows, panels, k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64)
 
 //go:noescape
 func packSIMD(k, panels int, src *float64, srcStride int, shift, scale *float64, dstStride int, dst *float64)

@@ -4,27 +4,7 @@
 
 package kernel
 
-func tile4x4SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64) {
-	panic("unreachable")
-}
-
-func tile4x8SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64) {
-	panic("unreachable")
-}
-
-func tile4x12SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64) {
-	panic("unreachable")
-}
-
-func tile2x4SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64) {
-	panic("unreachable")
-}
-
-func tile2x8SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64) {
-	panic("unreachable")
-}
-
-func tile2x12SIMD(k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64) {
+func tileSIMD(rows, panels, k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64) {
 	panic("unreachable")
 }
 

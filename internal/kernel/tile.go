@@ -1,11 +1,19 @@
 package kernel
 
-// MaxPanels is the most panels of b that one call of [Tile] takes.
-const MaxPanels = 3
+// MaxPanels is the most that [TilePanels] is on any CPU.
+const MaxPanels = 6
+
+// TilePanels returns the most panels of b that one call of [Tile] takes.
+func TilePanels() int {
+	if useAVX512 {
+		return MaxPanels
+	}
+	return MaxPanels / 2 // with half the registers
+}
 
 // Tile adds sign·aᵀb to c, which has panels·Width columns. a is one panel of k rows,
 // and b is several, bStride apart. c has a row for each of the first vectors of a,
-// which are Width or half that. Meanwhile it brings the next 2k values of ahead into cache.
+// which are Width or half that. Meanwhile it brings some of ahead into cache.
 func Tile(vectors, k int, a, b []float64, bStride, panels int, c []float64, cStride int, sign float64, ahead *Lookahead) {
 	if !useSIMD {
 		for p := range panels {
@@ -15,21 +23,11 @@ func Tile(vectors, k int, a, b []float64, bStride, panels int, c []float64, cStr
 	}
 	pa, pb := first(a, k*Width), first(b, (panels-1)*bStride+k*Width)
 	pc := first(c, (vectors-1)*cStride+panels*Width)
-	next := ahead.take(2*k, pa)
-	switch whole := vectors == Width; {
-	case whole && panels == 3:
-		tile4x12SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
-	case whole && panels == 2:
-		tile4x8SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
-	case whole:
-		tile4x4SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
-	case panels == 3:
-		tile2x12SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
-	case panels == 2:
-		tile2x8SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
-	default:
-		tile2x4SIMD(k, pa, pb, bStride, pc, cStride, sign, next)
+	fetched := 2 * k
+	if useAVX512 { // half as many tiles must fetch as much
+		fetched *= 2
 	}
+	tileSIMD(vectors, panels, k, pa, pb, bStride, pc, cStride, sign, ahead.take(fetched, pa))
 }
 
 // tileGo takes two rows of c at a time: eight sums are what fits in registers.

@@ -5,15 +5,18 @@ import (
 	"github.com/blr/blr/internal/parallel"
 )
 
-// Products are cut into blocks of blockSize vectors by BlockDepth entries. Three
+// Products are cut into blocks of blockSize vectors by BlockDepth entries. A tile's
 // panels of that depth stay in L1 while a strip of stripSize vectors streams
 // from L2. BenchmarkGram set all three.
 const (
-	blockSize  = 504
-	BlockDepth = 192
-	stripSize  = 168
-	tileSize   = kernel.MaxPanels * kernel.Width
+	blockSize   = 504
+	BlockDepth  = 192
+	stripSize   = 168
+	maxTileSize = kernel.MaxPanels * kernel.Width
 )
+
+// tileSize is how many vectors of b a tile takes on this CPU.
+var tileSize = kernel.TilePanels() * kernel.Width
 
 // Shape says which part of a product can be skipped.
 type Shape int
@@ -135,7 +138,7 @@ func multiplyPanels(c *Matrix, sign float64, a, b *Panels, shape Shape, reach in
 func lastColumns(c *Matrix, sign float64, a *Panels, first int, ahead *kernel.Lookahead) {
 	last := a.data.Hi[first/kernel.Width*a.stride:]
 	for i0 := 0; i0 < a.Count; i0 += tileSize {
-		var rows [kernel.Width / 2 * tileSize]float64
+		var rows [kernel.Width / 2 * maxTileSize]float64
 		i1 := min(i0+tileSize, a.Count)
 		kernel.Tile(kernel.Width/2, a.Depth, last, a.data.Hi[i0/kernel.Width*a.stride:], a.stride, RoundUp(i1-i0)/kernel.Width, rows[:], tileSize, sign, ahead)
 		for j := first; j < a.Count; j++ {
@@ -162,7 +165,7 @@ func tile(c *Matrix, offset int, sign float64, a, b *Panels, i, j0, j1, depth in
 
 // edgeTile is tile where c ends too soon for the kernel to write to it.
 func edgeTile(c *Matrix, sign float64, a, b *Panels, i, j0, j1, depth int, ahead *kernel.Lookahead) {
-	var values [2 * kernel.Width * tileSize]float64
+	var values [2 * kernel.Width * maxTileSize]float64
 	p := c.Precision()
 	whole := Matrix{kernel.Width, tileSize, tileSize, split(values[:kernel.Width*tileSize<<p], p)}
 	tile(&whole, 0, sign, a, b, i, j0, j1, depth, ahead)

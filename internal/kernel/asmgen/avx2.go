@@ -1,7 +1,16 @@
 package main
 
+import "fmt"
+
 // avx2 emits amd64 code for AVX2 with FMA.
-type avx2 struct{ *output }
+type avx2 struct {
+	*output
+	size string // the letter of the vector registers
+}
+
+func (avx2) span() int { return 1 }
+
+func (c avx2) vec(v vec) string { return fmt.Sprint(c.size, v.id) }
 
 func (avx2) name(r reg) string {
 	return []string{"AX", "BX", "CX", "DX", "SI", "DI", "R8", "R9", "R10", "R11", "R12", "R13", "R14"}[r]
@@ -26,35 +35,41 @@ func (c avx2) jumpIfAtLeast(r reg, n int, label string) {
 }
 
 func (c avx2) load(dst vec, base reg, offset int) {
-	c.line("VMOVUPD %d(%s), Y%d", offset, c.name(base), dst.id)
+	c.line("VMOVUPD %d(%s), %s", offset, c.name(base), c.vec(dst))
 }
 
 func (c avx2) loadIndexed(dst vec, base, index reg) {
-	c.line("VMOVUPD (%s)(%s*1), Y%d", c.name(base), c.name(index), dst.id)
+	c.line("VMOVUPD (%s)(%s*1), %s", c.name(base), c.name(index), c.vec(dst))
 }
 
 func (c avx2) store(base reg, offset int, src vec) {
-	c.line("VMOVUPD Y%d, %d(%s)", src.id, offset, c.name(base))
+	c.line("VMOVUPD %s, %d(%s)", c.vec(src), offset, c.name(base))
 }
 
 func (c avx2) broadcast(dst vec, base reg, offset int) {
-	c.line("VBROADCASTSD %d(%s), Y%d", offset, c.name(base), dst.id)
+	c.line("VBROADCASTSD %d(%s), %s", offset, c.name(base), c.vec(dst))
 }
 
-func (c avx2) op(name string, dst, a, b vec) { c.line("%s Y%d, Y%d, Y%d", name, b.id, a.id, dst.id) }
+func (c avx2) broadcastLane(dst vec, base reg, offset, lane int) {
+	c.broadcast(dst, base, offset+lane*floatBytes)
+}
+
+func (c avx2) op(name string, dst, a, b vec) {
+	c.line("%s %s, %s, %s", name, c.vec(b), c.vec(a), c.vec(dst))
+}
 
 func (c avx2) zero(dst vec)         { c.op("VXORPD", dst, dst, dst) }
-func (c avx2) move(dst, src vec)    { c.line("VMOVAPD Y%d, Y%d", src.id, dst.id) }
+func (c avx2) move(dst, src vec)    { c.line("VMOVAPD %s, %s", c.vec(src), c.vec(dst)) }
 func (c avx2) add(dst, a, b vec)    { c.op("VADDPD", dst, a, b) }
 func (c avx2) sub(dst, a, b vec)    { c.op("VSUBPD", dst, a, b) }
 func (c avx2) mul(dst, a, b vec)    { c.op("VMULPD", dst, a, b) }
 func (c avx2) div(dst, a, b vec)    { c.op("VDIVPD", dst, a, b) }
-func (c avx2) sqrt(dst, a vec)      { c.line("VSQRTPD Y%d, Y%d", a.id, dst.id) }
+func (c avx2) sqrt(dst, a vec)      { c.line("VSQRTPD %s, %s", c.vec(a), c.vec(dst)) }
 func (c avx2) mulAdd(dst, a, b vec) { c.op("VFMADD231PD", dst, a, b) }
 func (c avx2) mulSub(dst, a, b vec) { c.op("VFNMADD231PD", dst, a, b) }
 
 func (c avx2) mulAddIndexed(dst, a vec, base, index reg, _ vec) {
-	c.line("VFMADD231PD (%s)(%s*1), Y%d, Y%d", c.name(base), c.name(index), a.id, dst.id)
+	c.line("VFMADD231PD (%s)(%s*1), %s, %s", c.name(base), c.name(index), c.vec(a), c.vec(dst))
 }
 
 func (c avx2) transpose(dst, src, temp []vec) {

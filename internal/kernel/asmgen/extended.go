@@ -4,11 +4,11 @@ package main
 // a step, a step of 0 over a block of zeros stands for an operand that has none.
 func extendedKernels() []kernel {
 	return []kernel{
-		{"tile4x4Extended", "k int, aHi, aLo, bHi, bLo, cHi, cLo *float64, cStride int, sign float64", tileExtended},
+		{"tile4x4Extended", "k int, aHi, aLo, bHi, bLo, cHi, cLo *float64, cStride int, sign float64", alsoWide(tileExtended)},
 		{"packExtended", packParams + ", dstHi, dstLo *float64", packExtended},
 		{"dotExtended", "n int, xHi, xLo *float64, xStep int, yHi, yLo *float64, yStep int, sums *[8]float64", dotExtended},
 		{"axpyExtended", "n int, alphaHi, alphaLo float64, xHi, xLo *float64, xStep int, yHi, yLo *float64", axpyExtended},
-		{"outer4Extended", "n int, aHi, aLo, xHi, xLo, cHi, cLo *float64, stride int", outer4Extended},
+		{"outer4Extended", "n int, aHi, aLo, xHi, xLo, cHi, cLo *float64, stride int", alsoWide(outer4Extended)},
 		{"scaleExtended", "n int, alphaHi, alphaLo float64, xHi, xLo *float64", scaleExtended},
 	}
 }
@@ -17,6 +17,15 @@ func extendedKernels() []kernel {
 type pair struct{ hi, lo vec }
 
 func (f *function) pair() pair { return pair{f.vec(), f.vec()} }
+
+func (f *function) zeroPairs(n int) []pair {
+	pairs := make([]pair, n)
+	for i := range pairs {
+		v := f.zeros(2)
+		pairs[i] = pair{v[0], v[1]}
+	}
+	return pairs
+}
 
 func (f *function) loadPair(dst pair, hi, lo reg) {
 	f.load(dst.hi, hi, 0)
@@ -54,25 +63,45 @@ func (f *function) addProduct(sum, a, b pair, temp []vec) {
 	f.add(sum.lo, sum.lo, lost)
 }
 
+// addingPairs folds double-double sums by Knuth's two-sum, with three temporaries.
+func (f *function) addingPairs(sums []pair, temp []vec) folding {
+	return func(second func(dst, src vec)) {
+		other, total, held := temp[0], temp[1], temp[2]
+		for _, sum := range sums {
+			second(other, sum.lo)
+			f.add(sum.lo, sum.lo, other)
+			second(other, sum.hi)
+			f.add(total, sum.hi, other)
+			f.sub(held, total, sum.hi) // of other
+			f.sub(other, other, held)
+			f.sub(held, total, held) // of sum.hi
+			f.sub(held, sum.hi, held)
+			f.add(held, held, other)
+			f.add(sum.lo, sum.lo, held)
+			f.move(sum.hi, total)
+		}
+	}
+}
+
 func tileExtended(f *function) {
 	k, aHi, aLo, bHi, bLo := f.arg("k"), f.arg("aHi"), f.arg("aLo"), f.arg("bHi"), f.arg("bLo")
-	sums := f.zeros(2 * lanes)
+	sums := f.zeroPairs(lanes)
 	a, b, temp := pair{f.uniform(), f.uniform()}, f.pair(), f.vecs(3)
-	f.loop(k, 1, func() {
+	f.shiftLeft(k, 2) // a step of k is one vector of each panel
+	f.reduce(k, 1, []reg{aHi, aLo, bHi, bLo}, f.addingPairs(sums, temp), func(_, _ int) {
 		f.loadPair(b, bHi, bLo)
 		for i := range lanes {
-			f.broadcast(a.hi, aHi, i*floatBytes)
-			f.broadcast(a.lo, aLo, i*floatBytes)
-			f.addProduct(pair{sums[2*i], sums[2*i+1]}, a, b, temp)
+			f.broadcastLane(a.hi, aHi, 0, i)
+			f.broadcastLane(a.lo, aLo, 0, i)
+			f.addProduct(sums[i], a, b, temp)
 		}
-		f.advance(vectorBytes, aHi, aLo, bHi, bLo)
 	})
 	cHi, cLo, stride := f.arg("cHi"), f.arg("cLo"), f.stride("cStride")
 	sign := pair{f.scalar(a.hi, "sign"), vec{id: a.lo.id}}
 	f.zero(sign.lo)
 	for i := range lanes {
 		f.loadPair(b, cHi, cLo)
-		f.addProduct(b, sign, pair{sums[2*i], sums[2*i+1]}, temp)
+		f.addProduct(b, sign, sums[i], temp)
 		f.storePair(cHi, cLo, b, temp[0])
 		f.addReg(cHi, stride)
 		f.addReg(cLo, stride)
@@ -101,17 +130,17 @@ func packExtended(f *function) {
 func dotExtended(f *function) {
 	n, xHi, xLo, xStep := f.arg("n"), f.arg("xHi"), f.arg("xLo"), f.stride("xStep")
 	yHi, yLo, yStep := f.arg("yHi"), f.arg("yLo"), f.stride("yStep")
-	sum, x, y, temp := f.zeros(2), f.pair(), f.pair(), f.vecs(3)
+	sum, x, y, temp := f.zeroPairs(1)[0], f.pair(), f.pair(), f.vecs(3)
 	f.sweep(n, 1, []reg{xHi, yHi}, func(_, _ int) {
 		f.loadPair(x, xHi, xLo)
 		f.loadPair(y, yHi, yLo)
-		f.addProduct(pair{sum[0], sum[1]}, x, y, temp)
+		f.addProduct(sum, x, y, temp)
 		f.addReg(xLo, xStep)
 		f.addReg(yLo, yStep)
 	})
 	sums := f.arg("sums")
-	f.store(sums, 0, sum[0])
-	f.store(sums, vectorBytes, sum[1])
+	f.store(sums, 0, sum.hi)
+	f.store(sums, vectorBytes, sum.lo)
 }
 
 func (f *function) alpha() pair {

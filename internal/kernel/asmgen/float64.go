@@ -4,7 +4,7 @@ package main
 // what each computes. A length n is a multiple of four.
 func float64Kernels() []kernel {
 	return []kernel{
-		tile(4, 1), tile(4, 2), tile(4, 3), tile(2, 1), tile(2, 2), tile(2, 3),
+		{"tile", "rows, panels, k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64", alsoWide(tiles)},
 		{"pack", packParams + ", dst *float64", pack},
 		{"transpose4", "n int, src *float64, srcStride int, dst *float64, dstStride int", transpose4},
 		{"dot", "n int, x, y *float64, sums *[4]float64", dot},

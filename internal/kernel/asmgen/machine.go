@@ -9,6 +9,7 @@ const (
 	lanes       = 4
 	floatBytes  = 8
 	vectorBytes = lanes * floatBytes
+	lineBytes   = 64
 )
 
 // reg is an integer register, which holds an address, a count or a stride.
@@ -24,6 +25,8 @@ type vec struct {
 // cpu is the instruction set that kernels are written in. Destinations come
 // first, and offsets are in bytes.
 type cpu interface {
+	span() int // how many vectors a register holds
+
 	loadArg(dst reg, arg string)
 	argAddress(dst reg, arg string)
 	zeroReg(dst reg)
@@ -39,7 +42,8 @@ type cpu interface {
 	load(dst vec, base reg, offset int)
 	loadIndexed(dst vec, base, index reg)
 	store(base reg, offset int, src vec)
-	broadcast(dst vec, base reg, offset int) // dst must be uniform
+	broadcast(dst vec, base reg, offset int)           // dst must be uniform
+	broadcastLane(dst vec, base reg, offset, lane int) // broadcast, of one lane of each vector at offset
 	zero(dst vec)
 	move(dst, src vec)
 	add(dst, a, b vec)
@@ -67,7 +71,7 @@ type kernel struct {
 func (k kernel) signature() string { return k.name + "SIMD(" + k.params + ")" }
 
 func (k kernel) emit(c cpu, out *output) {
-	f := &function{cpu: c, out: out, args: map[string]string{}}
+	f := &function{cpu: c, out: out, args: map[string]string{}, maxVectors: 16}
 	for i, param := range strings.Split(k.params, ",") {
 		name := strings.Fields(param)[0]
 		f.args[name] = fmt.Sprintf("%s+%d(FP)", name, 8*i)
@@ -80,9 +84,10 @@ func (k kernel) emit(c cpu, out *output) {
 // function hands out the registers and labels of one kernel.
 type function struct {
 	cpu
-	out                  *output
-	args                 map[string]string
-	regs, vectors, loops int
+	out                   *output
+	args                  map[string]string
+	regs, vectors, labels int
+	maxVectors            int
 }
 
 func (f *function) reg() reg {
@@ -91,7 +96,7 @@ func (f *function) reg() reg {
 }
 
 func (f *function) vec() vec {
-	if f.vectors == 16 {
+	if f.vectors == f.maxVectors {
 		panic("out of vector registers")
 	}
 	f.vectors++
@@ -163,32 +168,5 @@ func (f *function) rows(n int, first, stride reg) []reg {
 func (f *function) advance(bytes int, pointers ...reg) {
 	for _, p := range pointers {
 		f.addConst(p, bytes)
-	}
-}
-
-// loop runs body and takes step from count, for as long as count has that much.
-func (f *function) loop(count reg, step int, body func()) {
-	f.loops++
-	top, end := fmt.Sprintf("loop%d", f.loops), fmt.Sprintf("done%d", f.loops)
-	f.jumpIfLess(count, step, end)
-	f.out.line("PCALIGN $32")
-	fmt.Fprintf(f.out, "%s:\n", top)
-	body()
-	f.addConst(count, -step)
-	f.jumpIfAtLeast(count, step, top)
-	fmt.Fprintf(f.out, "%s:\n", end)
-}
-
-// sweep runs body for each vector of n floats, unroll at a time while it can,
-// and moves the pointers along. body gets its place in the unrolled group.
-func (f *function) sweep(n reg, unroll int, pointers []reg, body func(i, offset int)) {
-	f.loop(n, unroll*lanes, func() {
-		for i := range unroll {
-			body(i, i*vectorBytes)
-		}
-		f.advance(unroll*vectorBytes, pointers...)
-	})
-	if unroll > 1 {
-		f.sweep(n, 1, pointers, body)
 	}
 }

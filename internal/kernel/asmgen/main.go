@@ -2,7 +2,8 @@
 //
 // Each kernel is described once, for a machine with sixteen registers of four
 // float64 lanes. AVX2 is that machine; NEON is too, with its registers taken in
-// pairs. Run it with go generate; a test fails when its output is stale.
+// pairs. AVX-512 runs the kernels that gain by it two vectors at a time.
+// Run it with go generate; a test fails when its output is stale.
 package main
 
 import (
@@ -25,7 +26,7 @@ func main() {
 // generate returns the text of each generated file by name.
 func generate() map[string]string {
 	return map[string]string{
-		"simd_amd64.s": assembly(func(out *output) cpu { return avx2{out} }),
+		"simd_amd64.s": assembly(func(out *output) cpu { return avx2{out, "Y"} }),
 		"simd_arm64.s": assembly(func(out *output) cpu { return neon{out} }),
 		"simd_decl.go": declarations("(amd64 || arm64) && !purego", "//go:noescape\nfunc %s\n"),
 		"simd_stub.go": declarations("!(amd64 || arm64) || purego", "func %s {\n\tpanic(\"unreachable\")\n}\n"),

@@ -6,6 +6,8 @@ type neon struct{ *output }
 // scratch holds an address that an instruction cannot form itself.
 const scratch reg = 19
 
+func (neon) span() int { return 1 }
+
 // half returns the register with the first (h = 0) or last two lanes of v.
 func (neon) half(v vec, h int) int {
 	if v.uniform {
@@ -51,6 +53,10 @@ func (c neon) broadcast(dst vec, base reg, offset int) {
 		base = scratch
 	}
 	c.line("VLD1R (R%d), [V%d.D2]", base, c.half(dst, 0))
+}
+
+func (c neon) broadcastLane(dst vec, base reg, offset, lane int) {
+	c.broadcast(dst, base, offset+lane*floatBytes)
 }
 
 func (c neon) op(name, arrangement string, dst, a, b vec) {

@@ -1,51 +1,57 @@
 package main
 
-import "fmt"
+// tiles has a tile for each size of c. The widest takes all the registers: a sum
+// for each row and panel, a vector of each panel of b, and one entry of a.
+func tiles(f *function) {
+	f.cases("rows", lanes, lanes/2, lanes/2, func(rows int) {
+		f.cases("panels", (f.maxVectors-1)/(lanes+1), 1, 1, func(panels int) { tile(f, rows, panels) })
+	})
+}
 
-// tile multiplies some vectors of one panel by up to three panels. Four by three take all sixteen registers:
-// twelve sums, three vectors of b and one entry of a.
-func tile(rows, panels int) kernel {
-	const params = "k int, a, b *float64, bStride int, c *float64, cStride int, sign float64, ahead *float64"
-	return kernel{fmt.Sprintf("tile%dx%d", rows, lanes*panels), params, func(f *function) {
-		k, a, ahead := f.arg("k"), f.arg("a"), f.arg("ahead")
-		b := f.rows(panels, f.arg("b"), f.stride("bStride"))
-		c := f.rows(rows, f.arg("c"), f.stride("cStride"))
-		for _, row := range c {
-			f.prefetch(row, 0)
-			f.prefetch(row, panels*vectorBytes-floatBytes)
+func tile(f *function, rows, panels int) {
+	k, a, ahead, c, cStride := f.arg("k"), f.arg("a"), f.arg("ahead"), f.arg("c"), f.stride("cStride")
+	b := f.rows(panels, f.arg("b"), f.stride("bStride"))
+	for range rows {
+		last := panels*vectorBytes - floatBytes
+		for offset := 0; offset < last; offset += lineBytes {
+			f.prefetch(c, offset)
 		}
-		// Fewer than eight sums would wait for each other, so they get several sets.
-		size := rows * panels
-		sets := (7 + size) / size
-		sums, right, left := f.zeros(sets*size), f.vecs(panels), f.uniform()
-		f.shiftLeft(k, 2) // a step of k is one vector of each panel
-		f.sweep(k, 4, append([]reg{a}, b...), func(step, offset int) {
-			if step == 3 {
-				f.prefetch(ahead, 0)
-				f.advance(2*vectorBytes, ahead)
-			}
+		f.prefetch(c, last)
+		f.addReg(c, cStride)
+	}
+	// Fewer than eight sums would wait for each other, so they get several sets.
+	size := rows * panels
+	sets := (7 + size) / size
+	sums, right, left := f.zeros(sets*size), f.vecs(panels), f.uniform()
+	f.shiftLeft(k, 2) // a step of k is one vector of each panel
+	f.reduce(k, 4, append([]reg{a}, b...), f.adding(sums, left), func(step, offset int) {
+		if f.span() > 1 || step == 3 { // as much as Tile takes from its Lookahead
+			f.prefetch(ahead, 0)
+			f.advance(lineBytes, ahead)
+		}
+		for j := range panels {
+			f.load(right[j], b[j], offset)
+		}
+		for i := range rows {
+			f.broadcastLane(left, a, offset, i)
 			for j := range panels {
-				f.load(right[j], b[j], offset)
-			}
-			for i := range rows {
-				f.broadcast(left, a, offset+i*floatBytes)
-				for j := range panels {
-					f.mulAdd(sums[step%sets*size+i*panels+j], left, right[j])
-				}
-			}
-		})
-		for i, sum := range sums[size:] {
-			f.add(sums[i%size], sums[i%size], sum)
-		}
-		sign := f.scalar(left, "sign")
-		for i, row := range c {
-			for j := range panels {
-				f.load(right[j], row, j*vectorBytes)
-				f.mulAdd(right[j], sign, sums[i*panels+j])
-				f.store(row, j*vectorBytes, right[j])
+				f.mulAdd(sums[step%sets*size+i*panels+j], left, right[j])
 			}
 		}
-	}}
+	})
+	for i, sum := range sums[size:] {
+		f.add(sums[i%size], sums[i%size], sum)
+	}
+	sign := f.scalar(left, "sign")
+	f.loadArg(c, f.args["c"])
+	for i := range rows {
+		for j := range panels {
+			f.load(right[j], c, j*vectorBytes)
+			f.mulAdd(right[j], sign, sums[i*panels+j])
+			f.store(c, j*vectorBytes, right[j])
+		}
+		f.addReg(c, cStride)
+	}
 }
 
 const packParams = "k, panels int, src *float64, srcStride int, shift, scale *float64, dstStride int"
