@@ -12,8 +12,8 @@ func TilePanels() int {
 }
 
 // Tile adds sign·aᵀb to c, which has panels·Width columns. a is one panel of k rows,
-// and b is several, bStride apart. c has a row for each of the first vectors of a,
-// which are Width or half that. Meanwhile it brings some of ahead into cache.
+// and b is up to [TilePanels], bStride apart. c has a row for each of the first vectors
+// of a, which are Width or half that. Meanwhile it brings some of ahead into cache.
 func Tile(vectors, k int, a, b []float64, bStride, panels int, c []float64, cStride int, sign float64, ahead *Lookahead) {
 	if !useSIMD {
 		for p := range panels {
@@ -24,7 +24,7 @@ func Tile(vectors, k int, a, b []float64, bStride, panels int, c []float64, cStr
 	pa, pb := first(a, k*Width), first(b, (panels-1)*bStride+k*Width)
 	pc := first(c, (vectors-1)*cStride+panels*Width)
 	fetched := 2 * k
-	if useAVX512 { // half as many tiles must fetch as much
+	if useAVX512 { // a block takes half as many tiles, so each fetches twice as much
 		fetched *= 2
 	}
 	tileSIMD(vectors, panels, k, pa, pb, bStride, pc, cStride, sign, ahead.take(fetched, pa))

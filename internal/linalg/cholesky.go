@@ -13,7 +13,7 @@ var leafSize = [...]int{Float64: 168, Extended: 36}
 
 const solveWidth = 96
 
-// half returns where to cut n, on the border of a tile.
+// half returns where to cut n, on the border of a tile. So no leafSize may be under maxTileSize.
 func half(n int) int { return (n/2 + tileSize - 1) / tileSize * tileSize }
 
 // Cholesky overwrites the upper triangle of a symmetric matrix a with R, where

@@ -6,8 +6,8 @@ import (
 )
 
 // Products are cut into blocks of blockSize vectors by BlockDepth entries. A tile's
-// panels of that depth stay in L1 while a strip of stripSize vectors streams
-// from L2. BenchmarkGram set all three.
+// panels of that depth stay in L1 (32 KiB, or 48 with AVX-512) while a strip of stripSize
+// vectors streams from L2. BenchmarkGram set all three; the counts are whole tiles on any CPU.
 const (
 	blockSize   = 504
 	BlockDepth  = 192

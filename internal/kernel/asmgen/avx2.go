@@ -2,15 +2,15 @@ package main
 
 import "fmt"
 
-// avx2 emits amd64 code for AVX2 with FMA.
+// avx2 emits amd64 code for AVX2 with FMA, and what AVX-512 has in common with it.
 type avx2 struct {
 	*output
-	size string // the letter of the vector registers
+	prefix string // of the names of the vector registers
 }
 
 func (avx2) span() int { return 1 }
 
-func (c avx2) vec(v vec) string { return fmt.Sprint(c.size, v.id) }
+func (c avx2) vec(v vec) string { return fmt.Sprint(c.prefix, v.id) }
 
 func (avx2) name(r reg) string {
 	return []string{"AX", "BX", "CX", "DX", "SI", "DI", "R8", "R9", "R10", "R11", "R12", "R13", "R14"}[r]

@@ -5,7 +5,8 @@ package main
 type avx512 struct{ avx2 }
 
 // alsoWide emits a kernel twice on amd64, where it chooses by the CPU. The kernel
-// must have one sweep or reduce, after which it is back to single vectors.
+// must have one sweep or reduce, after which it is back to single vectors. Sums
+// need the reduce, and every pointer that steps by a vector must be left to it.
 func alsoWide(body func(*function)) func(*function) {
 	return func(f *function) {
 		if _, ok := f.cpu.(avx2); ok {

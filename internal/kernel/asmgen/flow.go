@@ -51,7 +51,7 @@ func (f *function) sweep(n reg, unroll int, pointers []reg, body func(i, offset 
 }
 
 // reduce is sweep for a body that adds up sums. Where a register holds two vectors,
-// fold must make one of them, and gets the means to read the second.
+// fold runs before the last single one.
 func (f *function) reduce(n reg, unroll int, pointers []reg, fold folding, body func(i, offset int)) {
 	bytes := f.span() * vectorBytes
 	f.loop(n, unroll*f.span()*lanes, func() {
@@ -71,6 +71,7 @@ func (f *function) reduce(n reg, unroll int, pointers []reg, fold folding, body 
 	}
 }
 
+// folding adds the second vector of each sum to its first. second copies one out.
 type folding func(second func(dst, src vec))
 
 // adding folds plain sums.
