@@ -172,7 +172,16 @@ func (c *curve) holds(g, tolerance float64) bool {
 		return false
 	}
 	misfit, _ := c.misfit(g)
-	return c.misfitError(g, misfit.Hi) <= tolerance
+	return c.misfitError(g, misfit.Hi)+c.growthError(g) <= tolerance
+}
+
+// growthError returns the error that subtraction leaves in the dual form's growth at
+// the latest g. It counts against a given σn², which can be far below the misfit.
+func (c *curve) growthError(g float64) float64 {
+	if !c.Dual || c.Noise.Var == 0 {
+		return 0
+	}
+	return c.precision.Epsilon() * c.norm * c.shift(g) * c.shifted.Square.Hi * c.yUnit / c.Noise.MisfitScale(c.FreeRows, 0)
 }
 
 // misfitError returns the relative error that subtraction leaves in the misfit

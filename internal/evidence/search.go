@@ -28,6 +28,7 @@ type Peak struct {
 	Bound          int     // −1 or +1 at an end of the range
 	Misfit         float64
 	Magnifies      float64 // a relative error in the misfit, on its way into λ; at least 1
+	GrowthError    float64 // of the slope, for each row, where the dual form has a given σn²
 	IsGlobal       bool    // no higher peak can lie where the spectrum has too few digits
 	Holds          bool    // the spectrum was precise enough to find it to the tolerance, too
 
@@ -82,7 +83,8 @@ func (s *Spectrum) Search(t Target, tolerance float64) Peak {
 		tolerance *= min(1/peak.Magnifies, math.Abs(peak.curvature))
 	}
 	misfit, _ := c.misfit(best)
-	peak.Misfit, peak.Holds = misfit.Hi, peak.IsGlobal && c.holds(best, tolerance)
+	peak.Misfit, peak.GrowthError = misfit.Hi, c.growthError(best)
+	peak.Holds = peak.IsGlobal && c.holds(best, tolerance)
 	return peak
 }
 

@@ -14,6 +14,8 @@ import (
 	"github.com/blr/blr/internal/studentt"
 )
 
+var errNoiseTooSmall = imprecisef("NoiseVar is too small beside the residuals for the dual form to keep 8 digits; raise it, or leave it to be learned")
+
 // dualFactor is B, factorised.
 type dualFactor struct {
 	normaleq.Model
@@ -116,7 +118,7 @@ func (s *dualSystem) solve(target int, m Model, tolerance float64) (*Solution, e
 	freeRows := max(1, sol.FreeRows())
 	excess := sol.Misfit / (freeRows * m.Noise.Variance(freeRows, sol.Misfit))
 	if s.factor.err*math.Sqrt(excess) > tolerance {
-		return nil, imprecisef("NoiseVar is too small beside the residuals for the dual form to keep 8 digits; raise it, or leave it to be learned")
+		return nil, errNoiseTooSmall
 	}
 	if s.precision == linalg.Float64 && s.precision.Epsilon()*math.Sqrt(flatFit/m.Noise.Variance(freeRows, sol.Misfit)) > tolerance {
 		return nil, errCloseFit

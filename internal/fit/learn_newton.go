@@ -66,6 +66,10 @@ func (l *learner) newton(form groups.Form, t evidence.Target, m Model, of []int,
 		}
 		return peak, m, cmp.Or(l.team.Err(), errTooRough(l.data))
 	}
+	// In the dual form the misfit's error is also that of the slopes, where it counts against σn².
+	if t.Dual && t.Noise.Var > 0 && peak.MisfitError > l.spec.loosened(refuseError)*t.Noise.MisfitScale(t.FreeRows, 0) {
+		return peak, m, errNoiseTooSmall
+	}
 	m.Exact = slices.Min(peak.Bounds) < 0 && peak.Misfit <= exactMisfit*t.Square.Hi
 	return peak, m, nil
 }

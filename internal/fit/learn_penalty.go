@@ -74,6 +74,9 @@ func (s *penaltySearch) find(target int, m Model) (Model, *foundPeak, error) {
 	if !checked && !holds(peak.Penalty, ClimbError/peak.Magnifies) {
 		return m, nil, errTooRough(s.data)
 	}
+	if peak.GrowthError > refuseError {
+		return m, nil, errNoiseTooSmall
+	}
 
 	m = s.at(m, peak.Penalty)
 	m.Bound, m.Exact = peak.Bound, peak.Bound < 0 && peak.Misfit <= exactMisfit*max(0, t.Square.Hi)

@@ -1,9 +1,11 @@
 package suite
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -212,5 +214,35 @@ func TestRoundingMakesNoPeaksOnAPlateau(t *testing.T) {
 			t.Errorf("seed %d: λ = %g, with warnings %q", seed, s.Penalty, s.Warnings)
 		}
 		testkit.Must(blr.LeaveOneOut(x, y, blr.Intercept(), blr.MaxEvidence()))
+	}
+}
+
+// Two rows with the same x and another y leave a misfit that no λ explains.
+func TestLearningOnWideDataWhoseMisfitDwarfsTheNoise(t *testing.T) {
+	t.Parallel()
+	for seed := range 48 {
+		rng := testkit.Seeded(seed)
+		rows := testkit.RowsOf(testkit.NormalMatrix(rng, 11, 14))
+		p := oracle.Problem{X: rows[:9], Y: testkit.Normals(rng, 9), At: rows[9:]}
+		twin, excess := 1+rng.IntN(2), math.Pow(10, 10+8*rng.Float64())
+		p.X[twin], p.Options.NoiseVar, p.Options.Intercept = p.X[0], testkit.Ptr(1/excess), seed%2 == 0
+		if seed%3 == 0 { // and all else is noise
+			p.Y[0], p.Y[twin], p.Options.NoiseVar = math.Sqrt(excess), -math.Sqrt(excess), testkit.Ptr(1)
+		}
+		group := partition(rng, &p, 2)
+		if _, refused := checkProblem(t, seed, p); refused > 0 {
+			t.Errorf("seed %d is refused, though the primal form has the digits", seed)
+		}
+
+		x, name := testkit.DenseOf(p.X), fmt.Sprint("seed ", seed)
+		post, err := blr.Fit(x, p.Y, testkit.OptionsOf(p.Options, blr.Force(blr.Dual))...)
+		if err == nil {
+			if size, where := testkit.WorstError(testkit.AnswerOf(post, p.At), testkit.Must(oracle.Solve(p))); !(size <= 1e-8) {
+				t.Errorf("%s, forced: %s: error %.2g", name, where, size)
+			}
+		} else if !errors.Is(err, blr.ErrSingular) || !strings.Contains(err.Error(), "NoiseVar") {
+			t.Errorf("%s, forced: got %v, want an ErrSingular that names NoiseVar", name, err)
+		}
+		checkPeak(t, name, p, group, testkit.Must(blr.Fit(x, p.Y, testkit.OptionsOf(p.Options, blr.Groups(group))...)))
 	}
 }

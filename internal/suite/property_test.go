@@ -163,7 +163,7 @@ func FuzzAwkwardProblems(f *testing.F) {
 		f.Add(-seed)
 	}
 	// These learn λ on a flat peak, beside a huge misfit, or near the bottom of its range.
-	for _, seed := range []int{96, 1244, 1344, 7841, 8775, 8991, 9935} {
+	for _, seed := range []int{96, 1244, 1344, 5254, 7841, 8775, 8991, 9935} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, seed int) { checkRightOrRefused(t, seed) })
