@@ -71,7 +71,7 @@ func checkDecayed(t *testing.T, name string, post *blr.Posterior, want oracle.An
 	got := testkit.AnswerOf(post, at)
 	got.LogEvidence = want.LogEvidence
 	if size, where := testkit.WorstError(got, want); !(size <= 1e-8) {
-		t.Fatalf("%s: %s: error %.2g", name, where, size)
+		t.Errorf("%s: %s: error %.2g", name, where, size)
 	}
 }
 
@@ -340,13 +340,15 @@ func (h *history) withoutFaded(intercept bool) (_ *history, borderline bool) {
 	out, last := *h, h.x[len(h.x)-1]
 	out.x = slices.Clone(h.x)
 	for j, value := range last {
-		end := len(h.x)
-		for end > 0 && h.x[end-1][j] == value {
-			end--
+		end, varied := 0, 0.0
+		for i, x := range h.x {
+			if x[j] != value {
+				end, varied = i+1, varied+h.weights[i]
+			}
 		}
-		switch left := floats.Sum(h.weights[:end]); {
-		case left > 1e-6 || !intercept && value != 0:
-		case left > 1e-7: // a batch is counted whole
+		switch {
+		case varied > 1e-6 || !intercept && value != 0:
+		case floats.Sum(h.weights[:end]) > 1e-7: // the rows before it and the rest of its batch may be counted too
 			borderline = true
 		default:
 			for i := range end {
