@@ -139,7 +139,7 @@ func (c *curve) slope(g float64) (value, rounding float64) {
 	misfit, growth := c.misfit(g)
 	n := float64(c.Vector.Len())
 	params := dd.Of(n).Sub(c.shifted.Trace.Scale(c.shift(g)))
-	rounding = c.leastSlope() + margin*(c.precision.Epsilon()*c.norm*c.shifted.Trace.Hi+n*c.misfitError(g, misfit.Hi))
+	rounding = c.leastSlope() + margin*(c.precision.Epsilon()*c.norm*c.shifted.Trace.Hi+n*(c.misfitError(g, misfit.Hi)+c.growthError(g)))
 	return c.slopeOf(g, g*c.typical, params, misfit, growth), rounding
 }
 
@@ -172,7 +172,7 @@ func (c *curve) holds(g, tolerance float64) bool {
 		return false
 	}
 	misfit, _ := c.misfit(g)
-	return c.misfitError(g, misfit.Hi)+c.growthError(g) <= tolerance
+	return c.misfitError(g, misfit.Hi) <= tolerance
 }
 
 // growthError returns the error that subtraction leaves in the dual form's growth at

@@ -84,7 +84,7 @@ func (s *Spectrum) Search(t Target, tolerance float64) Peak {
 	}
 	misfit, _ := c.misfit(best)
 	peak.Misfit, peak.GrowthError = misfit.Hi, c.growthError(best)
-	peak.Holds = peak.IsGlobal && c.holds(best, tolerance)
+	peak.Holds = peak.IsGlobal && peak.GrowthError <= tolerance && c.holds(best, tolerance)
 	return peak
 }
 
@@ -105,19 +105,21 @@ func (p Peak) Spread() float64 {
 	return math.Sqrt(-2 / p.curvature)
 }
 
-// Polish returns λ after a Newton step from an inner peak, given better values
-// there than the spectrum had: the effective number of parameters, the misfit,
-// and the prior's share of that.
-func (p Peak) Polish(t Target, params, misfit, priorMisfit float64) float64 {
-	const furthest = 1e-2
-	slope := t.slopeOf(p.Ratio, p.Penalty, dd.Of(params), dd.Of(misfit), dd.Of(priorMisfit))
-	if step := -slope / p.curvature; math.Abs(slope) > t.leastSlope() && math.Abs(step) < furthest {
-		return p.Penalty * (1 + step)
+// Step returns the Newton step in log λ from a penalty near the peak, given better
+// values there than the spectrum had: the effective number of parameters, the misfit,
+// and the prior's share of that. At an end it is 0, or +Inf if the slope leads away.
+func (p Peak) Step(t Target, penalty, params, misfit, priorMisfit float64) float64 {
+	slope := t.slopeOf(p.Ratio*(penalty/p.Penalty), penalty, dd.Of(params), dd.Of(misfit), dd.Of(priorMisfit))
+	switch {
+	case math.Abs(slope) <= t.leastSlope() || slope*float64(p.Bound) > 0:
+		return 0
+	case p.Bound != 0:
+		return math.Inf(1)
 	}
-	return p.Penalty
+	return -slope / p.curvature
 }
 
-// Shift returns how far log λ is from [Peak.Polish] if the misfit is off by misfitError.
+// Shift returns how far off [Peak.Step] is if the misfit is off by misfitError.
 // On a flat peak that is far more than the misfit's own relative error.
 func (p Peak) Shift(t Target, params, misfit, priorMisfit, misfitError float64) float64 {
 	slopeAt := func(misfit dd.Float) float64 {

@@ -68,23 +68,6 @@ func (r rung) solveTargets(sys system, l *learner, solutions []*Solution) error 
 	return nil
 }
 
-// polish improves a λ from near the bottom of its range, where even
-// double-double leaves a spectrum few digits. A Cholesky factor does not mind
-// the units, and a refined solve has the misfit.
-func polish(sys system, data *Data, target int, m Model, rough *foundPeak) (Model, error) {
-	sol, err := sys.solve(target, m, refuseError)
-	if err != nil {
-		return m, nil // the solve that follows will say why
-	}
-	params := sol.Factor.EffectiveParams() - float64(len(m.Prior.Flat))
-	if data.Rows == nil && rough.Shift(rough.target, params, sol.Misfit, sol.PriorMisfit, sol.MisfitError) > refuseError {
-		return m, errCloseFit
-	}
-	m.Penalty = rough.Polish(rough.target, params, sol.Misfit, sol.PriorMisfit)
-	m.Noise = rough.target.Noise.At(m.Penalty)
-	return m, nil
-}
-
 // solveRaised moves the lower bound of the search up to a λ that can be solved.
 // Data without noise on dependent columns asks for a smaller one.
 func solveRaised(sys system, l *learner, target int, m Model, failure error) (*Solution, error) {

@@ -182,6 +182,9 @@ func (s *groupSearch) findOne(target int, m Model) (groups.Peak, Model, error) {
 	if err != nil {
 		return groups.Peak{}, m, err
 	}
+	if found.isDoubtful() { // and the groups' penalties are not polished
+		return groups.Peak{}, m, errNoiseTooSmall
+	}
 	peak := groups.Peak{LogRatios: []float64{math.Log(found.Ratio)}, Bounds: []int{found.Bound}}
 	if spread := found.Spread(); spread > 0 {
 		peak.Spread = [][]float64{{spread}}

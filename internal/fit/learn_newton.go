@@ -66,8 +66,8 @@ func (l *learner) newton(form groups.Form, t evidence.Target, m Model, of []int,
 		}
 		return peak, m, cmp.Or(l.team.Err(), errTooRough(l.data))
 	}
-	// In the dual form the misfit's error is also that of the slopes, where it counts against σn².
-	if t.Dual && t.Noise.Var > 0 && peak.MisfitError > l.spec.loosened(refuseError)*t.Noise.MisfitScale(t.FreeRows, 0) {
+	// An error in the slopes counts against σn², which if given can be far below the misfit.
+	if t.Noise.Var > 0 && peak.GrowthError > l.spec.loosened(refuseError)*t.Noise.MisfitScale(t.FreeRows, 0) {
 		return peak, m, errNoiseTooSmall
 	}
 	m.Exact = slices.Min(peak.Bounds) < 0 && peak.Misfit <= exactMisfit*t.Square.Hi

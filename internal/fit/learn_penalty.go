@@ -29,15 +29,6 @@ func (l *learner) newPenaltySearch() *penaltySearch {
 	return s
 }
 
-// foundPeak is a peak of the evidence, and what it was found for.
-type foundPeak struct {
-	evidence.Peak
-	target evidence.Target
-}
-
-// isRough reports whether the spectrum had too few digits to place the peak.
-func (p *foundPeak) isRough() bool { return p != nil && !p.Holds && p.Bound == 0 }
-
 func (s *penaltySearch) target(target int) evidence.Target {
 	t := s.products.target(target, s.shape)
 	t.Noise, t.FreeRows, t.Bare = s.spec.Noise, s.spec.FreeRows(s.data), s.spec.MaxEvidence
@@ -73,9 +64,6 @@ func (s *penaltySearch) find(target int, m Model) (Model, *foundPeak, error) {
 	}
 	if !checked && !holds(peak.Penalty, ClimbError/peak.Magnifies) {
 		return m, nil, errTooRough(s.data)
-	}
-	if peak.GrowthError > refuseError {
-		return m, nil, errNoiseTooSmall
 	}
 
 	m = s.at(m, peak.Penalty)

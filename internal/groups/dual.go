@@ -55,7 +55,7 @@ func (f *Dual) At(penalties []float64) (p Point, ok bool) {
 	p.Misfit, p.LogDet = f.alpha.Dot(f.alpha).Hi, linalg.LogDet(f.factor)
 	linalg.SolveBackward(f.factor, f.alpha)
 	for i, v := range f.alpha.Hi {
-		p.MisfitError += errs[i] * v * v
+		p.GrowthError += errs[i] * v * v
 	}
 	return p, true
 }

@@ -34,6 +34,7 @@ type Point struct {
 	LogDet, Misfit float64
 	Error          float64 // relative, of the variances
 	MisfitError    float64
+	GrowthError    float64 // of each pₖ, where the form finds it by subtraction
 }
 
 // Slopes holds e, p, T and U of the package comment.

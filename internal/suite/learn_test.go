@@ -217,6 +217,26 @@ func TestRoundingMakesNoPeaksOnAPlateau(t *testing.T) {
 	}
 }
 
+// Beyond 2,000 columns there is no other form to give way to.
+func TestSpectraWithAReplicateAndTooSmallANoiseVarStayDual(t *testing.T) {
+	t.Parallel()
+	for seed := range 12 {
+		rng := testkit.Seeded(seed)
+		p := oracle.Problem{Options: oracle.Options{NoiseVar: testkit.Ptr(1e-6), Intercept: seed%2 == 0}}
+		for range 20 {
+			a, b, c, row := rng.Float64(), rng.Float64(), rng.Float64(), make([]float64, 40)
+			for j := range row {
+				at := float64(j) / float64(len(row))
+				row[j] = float64(float32(a + b*at + c*math.Sin(7*at)))
+			}
+			p.X, p.Y = append(p.X, row), append(p.Y, a+0.1*rng.NormFloat64())
+		}
+		p.X[1], p.Y[1], p.At = p.X[0], p.Y[0]+0.1, p.X[2:4]
+		post := testkit.Must(blr.Fit(testkit.DenseOf(p.X), p.Y, testkit.OptionsOf(p.Options, blr.Force(blr.Dual))...))
+		testkit.CheckAnswer(t, testkit.AnswerOf(post, p.At), testkit.Must(oracle.Solve(p)), 1e-8)
+	}
+}
+
 // Two rows with the same x and another y leave a misfit that no λ explains.
 func TestLearningOnWideDataWhoseMisfitDwarfsTheNoise(t *testing.T) {
 	t.Parallel()
@@ -243,6 +263,8 @@ func TestLearningOnWideDataWhoseMisfitDwarfsTheNoise(t *testing.T) {
 		} else if !errors.Is(err, blr.ErrSingular) || !strings.Contains(err.Error(), "NoiseVar") {
 			t.Errorf("%s, forced: got %v, want an ErrSingular that names NoiseVar", name, err)
 		}
-		checkPeak(t, name, p, group, testkit.Must(blr.Fit(x, p.Y, testkit.OptionsOf(p.Options, blr.Groups(group))...)))
+		for _, group := range [][]int{group, make([]int, len(group))} {
+			checkPeak(t, name, p, group, testkit.Must(blr.Fit(x, p.Y, testkit.OptionsOf(p.Options, blr.Groups(group))...)))
+		}
 	}
 }
