@@ -23,8 +23,8 @@ func (p *foundPeak) isDoubtful() bool { return p.GrowthError > refuseError }
 // the bottom of its range, or beside a misfit that dwarfs a given noise. A Cholesky
 // factor does not mind the units, and a solve has the misfit and the prior's share.
 func polish(sys system, data *Data, target int, m Model, rough *foundPeak) (Model, error) {
-	// The curvature has three digits, so a step under lastStep leaves nine.
-	const maxSteps, furthest, lastStep = 4, 1e-2, 1e-6
+	const maxSteps, furthest, lastStep = 6, 1e-2, 1e-9
+	var step, before float64
 	for range maxSteps {
 		sol, err := sys.solve(target, m, refuseError)
 		if err != nil {
@@ -34,13 +34,18 @@ func polish(sys system, data *Data, target int, m Model, rough *foundPeak) (Mode
 		if data.Rows == nil && rough.Shift(rough.target, params, sol.Misfit, sol.PriorMisfit, sol.MisfitError) > refuseError {
 			return m, errCloseFit
 		}
-		step := rough.Step(rough.target, m.Penalty, params, sol.Misfit, sol.PriorMisfit)
-		if !(math.Abs(step) < furthest) {
+		newton := rough.Step(rough.target, m.Penalty, params, sol.Misfit, sol.PriorMisfit)
+		if step == 0 {
+			step = newton
+		} else { // a secant, as the curvature of a doubtful peak has few digits
+			step *= newton / (before - newton)
+		}
+		if before = newton; !(math.Abs(step) < furthest) {
 			break
 		}
 		m.Penalty *= 1 + step
 		m.Noise = rough.target.Noise.At(m.Penalty)
-		if math.Abs(step) < lastStep {
+		if !rough.isDoubtful() || math.Abs(step) < lastStep {
 			return m, nil
 		}
 	}
