@@ -25,6 +25,8 @@ func errTooRough(data *Data) error {
 // past it, so it reaches only a caller who gave sums.
 var errCloseFit = imprecisef("the fit is so close that sums have too few digits left for its residuals; use Fit, which can reread the rows")
 
+var errNoiseTooSmall = imprecisef("NoiseVar is too small beside the residuals for the dual form to keep 8 digits; raise it, or leave it to be learned")
+
 // ErrDependent explains why the factorisation failed at column j.
 func ErrDependent(j int, m normaleq.Model, sums *moments.Sums, onlySums bool) error {
 	if sums.Underflows(j, m.Centered) {

@@ -14,8 +14,6 @@ import (
 	"github.com/blr/blr/internal/studentt"
 )
 
-var errNoiseTooSmall = imprecisef("NoiseVar is too small beside the residuals for the dual form to keep 8 digits; raise it, or leave it to be learned")
-
 // dualFactor is B, factorised.
 type dualFactor struct {
 	normaleq.Model

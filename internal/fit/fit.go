@@ -49,7 +49,10 @@ func (r rung) solveTargets(sys system, l *learner, solutions []*Solution) error 
 			}
 		}
 		model, peak, err := l.learn(target)
-		if peak.isRough() {
+		switch {
+		case peak.isDoubtful():
+			model, err = confirm(sys, target, model, peak)
+		case peak.isRough():
 			model, err = polish(sys, l.data, target, model, peak)
 		}
 		if err == nil {

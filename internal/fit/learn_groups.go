@@ -182,7 +182,7 @@ func (s *groupSearch) findOne(target int, m Model) (groups.Peak, Model, error) {
 	if err != nil {
 		return groups.Peak{}, m, err
 	}
-	if found.isDoubtful() { // and the groups' penalties are not polished
+	if found.isDoubtful() { // only a single λ goes on to confirm
 		return groups.Peak{}, m, errNoiseTooSmall
 	}
 	peak := groups.Peak{LogRatios: []float64{math.Log(found.Ratio)}, Bounds: []int{found.Bound}}

@@ -13,44 +13,68 @@ type foundPeak struct {
 }
 
 // isRough reports whether the spectrum had too few digits to place the peak.
-func (p *foundPeak) isRough() bool { return p != nil && (!p.Holds && p.Bound == 0 || p.isDoubtful()) }
+func (p *foundPeak) isRough() bool { return p != nil && !p.Holds && p.Bound == 0 }
 
 // isDoubtful reports whether rounding may even have made the peak. Often it has
 // not, as equal rows round alike, but only a solve can tell.
-func (p *foundPeak) isDoubtful() bool { return p.GrowthError > refuseError }
+func (p *foundPeak) isDoubtful() bool { return p != nil && p.GrowthError > refuseError }
 
-// polish improves a λ where even double-double leaves a spectrum few digits: near
-// the bottom of its range, or beside a misfit that dwarfs a given noise. A Cholesky
-// factor does not mind the units, and a solve has the misfit and the prior's share.
+// furthestStep is the longest step in log λ that a solve is trusted for.
+const furthestStep = 1e-2
+
+// moved returns m after a step in log λ.
+func (p *foundPeak) moved(m Model, step float64) Model {
+	m.Penalty *= 1 + step
+	m.Noise = p.target.Noise.At(m.Penalty)
+	return m
+}
+
+// penalizedParams returns the effective number of parameters that λ bears on.
+func penalizedParams(sol *Solution) float64 {
+	return sol.Factor.EffectiveParams() - float64(len(sol.Prior.Flat))
+}
+
+// polish improves a λ from near the bottom of its range, where even
+// double-double leaves a spectrum few digits. A Cholesky factor does not mind
+// the units, and a refined solve has the misfit.
 func polish(sys system, data *Data, target int, m Model, rough *foundPeak) (Model, error) {
-	const maxSteps, furthest, lastStep = 6, 1e-2, 1e-9
+	sol, err := sys.solve(target, m, refuseError)
+	if err != nil {
+		return m, nil // the solve that follows will say why
+	}
+	params := penalizedParams(sol)
+	if data.Rows == nil && rough.Shift(rough.target, params, sol.Misfit, sol.PriorMisfit, sol.MisfitError) > refuseError {
+		return m, errCloseFit
+	}
+	if step := rough.Step(rough.target, m.Penalty, params, sol.Misfit, sol.PriorMisfit); math.Abs(step) < furthestStep {
+		m = rough.moved(m, step)
+	}
+	return m, nil
+}
+
+// confirm closes in on a doubtful peak by solves, which have the prior's share of
+// the misfit with no subtraction. It fails if they show no peak there.
+func confirm(sys system, target int, m Model, doubtful *foundPeak) (Model, error) {
+	const maxSteps, lastStep = 6, 1e-9
 	var step, before float64
-	for range maxSteps {
+	for i := range maxSteps {
 		sol, err := sys.solve(target, m, refuseError)
 		if err != nil {
-			break // the solve that follows will say why
-		}
-		params := sol.Factor.EffectiveParams() - float64(len(m.Prior.Flat))
-		if data.Rows == nil && rough.Shift(rough.target, params, sol.Misfit, sol.PriorMisfit, sol.MisfitError) > refuseError {
-			return m, errCloseFit
-		}
-		newton := rough.Step(rough.target, m.Penalty, params, sol.Misfit, sol.PriorMisfit)
-		if step == 0 {
-			step = newton
-		} else { // a secant, as the curvature of a doubtful peak has few digits
-			step *= newton / (before - newton)
-		}
-		if before = newton; !(math.Abs(step) < furthest) {
 			break
 		}
-		m.Penalty *= 1 + step
-		m.Noise = rough.target.Noise.At(m.Penalty)
-		if !rough.isDoubtful() || math.Abs(step) < lastStep {
+		newton := doubtful.Step(doubtful.target, m.Penalty, penalizedParams(sol), sol.Misfit, sol.PriorMisfit)
+		if i == 0 {
+			step = newton
+		} else { // a secant, as the peak's curvature has few digits
+			step *= newton / (before - newton)
+		}
+		if !(math.Abs(step) < furthestStep) {
+			break
+		}
+		m, before = doubtful.moved(m, step), newton
+		if math.Abs(step) < lastStep {
 			return m, nil
 		}
 	}
-	if rough.isDoubtful() {
-		return m, errNoiseTooSmall
-	}
-	return m, nil
+	return m, errNoiseTooSmall
 }
