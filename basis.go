@@ -6,9 +6,9 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/blr/blr/internal/basis"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/num/basis"
+	"github.com/blr/blr/internal/num/linalg"
 )
 
 // A Basis turns the inputs of one example into features, so that a linear

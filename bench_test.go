@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr"
-	"github.com/blr/blr/internal/testkit"
+	"github.com/blr/blr/internal/test/testkit"
 )
 
 var givenVariances = []blr.Option{blr.NoiseVar(1), blr.PriorVar(1), blr.Intercept()}

@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr"
-	"github.com/blr/blr/internal/oracle"
-	"github.com/blr/blr/internal/testkit"
+	"github.com/blr/blr/internal/test/oracle"
+	"github.com/blr/blr/internal/test/testkit"
 )
 
 func TestReferenceCases(t *testing.T) {

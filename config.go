@@ -8,12 +8,12 @@ import (
 
 	"github.com/blr/blr/internal/bridge"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/covariance"
-	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/fit"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/parallel"
-	"github.com/blr/blr/internal/prior"
+	"github.com/blr/blr/internal/form/prior"
+	"github.com/blr/blr/internal/learn/evidence"
+	"github.com/blr/blr/internal/model/covariance"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // optionSet has a bit for each kind of option.

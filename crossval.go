@@ -10,9 +10,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/fit"
-	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // CrossValidate predicts each row from a fit to the rows of the other folds,

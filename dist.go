@@ -3,7 +3,7 @@ package blr
 import (
 	"math"
 
-	"github.com/blr/blr/internal/studentt"
+	"github.com/blr/blr/internal/num/studentt"
 )
 
 // Dist is the distribution of Mean + Scale·T, where T is a standard Student-t

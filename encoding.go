@@ -2,8 +2,8 @@ package blr
 
 import (
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/codec"
-	"github.com/blr/blr/internal/record"
+	"github.com/blr/blr/internal/save/codec"
+	"github.com/blr/blr/internal/save/record"
 )
 
 // The marshalling methods have value receivers, so that a model held by value

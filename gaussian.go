@@ -16,7 +16,7 @@ import (
 	"gonum.org/v1/gonum/stat/distmv"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/gaussian"
+	"github.com/blr/blr/internal/num/gaussian"
 )
 
 // NormalMLE returns the maximum-likelihood normal distribution of the N rows of

@@ -5,7 +5,7 @@ import (
 
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/fit"
-	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // job is one call that fits: its data, its model and its run, each checked.

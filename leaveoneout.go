@@ -7,9 +7,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/fit"
-	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // LeaveOneOut predicts each row from all the others, in closed form. It equals

@@ -7,11 +7,11 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/covariance"
 	"github.com/blr/blr/internal/fit"
-	"github.com/blr/blr/internal/moments"
-	"github.com/blr/blr/internal/parallel"
-	"github.com/blr/blr/internal/stream"
+	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/model/covariance"
+	"github.com/blr/blr/internal/model/stream"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // Online is a posterior that is kept current at O(D²) a row, for a given λ > 0.

@@ -23,11 +23,11 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/covariance"
-	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/fit"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/model/covariance"
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // A Posterior is the distribution of φ given the data: normal if the noise

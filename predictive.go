@@ -17,11 +17,11 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/covariance"
-	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/fit"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/model/covariance"
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // maxFallbackFeatures bounds the problems that try the primal form when the

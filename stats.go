@@ -5,9 +5,9 @@ import (
 
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/fit"
-	"github.com/blr/blr/internal/moments"
-	"github.com/blr/blr/internal/parallel"
-	"github.com/blr/blr/internal/stream"
+	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/model/stream"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // Stats are the sufficient statistics of any number of rows, in O(D²) memory.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/report"
+	"github.com/blr/blr/internal/model/report"
 )
 
 // A Summary describes a fit. Its String method prints it as a table.

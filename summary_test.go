@@ -10,8 +10,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/blr/blr"
-	"github.com/blr/blr/internal/oracle"
-	"github.com/blr/blr/internal/testkit"
+	"github.com/blr/blr/internal/test/oracle"
+	"github.com/blr/blr/internal/test/testkit"
 )
 
 func TestSummaryMatchesTheOracle(t *testing.T) {

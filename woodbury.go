@@ -21,12 +21,12 @@ import (
 	"math/rand/v2"
 	"strconv"
 
-	"github.com/blr/blr/internal/covariance"
-	"github.com/blr/blr/internal/dd"
-	"github.com/blr/blr/internal/design"
 	"github.com/blr/blr/internal/fit"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/form/dualrows"
+	"github.com/blr/blr/internal/model/covariance"
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // Form is one of the two ways to compute the same posterior.
@@ -56,7 +56,7 @@ type woodbury struct{ *fit.Dual }
 
 // woodburyOf returns the inverse that suits the rows of d.
 func woodburyOf(d *fit.Dual) covariance.Inverse {
-	if z, ok := d.Z.(*design.Sparse); ok {
+	if z, ok := d.Z.(*dualrows.Sparse); ok {
 		return sparseWoodbury{woodbury{d}, z}
 	}
 	return woodbury{d}
@@ -160,7 +160,7 @@ func (d woodbury) Draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
 // sparseWoodbury is the [covariance.SparseInverse] of a dual form with sparse rows.
 type sparseWoodbury struct {
 	woodbury
-	rows *design.Sparse
+	rows *dualrows.Sparse
 }
 
 // SparseSpread is Root over the columns in which a training row has an entry.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/blr/blr/internal/testkit"
+	"github.com/blr/blr/internal/test/testkit"
 	"github.com/blr/blr/tabular"
 )
 

@@ -3,9 +3,9 @@ package tabular
 import (
 	"slices"
 
-	"github.com/blr/blr/internal/fields"
-	"github.com/blr/blr/internal/parallel"
-	"github.com/blr/blr/internal/terms"
+	"github.com/blr/blr/internal/num/parallel"
+	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // Within a term, blocks number their groups from 0. These stand for groups that

@@ -7,9 +7,9 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/fields"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/terms"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // fieldsOf returns the fields that a block reads.

@@ -3,7 +3,7 @@ package tabular
 import (
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/codec"
+	"github.com/blr/blr/internal/save/codec"
 )
 
 const savedName = "tabular.Model"

@@ -18,9 +18,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/blr/blr"
-	"github.com/blr/blr/internal/codec"
-	"github.com/blr/blr/internal/fields"
-	"github.com/blr/blr/internal/terms"
+	"github.com/blr/blr/internal/save/codec"
+	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 type savedRow struct {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/fields"
 	"github.com/blr/blr/internal/fit"
-	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/num/parallel"
+	"github.com/blr/blr/tabular/internal/fields"
 )
 
 // Fit returns the model of a target field, given the terms and settings. With no

@@ -6,8 +6,8 @@ import (
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/bridge"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/fields"
-	"github.com/blr/blr/internal/report"
+	"github.com/blr/blr/internal/model/report"
+	"github.com/blr/blr/tabular/internal/fields"
 )
 
 // formula is a list of parts that have been checked against each other.

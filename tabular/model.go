@@ -6,10 +6,10 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/fields"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/parallel"
-	"github.com/blr/blr/internal/terms"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // A Model predicts the target of a row. It never changes, is safe for concurrent

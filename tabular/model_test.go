@@ -13,7 +13,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr"
-	"github.com/blr/blr/internal/testkit"
+	"github.com/blr/blr/internal/test/testkit"
 	"github.com/blr/blr/tabular"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/covariance"
+	"github.com/blr/blr/internal/model/covariance"
 )
 
 // noiseModel is what Robust and NoiseBy have learned. The noise of a row is a

@@ -13,8 +13,8 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/blr/blr"
-	"github.com/blr/blr/internal/co2"
-	"github.com/blr/blr/internal/testkit"
+	"github.com/blr/blr/internal/demo/co2"
+	"github.com/blr/blr/internal/test/testkit"
 	"github.com/blr/blr/tabular"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/report"
+	"github.com/blr/blr/internal/model/report"
 )
 
 // A Part of a model is a [Term] or a setting.

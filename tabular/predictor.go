@@ -6,12 +6,12 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/bridge"
-	"github.com/blr/blr/internal/covariance"
-	"github.com/blr/blr/internal/dd"
 	"github.com/blr/blr/internal/fit"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/parallel"
-	"github.com/blr/blr/internal/terms"
+	"github.com/blr/blr/internal/model/covariance"
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // predictor is a design and its posterior. It never changes.

@@ -3,10 +3,10 @@ package tabular
 import (
 	"slices"
 
-	"github.com/blr/blr/internal/fields"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/record"
-	"github.com/blr/blr/internal/terms"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/save/record"
+	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // modelRecord is a saved [Model]; docs/format.md describes it. It starts at version 2,

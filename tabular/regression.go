@@ -11,12 +11,12 @@ import (
 	"github.com/blr/blr/internal/bridge"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/fit"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/moments"
-	"github.com/blr/blr/internal/parallel"
-	"github.com/blr/blr/internal/prior"
-	"github.com/blr/blr/internal/report"
-	"github.com/blr/blr/internal/terms"
+	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/form/prior"
+	"github.com/blr/blr/internal/model/report"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // regression is some terms on a table, ready to be fitted to any target and weights.

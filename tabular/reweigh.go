@@ -11,11 +11,11 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/blr/blr/internal/bridge"
-	"github.com/blr/blr/internal/dd"
-	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/fit"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/learn/evidence"
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // Robust and NoiseBy are rounds of weighted fits, row i having the weight

@@ -9,11 +9,11 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/fields"
 	"github.com/blr/blr/internal/fit"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/report"
-	"github.com/blr/blr/internal/terms"
+	"github.com/blr/blr/internal/model/report"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // A Summary describes a model. Its String method prints it as tables.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/fields"
-	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/tabular/internal/fields"
 )
 
 // table is the training rows of positive weight, as numbers.

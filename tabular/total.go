@@ -9,10 +9,10 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/covariance"
-	"github.com/blr/blr/internal/dd"
-	"github.com/blr/blr/internal/fields"
-	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/model/covariance"
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/tabular/internal/fields"
 )
 
 // total returns the distribution of the sum of the expected targets of rows, each

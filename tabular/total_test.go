@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/blr/blr"
-	"github.com/blr/blr/internal/testkit"
+	"github.com/blr/blr/internal/test/testkit"
 	"github.com/blr/blr/tabular"
 )
 

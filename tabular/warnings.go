@@ -8,7 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/blr/blr/internal/report"
+	"github.com/blr/blr/internal/model/report"
 )
 
 // warnings returns the reasons to read a model with care.

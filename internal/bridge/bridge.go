@@ -3,9 +3,9 @@
 package bridge
 
 import (
-	"github.com/blr/blr/internal/covariance"
-	"github.com/blr/blr/internal/evidence"
 	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/learn/evidence"
+	"github.com/blr/blr/internal/model/covariance"
 )
 
 // AsIfLarge is a blr.Option that makes a fit start in float64, as only large

@@ -3,7 +3,7 @@ package check
 import (
 	"cmp"
 
-	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/form/moments"
 )
 
 // NonNegative refuses a weight, count or sum of squares that is negative, NaN or Inf.

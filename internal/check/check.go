@@ -7,8 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/num/linalg"
 )
 
 // MaxValues bounds the size of any one matrix. On 32-bit targets the address

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/testkit"
+	"github.com/blr/blr/internal/test/testkit"
 )
 
 func TestRefusalsNameTheirKindAndPlace(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/blr/blr/internal/linalg"
+	"github.com/blr/blr/internal/num/linalg"
 )
 
 // Readable returns m, which has passed [Dims], or a checked copy of its non-zeros

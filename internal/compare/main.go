@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blr/blr/internal/kernel"
+	"github.com/blr/blr/internal/num/kernel"
 )
 
 var (

@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/blr/blr"
-	"github.com/blr/blr/internal/co2"
+	"github.com/blr/blr/internal/demo/co2"
 	"github.com/blr/blr/tabular"
 )
 

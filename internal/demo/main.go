@@ -13,8 +13,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr"
-	"github.com/blr/blr/internal/diabetes"
-	"github.com/blr/blr/internal/kernel"
+	"github.com/blr/blr/internal/demo/diabetes"
+	"github.com/blr/blr/internal/num/kernel"
 )
 
 const trainingRows = 342

@@ -3,8 +3,8 @@ package fit
 import (
 	"math"
 
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/num/linalg"
 )
 
 // Columns holds the weighted sum of squares of each column of x.

@@ -3,8 +3,8 @@ package fit
 import (
 	"math"
 
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/sparse"
+	"github.com/blr/blr/internal/form/sparse"
+	"github.com/blr/blr/internal/num/linalg"
 )
 
 // The work of a fit, for choosing where it starts and for reporting its progress.

@@ -7,8 +7,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/num/linalg"
 )
 
 // Data is the caller's rows, or their sums. The values of a dense x are not checked: the

@@ -2,8 +2,8 @@ package fit
 
 import (
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/moments"
-	"github.com/blr/blr/internal/normaleq"
+	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/form/normaleq"
 )
 
 // The errors that arithmetic runs into, each with its cause and what to do about it.

@@ -3,15 +3,15 @@ package fit
 import (
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/blr/blr/internal/ard"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/design"
-	"github.com/blr/blr/internal/evidence"
-	"github.com/blr/blr/internal/helmert"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/moments"
-	"github.com/blr/blr/internal/parallel"
-	"github.com/blr/blr/internal/prior"
+	"github.com/blr/blr/internal/form/dualrows"
+	"github.com/blr/blr/internal/form/helmert"
+	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/form/prior"
+	"github.com/blr/blr/internal/learn/ard"
+	"github.com/blr/blr/internal/learn/evidence"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // dualSystem is the N×N form of a problem: its rows and their products.
@@ -23,7 +23,7 @@ type dualSystem struct {
 	precision linalg.Precision
 	transform *helmert.Transform
 
-	z            design.Rows
+	z            dualrows.Rows
 	y            linalg.Matrix // a column of y for each target
 	xMean, yMean linalg.Vector
 	flat         dualFlat
@@ -50,10 +50,10 @@ func newDualSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg
 	s := &dualSystem{team: team, data: data, centered: spec.Centered, precision: precision, transform: helmert.New(data.Rows, spec.Centered)}
 	var xOK, yOK bool
 	if sparse {
-		z, ok := design.NewSparse(data.Rows, s.centered)
+		z, ok := dualrows.NewSparse(data.Rows, s.centered)
 		s.z, s.xMean, xOK = z, z.Mean(), ok
 	} else {
-		builder := design.NewBuilder(s.transform, data.Rows.X, precision, s.spareRows(below))
+		builder := dualrows.NewBuilder(s.transform, data.Rows.X, precision, s.spareRows(below))
 		if spec.keepsDiagonalShape() {
 			s.gramPrior, s.gram = spec.Prior, builder.Gram(team, spec.Prior)
 		}
@@ -79,9 +79,9 @@ func newDualSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg
 
 // spareRows returns the last rung's Z, whose memory a fit that climbs uses again,
 // unless another target's posterior may hold it.
-func (s *dualSystem) spareRows(below system) *design.Dense {
+func (s *dualSystem) spareRows(below system) *dualrows.Dense {
 	if last, ok := below.(*dualSystem); ok && s.data.Targets == 1 && last.precision < s.precision {
-		return last.z.(*design.Dense)
+		return last.z.(*dualrows.Dense)
 	}
 	return nil
 }
@@ -89,7 +89,7 @@ func (s *dualSystem) spareRows(below system) *design.Dense {
 // priorFit returns Z·m. It starts from the caller's rows, because a dense Z may be
 // rounded and y − Xm may be all that is left of y.
 func (s *dualSystem) priorFit(mean linalg.Vector) linalg.Vector {
-	if z, ok := s.z.(*design.Sparse); ok {
+	if z, ok := s.z.(*dualrows.Sparse); ok {
 		base := linalg.NewVector(s.transform.Len(), linalg.Extended)
 		z.MulVec(base, mean)
 		return base

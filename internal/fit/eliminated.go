@@ -4,16 +4,16 @@ import (
 	"cmp"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/dd"
-	"github.com/blr/blr/internal/evidence"
-	"github.com/blr/blr/internal/groups"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/moments"
-	"github.com/blr/blr/internal/normaleq"
-	"github.com/blr/blr/internal/parallel"
-	"github.com/blr/blr/internal/prior"
-	"github.com/blr/blr/internal/sparse"
-	"github.com/blr/blr/internal/studentt"
+	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/form/normaleq"
+	"github.com/blr/blr/internal/form/prior"
+	"github.com/blr/blr/internal/form/sparse"
+	"github.com/blr/blr/internal/learn/evidence"
+	"github.com/blr/blr/internal/learn/groups"
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+	"github.com/blr/blr/internal/num/studentt"
 )
 
 // Eliminated is the primal form of sparse rows, with many columns that share no

@@ -3,13 +3,13 @@ package fit
 import (
 	"math"
 
-	"github.com/blr/blr/internal/dd"
-	"github.com/blr/blr/internal/design"
-	"github.com/blr/blr/internal/helmert"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/moments"
-	"github.com/blr/blr/internal/normaleq"
-	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/form/dualrows"
+	"github.com/blr/blr/internal/form/helmert"
+	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/form/normaleq"
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // Primal is the D×D form.
@@ -87,7 +87,7 @@ type Dual struct {
 // DualRows is the training data, as rows of weight 1.
 type DualRows struct {
 	moments.Count
-	Z     design.Rows
+	Z     dualrows.Rows
 	Y     linalg.Vector
 	XMean linalg.Vector // under an intercept
 	YMean dd.Float

@@ -3,7 +3,7 @@ package fit
 import (
 	"fmt"
 
-	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // Finish ends the reports of progress. Results from a stopped team are junk, so

@@ -9,7 +9,7 @@ package fit
 import (
 	"cmp"
 
-	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // Solve fits each target of data. It starts with the fastest way, and climbs to

@@ -12,8 +12,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/parallel"
-	"github.com/blr/blr/internal/prior"
+	"github.com/blr/blr/internal/form/prior"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 func problem(t *testing.T, x *mat.Dense, y []float64, form Form) (*Data, *Spec) {

@@ -6,13 +6,13 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/blr/blr/internal/dd"
-	"github.com/blr/blr/internal/helmert"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/moments"
-	"github.com/blr/blr/internal/normaleq"
-	"github.com/blr/blr/internal/parallel"
-	"github.com/blr/blr/internal/prior"
+	"github.com/blr/blr/internal/form/helmert"
+	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/form/normaleq"
+	"github.com/blr/blr/internal/form/prior"
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // Learning sees the data with the flat columns eliminated, as the intercept is

@@ -6,9 +6,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/groups"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/prior"
+	"github.com/blr/blr/internal/form/prior"
+	"github.com/blr/blr/internal/learn/groups"
+	"github.com/blr/blr/internal/num/linalg"
 )
 
 // What each system gives to the search for the groups' penalties.

@@ -5,8 +5,8 @@ import (
 	"math"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // rung is one way to solve a problem.

@@ -1,15 +1,15 @@
 package fit
 
 import (
-	"github.com/blr/blr/internal/ard"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/evidence"
-	"github.com/blr/blr/internal/groups"
-	"github.com/blr/blr/internal/leaveout"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/moments"
-	"github.com/blr/blr/internal/parallel"
-	"github.com/blr/blr/internal/prior"
+	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/form/prior"
+	"github.com/blr/blr/internal/learn/ard"
+	"github.com/blr/blr/internal/learn/evidence"
+	"github.com/blr/blr/internal/learn/groups"
+	"github.com/blr/blr/internal/learn/leaveout"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // products is what learning reads of a system.

@@ -8,10 +8,10 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/groups"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/moments"
-	"github.com/blr/blr/internal/prior"
+	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/form/prior"
+	"github.com/blr/blr/internal/learn/groups"
+	"github.com/blr/blr/internal/num/linalg"
 )
 
 // Groups is the columns that share a learned variance.

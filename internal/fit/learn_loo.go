@@ -6,10 +6,10 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/dd"
-	"github.com/blr/blr/internal/leaveout"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/moments"
+	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/learn/leaveout"
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/linalg"
 )
 
 // eigenbasis is the whitened Gram matrix, diagonalised.

@@ -5,11 +5,11 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/blr/blr/internal/dd"
-	"github.com/blr/blr/internal/leaveout"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/parallel"
-	"github.com/blr/blr/internal/prior"
+	"github.com/blr/blr/internal/form/prior"
+	"github.com/blr/blr/internal/learn/leaveout"
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // noSlack is the 1 − leverage, under the flat columns alone, of a row that decides one of them.

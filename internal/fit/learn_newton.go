@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/blr/blr/internal/evidence"
-	"github.com/blr/blr/internal/groups"
-	"github.com/blr/blr/internal/sparse"
+	"github.com/blr/blr/internal/form/sparse"
+	"github.com/blr/blr/internal/learn/evidence"
+	"github.com/blr/blr/internal/learn/groups"
 )
 
 // usualStart is a log g from which Newton's method does well: the data then

@@ -6,9 +6,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/evidence"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/prior"
+	"github.com/blr/blr/internal/form/prior"
+	"github.com/blr/blr/internal/learn/evidence"
+	"github.com/blr/blr/internal/num/linalg"
 )
 
 // penaltySearch is what the targets share of a search for λ under one shape.

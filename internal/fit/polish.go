@@ -3,7 +3,7 @@ package fit
 import (
 	"math"
 
-	"github.com/blr/blr/internal/evidence"
+	"github.com/blr/blr/internal/learn/evidence"
 )
 
 // foundPeak is a peak of the evidence, and what it was found for.

@@ -3,15 +3,15 @@ package fit
 import (
 	"fmt"
 
-	"github.com/blr/blr/internal/ard"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/evidence"
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/moments"
-	"github.com/blr/blr/internal/normaleq"
-	"github.com/blr/blr/internal/parallel"
-	"github.com/blr/blr/internal/prior"
-	"github.com/blr/blr/internal/sparse"
+	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/form/normaleq"
+	"github.com/blr/blr/internal/form/prior"
+	"github.com/blr/blr/internal/form/sparse"
+	"github.com/blr/blr/internal/learn/ard"
+	"github.com/blr/blr/internal/learn/evidence"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // primalSystem is the D×D form of a problem: its sums. It reads the rows again

@@ -5,8 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/parallel"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // Sensitivities returns how the slopes move with the groups' learned variances: a

@@ -1,11 +1,11 @@
 package fit
 
 import (
-	"github.com/blr/blr/internal/linalg"
-	"github.com/blr/blr/internal/moments"
-	"github.com/blr/blr/internal/normaleq"
-	"github.com/blr/blr/internal/parallel"
-	"github.com/blr/blr/internal/studentt"
+	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/form/normaleq"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+	"github.com/blr/blr/internal/num/studentt"
 )
 
 // Solution is the posterior of one target.

@@ -1,9 +1,9 @@
 package fit
 
 import (
-	"github.com/blr/blr/internal/evidence"
-	"github.com/blr/blr/internal/normaleq"
-	"github.com/blr/blr/internal/sparse"
+	"github.com/blr/blr/internal/form/normaleq"
+	"github.com/blr/blr/internal/form/sparse"
+	"github.com/blr/blr/internal/learn/evidence"
 )
 
 // Form says which Gram matrix a fit factorises.

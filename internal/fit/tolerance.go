@@ -1,6 +1,6 @@
 package fit
 
-import "github.com/blr/blr/internal/linalg"
+import "github.com/blr/blr/internal/num/linalg"
 
 // Every solve estimates its own relative error. The estimates are bounds to
 // first order, and usually several times the truth.

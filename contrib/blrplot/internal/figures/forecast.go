@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/blr/blr/contrib/blrplot"
-	"github.com/blr/blr/internal/co2"
+	"github.com/blr/blr/internal/demo/co2"
 	"github.com/blr/blr/tabular"
 	"gonum.org/v1/plot"
 )

@@ -1,0 +1,143 @@
+package sparse
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/learn/evidence"
+	"github.com/blr/blr/internal/learn/groups"
+	"github.com/blr/blr/internal/num/linalg"
+)
+
+// Grouped is the [groups.Form] of blocks.
+type Grouped struct {
+	Solver
+	Of        []int     // the group of each column, or −1
+	Variances []float64 // Sⱼⱼ, which is +Inf for a flat column
+
+	Bad int // as from Solve, for the latest call of At
+
+	latest *Solution
+}
+
+// At implements [groups.Form].
+func (g *Grouped) At(penalties []float64) (groups.Point, bool) {
+	each := make([]float64, len(g.Of))
+	for j, k := range g.Of {
+		if each[j] = 1 / g.Variances[j]; k >= 0 {
+			each[j] = penalties[k] / g.Variances[j]
+		}
+	}
+	if g.latest, g.Bad = g.Solve(each, evidence.RangeTolerance); g.latest == nil {
+		return groups.Point{}, false
+	}
+	return g.latest.Point, true
+}
+
+// Slopes implements [groups.Form].
+func (g *Grouped) Slopes(dst *groups.Slopes) {
+	f, n := g.latest.Factor, g.latest.Factor.InvFactor.Rows
+	f.Complete(g.Team)
+	of, penalties := slices.Repeat([]int{-1}, n), make([]float64, n)
+	for at := range f.Others() {
+		of[at], penalties[at] = g.Of[f.Column(at)], f.penalties[f.Column(at)]
+	}
+	g.schur.Mirror()
+	dst.AddBlock(f.inverse, g.schur.Block(0, n, 0, n), penalties, of)
+
+	// forces is Λφ over each group, with the levels eliminated.
+	forces, weights := linalg.NewMatrix(len(dst.Params), n, g.Precision), make([]linalg.Vector, len(dst.Params))
+	for at, k := range of {
+		if k >= 0 {
+			forces.Set(k, at, g.latest.others.At(at).Scale(penalties[at]))
+			dst.PriorMisfit[k] += forces.At(k, at).Hi * g.latest.others.Hi[at]
+		}
+	}
+	visitAll := g.visitLevels
+	if g.classes != nil {
+		visitAll = g.visitClasses
+	}
+	visitAll(forces, func(e int, count, borrowed, squares float64) {
+		k, penalty, invPivot := g.Of[f.Levels[e]], f.penalties[f.Levels[e]], f.invPivots.At(e)
+		if f.Squares.Hi[e] == 0 {
+			return
+		}
+		own, lost := f.Squares.Hi[e]*invPivot.Hi, penalty*borrowed
+		dst.Params[k] += count*own - lost
+		dst.Overlap.RawRowView(k)[k] += own * (count*own - 2*lost)
+		dst.PriorMisfit[k] += penalty * squares
+		dst.Coupling.RawRowView(k)[k] += penalty * squares * (penalty * invPivot.Hi)
+		if weights[k].Len() == 0 {
+			weights[k] = linalg.NewVector(len(f.Levels), linalg.Extended)
+		}
+		weights[k].Set(e, invPivot.Scale(penalty).Mul(invPivot))
+	})
+	dst.AddCoupling(g.Team, 1, forces, f.InvFactor)
+	g.addLevelOverlap(dst, of, penalties, weights)
+}
+
+// levelVisitor is given count levels like e, with their total borrowed variance
+// and the sum of the squares of their coefficients.
+type levelVisitor func(e int, count, borrowed, squares float64)
+
+// visitLevels visits each level that is in a group, and adds its share to forces.
+func (g *Grouped) visitLevels(forces linalg.Matrix, visit levelVisitor) {
+	f := g.latest.Factor
+	slope, _ := g.latest.Coefficients()
+	for e, borrowed := range f.borrowed(g.Team) {
+		if j := f.Levels[e]; g.Of[j] >= 0 {
+			f.eliminate(forces.Row(g.Of[j]), e, slope.At(j).Scale(f.penalties[j]))
+			visit(e, 1, borrowed, slope.Hi[j]*slope.Hi[j])
+		}
+	}
+}
+
+// addLevelOverlap adds the rest of the levels' share of T. With U the
+// rows of B over their pivots and Σ the Schur complement's inverse, the levels'
+// block of A⁻¹ is their inverse pivots plus UΣUᵀ, and beside it stands −UΣ. So the
+// sums of squares need only Pₖ = Σ·UᵀΛU over the levels of each group.
+func (g *Grouped) addLevelOverlap(dst *groups.Slopes, of []int, penalties []float64, weights []linalg.Vector) {
+	f, n := g.latest.Factor, len(of)
+	products := make([]linalg.Matrix, len(weights))
+	for k := range weights {
+		if weights[k].Len() == 0 {
+			continue
+		}
+		g.sums.Data.Clear()
+		g.addLevels(1, weights[k])
+		roundSums(g.factor, g.sums)
+		g.factor.Mirror()
+		products[k] = linalg.NewMatrix(n, n, g.Precision)
+		linalg.MultiplyOn(g.Team, products[k], 1, linalg.Columns{Matrix: f.inverse}, linalg.Columns{Matrix: g.factor}, linalg.Full)
+		for at, l := range of {
+			if l >= 0 {
+				addBothWays(dst.Overlap, k, l, penalties[at]*products[k].Row(at).Dot(f.inverse.Row(at)).Hi)
+			}
+		}
+		for l, earlier := range products[:k+1] {
+			if earlier.Rows > 0 && l < k {
+				addBothWays(dst.Overlap, k, l, traceOfProduct(products[k], earlier))
+			} else if l == k {
+				dst.Overlap.RawRowView(k)[k] += traceOfProduct(earlier, earlier)
+			}
+		}
+	}
+}
+
+func addBothWays(m *mat.Dense, k, l int, v float64) {
+	m.RawRowView(k)[l] += v
+	m.RawRowView(l)[k] += v
+}
+
+func traceOfProduct(a, b linalg.Matrix) (trace float64) {
+	const strip = 32 // columns of b, whose cache lines serve several rows
+	for from := 0; from < a.Rows; from += strip {
+		for i := range a.Rows {
+			for j := from; j < min(from+strip, a.Rows); j++ {
+				trace += a.Data.Hi[i*a.Stride+j] * b.Data.Hi[j*b.Stride+i]
+			}
+		}
+	}
+	return trace
+}

@@ -1,0 +1,116 @@
+package sparse
+
+import (
+	"slices"
+
+	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+)
+
+// Sums is [moments.Accumulate], at the cost of the non-zeros if the rows are sparse.
+func Sums(team *parallel.Team, data *moments.Data, p linalg.Precision) []*moments.Sums {
+	if data.X.Sparse == nil {
+		return moments.Accumulate(team, data, p)
+	}
+	layout, all := LayoutOf(&data.X, false), make([]*moments.Sums, data.Y.Cols)
+	for target := range all {
+		all[target] = Accumulate(team, data, target, layout, true, linalg.Vector{}, p).Sums(team, linalg.Vector{})
+		all[target].XX = all[0].XX
+	}
+	return all
+}
+
+// Moments returns the mean of column j, or of y if j is D, and its sum of
+// squares, which is about that mean if centered.
+func (b *Blocks) Moments(j int, centered bool) (mean dd.Float, squares float64) {
+	var shift, sum, square dd.Float
+	ones := b.Others()
+	switch at := b.placeOf(j); {
+	case at < 0:
+		sum, square = b.ByFull.At(^at, len(b.Dense)), b.Squares.At(^at)
+	case at >= len(b.Thin):
+		shift = b.Shift.At(at - len(b.Thin))
+		fallthrough
+	default:
+		sum, square = b.Rest.At(min(at, ones), max(at, ones)), b.Rest.At(at, at)
+	}
+	gap := sum.Div(b.Weight)
+	mean, square = shift.Add(gap), square.Sub(sum.Mul(gap))
+	if !centered {
+		square = square.Add(mean.Mul(b.Weight).Mul(mean))
+	}
+	return mean, square.Hi
+}
+
+// placeOf is Layout.place, with y as column D.
+func (l *Layout) placeOf(j int) int {
+	if j == len(l.place) {
+		return l.Others() + 1
+	}
+	return int(l.place[j])
+}
+
+// Sums returns the blocks as D×D sums, given the prior mean that was taken off y.
+func (b *Blocks) Sums(team *parallel.Team, priorMean linalg.Vector) *moments.Sums {
+	d, ones := b.Features(), b.Others()
+	gram, totals := linalg.NewMatrix(d+1, d+1, linalg.Extended), linalg.NewVector(d+1, linalg.Extended)
+	put := func(i, place int, v dd.Float) {
+		switch {
+		case place == ones:
+			totals.Set(i, v)
+		case place > ones:
+			gram.Set(i, d, v)
+		default:
+			gram.Set(min(i, b.Column(place)), max(i, b.Column(place)), v)
+		}
+	}
+	for at := range ones {
+		for other := at; other < ones+2; other++ {
+			put(b.Column(at), other, b.Rest.At(at, other))
+		}
+	}
+	put(d, ones, b.Rest.At(ones, ones+1))
+	put(d, ones+1, b.Rest.At(ones+1, ones+1))
+	for e, j := range b.Levels {
+		gram.Set(j, j, b.Squares.At(e))
+		columns, values := b.ByThin.Row(e)
+		for k, at := range columns {
+			put(j, int(at), values.At(k))
+		}
+		for k := range b.ByFull.Cols {
+			put(j, len(b.Thin)+k, b.ByFull.At(e, k))
+		}
+	}
+	before := gram.Diagonal()
+	totals.Scale(b.Weight.Inv())
+	gram.AddOuterOn(team, b.Weight.Neg(), totals)
+
+	s := &moments.Sums{
+		Count: b.Count, XMean: linalg.NewVector(d, linalg.Extended), XX: gram.Block(0, d, 0, d), XY: gram.Column(d).Slice(0, d), YY: gram.At(d, d),
+		Rounding: make([]float64, d+1), HasTiny: slices.Clone(b.HasTiny),
+	}
+	s.YMean, _ = b.Moments(d, true)
+	const harmlessLoss = 1e4
+	for j := range d + 1 {
+		if at := b.placeOf(j); at >= 0 {
+			s.Rounding[j] = b.Rounding[at]
+		}
+		if before[j] > harmlessLoss*gram.At(j, j).Hi { // heavy weights or an unshifted offset cost the centring digits
+			s.Rounding[j] += linalg.Extended.Epsilon() * before[j]
+		}
+		if j < d {
+			mean, _ := b.Moments(j, true)
+			s.XMean.Set(j, mean)
+		}
+	}
+	if priorMean.Len() > 0 {
+		w := parallel.Borrow()
+		defer w.Return()
+		back := priorMean.Clone(linalg.Extended)
+		back.Scale(dd.Of(-1))
+		s.YY, s.YMean = s.Cross(w, s.XY, true, back), s.YMean.Add(s.XMean.Dot(priorMean))
+	}
+	return s
+}

@@ -1,0 +1,159 @@
+package sparse
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/kernel"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+)
+
+// An input x has the root [xₑ/√(Nₑ + Λₑ), W·v], where v is its entries at the
+// other columns, less what its levels bring. These methods make a [Factor] the
+// covariance of the slopes.
+
+// RootLen returns the length of a root.
+func (f *Factor) RootLen() int { return f.Features() + 1 }
+
+// Root sets dst to the root at a centred input.
+func (f *Factor) Root(w *parallel.Worker, dst, x linalg.Vector) {
+	defer w.Release(w.Mark())
+	v := linalg.ScratchVector(w, f.InvFactor.Rows, linalg.Extended)
+	for at := range f.Others() {
+		v.Set(at, x.At(f.Column(at)))
+	}
+	for e, j := range f.Levels {
+		if dst.Set(e, x.At(j).Mul(f.invPivots.At(e).Sqrt())); x.Hi[j] != 0 {
+			f.eliminate(v, e, x.At(j))
+		}
+	}
+	f.InvFactor.LowerMulVec(dst.Slice(len(f.Levels), dst.Len()), v)
+}
+
+// Roots returns Root for each row of a block, and the number of rows that suits it.
+func (f *Factor) Roots(linalg.Precision) (func(w *parallel.Worker, dst, x linalg.Matrix), int) {
+	return func(w *parallel.Worker, dst, x linalg.Matrix) {
+		for i := range x.Rows {
+			f.Root(w, dst.Row(i), x.Row(i))
+		}
+	}, 1
+}
+
+// SparseSpread returns the scale over σn of the fit at an input that is not centred.
+func (f *Factor) SparseSpread(w *parallel.Worker, columns []int32, values []float64) float64 {
+	defer w.Release(w.Mark())
+	v, own := linalg.ScratchVector(w, f.InvFactor.Rows, linalg.Extended), 0.0
+	v.Hi[f.Others()] = 1
+	v.Slice(len(f.Thin), f.Others()).Sub(f.Shift)
+	for k, j := range columns {
+		if at := int(f.place[j]); at >= 0 {
+			v.Set(at, v.At(at).Add(dd.Of(values[k])))
+		} else {
+			own += values[k] * f.invPivots.Hi[^at] * values[k]
+			f.eliminate(v, ^at, dd.Of(values[k]))
+		}
+	}
+	var room [mostEntries + 1]int32
+	places := room[:0]
+	for at := 0; at < v.Len() && len(places) <= mostEntries; at++ {
+		if v.Hi[at] != 0 {
+			places = append(places, int32(at))
+		}
+	}
+	return math.Sqrt(own + f.quadratic(w, v, places))
+}
+
+// mostEntries is the most entries of v for which reading the inverse can be the faster.
+const mostEntries = 192
+
+// quadratic returns ‖W·v‖², given the places where v is not 0. If they are few it reads them from the inverse,
+// unless that would cancel.
+func (f *Factor) quadratic(w *parallel.Worker, v linalg.Vector, places []int32) float64 {
+	const mostLoss = 1e4
+	if len(places) <= min(mostEntries, v.Len()/4) {
+		var sum, size float64
+		for k, at := range places {
+			row, value := f.inverse.Row(int(at)).Hi, v.Hi[at]
+			earlier := row[at] * value / 2
+			for _, other := range places[:k] {
+				earlier += row[other] * v.Hi[other]
+			}
+			sum, size = sum+2*earlier*value, size+math.Abs(value)*f.scales[at]
+		}
+		if size*size <= mostLoss*sum {
+			return sum
+		}
+	}
+	defer w.Release(w.Mark())
+	root := linalg.ScratchVector(w, v.Len(), f.InvFactor.Precision())
+	f.InvFactor.LowerMulVec(root, v)
+	return kernel.Dot(root.Hi, root.Hi)
+}
+
+// borrowed returns, for each level, the variance that its coefficient has from
+// those of the other columns.
+func (f *Factor) borrowed(team *parallel.Team) []float64 {
+	variances := make([]float64, len(f.Levels))
+	team.Split(len(variances), rowsPerTick/4, f.PairFlops(), func(w *parallel.Worker, from, to int) {
+		v, places := linalg.ScratchVector(w, f.InvFactor.Rows, f.InvFactor.Precision()), []int32(nil)
+		for at := len(f.Thin); at < v.Len(); at++ {
+			places = append(places, int32(at))
+		}
+		for e := from; e < to; e++ {
+			v.Clear()
+			f.eliminate(v, e, dd.Of(1))
+			columns, _ := f.ByThin.Row(e)
+			places = append(places[:len(f.Dense)+1], columns...)
+			variances[e] = f.quadratic(w, v, places)
+		}
+		w.Tick(f.pairsOf(from, to))
+	})
+	return variances
+}
+
+// Variances returns the diagonal of A⁻¹, all of which it is sure of.
+func (f *Factor) Variances(team *parallel.Team) (v []float64, unsure []int) {
+	v = make([]float64, f.Features())
+	for e, borrowed := range f.borrowed(team) {
+		v[f.Levels[e]] = f.invPivots.Hi[e] + borrowed
+	}
+	for at := range f.Others() {
+		v[f.Column(at)] = f.inverse.At(at, at).Hi
+	}
+	return v, nil
+}
+
+// Draw sets dst to a sample of the slopes about their mean: first of the other
+// columns, and then of each level given those.
+func (f *Factor) Draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
+	normal, others := linalg.ScratchVector(w, f.InvFactor.Rows, linalg.Float64), linalg.ScratchVector(w, f.InvFactor.Rows, dst.Precision())
+	for at := range normal.Hi {
+		normal.Hi[at] = rng.NormFloat64()
+	}
+	f.InvFactor.AddRows(others, 1, normal)
+	for at := range f.Others() {
+		dst.Set(f.Column(at), others.At(at))
+	}
+	for e, j := range f.Levels {
+		own := dd.Of(rng.NormFloat64() * math.Sqrt(f.invPivots.Hi[e]))
+		dst.Set(j, own.Sub(f.levelDot(e, others).Mul(f.invPivots.At(e))))
+	}
+}
+
+// Solve returns the product of a vector with the slopes' block of A⁻¹.
+func (f *Factor) Solve(x linalg.Vector) linalg.Vector {
+	w := parallel.Borrow()
+	defer w.Return()
+	root, others, product := linalg.NewVector(f.RootLen(), linalg.Extended), linalg.NewVector(f.InvFactor.Rows, linalg.Extended), linalg.NewVector(x.Len(), linalg.Extended)
+	f.Root(w, root, x)
+	f.InvFactor.AddRows(others, 1, root.Slice(len(f.Levels), root.Len()))
+	for at := range f.Others() {
+		product.Set(f.Column(at), others.At(at))
+	}
+	for e, j := range f.Levels {
+		product.Set(j, x.At(j).Sub(f.levelDot(e, others)).Mul(f.invPivots.At(e)))
+	}
+	return product
+}

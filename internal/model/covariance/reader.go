@@ -1,0 +1,173 @@
+package covariance
+
+import (
+	"cmp"
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+)
+
+// Reader takes the roots of a solution.
+type Reader struct {
+	*fit.Solution
+	Inverse Inverse
+}
+
+// Inputs sets all of x to centred inputs, from the given one on.
+type Inputs func(w *parallel.Worker, x linalg.Matrix, from int)
+
+// A block of inputs is large enough to repay packing the factor, but small
+// enough for very wide data to stay within its memory. Under minBlockRows,
+// packing costs more than it saves. BenchmarkPredictBatch set these.
+const (
+	minBlockRows, MaxBlockRows = 6, 168
+	maxBlockValues             = 1 << 19
+	cachedBlockValues          = 1 << 12
+)
+
+// RootAt returns the root at x, in the worker's memory.
+func (r Reader) RootAt(w *parallel.Worker, x []float64) linalg.Vector {
+	both := linalg.ScratchVector(w, len(x)+r.Inverse.RootLen(), r.Precision)
+	centered, root := both.Slice(0, len(x)), both.Slice(len(x), both.Len())
+	centered.SetDifference(x, r.Center)
+	r.Inverse.Root(w, root, centered)
+	return root
+}
+
+// EachRoot calls visit, from any goroutine, with the root at each of n inputs.
+func (r Reader) EachRoot(team *parallel.Team, n int, precision linalg.Precision, inputs Inputs, visit func(i int, root linalg.Vector)) {
+	r.eachBlock(team, n, precision,
+		func(w *parallel.Worker, x linalg.Matrix, _ linalg.Vector, from int) { inputs(w, x, from) },
+		func(roots linalg.Matrix, _ linalg.Vector, from int) {
+			for k := range roots.Rows {
+				visit(from+k, roots.Row(k))
+			}
+		})
+}
+
+// eachBlock hands visit a block of roots at a time, with the means that inputs has set.
+func (r Reader) eachBlock(team *parallel.Team, n int, precision linalg.Precision, inputs func(w *parallel.Worker, x linalg.Matrix, means linalg.Vector, from int), visit func(roots linalg.Matrix, means linalg.Vector, from int)) {
+	if n == 0 {
+		return
+	}
+	features, rootLen := r.Slope.Len(), r.Inverse.RootLen()
+	var blockRoots func(w *parallel.Worker, dst, x linalg.Matrix)
+	size := min(n, maxBlockValues/rootLen)
+	if size >= minBlockRows {
+		var suits int
+		blockRoots, suits = r.Inverse.Roots(precision)
+		size = min(size, suits)
+	}
+	span := size * (1 + min(15, n/(size*256+1))) // so that a worker knows which block to prefetch
+	if size < minBlockRows {
+		// Each worker needs the memory of a few rows, so their number is limited too.
+		size, span = 1, 1+(n-1)/max(2, int(r.N)/16)
+	}
+	flops := float64(n) * float64(rootLen) * (min(r.N, float64(features)) + 100) * precision.Cost()
+	team.Expect(flops)
+	team.Split(n, span, flops, func(w *parallel.Worker, from, to int) {
+		for ; from < to && w.Tick(100*float64(size*rootLen)); from += size {
+			rows := min(size, to-from)
+			x, roots := linalg.RawVector(w, rows*features, precision).Matrix(rows), linalg.ScratchMatrix(w, rows, rootLen, precision)
+			means := linalg.ScratchVector(w, rows, linalg.Extended)
+			inputs(w, x, means, from)
+			if rows >= minBlockRows {
+				blockRoots(w, roots, x)
+			} else {
+				for i := range rows {
+					r.Inverse.Root(w, roots.Row(i), x.Row(i))
+				}
+			}
+			visit(roots, means, from)
+			w.Release(0)
+		}
+	})
+}
+
+// RowsOf centres the rows of x, and passes on their means while they are in cache.
+func (r Reader) RowsOf(x linalg.View, mean func(i int, mean dd.Float)) Inputs {
+	return func(w *parallel.Worker, dst linalg.Matrix, from int) {
+		x.Announce(w, from+dst.Rows, from+2*dst.Rows, 0, x.Cols)
+		x.EachRow(w, from, from+dst.Rows, func(i int, row []float64) {
+			mean(i, r.Mean(row))
+			dst.SetDifference(i-from, row, &r.Center)
+		})
+	}
+}
+
+// ChosenRows centres some of the rows of x.
+func (r Reader) ChosenRows(x linalg.View, rows []int) Inputs {
+	return func(w *parallel.Worker, dst linalg.Matrix, from int) {
+		for k, i := range rows[from : from+dst.Rows] {
+			x.EachRow(w, i, i+1, func(_ int, row []float64) { dst.Row(k).SetDifference(row, r.Center) })
+		}
+	}
+}
+
+// Directions makes input i the one at which the fit, apart from its value at the
+// centre, equals the coefficient of column(i). Column −1 is the intercept.
+func (r Reader) Directions(column func(i int) int) Inputs {
+	return func(_ *parallel.Worker, dst linalg.Matrix, from int) {
+		dst.Data.Clear()
+		for i := range dst.Rows {
+			if j := column(from + i); j >= 0 {
+				dst.Row(i).Hi[j] = 1
+			} else { // the intercept is the fit at 0
+				dst.Row(i).Sub(r.Center)
+			}
+		}
+	}
+}
+
+// Combination returns the mean of intercepts·φ₀ + slopes·φ, and its scale over σn.
+// slopes is centred in double-double, where a column's offset cancels.
+func (r Reader) Combination(w *parallel.Worker, intercepts float64, slopes linalg.Vector) (mean, spread float64) {
+	centered := linalg.ScratchVector(w, slopes.Len(), linalg.Extended)
+	centered.Copy(slopes)
+	if r.Centered {
+		centered.AddScaled(dd.Of(-intercepts), r.Center)
+	}
+	x, root := linalg.ScratchVector(w, slopes.Len(), r.Factor.Precision()), linalg.ScratchVector(w, r.Inverse.RootLen(), r.Factor.Precision())
+	x.Copy(centered)
+	r.Inverse.Root(w, root, x)
+	return r.Offset.Scale(intercepts).Add(r.Slope.DotExtended(slopes)).Hi, math.Hypot(root.Norm(), intercepts*r.CenterSpread())
+}
+
+// CenterSpread returns the scale of the fit at the mean of x, over σn. Centring
+// makes that value independent of the slopes.
+func (r Reader) CenterSpread() float64 {
+	if !r.Centered {
+		return 0
+	}
+	return 1 / math.Sqrt(r.Weight.Hi)
+}
+
+// ScaleMatrix returns variance times the products of the roots at n inputs. The
+// first few of them, withIntercept, also share the uncertainty at the centre.
+func (r Reader) ScaleMatrix(team *parallel.Team, name string, n, withIntercept int, variance float64, precision linalg.Precision, inputs Inputs) (*mat.SymDense, error) {
+	width, sigma := r.Inverse.RootLen()+1, math.Sqrt(variance)
+	if err := cmp.Or(check.Size(name, n, n), check.Size("the workspace for "+name, n, width)); err != nil {
+		return nil, err
+	}
+	roots := linalg.NewMatrix(n, width, linalg.Float64)
+	r.EachRoot(team, n, precision, inputs, func(i int, root linalg.Vector) {
+		row := roots.Row(i).Hi
+		for j, v := range root.Hi {
+			row[j] = sigma * v
+		}
+		if i < withIntercept {
+			row[width-1] = sigma * r.CenterSpread()
+		}
+	})
+	products := linalg.Gram(team, linalg.Rows{Matrix: roots}, linalg.Float64, linalg.Float64)
+	if !linalg.Floats(products.Diagonal()).IsFinite() {
+		return nil, check.Errorf(check.ErrNotFinite, "%s overflows; rescale x or y", name)
+	}
+	return mat.NewSymDense(n, products.Data.Hi), nil
+}

@@ -1,0 +1,70 @@
+package stream
+
+import (
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+)
+
+// clearMisfit is how many times its error a misfit must be, to be surely above 0.
+const clearMisfit = 100
+
+var (
+	errNoIntercept = check.Errorf(check.ErrNoData, "the intercept needs a row; for a cold start, use a column of ones instead")
+	errFewForFlat  = check.Errorf(check.ErrNoData, "the rows, as decayed, are fewer than the parameters with a flat prior; add rows, decay less, or take columns out of Flat")
+	errNoNoise     = check.Errorf(check.ErrNoData, "the rows leave no degrees of freedom for the noise; for a cold start, give NoiseVar or NoisePrior")
+	errNoSpread    = check.Errorf(check.ErrNoData, "every y so far is just what the prior's mean, the intercept or the flat columns predict, which says nothing of the size of the noise; add rows, or for a cold start give NoiseVar, or NoisePrior with b > 0")
+	errCloseFit    = check.Errorf(check.ErrSingular, "the fit is so close that the sums have too few digits left for its residuals; give NoiseVar or NoisePrior at the size of the noise, or take the known part of the trend off y")
+)
+
+// CheckProper settles the solution, and reports whether it has the rows to be read.
+func (t *Tracker) CheckProper() error {
+	sol, d := &t.Solution, t.Sums.Features()
+	t.settle()
+	switch {
+	case sol.Centered && sol.N == 0:
+		return errNoIntercept
+	case sol.Prior.Flat != nil && sol.FreeRows() < 0:
+		return errFewForFlat
+	case sol.Noise.IsIntegrated() && (sol.DoF() <= 0 || sol.N == 0 && sol.Noise.B == 0):
+		return errNoNoise
+	case sol.Noise.Var < moments.Tiny && t.Sums.Underflows(d, sol.Centered):
+		return check.Underflow(d, d)
+	}
+	return nil
+}
+
+// needsSpread reports whether the noise has no scale of its own, so that a
+// misfit of 0 leaves its posterior improper.
+func (t *Tracker) needsSpread() bool {
+	return t.Solution.Noise.IsIntegrated() && t.Solution.Noise.B == 0
+}
+
+// lacksSpread reports whether the misfit is 0 at the prior's mean, though the
+// noise needs one. More rows never bring that about.
+func (t *Tracker) lacksSpread() bool { return t.needsSpread() && t.fitsExactly(t.Solution.Prior.Mean) }
+
+// fitsExactly reports whether slope, which may be empty, leaves only rounding of y.
+func (t *Tracker) fitsExactly(slope linalg.Vector) bool {
+	centered, d := t.Solution.Centered, t.Sums.Features()
+	w := parallel.Borrow()
+	defer w.Return()
+	errorOf := func(j int) float64 {
+		return t.Sums.Error(j) + linalg.Extended.Epsilon()*t.Sums.Squares(j, centered)
+	}
+	rounding := errorOf(d)
+	for j, v := range slope.Hi {
+		rounding += errorOf(j) * v * v
+	}
+	return t.Sums.Cross(w, linalg.ScratchVector(w, d, linalg.Extended), centered, slope).Hi <= rounding
+}
+
+// checkReadable is CheckProper, and the test that costs too much for every row.
+func (t *Tracker) checkReadable() error {
+	err := t.CheckProper()
+	if err == nil && t.lacksSpread() {
+		return errNoSpread
+	}
+	return err
+}

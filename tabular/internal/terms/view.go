@@ -1,0 +1,99 @@
+package terms
+
+import (
+	"math"
+	"sort"
+
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+)
+
+// PlainColumns returns the number of columns in blocks without levels.
+func (d *Design) PlainColumns() int { return d.Start[d.plain] }
+
+// View returns the design matrix of a table of rows. The plain columns are
+// computed whenever they are read; only the entries of the levels are held. If
+// sparse, the engine is told so.
+func (d *Design) View(table linalg.Matrix, sparse bool) linalg.View {
+	plain := linalg.ComputedView(table.Rows, d.PlainColumns(), func(dst linalg.Matrix, i0, j0 int) {
+		d.compute(dst, table.Block(i0, i0+dst.Rows, 0, table.Cols), j0)
+	})
+	plain.IsScaled = d.isScaled
+	if d.plain == len(d.Blocks) {
+		return plain
+	}
+	w := parallel.Borrow()
+	defer w.Return()
+	var e Entries
+	start := make([]int, table.Rows+1)
+	for i := range table.Rows {
+		d.Append(w, &e, table.Row(i).Hi, d.plain, len(d.Blocks))
+		start[i+1] = len(e.Columns)
+	}
+	var leading *linalg.View
+	if plain.Cols > 0 {
+		leading = &plain
+	}
+	view := linalg.SparseView(&linalg.SparseRows{Start: start, Columns: e.Columns, Values: linalg.Floats(e.Values)}, d.Columns(), leading)
+	view.IsScaled = d.isScaled
+	if !sparse {
+		view.Sparse, view.Leading = nil, nil
+	}
+	return view
+}
+
+// BlockOf returns the block that has column j.
+func (d *Design) BlockOf(j int) int { return sort.SearchInts(d.Start, j+1) - 1 }
+
+// isScaled spares the engine a second look at the columns of zeros. Only a flat line is in the caller's units.
+func (d *Design) isScaled(j int) bool {
+	b := &d.Blocks[d.BlockOf(j)]
+	return b.Group != Flat || b.Line == nil
+}
+
+// compute sets dst to the plain columns from j0 on.
+func (d *Design) compute(dst, rows linalg.Matrix, j0 int) {
+	w := parallel.Borrow()
+	defer w.Return()
+	for k := range d.plain {
+		from, to := max(j0, d.Start[k]), min(j0+dst.Cols, d.Start[k+1])
+		switch {
+		case from >= to:
+		case to-from == d.Width(k):
+			d.fillRows(w, dst.Block(0, dst.Rows, from-j0, to-j0), k, rows)
+		default:
+			whole, part := linalg.ScratchMatrix(w, dst.Rows, d.Width(k), linalg.Float64), dst.Block(0, dst.Rows, from-j0, to-j0)
+			d.fillRows(w, whole, k, rows)
+			part.Copy(whole.Block(0, dst.Rows, from-d.Start[k], to-d.Start[k]))
+		}
+		w.Release(0)
+	}
+}
+
+// fillRows is Fill for several rows, which share the whitening.
+func (d *Design) fillRows(w *parallel.Worker, dst linalg.Matrix, k int, rows linalg.Matrix) {
+	const fewRows = 6 // too few to repay packing
+	whitener := d.bases[k].whitener
+	if whitener.Rows == 0 || rows.Rows < fewRows {
+		b, fill := &d.Blocks[k], d.bases[k].fill
+		simple := whitener.Rows == 0 && len(b.Inputs) == 1 && b.Aliased == nil // which most are, and it halves their cost
+		for i := range rows.Rows {
+			values, row := dst.Data.Hi[i*dst.Stride:][:dst.Cols], rows.Data.Hi[i*rows.Stride:]
+			if simple && !math.IsNaN(row[b.Inputs[0]]) {
+				fill(values, row[b.Inputs[0]:][:1])
+			} else {
+				d.Fill(w, values, k, row)
+			}
+		}
+		return
+	}
+	raw := linalg.ScratchMatrix(w, rows.Rows, dst.Cols, linalg.Float64)
+	for i := range rows.Rows {
+		dst.Row(i).Clear()
+		if !d.fillRaw(w, raw.Row(i).Hi, k, rows.Row(i).Hi) {
+			dst.Row(i).Copy(raw.Row(i))
+			raw.Row(i).Clear()
+		}
+	}
+	linalg.Multiply(w, dst, 1, linalg.Rows{Matrix: raw}, linalg.Rows{Matrix: whitener}, linalg.LowerB)
+}
