@@ -15,6 +15,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 )
 
 // Fit returns the posterior distribution of φ in the model
@@ -45,7 +46,7 @@ func FitMulti(x, y mat.Matrix, opts ...Option) ([]*Posterior, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := fit.OfTargets(x, y, c.weights)
+	data, err := form.OfTargets(x, y, c.weights)
 	if err != nil {
 		return nil, err
 	}

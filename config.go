@@ -8,7 +8,7 @@ import (
 
 	"github.com/blr/blr/internal/bridge"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/prior"
 	"github.com/blr/blr/internal/learn/evidence"
 	"github.com/blr/blr/internal/model/covariance"
@@ -167,18 +167,18 @@ func newSumsConfig(opts []Option, call string, refused optionSet) (*config, erro
 
 // newSpec returns the model for the engine, with its forms still to be chosen. It
 // checks and copies the prior's mean and shape.
-func (c *config) newSpec(team *parallel.Team, features int) (spec *fit.Spec, err error) {
-	spec = &fit.Spec{Standardize: c.has(optStandardize), MaxEvidence: c.has(optMaxEvidence), AsIfLarge: c.asIfLarge}
+func (c *config) newSpec(team *parallel.Team, features int) (spec *form.Spec, err error) {
+	spec = &form.Spec{Standardize: c.has(optStandardize), MaxEvidence: c.has(optMaxEvidence), AsIfLarge: c.asIfLarge}
 	spec.Centered, spec.Prior, spec.Penalty, spec.Noise = c.has(optIntercept), new(prior.Prior), c.penalty, c.noise
 	switch {
 	case c.has(optGroups):
-		spec.Learn = fit.Grouped
+		spec.Learn = form.Grouped
 	case c.has(optMinLeaveOneOut):
-		spec.Learn = fit.LeftOutPenalty
+		spec.Learn = form.LeftOutPenalty
 	case c.learned:
-		spec.Learn = fit.Penalty
+		spec.Learn = form.Penalty
 	case c.has(optARD):
-		spec.Learn = fit.Relevance
+		spec.Learn = form.Relevance
 	}
 	if c.has(optPriorMean) {
 		if err := check.Len("PriorMean", len(c.priorMean), features); err != nil {
@@ -193,7 +193,7 @@ func (c *config) newSpec(team *parallel.Team, features int) (spec *fit.Spec, err
 	}
 	spec.Prior = spec.Prior.WithFlat(c.flat, features)
 	if c.has(anyPriorShape) {
-		if spec.Prior, err = fit.WithShape(team, spec.Prior, (c.given & anyPriorShape).String(), c.priorShape, features); err != nil {
+		if spec.Prior, err = form.WithShape(team, spec.Prior, (c.given & anyPriorShape).String(), c.priorShape, features); err != nil {
 			return nil, err
 		}
 	}
@@ -204,7 +204,7 @@ func (c *config) newSpec(team *parallel.Team, features int) (spec *fit.Spec, err
 		if err := check.Len("Groups", len(c.groups), features); err != nil {
 			return nil, err
 		}
-		spec.Groups, err = fit.NewGroups(c.groups, spec.Prior)
+		spec.Groups, err = form.NewGroups(c.groups, spec.Prior)
 	}
 	return spec, err
 }
@@ -218,7 +218,7 @@ func init() {
 		}
 		return bridge.Settings{Workers: c.workers, Progress: c.progress, MaxEvidence: c.has(optMaxEvidence), Noise: c.noise}, nil
 	}
-	bridge.Posterior = func(sol *fit.Solution, workers int) (any, error) { return newPosterior(sol, workers) }
+	bridge.Posterior = func(sol *form.Solution, workers int) (any, error) { return newPosterior(sol, workers) }
 	bridge.Reader = func(posterior any) covariance.Reader { return posterior.(*Posterior).fit }
 	bridge.AsIfLarge = Option{optWorkers, func(c *config) error {
 		c.asIfLarge = true

@@ -11,6 +11,7 @@ import (
 
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/parallel"
 )
@@ -45,7 +46,7 @@ func CrossValidate(x mat.Matrix, y []float64, fold []int, opts ...Option) ([]Pre
 
 // predictHeldOut fits without the given rows, and sets their entries of preds.
 // They are left out by weight, which needs no copy of x.
-func (j *job) predictHeldOut(team *parallel.Team, spec fit.Spec, preds []Prediction, heldOut []int) error {
+func (j *job) predictHeldOut(team *parallel.Team, spec form.Spec, preds []Prediction, heldOut []int) error {
 	all, weights := j.data.Rows, make([]float64, len(preds))
 	for i := range weights {
 		weights[i] = all.WeightOf(i)

@@ -6,7 +6,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
@@ -25,7 +25,7 @@ type Estimate struct {
 	workers   int
 }
 
-func newEstimate(sol *fit.Solution, noiseVar float64, workers int) (*Estimate, error) {
+func newEstimate(sol *form.Solution, noiseVar float64, workers int) (*Estimate, error) {
 	// A zero has no sign in a saved model, and so has none here.
 	record.Floats(sol.Slope.Hi[:0], sol.Slope.Hi)
 	sol.Offset.Hi = record.Unsigned(sol.Offset.Hi)

@@ -5,14 +5,15 @@ import (
 
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/num/parallel"
 )
 
 // job is one call that fits: its data, its model and its run, each checked.
 type job struct {
 	*config
-	data *fit.Data
-	spec *fit.Spec
+	data *form.Data
+	spec *form.Spec
 	team *parallel.Team
 }
 
@@ -22,7 +23,7 @@ func newJob(x mat.Matrix, y []float64, opts []Option, call string, refused optio
 	if err != nil {
 		return nil, err
 	}
-	data, err := fit.OfRows(x, y, c.weights)
+	data, err := form.OfRows(x, y, c.weights)
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +31,7 @@ func newJob(x mat.Matrix, y []float64, opts []Option, call string, refused optio
 }
 
 // start forms the team and factorises the prior.
-func (c *config) start(data *fit.Data) (j *job, err error) {
+func (c *config) start(data *form.Data) (j *job, err error) {
 	if data.N == 0 {
 		return nil, data.Blame(check.Errorf(ErrNoData, "every weight is 0"))
 	}
@@ -41,14 +42,14 @@ func (c *config) start(data *fit.Data) (j *job, err error) {
 	if err != nil || j.team.Err() != nil {
 		return fit.Finish[*job](j.team, nil, err)
 	}
-	j.spec.Levels = j.spec.FindLevels(data)
+	j.spec.Levels = fit.FindLevels(j.spec, data)
 	j.spec.Forms = c.chooseForms(data, j.spec)
 	return j, nil
 }
 
 // posteriors fits every target of data.
-func (c *config) posteriors(team *parallel.Team, data *fit.Data, spec *fit.Spec) ([]*Posterior, error) {
-	if err := fit.CheckDoF(data, spec); err != nil {
+func (c *config) posteriors(team *parallel.Team, data *form.Data, spec *form.Spec) ([]*Posterior, error) {
+	if err := form.CheckDoF(data, spec); err != nil {
 		return nil, err
 	}
 	solutions, err := fit.Solve(team, data, spec)
@@ -65,7 +66,7 @@ func (c *config) posteriors(team *parallel.Team, data *fit.Data, spec *fit.Spec)
 }
 
 // posterior fits the only target of data.
-func (c *config) posterior(team *parallel.Team, data *fit.Data, spec *fit.Spec) (*Posterior, error) {
+func (c *config) posterior(team *parallel.Team, data *form.Data, spec *form.Spec) (*Posterior, error) {
 	posts, err := c.posteriors(team, data, spec)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/parallel"
 )
@@ -46,7 +47,7 @@ func (j *job) leaveOneOut() ([]Prediction, error) {
 // others miss it by r/(1−h), with a variance 1/(1−h) times larger, and their
 // misfit is less by w·r²/(1−h). It also lists the rows for which one of those
 // differences cancels: the few that alone decide a flat coefficient, or the noise.
-func (p *Posterior) downdate(team *parallel.Team, training *fit.Data) (preds []Prediction, refit []int) {
+func (p *Posterior) downdate(team *parallel.Team, training *form.Data) (preds []Prediction, refit []int) {
 	const (
 		leastLeft     = 1e-3  // the share of the misfit that must be left, for subtraction to keep its digits
 		roundingOfFit = 1e-28 // the share of y's squares under which the misfit has none to keep

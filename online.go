@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/model/covariance"
 	"github.com/blr/blr/internal/model/stream"
@@ -137,7 +137,7 @@ func (o *Online) AddBatch(x mat.Matrix, y, weights []float64) error {
 		return err
 	}
 	defer s.Unlock()
-	data, err := fit.OfRows(x, y, weights)
+	data, err := form.OfRows(x, y, weights)
 	if err != nil {
 		return err
 	}

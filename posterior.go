@@ -23,7 +23,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/model/covariance"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
@@ -41,7 +41,7 @@ type Posterior struct {
 	estimate Estimate
 }
 
-func newPosterior(sol *fit.Solution, workers int) (*Posterior, error) {
+func newPosterior(sol *form.Solution, workers int) (*Posterior, error) {
 	estimate, err := newEstimate(sol, sol.NoiseVar(), workers)
 	if err != nil {
 		return nil, err
@@ -53,14 +53,14 @@ func newPosterior(sol *fit.Solution, workers int) (*Posterior, error) {
 }
 
 // readerOf pairs a solution with the way to read its form.
-func readerOf(sol *fit.Solution) covariance.Reader {
-	if levels, ok := sol.Factor.(*fit.Eliminated); ok {
+func readerOf(sol *form.Solution) covariance.Reader {
+	if levels, ok := sol.Factor.(*form.Eliminated); ok {
 		return covariance.Reader{Solution: sol, Inverse: levels}
 	}
-	if dual, ok := sol.Factor.(*fit.Dual); ok {
+	if dual, ok := sol.Factor.(*form.Dual); ok {
 		return covariance.Reader{Solution: sol, Inverse: woodburyOf(dual)}
 	}
-	return covariance.Reader{Solution: sol, Inverse: covariance.Primal{Primal: sol.Factor.(*fit.Primal)}}
+	return covariance.Reader{Solution: sol, Inverse: covariance.Primal{Primal: sol.Factor.(*form.Primal)}}
 }
 
 func (p *Posterior) isFitted() bool { return p != nil && p.fit.Solution != nil }
@@ -97,7 +97,7 @@ func (p *Posterior) Form() Form {
 	if !p.isFitted() {
 		return Auto
 	}
-	if _, ok := p.fit.Factor.(*fit.Dual); ok {
+	if _, ok := p.fit.Factor.(*form.Dual); ok {
 		return Dual
 	}
 	return Primal

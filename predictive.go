@@ -18,6 +18,7 @@ import (
 
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/model/covariance"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
@@ -30,19 +31,19 @@ const maxFallbackFeatures = 2000
 
 // chooseForms picks the smaller matrix to factorise, D×D or N×N, and perhaps a
 // form to fall back on. The N×N form needs the rows themselves, and a proper prior.
-func (c *config) chooseForms(data *fit.Data, spec *fit.Spec) []fit.Form {
+func (c *config) chooseForms(data *form.Data, spec *form.Spec) []form.Kind {
 	wide := data.N < float64(data.Features) && data.Rows != nil && !c.isFlat()
 	if spec.Levels != nil && data.N > maxFallbackFeatures { // sparse rows leave a smaller matrix than D×D
 		wide = wide && data.N < float64(spec.Levels.Others())
 	}
 	switch {
 	case c.form == Primal || c.form == Auto && !wide:
-		return []fit.Form{fit.PrimalForm}
+		return []form.Kind{form.PrimalForm}
 	case c.form == Auto && data.Features <= maxFallbackFeatures:
 		// Columns in vastly different units swamp each other in XXᵀ, but not in XᵀX.
-		return []fit.Form{fit.DualForm, fit.PrimalForm}
+		return []form.Kind{form.DualForm, form.PrimalForm}
 	}
-	return []fit.Form{fit.DualForm}
+	return []form.Kind{form.DualForm}
 }
 
 // A Prediction is the distribution of a new observation, whose weight is 1

@@ -5,6 +5,7 @@ import (
 
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/model/stream"
 	"github.com/blr/blr/internal/num/parallel"
@@ -80,7 +81,7 @@ func (s *Stats) AddAggregate(x []float64, count, mean, sumSquares float64) error
 // AddBatch adds the rows of x, at the speed of [Fit]. weights may be nil. On an
 // error, none of the rows is counted.
 func (s *Stats) AddBatch(x mat.Matrix, y, weights []float64) error {
-	data, err := fit.OfRows(x, y, weights)
+	data, err := form.OfRows(x, y, weights)
 	if err != nil {
 		return err
 	}
@@ -153,11 +154,11 @@ func (s *Stats) Fit(opts ...Option) (*Posterior, error) {
 		return nil, check.Errorf(ErrNoData, "the Stats has no rows")
 	}
 	sums := s.sums.Clone()
-	j, err := c.start(fit.OfSums(sums))
+	j, err := c.start(form.OfSums(sums))
 	if err != nil {
 		return nil, err
 	}
-	fit.ForgetDecayed(sums, j.spec)
+	form.ForgetDecayed(sums, j.spec)
 	post, err := j.posterior(j.team, j.data, j.spec)
 	return fit.Finish(j.team, post, err)
 }

@@ -21,7 +21,7 @@ import (
 	"math/rand/v2"
 	"strconv"
 
-	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/dualrows"
 	"github.com/blr/blr/internal/model/covariance"
 	"github.com/blr/blr/internal/num/dd"
@@ -52,10 +52,10 @@ func (f Form) String() string {
 }
 
 // woodbury is the [covariance.Inverse] of the dual form: A⁻¹ through Z and B⁻¹.
-type woodbury struct{ *fit.Dual }
+type woodbury struct{ *form.Dual }
 
 // woodburyOf returns the inverse that suits the rows of d.
-func woodburyOf(d *fit.Dual) covariance.Inverse {
+func woodburyOf(d *form.Dual) covariance.Inverse {
 	if z, ok := d.Z.(*dualrows.Sparse); ok {
 		return sparseWoodbury{woodbury{d}, z}
 	}

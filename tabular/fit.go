@@ -7,6 +7,7 @@ import (
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/tabular/internal/fields"
 )
@@ -122,7 +123,7 @@ func (t *table) ranges() (lows, highs []float64) {
 }
 
 // autocorrelation returns that of each weighted residual with the next, over so many pairs.
-func (r *regression) autocorrelation(sol *fit.Solution, weights []float64) (correlation float64, pairs int) {
+func (r *regression) autocorrelation(sol *form.Solution, weights []float64) (correlation float64, pairs int) {
 	// A few stretches of the rows show a correlation that matters.
 	const stretches, length = 8, 500
 	var products, squares float64

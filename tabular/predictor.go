@@ -6,7 +6,7 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/bridge"
-	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/model/covariance"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
@@ -21,7 +21,7 @@ type predictor struct {
 	posterior *blr.Posterior
 	covariance.Reader
 
-	// The uncertainty of the learned variances: see fit.Solution.Sensitivities.
+	// The uncertainty of the learned variances: see form.Solution.Sensitivities.
 	moves    linalg.Matrix
 	centered []dd.Float // the product of each move with the centre
 	dof      float64
@@ -36,7 +36,7 @@ func newPredictor(names []string, design *terms.Design, posterior *blr.Posterior
 	return p
 }
 
-func posteriorOf(sol *fit.Solution, workers int) (*blr.Posterior, error) {
+func posteriorOf(sol *form.Solution, workers int) (*blr.Posterior, error) {
 	posterior, err := bridge.Posterior(sol, workers)
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func posteriorOf(sol *fit.Solution, workers int) (*blr.Posterior, error) {
 }
 
 // predictor completes a solution of r.
-func (r *regression) predictor(team *parallel.Team, sol *fit.Solution) (*predictor, error) {
+func (r *regression) predictor(team *parallel.Team, sol *form.Solution) (*predictor, error) {
 	posterior, err := posteriorOf(sol, r.settings.Workers)
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"github.com/blr/blr/internal/bridge"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/form/prior"
 	"github.com/blr/blr/internal/model/report"
@@ -28,7 +29,7 @@ type regression struct {
 
 	design *terms.Design
 	x      linalg.View
-	form   fit.Form
+	form   form.Kind
 }
 
 // with returns r with the given blocks, or an error if they are too many columns.
@@ -45,7 +46,7 @@ func (r regression) with(blocks []terms.Block) (*regression, error) {
 		r.design = design.WithMeans(r.values)
 	}
 	const leastSparse = 100 // columns of levels; fewer cost less as dense ones
-	r.x = r.design.View(r.values, r.form == fit.PrimalForm && design.Columns()-design.PlainColumns() >= leastSparse)
+	r.x = r.design.View(r.values, r.form == form.PrimalForm && design.Columns()-design.PlainColumns() >= leastSparse)
 	return &r, nil
 }
 
@@ -54,7 +55,7 @@ const mostColumns = 12_000
 
 // chooseForm takes the form whose search is the cheaper. A step of the dual's
 // has two products for each group.
-func (r *regression) chooseForm(d *terms.Design) (fit.Form, error) {
+func (r *regression) chooseForm(d *terms.Design) (form.Kind, error) {
 	levels, eliminated, groups := 0, -1, 0
 	for k, b := range d.Blocks {
 		if groups = max(groups, b.Group+1); b.Levels > levels {
@@ -65,10 +66,10 @@ func (r *regression) chooseForm(d *terms.Design) (fit.Form, error) {
 	dualIsCheaper := n < float64(d.Columns()) && float64(1+2*groups)*n*n*n < dense*dense*dense
 	dualHasRoom := n <= mostColumns && check.Size("", len(r.y), 8*d.Columns()) == nil
 	if dualIsCheaper && dualHasRoom {
-		return fit.DualForm, nil
+		return form.DualForm, nil
 	}
 	if dense <= mostColumns {
-		return fit.PrimalForm, nil
+		return form.PrimalForm, nil
 	}
 	largest, most := 0, 0
 	for k := range d.Blocks {
@@ -89,22 +90,22 @@ func errTooLarge(term string) error {
 }
 
 // solve fits a target, starting from an earlier solution if that is not nil.
-func (r *regression) solve(team *parallel.Team, y, weights []float64, earlier *fit.Solution) (*fit.Solution, error) {
-	data, err := fit.OfRows(linalg.Viewed{View: &r.x}, y, weights)
+func (r *regression) solve(team *parallel.Team, y, weights []float64, earlier *form.Solution) (*form.Solution, error) {
+	data, err := form.OfRows(linalg.Viewed{View: &r.x}, y, weights)
 	if err != nil {
 		return nil, err
 	}
 	flat, groups := r.design.Priors()
-	spec := fit.Spec{Learn: fit.Grouped, MaxEvidence: r.settings.MaxEvidence, Forms: []fit.Form{r.form}, Rough: r.rough}
+	spec := form.Spec{Learn: form.Grouped, MaxEvidence: r.settings.MaxEvidence, Forms: []form.Kind{r.form}, Rough: r.rough}
 	spec.Centered, spec.Prior, spec.Noise = true, prior.Prior{}.WithFlat(flat, len(groups)), r.settings.Noise
-	if spec.Groups, err = fit.NewGroups(groups, spec.Prior); err != nil {
+	if spec.Groups, err = form.NewGroups(groups, spec.Prior); err != nil {
 		return nil, err
 	}
-	spec.Levels = spec.FindLevels(data)
+	spec.Levels = fit.FindLevels(&spec, data)
 	if earlier != nil {
 		spec = spec.From(earlier.Model)
 	}
-	if err := fit.CheckDoF(data, &spec); err != nil {
+	if err := form.CheckDoF(data, &spec); err != nil {
 		return nil, err
 	}
 	solutions, err := fit.Solve(team, data, &spec)
@@ -115,7 +116,7 @@ func (r *regression) solve(team *parallel.Team, y, weights []float64, earlier *f
 }
 
 // exact returns a solution to all its digits.
-func (r regression) exact(team *parallel.Team, y, weights []float64, sol *fit.Solution) (*fit.Solution, error) {
+func (r regression) exact(team *parallel.Team, y, weights []float64, sol *form.Solution) (*form.Solution, error) {
 	if !r.rough {
 		return sol, nil
 	}
@@ -125,7 +126,7 @@ func (r regression) exact(team *parallel.Team, y, weights []float64, sol *fit.So
 }
 
 // eachMean calls visit with the fit at rows from up to to, in order.
-func (r *regression) eachMean(sol *fit.Solution, from, to int, visit func(i int, mean float64)) {
+func (r *regression) eachMean(sol *form.Solution, from, to int, visit func(i int, mean float64)) {
 	w := parallel.Borrow()
 	defer w.Return()
 	if r.x.Sparse == nil {
@@ -139,7 +140,7 @@ func (r *regression) eachMean(sol *fit.Solution, from, to int, visit func(i int,
 
 // solveFirst fits r's own target. If that finds the flat columns dependent, it
 // returns a regression without those that earlier ones span.
-func (r *regression) solveFirst(team *parallel.Team) (*regression, *fit.Solution, error) {
+func (r *regression) solveFirst(team *parallel.Team) (*regression, *form.Solution, error) {
 	sol, err := r.solve(team, r.y, r.weights, nil)
 	flat, _ := r.design.Priors()
 	if flat == nil || !errors.Is(err, blr.ErrSingular) && !errors.Is(err, blr.ErrNoData) {
@@ -147,7 +148,7 @@ func (r *regression) solveFirst(team *parallel.Team) (*regression, *fit.Solution
 	}
 	data, _ := moments.NewData(r.x.Select(flat), linalg.ColumnView(r.y), r.weights)
 	blocks := slices.Clone(r.design.Blocks)
-	for _, k := range fit.Aliased(team, moments.Accumulate(team, data, linalg.Extended)[0]) {
+	for _, k := range form.Aliased(team, moments.Accumulate(team, data, linalg.Extended)[0]) {
 		block := r.design.BlockOf(flat[k])
 		blocks[block].Aliased = append(blocks[block].Aliased, flat[k]-r.design.Start[block])
 	}
@@ -175,7 +176,7 @@ func (r *regression) explain(err error) error {
 
 // regress fits the terms to a table, trying each width of each surface in turn.
 // The result is rough if there is a surface, or if the caller asks for that.
-func regress(team *parallel.Team, t *table, list []Term, settings bridge.Settings, rough bool) (best *regression, bestSolution *fit.Solution, err error) {
+func regress(team *parallel.Team, t *table, list []Term, settings bridge.Settings, rough bool) (best *regression, bestSolution *form.Solution, err error) {
 	for _, term := range list { // before the work of building it
 		if term.sizeOrDefault() > terms.MaxSize && len(t.y) > terms.MaxSize {
 			return nil, nil, errTooLarge(term.name())

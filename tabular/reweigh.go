@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/blr/blr/internal/bridge"
-	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/learn/evidence"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
@@ -48,12 +48,12 @@ type reweighing struct {
 	noiseFigures
 
 	noise         *regression
-	noiseSolution *fit.Solution
+	noiseSolution *form.Solution
 }
 
 // reweigh starts from a solution under even noise. It returns the noise, the weights
 // that go with it, and a solution at nearly those.
-func reweigh(team *parallel.Team, r *regression, sol *fit.Solution, robust bool, noiseTerms []Term) (*noiseModel, []float64, *fit.Solution, error) {
+func reweigh(team *parallel.Team, r *regression, sol *form.Solution, robust bool, noiseTerms []Term) (*noiseModel, []float64, *form.Solution, error) {
 	n := len(r.y)
 	w := &reweighing{
 		regression: r, noiseTerms: noiseTerms,
@@ -107,7 +107,7 @@ func (w *reweighing) combined() []float64 {
 }
 
 // measure sets misses and leftOut.
-func (w *reweighing) measure(team *parallel.Team, sol *fit.Solution) error {
+func (w *reweighing) measure(team *parallel.Team, sol *form.Solution) error {
 	const leastSlack = 1e-4 // a row that decides its own fit shows nothing
 	posterior, err := posteriorOf(sol, 0)
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/model/report"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/tabular/internal/fields"
@@ -102,7 +102,7 @@ func (s *Summary) describeNoise(c *core) {
 type review struct {
 	*core
 	slopes  []blr.Dist // at the learned variances
-	columns fit.Columns
+	columns form.Columns
 	uses    []use // of each block
 }
 

@@ -3,7 +3,7 @@
 package bridge
 
 import (
-	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/learn/evidence"
 	"github.com/blr/blr/internal/model/covariance"
 )
@@ -25,7 +25,7 @@ var (
 	// SettingsOf takes a []blr.Option, and refuses those that Settings has no room for.
 	SettingsOf func(opts any) (Settings, error)
 	// Posterior returns the *blr.Posterior of a solution.
-	Posterior func(sol *fit.Solution, workers int) (any, error)
+	Posterior func(sol *form.Solution, workers int) (any, error)
 	// Reader takes a *blr.Posterior. If that was never fitted, the result has no solution.
 	Reader func(posterior any) covariance.Reader
 )

@@ -3,6 +3,7 @@ package fit
 import (
 	"math"
 
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/sparse"
 	"github.com/blr/blr/internal/num/linalg"
 )
@@ -22,17 +23,17 @@ func (r rung) share() float64 {
 }
 
 // order returns the size of the matrix that a form factorises.
-func order(data *Data, form Form) float64 {
-	if form == DualForm {
+func order(data *form.Data, kind form.Kind) float64 {
+	if kind == form.DualForm {
 		return data.N
 	}
 	return float64(data.Features)
 }
 
 // gramFlops returns the cost in float64 of a Gram matrix and its factors.
-func gramFlops(data *Data, form Form) float64 {
+func gramFlops(data *form.Data, kind form.Kind) float64 {
 	n, length := data.Features+data.Targets+1, 0
-	if form == DualForm {
+	if kind == form.DualForm {
 		n, length = int(data.N), data.Features
 	} else if data.Rows != nil {
 		length = data.Rows.X.Rows
@@ -41,28 +42,30 @@ func gramFlops(data *Data, form Form) float64 {
 }
 
 // reductionFlops returns the cost in float64 of a spectrum, which is bound by the caches.
-func reductionFlops(data *Data, form Form) float64 { return 3 * math.Pow(order(data, form), 3) }
+func reductionFlops(data *form.Data, kind form.Kind) float64 {
+	return 3 * math.Pow(order(data, kind), 3)
+}
 
 // targetFlops returns the cost of the passes over a matrix that each target makes.
-func (r rung) targetFlops(data *Data) float64 {
+func (r rung) targetFlops(data *form.Data) float64 {
 	const flopsPerEntry = 20 // bound by memory
 	if data.Rows != nil && data.Rows.X.Sparse != nil {
 		return flopsPerEntry * float64(data.Features)
 	}
-	return flopsPerEntry * order(data, r.form) * float64(data.Features) * r.precision.Cost()
+	return flopsPerEntry * order(data, r.kind) * float64(data.Features) * r.precision.Cost()
 }
 
 // stepCost returns the cost of a step of the search for the groups, in factorisations.
-func (r rung) stepCost(spec *Spec) float64 {
-	if r.form == DualForm {
+func (r rung) stepCost(spec *form.Spec) float64 {
+	if r.kind == form.DualForm {
 		return 1 + 2*float64(len(spec.Groups.Labels))
 	}
 	return 1
 }
 
 // flops returns the whole cost of r.
-func (r rung) flops(data *Data, spec *Spec) float64 {
-	if r.form == PrimalForm && spec.Levels != nil {
+func (r rung) flops(data *form.Data, spec *form.Spec) float64 {
+	if r.kind == form.PrimalForm && spec.Levels != nil {
 		pass, solve := sparse.AccumulateFlops(&data.Rows.X), math.Pow(float64(spec.Levels.Others()), 3)*r.precision.Cost()
 		if spec.LearnsPenalties() {
 			const steps, solvesPerStep = 15, 4
@@ -70,24 +73,24 @@ func (r rung) flops(data *Data, spec *Spec) float64 {
 		}
 		return float64(data.Targets) * (pass + solve)
 	}
-	shared, each := gramFlops(data, r.form), r.targetFlops(data)
-	if spec.Learn == Penalty { // and each target then has a factor of its own
-		shared += reductionFlops(data, r.form) - math.Pow(order(data, r.form), 3)
-		each += math.Pow(order(data, r.form), 3) * r.precision.Cost()
+	shared, each := gramFlops(data, r.kind), r.targetFlops(data)
+	if spec.Learn == form.Penalty { // and each target then has a factor of its own
+		shared += reductionFlops(data, r.kind) - math.Pow(order(data, r.kind), 3)
+		each += math.Pow(order(data, r.kind), 3) * r.precision.Cost()
 	}
-	if spec.Learn == LeftOutPenalty {
+	if spec.Learn == form.LeftOutPenalty {
 		const eigenReductions, passes, flopsPerEntry = 4, 2, 500 // the last for all the trials of a pass
-		n := order(data, r.form)
-		shared += eigenReductions * reductionFlops(data, r.form)
+		n := order(data, r.kind)
+		shared += eigenReductions * reductionFlops(data, r.kind)
 		each += n*n*n*r.precision.Cost() + passes*flopsPerEntry*data.N*n
-		if r.form == PrimalForm { // which turns the rows again in each pass
+		if r.kind == form.PrimalForm { // which turns the rows again in each pass
 			each += passes * 2 * data.N * n * n * r.precision.Cost()
 		}
 	}
-	if spec.Learn == Grouped {
+	if spec.Learn == form.Grouped {
 		const steps = 15
-		shared += reductionFlops(data, r.form)
-		each += steps * math.Pow(order(data, r.form), 3) * r.precision.Cost() * r.stepCost(spec)
+		shared += reductionFlops(data, r.kind)
+		each += steps * math.Pow(order(data, r.kind), 3) * r.precision.Cost() * r.stepCost(spec)
 	}
 	return shared*r.precision.Cost() + float64(data.Targets)*each
 }

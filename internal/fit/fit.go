@@ -9,6 +9,7 @@ package fit
 import (
 	"cmp"
 
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/num/parallel"
 )
 
@@ -17,19 +18,19 @@ import (
 //
 // The team is the run: its workers, and its reports of progress. If it was
 // stopped, the results are junk.
-func Solve(team *parallel.Team, data *Data, spec *Spec) (solutions []*Solution, err error) {
-	if err := checkDetermined(data, spec); err != nil {
+func Solve(team *parallel.Team, data *form.Data, spec *form.Spec) (solutions []*form.Solution, err error) {
+	if err := form.CheckDetermined(data, spec); err != nil {
 		return nil, err
 	}
 	defer team.KeepAwake()()
-	solutions = make([]*Solution, data.Targets)
-	var sys system
+	solutions = make([]*form.Solution, data.Targets)
+	var sys form.System
 	for _, rung := range ladder(data, spec) {
 		team.ExpectShare(rung.share(), rung.flops(data, spec))
 		if sys, err = rung.accumulate(team, data, spec, sys); err == nil {
 			err = rung.solveTargets(sys, newLearner(team, data, spec, sys, rung.precision), solutions)
 		}
-		if !isImprecise(err) || team.Err() != nil {
+		if !form.IsImprecise(err) || team.Err() != nil {
 			break
 		}
 	}
@@ -38,14 +39,14 @@ func Solve(team *parallel.Team, data *Data, spec *Spec) (solutions []*Solution, 
 
 // solveTargets fills in the missing solutions: for each it learns the prior, and
 // then factorises.
-func (r rung) solveTargets(sys system, l *learner, solutions []*Solution) error {
+func (r rung) solveTargets(sys form.System, l *learner, solutions []*form.Solution) error {
 	for target, done := range solutions {
 		if done != nil {
 			continue
 		}
-		if lazy, ok := sys.(*eliminatedSystem); ok {
-			if err := lazy.prepare(target); err != nil {
-				return l.data.atTarget(target, err)
+		if lazy, ok := sys.(*form.EliminatedSystem); ok {
+			if err := lazy.Prepare(target); err != nil {
+				return l.data.AtTarget(target, err)
 			}
 		}
 		model, peak, err := l.learn(target)
@@ -56,13 +57,13 @@ func (r rung) solveTargets(sys system, l *learner, solutions []*Solution) error 
 			model, err = polish(sys, l.data, target, model, peak)
 		}
 		if err == nil {
-			solutions[target], err = sys.solve(target, model, l.spec.loosened(Tolerance(r.precision, model)))
-			if r.last && l.spec.LearnsPenalties() && isImprecise(err) {
+			solutions[target], err = sys.Solve(target, model, l.spec.Loosened(form.Tolerance(r.precision, model)))
+			if r.last && l.spec.LearnsPenalties() && form.IsImprecise(err) {
 				solutions[target], err = solveRaised(sys, l, target, model, err)
 			}
 		}
 		if err != nil {
-			return l.data.atTarget(target, err)
+			return l.data.AtTarget(target, err)
 		}
 		if !l.team.Tick(r.targetFlops(l.data)) {
 			break
@@ -73,20 +74,12 @@ func (r rung) solveTargets(sys system, l *learner, solutions []*Solution) error 
 
 // solveRaised moves the lower bound of the search up to a λ that can be solved.
 // Data without noise on dependent columns asks for a smaller one.
-func solveRaised(sys system, l *learner, target int, m Model, failure error) (*Solution, error) {
-	for range maxRaises {
+func solveRaised(sys form.System, l *learner, target int, m form.Model, failure error) (*form.Solution, error) {
+	for range form.MaxRaises {
 		m = l.raised(m)
-		if sol, err := sys.solve(target, m, Tolerance(l.precision, m)); !isImprecise(err) || l.team.Err() != nil {
+		if sol, err := sys.Solve(target, m, form.Tolerance(l.precision, m)); !form.IsImprecise(err) || l.team.Err() != nil {
 			return sol, err
 		}
 	}
 	return nil, failure
-}
-
-// system is the data, accumulated in one of the forms. Under an intercept it is
-// centred, which eliminates the intercept.
-type system interface {
-	products
-	// solve fails with an imprecise error if it cannot reach the tolerance.
-	solve(target int, m Model, tolerance float64) (*Solution, error)
 }

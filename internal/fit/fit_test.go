@@ -12,17 +12,18 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/prior"
 	"github.com/blr/blr/internal/num/parallel"
 )
 
-func problem(t *testing.T, x *mat.Dense, y []float64, form Form) (*Data, *Spec) {
+func problem(t *testing.T, x *mat.Dense, y []float64, kind form.Kind) (*form.Data, *form.Spec) {
 	t.Helper()
-	data, err := OfRows(x, y, nil)
+	data, err := form.OfRows(x, y, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	spec := &Spec{Learn: Penalty, Standardize: true, Forms: []Form{form}, AsIfLarge: true}
+	spec := &form.Spec{Learn: form.Penalty, Standardize: true, Forms: []form.Kind{kind}, AsIfLarge: true}
 	spec.Centered, spec.Prior = true, new(prior.Prior)
 	return data, spec
 }
@@ -37,7 +38,7 @@ func noisyLine(n, d int) (*mat.Dense, []float64) {
 	return x, y
 }
 
-func solveOne(t *testing.T, data *Data, spec Spec) *Solution {
+func solveOne(t *testing.T, data *form.Data, spec form.Spec) *form.Solution {
 	t.Helper()
 	solutions, err := Solve(parallel.NewTeam(0, nil), data, &spec)
 	if err != nil {
@@ -49,8 +50,8 @@ func solveOne(t *testing.T, data *Data, spec Spec) *Solution {
 // Doubling the weights and λ doubles both sides of the normal equations.
 func TestARefitIsAPlainCall(t *testing.T) {
 	x, y := noisyLine(30, 4)
-	for _, form := range []Form{PrimalForm, DualForm} {
-		data, spec := problem(t, x, y, form)
+	for _, kind := range []form.Kind{form.PrimalForm, form.DualForm} {
+		data, spec := problem(t, x, y, kind)
 		before := *spec
 		first := solveOne(t, data, *spec)
 
@@ -62,10 +63,10 @@ func TestARefitIsAPlainCall(t *testing.T) {
 		doubled.Penalty *= 2
 		second := solveOne(t, heavier, spec.At(doubled))
 		if !floats.EqualApprox(second.Slope.Hi, first.Slope.Hi, 1e-13) || math.Abs(second.Misfit/first.Misfit-2) > 1e-13 {
-			t.Errorf("form %d: slopes %v and misfit %v, after %v and %v", form, second.Slope.Hi, second.Misfit, first.Slope.Hi, first.Misfit)
+			t.Errorf("form %d: slopes %v and misfit %v, after %v and %v", kind, second.Slope.Hi, second.Misfit, first.Slope.Hi, first.Misfit)
 		}
 		if !reflect.DeepEqual(*spec, before) || data.Rows.Weights != nil {
-			t.Errorf("form %d: fitting changed its input", form)
+			t.Errorf("form %d: fitting changed its input", kind)
 		}
 	}
 }
@@ -84,10 +85,10 @@ func TestOnlyAWantOfDigitsClimbs(t *testing.T) {
 		for i := range y {
 			x.Set(i, 2, c.column(x, i))
 		}
-		data, spec := problem(t, x, y, PrimalForm)
-		spec.Learn = Nothing
-		if _, err := Solve(parallel.NewTeam(0, nil), data, spec); !errors.Is(err, check.ErrSingular) || isImprecise(err) != c.climbs {
-			t.Errorf("%s: %v, and climbing is %v", name, err, isImprecise(err))
+		data, spec := problem(t, x, y, form.PrimalForm)
+		spec.Learn = form.Nothing
+		if _, err := Solve(parallel.NewTeam(0, nil), data, spec); !errors.Is(err, check.ErrSingular) || form.IsImprecise(err) != c.climbs {
+			t.Errorf("%s: %v, and climbing is %v", name, err, form.IsImprecise(err))
 		}
 	}
 }

@@ -2,51 +2,22 @@ package fit
 
 import (
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/form/prior"
 	"github.com/blr/blr/internal/learn/ard"
-	"github.com/blr/blr/internal/learn/evidence"
-	"github.com/blr/blr/internal/learn/groups"
-	"github.com/blr/blr/internal/learn/leaveout"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
-
-// products is what learning reads of a system.
-type products interface {
-	columns() Columns
-	// underflows reports whether the squares of a target underflow.
-	underflows(target int) bool
-	// isExact reports whether the products are as precise as they can be.
-	isExact() bool
-	// whitenedSquares returns the diagonal of LᵀXᵀXL.
-	whitenedSquares(shape *prior.Prior) []float64
-	// target returns a column of y to match whitenedGram, or only its squares if there is no such matrix.
-	target(target int, shape *prior.Prior) evidence.Target
-	// To learn the penalties of count groups, with column j in of[j], or in none if that is −1.
-	grouped(shape *prior.Prior, of []int, count int) (func(target int) groups.Form, error)
-}
-
-// wholeGram is products that make one dense matrix, as eliminated ones do not.
-type wholeGram interface {
-	// holds reports whether the products have the digits for the given model.
-	holds(target int, m Model, tolerance float64) bool
-	// To learn λ: LᵀXᵀXL or XSXᵀ without the flat columns, for the caller to keep.
-	whitenedGram(shape *prior.Prior, p linalg.Precision) linalg.Matrix
-	// To learn λ by leaving one out: the rows, in the eigenvectors of whitenedGram.
-	leaveOut(shape *prior.Prior, b *eigenbasis) func(target int) *leaveout.Problem
-	// To learn S: the inner products of the columns and a target.
-	ardProblem(target int, base *prior.Prior) *ard.Problem
-}
 
 // learner settles what a specification leaves open of the prior. It keeps what
 // the targets can share, and reads the rows only for their leave-one-out errors.
 type learner struct {
 	team      *parallel.Team
-	data      *Data
-	spec      *Spec
-	products  products
-	whole     wholeGram // or nil
+	data      *form.Data
+	spec      *form.Spec
+	products  form.Products
+	whole     form.WholeGram // or nil
 	precision linalg.Precision
 
 	shape   *prior.Prior // the given prior, standardised if that was asked
@@ -55,14 +26,14 @@ type learner struct {
 	leftOut *leaveOutSearch
 }
 
-func newLearner(team *parallel.Team, data *Data, spec *Spec, p products, precision linalg.Precision) *learner {
-	whole, _ := p.(wholeGram)
+func newLearner(team *parallel.Team, data *form.Data, spec *form.Spec, p form.Products, precision linalg.Precision) *learner {
+	whole, _ := p.(form.WholeGram)
 	return &learner{team: team, data: data, spec: spec, products: p, whole: whole, precision: precision}
 }
 
 // learn returns the model of a target, with λ and S settled.
-func (l *learner) learn(target int) (m Model, peak *foundPeak, err error) {
-	if l.spec.Noise.Var < moments.Tiny && l.products.underflows(target) {
+func (l *learner) learn(target int) (m form.Model, peak *foundPeak, err error) {
+	if l.spec.Noise.Var < moments.Tiny && l.products.Underflows(target) {
 		return m, nil, check.Underflow(l.data.Features, l.data.Features)
 	}
 	if l.shape == nil {
@@ -73,11 +44,11 @@ func (l *learner) learn(target int) (m Model, peak *foundPeak, err error) {
 	m = l.spec.Model
 	m.Prior = l.shape
 	switch l.spec.Learn {
-	case Penalty, LeftOutPenalty:
+	case form.Penalty, form.LeftOutPenalty:
 		if len(m.Prior.Flat) == l.data.Features && m.Noise.PriorVar == 0 { // λ bears on nothing
 			return l.at(m, 1), nil, nil
 		}
-		if l.spec.Learn == LeftOutPenalty {
+		if l.spec.Learn == form.LeftOutPenalty {
 			m, err = l.leastLeftOut(target, m)
 			return m, nil, err
 		}
@@ -89,14 +60,14 @@ func (l *learner) learn(target int) (m Model, peak *foundPeak, err error) {
 			return m, nil, err
 		}
 		return l.penalty.find(target, m)
-	case Grouped:
+	case form.Grouped:
 		if l.groups == nil {
 			if l.groups, err = l.newGroupSearch(); err != nil {
 				return m, nil, err
 			}
 		}
 		m, err = l.groups.find(target, m)
-	case Relevance:
+	case form.Relevance:
 		m.Selected = true
 		m.Prior, err = l.learnRelevance(target)
 	}
@@ -104,29 +75,29 @@ func (l *learner) learn(target int) (m Model, peak *foundPeak, err error) {
 }
 
 // at returns m with the given λ, and the noise that goes with it.
-func (l *learner) at(m Model, penalty float64) Model {
+func (l *learner) at(m form.Model, penalty float64) form.Model {
 	m.Penalty, m.Noise = penalty, l.spec.Noise.At(penalty)
 	return m
 }
 
 // raised returns m with the lower bound of its search moved up a step.
-func (l *learner) raised(m Model) Model {
+func (l *learner) raised(m form.Model) form.Model {
 	if m.Groups != nil {
 		return l.groups.raised(m)
 	}
 	m.Bound = -1
-	return l.at(m, m.Penalty*raiseFactor)
+	return l.at(m, m.Penalty*form.RaiseFactor)
 }
 
 // checkTrace refuses a whitened Gram matrix whose trace is out of range. One of
 // columns that are truly zero passes.
 func (l *learner) checkTrace(trace float64) error {
 	if !(trace <= moments.Largest) {
-		return errPriorOverflow
+		return form.ErrPriorOverflow
 	}
 	if trace < moments.Smallest {
-		if c := l.products.columns(); c.underflow >= 0 || trace > 0 {
-			return check.Underflow(max(0, c.underflow), l.data.Features)
+		if c := l.products.Columns(); c.Underflow >= 0 || trace > 0 {
+			return check.Underflow(max(0, c.Underflow), l.data.Features)
 		}
 	}
 	return nil
@@ -135,7 +106,7 @@ func (l *learner) checkTrace(trace float64) error {
 // startingShape returns the given prior, with the S of Standardize where the
 // specification calls for it.
 func (l *learner) startingShape() (*prior.Prior, error) {
-	if !l.spec.Standardize && l.spec.Learn != Relevance || l.spec.IsFlat() {
+	if !l.spec.Standardize && l.spec.Learn != form.Relevance || l.spec.IsFlat() {
 		return l.spec.Prior, nil
 	}
 	return l.standardShape()
@@ -143,9 +114,9 @@ func (l *learner) startingShape() (*prior.Prior, error) {
 
 // standardShape returns the prior with the S of Standardize.
 func (l *learner) standardShape() (*prior.Prior, error) {
-	c, d := l.products.columns(), l.data.Features
-	if c.underflow >= 0 {
-		return nil, check.Underflow(c.underflow, d)
+	c, d := l.products.Columns(), l.data.Features
+	if c.Underflow >= 0 {
+		return nil, check.Underflow(c.Underflow, d)
 	}
 	diagonal := make([]float64, d)
 	for j := range diagonal {
@@ -165,10 +136,10 @@ func (l *learner) standardShape() (*prior.Prior, error) {
 
 // learnRelevance learns a diagonal S by automatic relevance determination.
 func (l *learner) learnRelevance(target int) (*prior.Prior, error) {
-	problem := l.whole.ardProblem(target, l.spec.Prior)
+	problem := l.whole.ArdProblem(target, l.spec.Prior)
 	problem.Noise, problem.FreeRows, problem.Precision = l.spec.Noise, l.spec.FreeRows(l.data), l.precision
 	problem.Flat = l.shape.Flat
-	c := l.products.columns()
+	c := l.products.Columns()
 	for j := range c.Squares {
 		if !c.Varies(j) {
 			problem.Squares.Hi[j] = 0
@@ -176,7 +147,7 @@ func (l *learner) learnRelevance(target int) (*prior.Prior, error) {
 	}
 	variances, ok := ard.Learn(l.team, problem)
 	if !ok {
-		return nil, errTooRough(l.data)
+		return nil, form.ErrTooRough(l.data)
 	}
 	for j, v := range variances {
 		if !(v < moments.Largest) {

@@ -1,59 +1,18 @@
 package fit
 
 import (
-	"maps"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/form/prior"
 	"github.com/blr/blr/internal/learn/groups"
 	"github.com/blr/blr/internal/num/linalg"
 )
-
-// Groups is the columns that share a learned variance.
-type Groups struct {
-	Of     []int // the index of each column's group, or −1 for a flat column
-	Labels []int // the caller's number for each group, in rising order
-
-	// Once they are learned:
-	Penalties []float64 // λₖ, which are already part of S
-	Bounds    []int     // as Model.Bound
-	// Spread has a row for each independent direction in which the log λₖ are
-	// uncertain, one standard deviation long. It is not saved.
-	Spread [][]float64
-}
-
-// NewGroups numbers the groups of the columns that are not flat.
-func NewGroups(labels []int, shape *prior.Prior) (*Groups, error) {
-	g, index := &Groups{Of: make([]int, len(labels))}, map[int]int{}
-	for j, label := range labels {
-		switch {
-		case shape.IsFlat(j):
-		case label < 0:
-			return nil, check.Errorf(check.ErrOption, "Groups[%d] is %d, want 0 or more; for no prior, name the column in Flat", j, label)
-		case j == 0 || label != labels[j-1] || shape.IsFlat(j-1):
-			index[label] = 0
-		}
-	}
-	g.Labels = slices.Sorted(maps.Keys(index))
-	for j, label := range labels {
-		if g.Of[j], _ = slices.BinarySearch(g.Labels, label); shape.IsFlat(j) {
-			g.Of[j] = -1
-		}
-	}
-	for i := range shape.Root.Rows {
-		for j := i + 1; j < len(labels); j++ {
-			if g.Of[i] != g.Of[j] && shape.Root.At(i, j).Hi != 0 {
-				return nil, check.Errorf(check.ErrOption, "PriorShape couples columns %d and %d, which are in different groups", i, j)
-			}
-		}
-	}
-	return g, check.Size("the curvature of the groups' variances", len(g.Labels), len(g.Labels))
-}
 
 // groupSearch is what the targets share of a search for the groups' penalties.
 // It leaves out the groups in which no column varies.
@@ -67,7 +26,7 @@ type groupSearch struct {
 }
 
 func (l *learner) newGroupSearch() (*groupSearch, error) {
-	all, c, squares := l.spec.Groups, l.products.columns(), l.products.whitenedSquares(l.shape)
+	all, c, squares := l.spec.Groups, l.products.Columns(), l.products.WhitenedSquares(l.shape)
 	traces, sizes := make([]float64, len(all.Labels)), make([]float64, len(all.Labels))
 	for j, k := range all.Of {
 		if k < 0 {
@@ -77,8 +36,8 @@ func (l *learner) newGroupSearch() (*groupSearch, error) {
 			sizes[k]++
 		}
 	}
-	if c.underflow >= 0 {
-		return nil, check.Underflow(c.underflow, l.data.Features)
+	if c.Underflow >= 0 {
+		return nil, check.Underflow(c.Underflow, l.data.Features)
 	}
 	s, place := &groupSearch{learner: l, of: slices.Clone(all.Of)}, slices.Repeat([]int{-1}, len(sizes))
 	for k, size := range sizes {
@@ -124,7 +83,7 @@ func (s *groupSearch) shapeAt(penalties []float64) *prior.Prior {
 }
 
 // find returns m with the penalties learned.
-func (s *groupSearch) find(target int, m Model) (_ Model, err error) {
+func (s *groupSearch) find(target int, m form.Model) (_ form.Model, err error) {
 	var peak groups.Peak
 	switch {
 	case len(s.searched) == 0:
@@ -137,7 +96,7 @@ func (s *groupSearch) find(target int, m Model) (_ Model, err error) {
 		return m, err
 	}
 	count, penalties := len(m.Groups.Labels), s.typical(m.Redundant)
-	g := &Groups{Of: m.Groups.Of, Labels: m.Groups.Labels, Penalties: slices.Repeat([]float64{1}, count), Bounds: make([]int, count)}
+	g := &form.Groups{Of: m.Groups.Of, Labels: m.Groups.Labels, Penalties: slices.Repeat([]float64{1}, count), Bounds: make([]int, count)}
 	for range peak.Spread {
 		g.Spread = append(g.Spread, make([]float64, count))
 	}
@@ -150,13 +109,13 @@ func (s *groupSearch) find(target int, m Model) (_ Model, err error) {
 	}
 	m.Groups, m.Prior, m.Bound = g, s.shapeAt(penalties), 0
 	if !linalg.Floats(m.Prior.Diagonal).IsFinite() || slices.Min(m.Prior.Diagonal) == 0 {
-		return m, errVarianceRange
+		return m, form.ErrVarianceRange
 	}
 	return s.at(m, 1), nil
 }
 
 // raised returns m with its least g raised.
-func (s *groupSearch) raised(m Model) Model {
+func (s *groupSearch) raised(m form.Model) form.Model {
 	if s.searched == nil {
 		return m
 	}
@@ -165,7 +124,7 @@ func (s *groupSearch) raised(m Model) Model {
 	for i, k := range s.searched {
 		ratios[i] = g.Penalties[k] / ratios[i]
 	}
-	least := raiseFactor * slices.Min(ratios)
+	least := form.RaiseFactor * slices.Min(ratios)
 	for i, k := range s.searched {
 		if ratios[i] < least {
 			g.Penalties[k], g.Bounds[k] = g.Penalties[k]*(least/ratios[i]), -1
@@ -177,13 +136,13 @@ func (s *groupSearch) raised(m Model) Model {
 }
 
 // findOne is the search for a single λ, which is global.
-func (s *groupSearch) findOne(target int, m Model) (groups.Peak, Model, error) {
+func (s *groupSearch) findOne(target int, m form.Model) (groups.Peak, form.Model, error) {
 	m, found, err := s.shared.find(target, m)
 	if err != nil {
 		return groups.Peak{}, m, err
 	}
 	if found.isDoubtful() { // only a single λ goes on to confirm
-		return groups.Peak{}, m, errNoiseTooSmall
+		return groups.Peak{}, m, form.ErrNoiseTooSmall
 	}
 	peak := groups.Peak{LogRatios: []float64{math.Log(found.Ratio)}, Bounds: []int{found.Bound}}
 	if spread := found.Spread(); spread > 0 {
@@ -192,7 +151,7 @@ func (s *groupSearch) findOne(target int, m Model) (groups.Peak, Model, error) {
 	return peak, m, nil
 }
 
-func (s *groupSearch) findSeveral(target int, m Model) (peak groups.Peak, _ Model, err error) {
+func (s *groupSearch) findSeveral(target int, m form.Model) (peak groups.Peak, _ form.Model, err error) {
 	t := s.shared.target(target)
 	var starts [][]float64
 	if earlier := m.Groups.Penalties; earlier != nil {
@@ -208,7 +167,7 @@ func (s *groupSearch) findSeveral(target int, m Model) (peak groups.Peak, _ Mode
 		starts = [][]float64{everywhere(usualStart, len(s.searched)), everywhere(math.Log(ratio), len(s.searched))}
 	}
 	if s.formOf == nil {
-		if s.formOf, err = s.products.grouped(s.shape, s.of, len(s.searched)); err != nil {
+		if s.formOf, err = s.products.Grouped(s.shape, s.of, len(s.searched)); err != nil {
 			return peak, m, err
 		}
 	}

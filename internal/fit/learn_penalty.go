@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/prior"
 	"github.com/blr/blr/internal/learn/evidence"
 	"github.com/blr/blr/internal/num/linalg"
@@ -24,13 +25,13 @@ type penaltySearch struct {
 func (l *learner) newPenaltySearch() *penaltySearch {
 	s := &penaltySearch{learner: l, shape: l.shape, rank: min(l.spec.FreeRows(l.data), float64(l.data.Features-len(l.shape.Flat)))}
 	if l.shape.Flat != nil || l.whole == nil {
-		s.trace = floats.Sum(l.products.whitenedSquares(l.shape))
+		s.trace = floats.Sum(l.products.WhitenedSquares(l.shape))
 	}
 	return s
 }
 
 func (s *penaltySearch) target(target int) evidence.Target {
-	t := s.products.target(target, s.shape)
+	t := s.products.Target(target, s.shape)
 	t.Noise, t.FreeRows, t.Bare = s.spec.Noise, s.spec.FreeRows(s.data), s.spec.MaxEvidence
 	return t
 }
@@ -38,11 +39,11 @@ func (s *penaltySearch) target(target int) evidence.Target {
 // find searches a spectrum in float64 first, whatever the precision of the sums.
 // That fails if columns differ greatly in size, though their sums are fine; only
 // if those are not does the whole fit climb.
-func (s *penaltySearch) find(target int, m Model) (Model, *foundPeak, error) {
-	t, tolerance := s.target(target), penaltyError[s.precision]
+func (s *penaltySearch) find(target int, m form.Model) (form.Model, *foundPeak, error) {
+	t, tolerance := s.target(target), form.PenaltyError[s.precision]
 	m.Prior = s.shape
 	holds := func(penalty, tolerance float64) bool {
-		return s.products.isExact() || s.whole.holds(target, s.at(m, penalty), tolerance)
+		return s.products.IsExact() || s.whole.Holds(target, s.at(m, penalty), tolerance)
 	}
 	spectrum, err := s.spectrum(linalg.Float64)
 	if err != nil {
@@ -51,7 +52,7 @@ func (s *penaltySearch) find(target int, m Model) (Model, *foundPeak, error) {
 	peak, checked := spectrum.Search(t, tolerance), s.shape.Flat == nil // the spectrum cannot see what flat columns took
 	if !peak.Holds {
 		if !holds(spectrum.LeastPenalty(), evidence.RangeTolerance) && (s.precision == linalg.Float64 || !peak.IsGlobal) {
-			return m, nil, errTooRough(s.data)
+			return m, nil, form.ErrTooRough(s.data)
 		}
 		if spectrum, err = s.spectrum(linalg.Extended); err != nil {
 			return m, nil, err
@@ -62,20 +63,20 @@ func (s *penaltySearch) find(target int, m Model) (Model, *foundPeak, error) {
 		}
 		peak, checked = spectrum.Search(t, tolerance), false
 	}
-	if !checked && !holds(peak.Penalty, ClimbError/peak.Magnifies) {
-		return m, nil, errTooRough(s.data)
+	if !checked && !holds(peak.Penalty, form.ClimbError/peak.Magnifies) {
+		return m, nil, form.ErrTooRough(s.data)
 	}
 
 	m = s.at(m, peak.Penalty)
-	m.Bound, m.Exact = peak.Bound, peak.Bound < 0 && peak.Misfit <= exactMisfit*max(0, t.Square.Hi)
+	m.Bound, m.Exact = peak.Bound, peak.Bound < 0 && peak.Misfit <= form.ExactMisfit*max(0, t.Square.Hi)
 	if !check.IsFinite(m.Penalty) || !check.IsFinite(m.Noise.Var) || m.Noise.Var == 0 && !t.Noise.IsIntegrated() {
-		return m, nil, errVarianceRange
+		return m, nil, form.ErrVarianceRange
 	}
 	return m, &foundPeak{peak, t}, nil
 }
 
 // climb is find for products that have no spectrum: the columns are one group.
-func (s *penaltySearch) climb(target int, m Model) (Model, error) {
+func (s *penaltySearch) climb(target int, m form.Model) (form.Model, error) {
 	of, typical := make([]int, s.data.Features), 1.0
 	for _, j := range s.shape.Flat {
 		of[j] = -1
@@ -83,7 +84,7 @@ func (s *penaltySearch) climb(target int, m Model) (Model, error) {
 	if s.trace > 0 && s.rank > 0 {
 		typical = s.trace / s.rank
 	}
-	formOf, err := s.products.grouped(s.shape, of, 1)
+	formOf, err := s.products.Grouped(s.shape, of, 1)
 	if err != nil {
 		return m, err
 	}
@@ -107,8 +108,8 @@ func (s *penaltySearch) glance(target int) (ratio, redundant float64, err error)
 	if !s.mayHaveRedundantRows() || !spectrum.SeemsRedundant(t) {
 		return ratio, 0, nil
 	}
-	if !s.products.isExact() {
-		return 0, 0, errTooRough(s.data)
+	if !s.products.IsExact() {
+		return 0, 0, form.ErrTooRough(s.data)
 	}
 	if spectrum, err = s.spectrum(linalg.Extended); err != nil {
 		return 0, 0, err
@@ -137,9 +138,9 @@ func (s *penaltySearch) redundantRows(target int, t evidence.Target, spectrum *e
 		return 0
 	}
 	if s.standard == nil {
-		s.standard = evidence.NewSpectrum(s.team, s.whole.whitenedGram(shape, linalg.Extended), 0, t.FreeRows)
+		s.standard = evidence.NewSpectrum(s.team, s.whole.WhitenedGram(shape, linalg.Extended), 0, t.FreeRows)
 	}
-	standard := s.products.target(target, shape)
+	standard := s.products.Target(target, shape)
 	standard.FreeRows = t.FreeRows
 	return s.standard.RedundantRows(standard)
 }
@@ -150,7 +151,7 @@ func (s *penaltySearch) spectrum(precision linalg.Precision) (*evidence.Spectrum
 		if precision > s.precision { // which was not foreseen
 			s.team.ExpectShare(firstShare/2, reductionFlops(s.data, s.spec.Forms[0])*precision.Cost())
 		}
-		s.spectra[precision] = evidence.NewSpectrum(s.team, s.whole.whitenedGram(s.shape, precision), s.trace, s.rank)
+		s.spectra[precision] = evidence.NewSpectrum(s.team, s.whole.WhitenedGram(s.shape, precision), s.trace, s.rank)
 	}
 	spectrum := s.spectra[precision]
 	if err := s.checkTrace(spectrum.Trace); err != nil {

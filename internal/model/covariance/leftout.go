@@ -3,7 +3,7 @@ package covariance
 import (
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
@@ -14,7 +14,7 @@ import (
 // its spread and its residual. It improves the residuals of rows whose leverage
 // is near 1. A slack that has too few digits is 0.
 func (r Reader) LeftOut(team *parallel.Team, data *moments.Data, spreads, residuals []float64) (slacks []float64) {
-	if dual, ok := r.Factor.(*fit.Dual); ok {
+	if dual, ok := r.Factor.(*form.Dual); ok {
 		slacks, better := dual.LeftOut(team, data)
 		copy(residuals, better)
 		return slacks
@@ -26,7 +26,7 @@ func (r Reader) LeftOut(team *parallel.Team, data *moments.Data, spreads, residu
 			slacks[i], doubtful = 0, append(doubtful, i)
 		}
 	}
-	if _, isPrimal := r.Factor.(*fit.Primal); doubtful == nil || !isPrimal {
+	if _, isPrimal := r.Factor.(*form.Primal); doubtful == nil || !isPrimal {
 		return slacks
 	}
 	reread, better := r.rereadSlacks(team, data, doubtful, residuals)
@@ -46,7 +46,7 @@ func (r Reader) LeftOut(team *parallel.Team, data *moments.Data, spreads, residu
 // that target and y is its weight times its residual. Both are at a minimum, so
 // errors in the fits count only by their squares. It reads the rows once.
 func (r Reader) rereadSlacks(team *parallel.Team, data *moments.Data, rows []int, allResiduals []float64) (slacks, residuals []float64) {
-	factor, precision := r.Factor.(*fit.Primal), r.Factor.Precision()
+	factor, precision := r.Factor.(*form.Primal), r.Factor.Precision()
 	d, place := r.Slope.Len(), make(map[int]int, len(rows))
 	slopes := linalg.NewMatrix(len(rows), d, precision)
 	r.EachRoot(team.Part(0, 0.2), len(rows), precision, r.ChosenRows(data.X, rows), func(k int, root linalg.Vector) {

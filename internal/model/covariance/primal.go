@@ -3,13 +3,13 @@ package covariance
 import (
 	"math/rand/v2"
 
-	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
 
 // Primal holds A⁻¹ as WᵀW, so that F is the triangle W.
-type Primal struct{ *fit.Primal }
+type Primal struct{ *form.Primal }
 
 // RootLen implements [Inverse].
 func (p Primal) RootLen() int { return p.InvFactor.Rows }

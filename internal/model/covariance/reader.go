@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
@@ -15,7 +15,7 @@ import (
 
 // Reader takes the roots of a solution.
 type Reader struct {
-	*fit.Solution
+	*form.Solution
 	Inverse Inverse
 }
 

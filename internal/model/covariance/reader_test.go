@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/prior"
 	"github.com/blr/blr/internal/model/covariance"
 	"github.com/blr/blr/internal/num/parallel"
@@ -23,10 +24,10 @@ func TestRootsMultiplyToTheInverse(t *testing.T) {
 		}
 		testkit.OK(want.Inverse(&a))
 
-		team, spec := parallel.NewTeam(0, nil), &fit.Spec{Forms: []fit.Form{fit.PrimalForm}}
+		team, spec := parallel.NewTeam(0, nil), &form.Spec{Forms: []form.Kind{form.PrimalForm}}
 		spec.Prior, spec.Penalty = new(prior.Prior), 0.5
-		sol := testkit.Must(fit.Solve(team, testkit.Must(fit.OfRows(x, y, nil)), spec))[0]
-		r := covariance.Reader{Solution: sol, Inverse: covariance.Primal{Primal: sol.Factor.(*fit.Primal)}}
+		sol := testkit.Must(fit.Solve(team, testkit.Must(form.OfRows(x, y, nil)), spec))[0]
+		r := covariance.Reader{Solution: sol, Inverse: covariance.Primal{Primal: sol.Factor.(*form.Primal)}}
 		got := testkit.Must(r.ScaleMatrix(team, "A⁻¹", d, 0, 1, r.Precision, r.Directions(func(i int) int { return i })))
 		testkit.CheckMatrix(t, "A⁻¹", got, &want, 1e-13)
 	}

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 )
 
 // Warnings returns the reasons to read a fit with care. It takes a name for each
 // column. It reads no option, since a saved model does not hold those.
-func Warnings(sol *fit.Solution, names []string) []string {
+func Warnings(sol *form.Solution, names []string) []string {
 	r := review{Solution: sol, names: names}
 	if sol.Penalty > 0 && sol.N > 0 {
 		r.sortColumns()
@@ -28,7 +28,7 @@ func Warnings(sol *fit.Solution, names []string) []string {
 
 // A review has a method for each warning, which returns "" if it does not apply.
 type review struct {
-	*fit.Solution
+	*form.Solution
 	names []string
 
 	// Of the columns that have a proper prior and were not pruned:

@@ -2,7 +2,7 @@ package stream
 
 import (
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/form/normaleq"
 	"github.com/blr/blr/internal/form/prior"
@@ -16,7 +16,7 @@ import (
 // Digits lost here are lost for good. So products are formed in float64 only
 // if their rounding is shown to be harmless. Each batch must show it afresh:
 // under decay, the rows that made it so for the last one fade away.
-func AddBatch(team *parallel.Team, sums *moments.Sums, data *fit.Data) error {
+func AddBatch(team *parallel.Team, sums *moments.Sums, data *form.Data) error {
 	if data.N == 0 {
 		return data.Blame(nil)
 	}
@@ -56,14 +56,14 @@ func suitsFloat64(team *parallel.Team, sums, batch *moments.Sums) bool {
 		}
 	}
 	f := normaleq.NewFactor(normaleq.Model{Centered: true, Prior: prior.Prior{}.WithDiagonal(varying)}, d, linalg.Float64)
-	if f.Factorize(team, both, fit.ClimbError) >= 0 {
+	if f.Factorize(team, both, form.ClimbError) >= 0 {
 		return false
 	}
 	w := parallel.Borrow()
 	defer w.Return()
 	sol := normaleq.Solution{Slope: linalg.NewVector(d, linalg.Extended)}
 	f.Solve(w, &sol, both)
-	return sol.MisfitError <= fit.ClimbError*sol.Misfit+moments.Smallest
+	return sol.MisfitError <= form.ClimbError*sol.Misfit+moments.Smallest
 }
 
 // Merge adds more to sums, or leaves them as they are.

@@ -2,7 +2,7 @@ package stream
 
 import (
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/normaleq"
 	"github.com/blr/blr/internal/form/prior"
 	"github.com/blr/blr/internal/num/linalg"
@@ -18,7 +18,7 @@ func (t *Tracker) checkFlat() error {
 		return nil
 	}
 	f := normaleq.NewFactor(normaleq.Model{Centered: m.Centered, Prior: new(prior.Prior)}, len(flat), linalg.Extended)
-	if bad := f.Factorize(nil, t.Sums.Select(flat), fit.Tolerance(linalg.Extended, m)); bad >= 0 {
+	if bad := f.Factorize(nil, t.Sums.Select(flat), form.Tolerance(linalg.Extended, m)); bad >= 0 {
 		if t.Sums.Underflows(flat[bad], m.Centered) {
 			return check.Underflow(flat[bad], d)
 		}

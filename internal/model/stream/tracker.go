@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/form/normaleq"
 	"github.com/blr/blr/internal/num/linalg"
@@ -24,13 +24,13 @@ import (
 type Tracker struct {
 	Sums     *moments.Sums
 	Stage    Stage
-	Solution fit.Solution
-	Primal   fit.Primal // its factor, while Current
+	Solution form.Solution
+	Primal   form.Primal // its factor, while Current
 	Drift    Drift
 	Workers  int
 
 	factors   [2]*normaleq.Factor // by precision, made when first needed
-	unbounded *fit.Groups         // the model's, with no bounds; made early, so that Add need not allocate
+	unbounded *form.Groups        // the model's, with no bounds; made early, so that Add need not allocate
 }
 
 // Drift bounds the error that updates have added since the last factorisation.
@@ -53,11 +53,11 @@ const (
 )
 
 // New returns a tracker that carries on from sums, which it keeps.
-func New(m fit.Model, sums *moments.Sums, workers int) *Tracker {
+func New(m form.Model, sums *moments.Sums, workers int) *Tracker {
 	m.Redundant = 0 // the sums count only rows that can decay
-	t := &Tracker{Sums: sums, Primal: fit.Primal{Model: m.Model, Sums: sums}, Workers: workers}
+	t := &Tracker{Sums: sums, Primal: form.Primal{Model: m.Model, Sums: sums}, Workers: workers}
 	t.Drift.Variances = slices.Repeat([]float64{math.Inf(1)}, sums.Features())
-	t.Solution = fit.Solution{Model: m, Factor: &t.Primal}
+	t.Solution = form.Solution{Model: m, Factor: &t.Primal}
 	t.Solution.Slope = linalg.NewVector(sums.Features(), linalg.Extended)
 	if m.Centered {
 		t.Solution.Center = sums.XMean
@@ -111,14 +111,14 @@ func (t *Tracker) Refresh() error {
 	case ok:
 		return nil
 	case bad >= 0:
-		return fit.ErrDependent(bad, t.Primal.Model, t.Sums, false)
+		return form.ErrDependent(bad, t.Primal.Model, t.Sums, false)
 	}
 	return errCloseFit
 }
 
 // Explain rewords an error from solving a snapshot, whose advice is to fit the
 // rows again: a stream has not kept them, and may have begun as such a fit.
-func Explain(err error, data *fit.Data, spec *fit.Spec) error {
+func Explain(err error, data *form.Data, spec *form.Spec) error {
 	if !errors.Is(err, check.ErrSingular) {
 		return err
 	}
@@ -139,7 +139,7 @@ func (t *Tracker) solve(precision linalg.Precision) (bad int, ok bool) {
 	case precision == linalg.Float64:
 		bad = f.Factorize(nil, t.Sums, factorError)
 	default:
-		tolerance = fit.Tolerance(precision, sol.Model)
+		tolerance = form.Tolerance(precision, sol.Model)
 		bad = f.Factorize(nil, t.Sums, tolerance)
 	}
 	if bad >= 0 {
@@ -163,12 +163,12 @@ func (t *Tracker) solve(precision linalg.Precision) (bad int, ok bool) {
 }
 
 // Snapshot returns the problem that the rows so far pose, sharing no memory with t.
-func (t *Tracker) Snapshot() (*fit.Data, *fit.Spec, error) {
+func (t *Tracker) Snapshot() (*form.Data, *form.Spec, error) {
 	if err := t.checkReadable(); err != nil {
 		return nil, nil, err
 	}
 	if err := t.checkFlat(); err != nil {
 		return nil, nil, err
 	}
-	return fit.OfSums(t.Sums.Clone()), &fit.Spec{Model: t.Solution.Model, Forms: []fit.Form{fit.PrimalForm}}, nil
+	return form.OfSums(t.Sums.Clone()), &form.Spec{Model: t.Solution.Model, Forms: []form.Kind{form.PrimalForm}}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/form/normaleq"
 	"github.com/blr/blr/internal/form/prior"
@@ -17,7 +18,7 @@ import (
 
 func TestUpdatesEqualAFreshSolveAndLeaveASnapshotAlone(t *testing.T) {
 	rng, w := rand.New(rand.NewPCG(1, 2)), new(parallel.Worker)
-	tracker := New(fit.Model{Model: normaleq.Model{Centered: true, Prior: new(prior.Prior), Penalty: 0.5}}, moments.New(3), 1)
+	tracker := New(form.Model{Model: normaleq.Model{Centered: true, Prior: new(prior.Prior), Penalty: 0.5}}, moments.New(3), 1)
 	add := func(rows int) {
 		for range rows {
 			x := []float64{rng.NormFloat64(), rng.NormFloat64(), 100 + rng.NormFloat64()}

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
@@ -72,7 +72,7 @@ func (t *Tracker) update(w *parallel.Worker, x []float64, y, weight float64) {
 }
 
 // AddBatch takes a few rows one by one, and many at once for the next read to factorise.
-func (t *Tracker) AddBatch(data *fit.Data) error {
+func (t *Tracker) AddBatch(data *form.Data) error {
 	rows, features := data.Rows, data.Features
 	if rows.X.Rows > 1+features/8 { // where the two cost about the same (BenchmarkOnline)
 		err := AddBatch(parallel.NewTeam(t.Workers, nil), t.Sums, data)

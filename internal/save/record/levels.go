@@ -3,7 +3,7 @@ package record
 import (
 	"slices"
 
-	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/sparse"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
@@ -38,7 +38,7 @@ func ofBlocks(b *sparse.Blocks) *Levels {
 	return r
 }
 
-func (l *Loader) eliminated(sol *fit.Solution, saved *Posterior) {
+func (l *Loader) eliminated(sol *form.Solution, saved *Posterior) {
 	r := saved.Levels
 	layout := &sparse.Layout{Levels: r.Levels, Thin: r.Thin, Dense: r.Dense}
 	levels, full, size := len(r.Levels), len(r.Dense)+2, layout.Others()+2
@@ -57,7 +57,7 @@ func (l *Loader) eliminated(sol *fit.Solution, saved *Posterior) {
 	}
 	invFactor := l.Matrix("factor", saved.Factor, size-1, size-1, Lower, saved.Factor.Precision())
 	if l.Require(b.N > 0, "count") {
-		factor := fit.NewEliminated(parallel.NewTeam(0, nil), b, sol.Model.Model, invFactor)
+		factor := form.NewEliminated(parallel.NewTeam(0, nil), b, sol.Model.Model, invFactor)
 		sol.Count, sol.Factor, sol.Center = b.Count, factor, factor.Center()
 	}
 }

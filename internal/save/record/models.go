@@ -4,7 +4,7 @@ import (
 	"strconv"
 
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/form/normaleq"
 	"github.com/blr/blr/internal/form/prior"
@@ -17,7 +17,7 @@ import (
 // Solutions and trackers turn into their records, and back. What a loader
 // returns is good only if it has noted no error.
 
-func ofModel(m fit.Model) Model {
+func ofModel(m form.Model) Model {
 	return Model{
 		Intercept: m.Centered, Penalty: m.Penalty, NoiseVar: m.Noise.Var, NoiseA: m.Noise.A, NoiseB: m.Noise.B,
 		PriorMean: Floats(nil, m.Prior.Mean.Hi), ShapeDiagonal: m.Prior.Diagonal,
@@ -27,19 +27,19 @@ func ofModel(m fit.Model) Model {
 	}
 }
 
-func (l *Loader) model(m Model, features int) fit.Model {
+func (l *Loader) model(m Model, features int) form.Model {
 	l.Require(m.Penalty >= 0 && m.Bound >= -1 && m.Bound <= 1, "penalty")
 	l.Require(min(m.NoiseVar, m.NoiseA, m.NoiseB) >= 0 && check.IsFinite(2*m.NoiseA+2*m.NoiseB), "the noise")
 	l.Require(m.Redundant >= 0, "redundant")
 	shape := l.Prior(m, features)
-	return fit.Model{
+	return form.Model{
 		Model: normaleq.Model{Centered: m.Intercept, Prior: shape, Penalty: m.Penalty},
 		Noise: evidence.Noise{Var: m.NoiseVar, A: m.NoiseA, B: m.NoiseB},
 		Bound: m.Bound, Exact: m.Exact, Selected: m.ARD, Redundant: m.Redundant, Groups: l.groups(m.Groups, shape, features),
 	}
 }
 
-func ofGroups(g *fit.Groups) *Groups {
+func ofGroups(g *form.Groups) *Groups {
 	if g == nil {
 		return nil
 	}
@@ -50,11 +50,11 @@ func ofGroups(g *fit.Groups) *Groups {
 	return r
 }
 
-func (l *Loader) groups(r *Groups, shape *prior.Prior, features int) *fit.Groups {
+func (l *Loader) groups(r *Groups, shape *prior.Prior, features int) *form.Groups {
 	if r == nil || !l.Require(len(r.Of) == features && len(r.Penalties) == len(r.Labels) && len(r.Bounds) == len(r.Labels), "groups") {
 		return nil
 	}
-	g := &fit.Groups{Of: r.Of, Penalties: r.Penalties, Bounds: r.Bounds}
+	g := &form.Groups{Of: r.Of, Penalties: r.Penalties, Bounds: r.Bounds}
 	for k, text := range r.Labels {
 		label, err := strconv.Atoi(text)
 		l.Require(err == nil && r.Penalties[k] > 0 && r.Bounds[k] >= -1 && r.Bounds[k] <= 1, "groups")
@@ -74,18 +74,18 @@ func (l *Loader) Coefficients(intercept bool, offset Number, slope Numbers) norm
 }
 
 // OfSolution returns a copy of sol.
-func OfSolution(sol *fit.Solution) *Posterior {
+func OfSolution(sol *form.Solution) *Posterior {
 	r := &Posterior{
 		Model: ofModel(sol.Model), Offset: OfNumber(sol.Offset), Slope: OfVector(sol.Slope),
 		Misfit: sol.Misfit, PriorPull: sol.PriorMisfit, Total: sol.Total, LogDet: sol.LogDet,
 		Extended: sol.Precision == linalg.Extended,
 	}
 	switch f := sol.Factor.(type) {
-	case *fit.Primal:
+	case *form.Primal:
 		r.Factor, r.Primal = OfMatrix(f.InvFactor, Lower), OfSums(f.Sums)
-	case *fit.Eliminated:
+	case *form.Eliminated:
 		r.Factor, r.Levels = OfMatrix(f.InvFactor, Lower), ofBlocks(f.Blocks)
-	case *fit.Dual:
+	case *form.Dual:
 		r.FlatFactor = OfMatrix(f.FlatFactor, Lower)
 		r.Factor, r.Dual = OfMatrix(f.InvFactor, Lower), ofRows(&f.DualRows)
 	}
@@ -93,8 +93,8 @@ func OfSolution(sol *fit.Solution) *Posterior {
 }
 
 // Solution checks r, and returns the solution that it holds.
-func (l *Loader) Solution(r *Posterior) *fit.Solution {
-	sol := &fit.Solution{LogDet: r.LogDet, Total: r.Total, PriorMisfit: r.PriorPull}
+func (l *Loader) Solution(r *Posterior) *form.Solution {
+	sol := &form.Solution{LogDet: r.LogDet, Total: r.Total, PriorMisfit: r.PriorPull}
 	sol.Solution = l.Coefficients(r.Model.Intercept, r.Offset, r.Slope)
 	sol.Model, sol.Misfit = l.model(r.Model, sol.Slope.Len()), r.Misfit
 	switch {
@@ -116,29 +116,29 @@ func (l *Loader) Solution(r *Posterior) *fit.Solution {
 	return sol
 }
 
-func (l *Loader) primal(sol *fit.Solution, r *Posterior) {
+func (l *Loader) primal(sol *form.Solution, r *Posterior) {
 	sums, d := l.Sums(r.Primal), sol.Slope.Len()
 	l.Require(sums.Features() == d, "primal")
 	sol.Count = sums.Count
 	if sol.Centered {
 		sol.Center = sums.XMean
 	}
-	sol.Factor = &fit.Primal{Model: sol.Model.Model, InvFactor: l.Matrix("factor", r.Factor, d, d, Lower, r.Factor.Precision()), Sums: sums}
+	sol.Factor = &form.Primal{Model: sol.Model.Model, InvFactor: l.Matrix("factor", r.Factor, d, d, Lower, r.Factor.Precision()), Sums: sums}
 }
 
-func (l *Loader) dual(sol *fit.Solution, r *Posterior) {
+func (l *Loader) dual(sol *form.Solution, r *Posterior) {
 	n, precision := len(r.Dual.Y.Hi), r.Factor.Precision()
 	if n == 0 { // no factor to tell by
 		precision = r.Slope.Precision()
 	}
-	rows := fit.DualRows{Count: l.Count(r.Dual.Count), YMean: dd.Float(r.Dual.YMean)}
+	rows := form.DualRows{Count: l.Count(r.Dual.Count), YMean: dd.Float(r.Dual.YMean)}
 	rows.Z, rows.XMean = l.design(sol, r.Dual, precision)
 	rows.Y = l.Vector("y", r.Dual.Y, n, linalg.Extended)
 	l.Require(sol.Penalty > 0, "penalty")
 	sol.Count, sol.Center = rows.Count, rows.XMean
 	flat := len(sol.Prior.Flat)
 	l.Require(flat <= n, "flat")
-	sol.Factor = &fit.Dual{
+	sol.Factor = &form.Dual{
 		Model: sol.Model.Model, DualRows: rows, InvFactor: l.Matrix("factor", r.Factor, n, n, Lower, precision),
 		FlatFactor: l.Matrix("flatFactor", r.FlatFactor, flat, flat, Lower, linalg.Extended),
 	}

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/dualrows"
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/num/linalg"
@@ -19,7 +19,7 @@ type SparseRows struct {
 	Weights []float64 `json:"weights,omitempty"`
 }
 
-func ofRows(rows *fit.DualRows) *Rows {
+func ofRows(rows *form.DualRows) *Rows {
 	r := &Rows{Count: OfCount(rows.Count), YMean: OfNumber(rows.YMean), Y: OfVector(rows.Y)}
 	z, ok := rows.Z.(*dualrows.Sparse)
 	if !ok {
@@ -34,7 +34,7 @@ func ofRows(rows *fit.DualRows) *Rows {
 }
 
 // design returns the Z of sol, in precision p if it is dense, and the mean of x.
-func (l *Loader) design(sol *fit.Solution, r *Rows, p linalg.Precision) (dualrows.Rows, linalg.Vector) {
+func (l *Loader) design(sol *form.Solution, r *Rows, p linalg.Precision) (dualrows.Rows, linalg.Vector) {
 	n, d, means, height := len(r.Y.Hi), sol.Slope.Len(), 0, len(r.Y.Hi)
 	if sol.Centered {
 		means, height = d, n+1

@@ -1,4 +1,4 @@
-package fit
+package form
 
 import (
 	"gonum.org/v1/gonum/mat"
@@ -35,7 +35,7 @@ type dualSystem struct {
 	factor    *dualFactor
 }
 
-func newDualSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg.Precision, below system) (system, error) {
+func NewDualSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg.Precision, below System) (System, error) {
 	n := int(data.N)
 	if err := check.Size("the dual form's matrix", n, n); err != nil {
 		return nil, err
@@ -79,7 +79,7 @@ func newDualSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg
 
 // spareRows returns the last rung's Z, whose memory a fit that climbs uses again,
 // unless another target's posterior may hold it.
-func (s *dualSystem) spareRows(below system) *dualrows.Dense {
+func (s *dualSystem) spareRows(below System) *dualrows.Dense {
 	if last, ok := below.(*dualSystem); ok && s.data.Targets == 1 && last.precision < s.precision {
 		return last.z.(*dualrows.Dense)
 	}
@@ -125,19 +125,19 @@ func (s *dualSystem) residual(target int) linalg.Vector {
 	return y
 }
 
-func (s *dualSystem) columns() Columns {
+func (s *dualSystem) Columns() Columns {
 	rows := s.rowsOf(0)
 	return rows.Columns()
 }
 
-func (s *dualSystem) underflows(target int) bool {
+func (s *dualSystem) Underflows(target int) bool {
 	y := s.y.Column(target)
 	return y.Dot(y).Hi < moments.Smallest && y.Norm() > 0
 }
 
-func (s *dualSystem) isExact() bool { return s.precision == linalg.Extended }
+func (s *dualSystem) IsExact() bool { return s.precision == linalg.Extended }
 
-func (s *dualSystem) whitenedGram(shape *prior.Prior, p linalg.Precision) linalg.Matrix {
+func (s *dualSystem) WhitenedGram(shape *prior.Prior, p linalg.Precision) linalg.Matrix {
 	gram := s.gramUnder(shape)
 	if shape.Flat == nil {
 		return gram.Clone(p)
@@ -146,12 +146,12 @@ func (s *dualSystem) whitenedGram(shape *prior.Prior, p linalg.Precision) linalg
 	return gram.Clone(p)
 }
 
-func (s *dualSystem) target(target int, _ *prior.Prior) evidence.Target {
+func (s *dualSystem) Target(target int, _ *prior.Prior) evidence.Target {
 	y := s.flat.complement.OfVector(s.residual(target))
 	return evidence.Target{Vector: y, Square: y.Dot(y), Dual: true}
 }
 
-func (s *dualSystem) ardProblem(target int, _ *prior.Prior) *ard.Problem {
+func (s *dualSystem) ArdProblem(target int, _ *prior.Prior) *ard.Problem {
 	y := s.residual(target)
 	p := &ard.Problem{
 		GramRow: func(dst linalg.Vector, j int) { s.z.AddRowsOn(s.team, dst, 1, s.z.Column(j)) },

@@ -1,4 +1,4 @@
-package fit
+package form
 
 import (
 	"cmp"
@@ -23,7 +23,7 @@ import (
 // given the sums of those columns alone.
 func factorizeFlat(team *parallel.Team, sums *moments.Sums, flat []int, centered bool) (linalg.Matrix, error) {
 	f := normaleq.NewFactor(normaleq.Model{Centered: centered, Prior: new(prior.Prior)}, len(flat), linalg.Extended)
-	if bad := f.Factorize(team, sums, refuseError); bad >= 0 {
+	if bad := f.Factorize(team, sums, RefuseError); bad >= 0 {
 		return linalg.Matrix{}, errFlat(flat[bad], sums, bad, centered)
 	}
 	return f.InvFactor, nil
@@ -34,7 +34,7 @@ func Aliased(team *parallel.Team, sums *moments.Sums) (aliased []int) {
 	kept := slices.Repeat([]float64{1}, sums.Features())
 	for team.Err() == nil {
 		f := normaleq.NewFactor(normaleq.Model{Centered: true, Prior: prior.Prior{}.WithDiagonal(kept)}, len(kept), linalg.Extended)
-		bad := f.Factorize(team, sums, refuseError)
+		bad := f.Factorize(team, sums, RefuseError)
 		if bad < 0 || kept[bad] == 0 {
 			break
 		}

@@ -1,4 +1,4 @@
-package fit
+package form
 
 import (
 	"fmt"
@@ -19,9 +19,9 @@ func scaledSquares(c Columns, shape *prior.Prior) []float64 {
 	return c.Squares
 }
 
-func (s *primalSystem) whitenedSquares(shape *prior.Prior) []float64 {
+func (s *primalSystem) WhitenedSquares(shape *prior.Prior) []float64 {
 	if !shape.IsDense() {
-		return scaledSquares(s.columns(), shape)
+		return scaledSquares(s.Columns(), shape)
 	}
 	gram := linalg.NewMatrix(s.data.Features, s.data.Features, s.precision)
 	s.all[0].Gram(s.team, gram, s.centered)
@@ -29,20 +29,20 @@ func (s *primalSystem) whitenedSquares(shape *prior.Prior) []float64 {
 	return gram.Diagonal()
 }
 
-func (s *dualSystem) whitenedSquares(shape *prior.Prior) []float64 {
+func (s *dualSystem) WhitenedSquares(shape *prior.Prior) []float64 {
 	if !shape.IsDense() {
-		return scaledSquares(s.columns(), shape)
+		return scaledSquares(s.Columns(), shape)
 	}
 	white := shape.WhitenRows(s.team, s.z.Whole())
 	return white.ColumnSquares()
 }
 
-func (s *primalSystem) grouped(shape *prior.Prior, of []int, _ int) (func(target int) groups.Form, error) {
-	gram, d := s.whitenedGram(shape, s.precision), s.data.Features
+func (s *primalSystem) Grouped(shape *prior.Prior, of []int, _ int) (func(target int) groups.Form, error) {
+	gram, d := s.WhitenedGram(shape, s.precision), s.data.Features
 	gram.Mirror()
 	return func(target int) groups.Form {
-		sums, t := s.all[target], s.target(target, shape)
-		errs := append(s.whitenedSquares(shape), sums.Squares(d, s.centered))
+		sums, t := s.all[target], s.Target(target, shape)
+		errs := append(s.WhitenedSquares(shape), sums.Squares(d, s.centered))
 		for j := range errs {
 			errs[j] *= s.precision.Epsilon() + sums.Error(j)/max(sums.Squares(j, s.centered), sums.Error(j))
 		}
@@ -50,7 +50,7 @@ func (s *primalSystem) grouped(shape *prior.Prior, of []int, _ int) (func(target
 	}, nil
 }
 
-func (s *dualSystem) grouped(shape *prior.Prior, of []int, count int) (func(target int) groups.Form, error) {
+func (s *dualSystem) Grouped(shape *prior.Prior, of []int, count int) (func(target int) groups.Form, error) {
 	n := s.transform.Len()
 	if err := check.Size("the N×N matrices of all the groups", count*n, n); err != nil {
 		return nil, fmt.Errorf("%w; use fewer groups, or Force(Primal)", err)
@@ -70,6 +70,6 @@ func (s *dualSystem) grouped(shape *prior.Prior, of []int, count int) (func(targ
 		grams[k].Mirror()
 	}
 	return func(target int) groups.Form {
-		return &groups.Dual{Team: s.team, Grams: grams, Y: s.target(target, shape).Vector, Taken: taken}
+		return &groups.Dual{Team: s.team, Grams: grams, Y: s.Target(target, shape).Vector, Taken: taken}
 	}, nil
 }

@@ -1,4 +1,4 @@
-package fit
+package form
 
 import (
 	"math"
@@ -12,15 +12,15 @@ type Columns struct {
 	moments.Count
 	Squares   []float64
 	mean      linalg.Vector // if the squares are about it
-	underflow int           // a column whose squares underflow, or −1
+	Underflow int           // a column whose squares underflow, or −1
 }
 
 func columnsOfSums(sums *moments.Sums, centered bool) Columns {
-	c := Columns{Count: sums.Count, Squares: make([]float64, sums.Features()), underflow: -1}
+	c := Columns{Count: sums.Count, Squares: make([]float64, sums.Features()), Underflow: -1}
 	for j := range c.Squares {
 		c.Squares[j] = max(0, sums.Squares(j, centered))
-		if c.underflow < 0 && sums.Underflows(j, centered) {
-			c.underflow = j
+		if c.Underflow < 0 && sums.Underflows(j, centered) {
+			c.Underflow = j
 		}
 	}
 	if centered {
@@ -42,10 +42,10 @@ func ForgetDecayed(sums *moments.Sums, spec *Spec) {
 
 // Columns implements [Factor].
 func (r *DualRows) Columns() Columns {
-	c := Columns{Count: r.Count, Squares: r.Z.ColumnSquares(), mean: r.XMean, underflow: -1}
+	c := Columns{Count: r.Count, Squares: r.Z.ColumnSquares(), mean: r.XMean, Underflow: -1}
 	for j, squares := range c.Squares {
 		if squares < moments.Smallest && !r.Z.IsZeroColumn(j) {
-			c.underflow = j
+			c.Underflow = j
 			break
 		}
 	}

@@ -1,4 +1,4 @@
-package fit
+package form
 
 import (
 	"cmp"
@@ -98,7 +98,7 @@ func (d Data) with(x, y linalg.View, weights []float64) (*Data, error) {
 }
 
 // atTarget adds the target to an error, if there are several.
-func (d *Data) atTarget(target int, err error) error {
+func (d *Data) AtTarget(target int, err error) error {
 	if d.ys == nil {
 		return err
 	}

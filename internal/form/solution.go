@@ -1,4 +1,4 @@
-package fit
+package form
 
 import (
 	"github.com/blr/blr/internal/form/moments"

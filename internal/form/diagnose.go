@@ -1,6 +1,8 @@
-package fit
+package form
 
 import (
+	"errors"
+
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/form/normaleq"
@@ -8,24 +10,24 @@ import (
 
 // The errors that arithmetic runs into, each with its cause and what to do about it.
 
-var errPriorOverflow = check.Errorf(check.ErrNotFinite, "the squares of x under the prior overflow; scale x or the prior down")
+var ErrPriorOverflow = check.Errorf(check.ErrNotFinite, "the squares of x under the prior overflow; scale x or the prior down")
 
-var errVarianceRange = check.Errorf(check.ErrNotFinite, "the learned variances are out of range; rescale x, y or the prior")
+var ErrVarianceRange = check.Errorf(check.ErrNotFinite, "the learned variances are out of range; rescale x, y or the prior")
 
-// errTooRough reports too few digits to learn the prior. Only a caller who gave
+// ErrTooRough reports too few digits to learn the prior. Only a caller who gave
 // sums gains by turning to the rows.
-func errTooRough(data *Data) error {
+func ErrTooRough(data *Data) error {
 	if data.Rows == nil {
 		return imprecisef("the sums have too few digits left to learn the prior; use Fit, which can reread the rows")
 	}
 	return imprecisef("too few digits are left to learn the prior; centre and rescale the columns, or drop those that nearly repeat others")
 }
 
-// errCloseFit reports a misfit that is lost in rounding. A fit to rows climbs
+// ErrCloseFit reports a misfit that is lost in rounding. A fit to rows climbs
 // past it, so it reaches only a caller who gave sums.
-var errCloseFit = imprecisef("the fit is so close that sums have too few digits left for its residuals; use Fit, which can reread the rows")
+var ErrCloseFit = imprecisef("the fit is so close that sums have too few digits left for its residuals; use Fit, which can reread the rows")
 
-var errNoiseTooSmall = imprecisef("NoiseVar is too small beside the residuals for the dual form to keep 8 digits; raise it, or leave it to be learned")
+var ErrNoiseTooSmall = imprecisef("NoiseVar is too small beside the residuals for the dual form to keep 8 digits; raise it, or leave it to be learned")
 
 // ErrDependent explains why the factorisation failed at column j.
 func ErrDependent(j int, m normaleq.Model, sums *moments.Sums, onlySums bool) error {
@@ -74,8 +76,8 @@ func dependence(sums *moments.Sums, j int, centered bool, others string) string 
 	return "is a combination of " + others
 }
 
-// checkDetermined refuses more parameters with a flat prior than there are rows.
-func checkDetermined(data *Data, spec *Spec) error {
+// CheckDetermined refuses more parameters with a flat prior than there are rows.
+func CheckDetermined(data *Data, spec *Spec) error {
 	if free := spec.FreeRows(data); (spec.IsFlat() || spec.Prior.Flat != nil) && free < 0 {
 		return data.Blame(check.Errorf(check.ErrSingular, "%v rows cannot determine %v parameters; add rows, or give the coefficients a prior", data.N, data.N-free))
 	}
@@ -84,7 +86,7 @@ func checkDetermined(data *Data, spec *Spec) error {
 
 // CheckDoF refuses to integrate out the noise when no row is left to show it.
 func CheckDoF(data *Data, spec *Spec) error {
-	if err := checkDetermined(data, spec); err != nil {
+	if err := CheckDetermined(data, spec); err != nil {
 		return err
 	}
 	if spec.Noise.IsIntegrated() && spec.Noise.DoF(spec.FreeRows(data)) <= 0 {
@@ -92,3 +94,16 @@ func CheckDoF(data *Data, spec *Spec) error {
 	}
 	return nil
 }
+
+// imprecise is an ErrSingular that more precision may cure. No other error
+// sends a fit up the ladder.
+type imprecise struct{ cause error }
+
+func (e imprecise) Error() string { return e.cause.Error() }
+func (e imprecise) Unwrap() error { return e.cause }
+
+func imprecisef(format string, args ...any) error {
+	return imprecise{check.Errorf(check.ErrSingular, format, args...)}
+}
+
+func IsImprecise(err error) bool { return err != nil && errors.As(err, new(imprecise)) }

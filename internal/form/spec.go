@@ -1,4 +1,4 @@
-package fit
+package form
 
 import (
 	"github.com/blr/blr/internal/form/normaleq"
@@ -6,12 +6,12 @@ import (
 	"github.com/blr/blr/internal/learn/evidence"
 )
 
-// Form says which Gram matrix a fit factorises.
-type Form int
+// Kind says which Gram matrix a fit factorises.
+type Kind int
 
 // The forms.
 const (
-	PrimalForm Form = iota // D×D
+	PrimalForm Kind = iota // D×D
 	DualForm               // N×N
 )
 
@@ -35,7 +35,7 @@ type Spec struct {
 	MaxEvidence bool // there is no prior on what is learned
 
 	// Forms is the form to use, and perhaps one to fall back on.
-	Forms []Form
+	Forms []Kind
 	// Levels, from FindLevels, is how the primal form eliminates columns. It may be nil.
 	Levels *sparse.Layout
 	// Rough is for a fit that only guides another, and needs just a few digits.

@@ -1,4 +1,4 @@
-package fit
+package form
 
 import "github.com/blr/blr/internal/num/linalg"
 
@@ -7,13 +7,13 @@ import "github.com/blr/blr/internal/num/linalg"
 const (
 	// Above ClimbError, float64 gives way to double-double.
 	ClimbError = 4e-9
-	// Above refuseError, double-double gives way to ErrSingular: it is the promise of 8 digits.
-	refuseError = 1e-8
+	// Above RefuseError, double-double gives way to ErrSingular: it is the promise of 8 digits.
+	RefuseError = 1e-8
 	// A perfect fit drives λ to its lower bound, where dependent columns cost
 	// the scales some digits. Those scales are next to 0, and the means are refined.
 	perfectFitError = 1e-3
-	// A rough fit may err by roughError, and its log penalties by the square of roughStep.
-	roughError, roughStep = 1e-5, 0.2
+	// A rough fit may err by roughError, and its log penalties by the square of RoughStep.
+	roughError, RoughStep = 1e-5, 0.2
 	// Up to this loss, predictions in float64 keep 13 digits of a double-double fit.
 	float64Loss = 1e6
 )
@@ -21,19 +21,19 @@ const (
 // A learned λ that is too small to solve is raised by this factor, up to so many
 // times. Sums in double-double lose their digits under about g = 1e-22, so this
 // reaches well beyond that, and leaves the noise under 1e-8 of y.
-const raiseFactor, maxRaises = 4, 12
+const RaiseFactor, MaxRaises = 4, 12
 
 // Shares of the sum of squares of y, under which a misfit is as good as 0.
 const (
 	// At the least λ, a fit with no noise still has this much, from the prior.
-	exactMisfit = 1e-18
+	ExactMisfit = 1e-18
 	// Sums in double-double cannot tell this much from their own rounding.
 	invisibleMisfit = 1e-26
 )
 
-// penaltyError is what a learned λ aims for, by the precision of the sums. Its
+// PenaltyError is what a learned λ aims for, by the precision of the sums. Its
 // error passes into every result, so it is stricter than ClimbError.
-var penaltyError = [...]float64{linalg.Float64: 2e-9, linalg.Extended: 1e-12}
+var PenaltyError = [...]float64{linalg.Float64: 2e-9, linalg.Extended: 1e-12}
 
 // refinedError is what rereading the data aims for, by the precision of the
 // factor: a fit in double-double is to be right to the last digit.
@@ -47,11 +47,11 @@ func Tolerance(p linalg.Precision, m Model) float64 {
 	case m.Exact:
 		return perfectFitError
 	}
-	return refuseError
+	return RefuseError
 }
 
 // loosened returns a tolerance, or that of a rough fit.
-func (s *Spec) loosened(tolerance float64) float64 {
+func (s *Spec) Loosened(tolerance float64) float64 {
 	if s.Rough {
 		return max(tolerance, roughError)
 	}
@@ -73,12 +73,12 @@ func (s *Solution) LeastSlack() float64 {
 		ceiling = 1e-2 // the estimate of the error is too gloomy to doubt this much
 		floor   = 1e-5 // leverages are sums in float64, whatever the factor is
 	)
-	return min(ceiling, max(floor, s.Error/refuseError))
+	return min(ceiling, max(floor, s.Error/RefuseError))
 }
 
 // LeastRereadSlack is LeastSlack for a slack that is summed from the rows. Each
 // term then errs by about √(ε·Error), and the sum by that times its own root.
 func (s *Solution) LeastRereadSlack() float64 {
 	const floor = 1e-20 // the residuals that it meets are rounded to float64
-	return max(floor, s.Error*s.Factor.Precision().Epsilon()/(refuseError*refuseError))
+	return max(floor, s.Error*s.Factor.Precision().Epsilon()/(RefuseError*RefuseError))
 }

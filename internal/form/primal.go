@@ -1,4 +1,4 @@
-package fit
+package form
 
 import (
 	"fmt"
@@ -26,7 +26,7 @@ type primalSystem struct {
 	factor          *normaleq.Factor // the latest, which targets with the same prior share
 }
 
-func newPrimalSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg.Precision) (system, error) {
+func NewPrimalSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg.Precision) (System, error) {
 	if err := check.Size("the primal form's matrix", data.Features, data.Features); err != nil {
 		if data.Rows != nil && data.Rows.X.Sparse != nil {
 			err = fmt.Errorf("%w; too few columns share no row to be eliminated, or ARD, MinLeaveOneOut or a dense prior rules that out", err)
@@ -57,13 +57,13 @@ func newPrimalSystem(team *parallel.Team, data *Data, spec *Spec, precision lina
 	return s, err
 }
 
-func (s *primalSystem) columns() Columns { return columnsOfSums(s.all[0], s.centered) }
+func (s *primalSystem) Columns() Columns { return columnsOfSums(s.all[0], s.centered) }
 
-func (s *primalSystem) underflows(target int) bool {
+func (s *primalSystem) Underflows(target int) bool {
 	return s.all[target].Underflows(s.data.Features, s.centered)
 }
 
-func (s *primalSystem) whitenedGram(shape *prior.Prior, p linalg.Precision) linalg.Matrix {
+func (s *primalSystem) WhitenedGram(shape *prior.Prior, p linalg.Precision) linalg.Matrix {
 	// A dense S mixes large columns with small ones, so it waits to be rounded.
 	working := p
 	if shape.IsDense() {
@@ -84,7 +84,7 @@ func (s *primalSystem) whitenedGram(shape *prior.Prior, p linalg.Precision) lina
 	return gram
 }
 
-func (s *primalSystem) target(target int, shape *prior.Prior) evidence.Target {
+func (s *primalSystem) Target(target int, shape *prior.Prior) evidence.Target {
 	w := parallel.Borrow()
 	defer w.Return()
 	cross := linalg.NewVector(s.data.Features, linalg.Extended)
@@ -97,8 +97,8 @@ func (s *primalSystem) target(target int, shape *prior.Prior) evidence.Target {
 	return evidence.Target{Vector: cross, Square: square}
 }
 
-func (s *primalSystem) ardProblem(target int, base *prior.Prior) *ard.Problem {
-	gram, t := s.whitenedGram(new(prior.Prior), s.precision), s.target(target, &prior.Prior{Mean: base.Mean})
+func (s *primalSystem) ArdProblem(target int, base *prior.Prior) *ard.Problem {
+	gram, t := s.WhitenedGram(new(prior.Prior), s.precision), s.Target(target, &prior.Prior{Mean: base.Mean})
 	gram.Mirror()
 	squares := linalg.NewVector(s.data.Features, s.precision)
 	for j := range s.data.Features {
@@ -108,16 +108,16 @@ func (s *primalSystem) ardProblem(target int, base *prior.Prior) *ard.Problem {
 	return &ard.Problem{GramRow: row, Squares: squares, Cross: t.Vector, Square: t.Square}
 }
 
-func (s *primalSystem) isExact() bool {
+func (s *primalSystem) IsExact() bool {
 	return s.precision == linalg.Extended && s.all[0].IsExact()
 }
 
-func (s *primalSystem) holds(target int, m Model, tolerance float64) bool {
+func (s *primalSystem) Holds(target int, m Model, tolerance float64) bool {
 	sol, err := s.solveFromSums(target, m, tolerance)
 	return err == nil && sol.MisfitHolds(tolerance)
 }
 
-func (s *primalSystem) solve(target int, m Model, tolerance float64) (*Solution, error) {
+func (s *primalSystem) Solve(target int, m Model, tolerance float64) (*Solution, error) {
 	sol, err := s.solveFromSums(target, m, tolerance)
 	switch {
 	case err != nil:
@@ -126,7 +126,7 @@ func (s *primalSystem) solve(target int, m Model, tolerance float64) (*Solution,
 	case s.data.Rows != nil:
 		s.refine(s.factor, sol, target)
 	case !sol.MisfitHolds(tolerance):
-		return nil, errCloseFit
+		return nil, ErrCloseFit
 	}
 	sol.PriorMisfit = m.PriorGradient(linalg.NewVector(s.data.Features, linalg.Extended), sol.Slope).Hi
 	return sol, nil

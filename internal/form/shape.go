@@ -1,4 +1,4 @@
-package fit
+package form
 
 import (
 	"gonum.org/v1/gonum/mat"

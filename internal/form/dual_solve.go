@@ -1,4 +1,4 @@
-package fit
+package form
 
 // With B = ZSZᵀ + λI and α = B⁻¹(y − Zm), the mean is m + SZᵀα and the misfit is
 // λ(y − Zm)ᵀα. The fit of any flat columns is taken from y first.
@@ -36,7 +36,7 @@ func (s *dualSystem) factorize(m normaleq.Model, tolerance float64) (*dualFactor
 	}
 	sizes := b.Diagonal()
 	if n > 0 && !(sizes[Largest(sizes)] <= moments.Largest) {
-		return nil, errPriorOverflow
+		return nil, ErrPriorOverflow
 	}
 
 	f := &dualFactor{Model: m, invFactor: linalg.NewMatrix(n, n, s.precision), err: math.Inf(1)}
@@ -76,12 +76,12 @@ func (s *dualSystem) addFlat(f *dualFactor, lossOfA float64) {
 	f.err += 2*s.precision.Epsilon()*math.Sqrt(loss+lossOfA) + linalg.Extended.Epsilon()*loss
 }
 
-func (s *dualSystem) holds(target int, m Model, tolerance float64) bool {
-	_, err := s.solve(target, m, tolerance)
+func (s *dualSystem) Holds(target int, m Model, tolerance float64) bool {
+	_, err := s.Solve(target, m, tolerance)
 	return err == nil
 }
 
-func (s *dualSystem) solve(target int, m Model, tolerance float64) (*Solution, error) {
+func (s *dualSystem) Solve(target int, m Model, tolerance float64) (*Solution, error) {
 	if f := s.factor; f == nil || f.Model != m.Model || f.err > tolerance {
 		var err error
 		if s.factor, err = s.factorize(m.Model, tolerance); err != nil {
@@ -116,10 +116,10 @@ func (s *dualSystem) solve(target int, m Model, tolerance float64) (*Solution, e
 	freeRows := max(1, sol.FreeRows())
 	excess := sol.Misfit / (freeRows * m.Noise.Variance(freeRows, sol.Misfit))
 	if s.factor.err*math.Sqrt(excess) > tolerance {
-		return nil, errNoiseTooSmall
+		return nil, ErrNoiseTooSmall
 	}
 	if s.precision == linalg.Float64 && s.precision.Epsilon()*math.Sqrt(flatFit/m.Noise.Variance(freeRows, sol.Misfit)) > tolerance {
-		return nil, errCloseFit
+		return nil, ErrCloseFit
 	}
 	if m.Prior.Mean.Len() > 0 || m.Prior.Flat != nil {
 		sol.Slope = sol.Slope.Clone(linalg.Extended)

@@ -1,4 +1,4 @@
-package fit
+package form
 
 import (
 	"math"
@@ -16,14 +16,14 @@ import (
 const noSlack = 1e-24
 
 // leaveOut turns the rows to the eigenvectors a block at a time, and keeps none.
-func (s *primalSystem) leaveOut(shape *prior.Prior, b *eigenbasis) func(target int) *leaveout.Problem {
-	for k := range b.vectors.Rows { // so that a row's product with it is u
+func (s *primalSystem) LeaveOut(shape *prior.Prior, b *Eigenbasis) func(target int) *leaveout.Problem {
+	for k := range b.Vectors.Rows { // so that a row's product with it is u
 		var scale dd.Float
-		if b.values.Hi[k] > 0 {
-			scale = b.values.At(k).Scale(b.typical).Sqrt().Inv()
+		if b.Values.Hi[k] > 0 {
+			scale = b.Values.At(k).Scale(b.Typical).Sqrt().Inv()
 		}
-		b.vectors.Row(k).Scale(scale)
-		shape.Color(b.vectors.Row(k))
+		b.Vectors.Row(k).Scale(scale)
+		shape.Color(b.Vectors.Row(k))
 	}
 	return func(target int) *leaveout.Problem {
 		d, w := s.data.Features, parallel.Borrow()
@@ -32,9 +32,9 @@ func (s *primalSystem) leaveOut(shape *prior.Prior, b *eigenbasis) func(target i
 		cross := linalg.NewVector(d, linalg.Extended)
 		s.all[target].Cross(w, cross, s.centered, shape.Mean)
 		r.flatPart = r.flat.fromVector(w, cross).Clone(linalg.Extended)
-		b.vectors.MulVec(r.coordinates, cross)
+		b.Vectors.MulVec(r.coordinates, cross)
 		return &leaveout.Problem{
-			Team: s.team, Values: b.values.Hi, Coordinates: r.coordinates.Hi,
+			Team: s.team, Values: b.Values.Hi, Coordinates: r.coordinates.Hi,
 			Rows: s.data.Rows.X.Rows, RowFlops: 2 * float64(d) * float64(d) * s.precision.Cost(), Read: r.read,
 		}
 	}
@@ -43,7 +43,7 @@ func (s *primalSystem) leaveOut(shape *prior.Prior, b *eigenbasis) func(target i
 // primalRows reads the rows for one target.
 type primalRows struct {
 	*primalSystem
-	basis                 *eigenbasis
+	basis                 *Eigenbasis
 	column                int // of y
 	priorMean             linalg.Vector
 	coordinates, flatPart linalg.Vector // of y, along u and along the flat columns
@@ -74,7 +74,7 @@ func (r *primalRows) read(w *parallel.Worker, from, to int) leaveout.Block {
 		if part := r.flat.fromVector(w, row); part.Len() > 0 {
 			y, slack = y.Sub(part.Dot(r.flatPart)), slack.Sub(part.Dot(part).Mul(weight))
 		}
-		if slack.Hi <= max(noSlack, r.basis.rounding) {
+		if slack.Hi <= max(noSlack, r.basis.Rounding) {
 			row.Clear()
 			return
 		}
@@ -82,11 +82,11 @@ func (r *primalRows) read(w *parallel.Worker, from, to int) leaveout.Block {
 		residuals.Set(i-from, y.Mul(weight.Sqrt()))
 		slacks.Set(i-from, slack)
 	})
-	linalg.Multiply(w, u, 1, linalg.Rows{Matrix: z}, linalg.Rows{Matrix: r.basis.vectors}, linalg.Full)
+	linalg.Multiply(w, u, 1, linalg.Rows{Matrix: z}, linalg.Rows{Matrix: r.basis.Vectors}, linalg.Full)
 	for i := range n {
 		residual, slack := residuals.At(i).Sub(r.coordinates.Dot(u.Row(i))), slacks.At(i).Sub(u.Row(i).Dot(u.Row(i)))
 		const margin, mostRounding = 16, 1e-6
-		if slack.Hi <= min(mostRounding, margin*r.basis.rounding) { // least squares passes through this row
+		if slack.Hi <= min(mostRounding, margin*r.basis.Rounding) { // least squares passes through this row
 			residual, slack = dd.Float{}, dd.Float{}
 		}
 		residuals.Set(i, residual)
@@ -97,9 +97,9 @@ func (r *primalRows) read(w *parallel.Worker, from, to int) leaveout.Block {
 
 // leaveOut turns the eigenvectors back to the caller's rows. They span all that
 // the flat columns leave, so no residual or slack lies outside them.
-func (s *dualSystem) leaveOut(shape *prior.Prior, b *eigenbasis) func(target int) *leaveout.Problem {
+func (s *dualSystem) LeaveOut(shape *prior.Prior, b *Eigenbasis) func(target int) *leaveout.Problem {
 	picks := newUnitColumns(s.data)
-	n, order := len(picks.rows), b.vectors.Rows
+	n, order := len(picks.rows), b.Vectors.Rows
 	units := linalg.NewMatrix(s.transform.Len(), n, s.precision)
 	s.transform.Apply(s.team, units, linalg.ViewOf(picks))
 	turned, u := linalg.NewMatrix(n, order, s.precision), linalg.NewMatrix(n, order, s.precision)
@@ -110,15 +110,15 @@ func (s *dualSystem) leaveOut(shape *prior.Prior, b *eigenbasis) func(target int
 			turned.Row(i).Copy(v)
 		}
 	}
-	linalg.MultiplyOn(s.team, u, 1, linalg.Rows{Matrix: turned}, linalg.Rows{Matrix: b.vectors}, linalg.Full)
+	linalg.MultiplyOn(s.team, u, 1, linalg.Rows{Matrix: turned}, linalg.Rows{Matrix: b.Vectors}, linalg.Full)
 	zeros := make([]float64, n)
 	read := func(_ *parallel.Worker, from, to int) leaveout.Block {
 		return leaveout.Block{U: u.Block(from, to, 0, order), Residuals: zeros, Slacks: zeros}
 	}
 	return func(target int) *leaveout.Problem {
 		coordinates := linalg.NewVector(order, linalg.Extended)
-		b.vectors.MulVec(coordinates, s.target(target, shape).Vector)
-		return &leaveout.Problem{Team: s.team, Values: b.values.Hi, Coordinates: coordinates.Hi, Rows: n, Read: read}
+		b.Vectors.MulVec(coordinates, s.Target(target, shape).Vector)
+		return &leaveout.Problem{Team: s.team, Values: b.Values.Hi, Coordinates: coordinates.Hi, Rows: n, Read: read}
 	}
 }
 

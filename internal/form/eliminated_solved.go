@@ -1,0 +1,72 @@
+package form
+
+import (
+	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/form/normaleq"
+	"github.com/blr/blr/internal/form/sparse"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+)
+
+// Eliminated is the primal form of sparse rows, with many columns that share no
+// row taken out first.
+type Eliminated struct {
+	*sparse.Factor
+	Model normaleq.Model
+}
+
+// NewEliminated completes a factor from its saved parts.
+func NewEliminated(team *parallel.Team, b *sparse.Blocks, m normaleq.Model, invFactor linalg.Matrix) *Eliminated {
+	f := sparse.NewFactor(b, m.Centered, columnPenalties(m, b.Features()), invFactor)
+	f.Complete(team)
+	return &Eliminated{f, m}
+}
+
+// columnPenalties returns the diagonal of λS⁻¹.
+func columnPenalties(m normaleq.Model, d int) []float64 {
+	penalties := make([]float64, d)
+	for j := range penalties {
+		penalties[j] = m.Penalty / m.Prior.Variance(j)
+	}
+	return penalties
+}
+
+// Precision implements [Factor].
+func (e *Eliminated) Precision() linalg.Precision { return e.InvFactor.Precision() }
+
+// Columns implements [Factor].
+func (e *Eliminated) Columns() Columns { return columnsOfBlocks(e.Blocks, e.Centered) }
+
+// Center returns the mean of x under an intercept.
+func (e *Eliminated) Center() linalg.Vector { return e.Columns().mean }
+
+// CopySums implements [Factor].
+func (e *Eliminated) CopySums(team *parallel.Team) *moments.Sums {
+	return e.Sums(team, e.Model.Prior.Mean)
+}
+
+// EffectiveParams implements [Factor].
+func (e *Eliminated) EffectiveParams() (params float64) {
+	variances, _ := e.Variances(parallel.NewTeam(1, nil))
+	for j, penalty := range columnPenalties(e.Model, len(variances)) {
+		params += 1 - penalty*variances[j]
+	}
+	return max(0, params)
+}
+
+func columnsOfBlocks(b *sparse.Blocks, centered bool) Columns {
+	c := Columns{Count: b.Count, Squares: make([]float64, b.Features()), Underflow: -1}
+	if centered {
+		c.mean = linalg.NewVector(b.Features(), linalg.Extended)
+	}
+	for j := range c.Squares {
+		mean, squares := b.Moments(j, centered)
+		if c.Squares[j] = max(0, squares); centered {
+			c.mean.Set(j, mean)
+		}
+		if c.Underflow < 0 && b.HasTiny[j] && squares < moments.Smallest {
+			c.Underflow = j
+		}
+	}
+	return c
+}
