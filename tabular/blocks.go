@@ -26,7 +26,7 @@ const (
 const walkKnots, walkKnotsBy = 300, 30
 
 // blocksOf returns the blocks of all the terms, in the order of a design, and the
-// names of the terms. A surface does not have its width yet.
+// names of the terms. A tunable basis does not have its parameter yet.
 func (t *table) blocksOf(team *parallel.Team, list []Term) (blocks []terms.Block, names []string) {
 	const flopsPerValue = 2000 // of sorting
 	each := make([][]terms.Block, len(list))
@@ -35,7 +35,7 @@ func (t *table) blocksOf(team *parallel.Team, list []Term) (blocks []terms.Block
 		names = append(names, term.name())
 	}
 	if t.AllowMissing {
-		each, names = append(each, []terms.Block{t.gaps()}), append(names, "AllowMissing")
+		each, names = append(each, []terms.Block{t.missingIndicators()}), append(names, "AllowMissing")
 	}
 
 	type ownedGroup struct{ term, group int }
@@ -57,12 +57,12 @@ func (t *table) blocksOf(team *parallel.Team, list []Term) (blocks []terms.Block
 			blocks = append(blocks, b)
 		}
 	}
-	if !slices.ContainsFunc(blocks, func(b terms.Block) bool { return b.Dummies == nil || b.Dummies.Count > b.Dummies.First }) {
-		blocks = append(blocks, terms.Block{Group: terms.Flat, Dummies: &terms.Dummies{Count: 1}, Aliased: []int{0}}) // the engine needs a column
+	if !slices.ContainsFunc(blocks, func(b terms.Block) bool { return b.Basis.Traits().Width > 0 }) {
+		blocks = append(blocks, terms.Block{Group: terms.Flat, Basis: &terms.Dummies{Count: 1}, Aliased: []int{0}}) // the engine needs a column
 	}
-	// Surfaces go first, since the last few plain columns are computed twice.
+	// Tunable bases are the costly ones, and go first, since the last few plain columns are computed twice.
 	rank := func(b terms.Block) int {
-		if b.Levels == 0 && b.Surface != nil {
+		if _, ok := b.Basis.(terms.Tunable); ok && b.Levels == 0 {
 			return -1
 		}
 		return min(1, b.Levels)
@@ -71,8 +71,8 @@ func (t *table) blocksOf(team *parallel.Team, list []Term) (blocks []terms.Block
 	return blocks, names
 }
 
-// gaps returns the block that marks missing inputs, once for a field that is read in two ways.
-func (t *table) gaps() terms.Block {
+// missingIndicators returns the block that marks missing inputs, once for a field that is read in two ways.
+func (t *table) missingIndicators() terms.Block {
 	b := terms.Block{Group: indicators}
 	for k, in := range t.Inputs {
 		start := inputs(t.Inputs).start(k)
@@ -82,6 +82,7 @@ func (t *table) gaps() terms.Block {
 			}
 		}
 	}
+	b.Basis = terms.Indicators(len(b.Inputs))
 	return b
 }
 
@@ -95,18 +96,18 @@ func (t *table) blocksOfTerm(term Term, all []Term) (blocks []terms.Block) {
 		}
 	case factor:
 		if common {
-			return []terms.Block{{Dummies: &terms.Dummies{Count: 1}, By: places[0], Levels: len(first.Levels) + 1}}
+			return []terms.Block{{Basis: &terms.Dummies{Count: 1}, By: places[0], Levels: len(first.Levels) + 1}}
 		}
-		blocks = []terms.Block{{Inputs: places, Dummies: &terms.Dummies{Count: len(first.Levels) + 1}}}
+		blocks = []terms.Block{{Inputs: places, Basis: &terms.Dummies{Count: len(first.Levels) + 1}}}
 	case seasonal:
-		blocks = []terms.Block{{Inputs: places, Cycle: &terms.Cycle{Period: term.period, Harmonics: size}}}
+		blocks = []terms.Block{{Inputs: places, Basis: terms.NewCycle(term.period, size)}}
 	case surface:
 		for _, name := range term.fields[1:] {
 			_, more := t.places(term, name)
 			places = append(places, more...)
 		}
 		if s := terms.NewSurface(t.columns(places), size); s != nil {
-			blocks = []terms.Block{{Inputs: places, Surface: s}}
+			blocks = []terms.Block{{Inputs: places, Basis: s}}
 		}
 	default:
 		blocks = t.curve(term, all, places, size)
@@ -125,13 +126,13 @@ func (t *table) straight(term Term, name string) terms.Block {
 	in, places := t.places(term, name)
 	switch isFlat := term.kind == fixed && term.by == nil; {
 	case in.Role == fields.AsLabel && isFlat:
-		return terms.Block{Inputs: places, Group: terms.Flat, Dummies: &terms.Dummies{First: 1, Count: max(1, len(in.Levels))}}
+		return terms.Block{Inputs: places, Group: terms.Flat, Basis: &terms.Dummies{First: 1, Count: max(1, len(in.Levels))}}
 	case in.Role == fields.AsLabel:
-		return terms.Block{Inputs: places, Dummies: &terms.Dummies{Count: len(in.Levels) + 1}}
+		return terms.Block{Inputs: places, Basis: &terms.Dummies{Count: len(in.Levels) + 1}}
 	case isFlat:
-		return terms.Block{Inputs: places, Group: terms.Flat, Line: terms.RawLine(len(places))}
+		return terms.Block{Inputs: places, Group: terms.Flat, Basis: terms.RawLine(len(places))}
 	}
-	return terms.Block{Inputs: places, Line: terms.NewLine(t.columns(places)...)}
+	return terms.Block{Inputs: places, Basis: terms.NewLine(t.columns(places)...)}
 }
 
 // curve returns the blocks of a Smooth or a Trend.
@@ -142,12 +143,12 @@ func (t *table) curve(term Term, all []Term, places []int, knots int) (blocks []
 			return other.by == nil && slices.Contains(kinds, other.kind) && slices.Contains(other.fields, term.fields[0])
 		})
 	}
-	line := terms.Block{Inputs: places, Group: lineGroup, Line: terms.NewLine(column)}
+	line := terms.Block{Inputs: places, Group: lineGroup, Basis: terms.NewLine(column)}
 	switch {
 	case term.by != nil:
 		blocks = append(blocks, line)
 	case term.kind == trend && !hasFlatLine(fixed):
-		blocks = append(blocks, terms.Block{Inputs: places, Group: terms.Flat, Line: terms.RawLine(1)})
+		blocks = append(blocks, terms.Block{Inputs: places, Group: terms.Flat, Basis: terms.RawLine(1)})
 	case !hasFlatLine(fixed, trend):
 		line.Group = smoothLines
 		blocks = append(blocks, line)
@@ -156,7 +157,7 @@ func (t *table) curve(term Term, all []Term, places []int, knots int) (blocks []
 	sorted := terms.Sorted(column)
 	spline := terms.NewSpline(sorted, knots)
 	if spline != nil {
-		blocks = append(blocks, terms.Block{Inputs: places, Group: splineGroup, Spline: spline})
+		blocks = append(blocks, terms.Block{Inputs: places, Group: splineGroup, Basis: spline})
 	}
 	levelKnots := walkKnots
 	if term.by != nil {
@@ -166,7 +167,7 @@ func (t *table) curve(term Term, all []Term, places []int, knots int) (blocks []
 	// the future. So the slope wanders at least as far, by a share in the level's group.
 	if term.kind == trend && spline != nil {
 		if walk := terms.NewWalk(sorted, levelKnots); walk != nil {
-			blocks = append(blocks, terms.Block{Inputs: places, Group: walkGroup, Walk: walk}, terms.Block{Inputs: places, Group: walkGroup, Spline: spline})
+			blocks = append(blocks, terms.Block{Inputs: places, Group: walkGroup, Basis: walk}, terms.Block{Inputs: places, Group: walkGroup, Basis: spline})
 		}
 	}
 	return blocks

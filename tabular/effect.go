@@ -28,7 +28,7 @@ func (c *core) fieldsOf(b *terms.Block) (names []string) {
 // blocksOn returns the blocks that read a field and no other.
 func (c *core) blocksOn(field string) (blocks []int) {
 	for k := range c.mean.design.Blocks {
-		if b := &c.mean.design.Blocks[k]; !b.IsGaps() && slices.Equal(c.fieldsOf(b), []string{field}) {
+		if d := c.mean.design; !d.Traits(k).MarksMissing && slices.Equal(c.fieldsOf(&d.Blocks[k]), []string{field}) {
 			blocks = append(blocks, k)
 		}
 	}

@@ -175,7 +175,7 @@ func TestSavedModelInAnotherType(t *testing.T) {
 func TestSavedModelThatDoesNotFit(t *testing.T) {
 	m := savedModels(t)["missing"]
 	data, before := mustSave(t, m.MarshalBinary), *m
-	last := func(r *modelRecord) *terms.Block { return &r.Mean.Blocks[len(r.Mean.Blocks)-1] }
+	last := func(r *modelRecord) *terms.BlockRecord { return &r.Mean.Blocks[len(r.Mean.Blocks)-1] }
 	for name, spoil := range map[string]func(r *modelRecord){
 		"width":        func(r *modelRecord) { r.Layout.Inputs[1].Width = 1 << 30 },
 		"role":         func(r *modelRecord) { r.Layout.Inputs[0].Role = fields.AsLabel },
@@ -188,7 +188,7 @@ func TestSavedModelThatDoesNotFit(t *testing.T) {
 		"term":         func(r *modelRecord) { last(r).Term = len(r.Mean.Names) },
 		"by":           func(r *modelRecord) { last(r).By = 0 },
 		"place":        func(r *modelRecord) { last(r).Inputs[0] = -1 },
-		"two kinds":    func(r *modelRecord) { last(r).Walk = new(terms.Walk) },
+		"two kinds":    func(r *modelRecord) { _ = json.Unmarshal([]byte(`{"walk":{}}`), last(r)) },
 		"means":        func(r *modelRecord) { last(r).Means = nil },
 		"columns":      func(r *modelRecord) { r.Mean.Blocks = r.Mean.Blocks[1:] },
 		"intercept":    func(r *modelRecord) { r.Mean.Posterior.Model.Intercept = false },

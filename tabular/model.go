@@ -62,7 +62,7 @@ func (c *core) checkNew(row []float64) error {
 
 func (c *core) checkLevels(d *terms.Design, row []float64) error {
 	for k := range d.Blocks {
-		if b := &d.Blocks[k]; b.Group == terms.Flat && b.Dummies != nil && len(b.Inputs) > 0 && row[b.Inputs[0]] < 0 {
+		if b := &d.Blocks[k]; b.Group == terms.Flat && d.Traits(k).ReadsLabel && len(b.Inputs) > 0 && row[b.Inputs[0]] < 0 {
 			return check.Errorf(blr.ErrNoData, "field %q has a level that no training row had, and Fixed gives it no prior; use Factor", inputs(c.Inputs).nameAt(b.Inputs[0]))
 		}
 	}

@@ -27,11 +27,11 @@ type noiseRecord struct {
 
 // predictorRecord is a saved predictor.
 type predictorRecord struct {
-	Names     []string         `json:"names,omitempty"`
-	Blocks    []terms.Block    `json:"blocks"`
-	Posterior record.Posterior `json:"posterior"`
-	Moves     record.Numbers   `json:"moves"`
-	DoF       float64          `json:"dof"`
+	Names     []string            `json:"names,omitempty"`
+	Blocks    []terms.BlockRecord `json:"blocks"`
+	Posterior record.Posterior    `json:"posterior"`
+	Moves     record.Numbers      `json:"moves"`
+	DoF       float64             `json:"dof"`
 }
 
 func (c *core) record() *modelRecord {
@@ -47,7 +47,7 @@ func (c *core) record() *modelRecord {
 }
 
 func (p *predictor) record() predictorRecord {
-	return predictorRecord{Names: p.names, Blocks: p.design.Blocks, Posterior: *record.OfSolution(p.Solution), Moves: record.OfMatrix(p.moves, record.Whole), DoF: p.dof}
+	return predictorRecord{Names: p.names, Blocks: p.design.Records(), Posterior: *record.OfSolution(p.Solution), Moves: record.OfMatrix(p.moves, record.Whole), DoF: p.dof}
 }
 
 func (r *modelRecord) load() (*core, error) {

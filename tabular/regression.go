@@ -174,28 +174,28 @@ func (r *regression) explain(err error) error {
 	return err
 }
 
-// regress fits the terms to a table, trying each width of each surface in turn.
-// The result is rough if there is a surface, or if the caller asks for that.
+// regress fits the terms to a table, trying each candidate of each tunable basis in turn.
+// The result is rough if there is such a basis, or if the caller asks for that.
 func regress(team *parallel.Team, t *table, list []Term, settings bridge.Settings, rough bool) (best *regression, bestSolution *form.Solution, err error) {
 	for _, term := range list { // before the work of building it
-		if term.sizeOrDefault() > terms.MaxSize && len(t.y) > terms.MaxSize {
+		if term.sizeOrDefault() > terms.MaxSize && (len(t.y) > terms.MaxSize || term.kind == seasonal) { // few rows bound knots, but not harmonics
 			return nil, nil, errTooLarge(term.name())
 		}
 	}
 	blocks, names := t.blocksOf(team, list)
 	base := regression{table: t, settings: settings, names: names}
-	var surfaces []int
+	var tuned []int
+	done, fits := 0.0, 1.0
 	for k, b := range blocks {
-		if b.Surface != nil {
-			const slowToWhiten = 1000 // centres; a smaller surface can wait for chooseForm to judge it
-			if centres := len(b.Surface.Centres) / len(b.Inputs); centres > slowToWhiten && b.Levels > mostColumns/centres {
+		if basis, ok := b.Basis.(terms.Tunable); ok {
+			const slowToBuild = 1000 // columns; a smaller basis can wait for chooseForm to judge it
+			if width := basis.Traits().Width; width > slowToBuild && b.Levels > mostColumns/width {
 				return nil, nil, errTooLarge(names[b.Term])
 			}
-			surfaces, blocks[k].Surface = append(surfaces, k), b.Surface.OfWidth(team, terms.SurfaceWidths[0])
+			tuned, fits, blocks[k].Basis = append(tuned, k), fits+float64(basis.Candidates()-1), basis.Candidate(team, 0)
 		}
 	}
-	base.rough = rough || surfaces != nil
-	done, fits := 0.0, float64(1+len(surfaces)*(len(terms.SurfaceWidths)-1))
+	base.rough = rough || tuned != nil
 	next := func() *parallel.Team {
 		done++
 		return team.Part((done-1)/fits, done/fits)
@@ -206,10 +206,11 @@ func regress(team *parallel.Team, t *table, list []Term, settings bridge.Setting
 	if best, bestSolution, err = best.solveFirst(next()); err != nil {
 		return nil, nil, err
 	}
-	for _, k := range surfaces {
-		for _, width := range terms.SurfaceWidths[1:] {
+	for _, k := range tuned {
+		basis := blocks[k].Basis.(terms.Tunable)
+		for c := 1; c < basis.Candidates(); c++ {
 			blocks = slices.Clone(best.design.Blocks)
-			blocks[k].Surface = blocks[k].Surface.OfWidth(team, width)
+			blocks[k].Basis = basis.Candidate(team, c)
 			other, err := best.with(blocks)
 			if err != nil {
 				return nil, nil, err

@@ -175,8 +175,8 @@ func (r *review) eachFixed(visit func(name string, column int, aliased bool)) {
 		for j := range d.Width(k) {
 			name := in.Field
 			switch {
-			case b.Dummies != nil && b.Dummies.First+j < len(in.Levels):
-				name += "=" + in.Levels[b.Dummies.First+j]
+			case in.Role == fields.AsLabel && 1+j < len(in.Levels): // the first level is the baseline
+				name += "=" + in.Levels[1+j]
 			case in.Role == fields.AsVector:
 				name += "[" + strconv.Itoa(j) + "]"
 			}

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/model/report"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // warnings returns the reasons to read a model with care.
@@ -58,25 +59,22 @@ func (r *review) isUsedUp(k int) bool {
 	if u.params < nearlyAll*float64(u.size) || r.mean.N < rowsForEach*float64(u.size) {
 		return false
 	}
-	switch {
-	case b.Spline != nil:
-		return strings.HasPrefix(r.mean.names[b.Term], string(smooth)) && !r.liesOnKnots(k)
-	case b.Cycle != nil:
-		// Whole numbers have only as many phases as the period.
-		isWhole := func(v float64) bool { return v == math.Round(v) }
-		period, at := b.Cycle.Period, b.Inputs[0]
-		return !(isWhole(period) && isWhole(r.Lows[at]) && isWhole(r.Highs[at]) && period <= float64(2*b.Cycle.Harmonics+1))
+	switch basis := b.Basis.(type) {
+	case terms.Knotted:
+		return strings.HasPrefix(r.mean.names[b.Term], string(smooth)) && !r.liesOnKnots(k, basis.Knots())
+	case terms.Truncated:
+		return basis.CanRefine(r.Lows[b.Inputs[0]], r.Highs[b.Inputs[0]])
 	}
-	return b.Surface != nil
+	return false
 }
 
 // liesOnKnots reports whether a spline has a knot at every distinct value. If so,
 // some shares of the rows at the knots give each column its mean and mean square.
-func (r *review) liesOnKnots(k int) bool {
+func (r *review) liesOnKnots(k int, points []float64) bool {
 	const mostKnots, rounding = 200, 1e-6 // the cost is cubic in the knots
 	d := r.mean.design
 	b, width := &d.Blocks[k], d.Width(k)
-	if len(b.Spline.Knots) > mostKnots {
+	if len(points) > mostKnots {
 		return false
 	}
 	means, squares := make([]float64, width), make([]float64, width)
@@ -84,9 +82,8 @@ func (r *review) liesOnKnots(k int) bool {
 		means[j%width] += r.mean.Center.Hi[d.Start[k]+j]
 		squares[j%width] += r.meanSquare(d.Start[k] + j)
 	}
-	points := b.Spline.Knots
 	if r.AllowMissing {
-		points = append(slices.Clip(points), math.NaN())
+		points = append(points, math.NaN())
 	}
 
 	s := borrow()
@@ -94,7 +91,7 @@ func (r *review) liesOnKnots(k int) bool {
 	row, values := make([]float64, d.Inputs), make([]float64, width)
 	moments, want := mat.NewDense(2*width+1, len(points), nil), mat.NewVecDense(2*width+1, nil)
 	for i, point := range points {
-		row[b.Inputs[0]] = b.Spline.Low + point*(b.Spline.High-b.Spline.Low)
+		row[b.Inputs[0]] = point
 		d.Fill(&s.Worker, values, k, row)
 		for j, v := range values {
 			if squares[j] > 0 {
@@ -155,8 +152,7 @@ func (r *review) bound(k int) int {
 
 func (r *review) hasFewLevels(k int) bool {
 	const handful = 4
-	b := &r.mean.design.Blocks[k]
-	return b.Dummies != nil && len(b.Inputs) == 0 && r.uses[k].size <= handful
+	return len(r.mean.design.Blocks[k].Inputs) == 0 && r.uses[k].size <= handful
 }
 
 func (r *review) isNoiseless() bool {

@@ -1,13 +1,6 @@
-// Package terms turns a row of inputs into columns whose prior is the identity
-// within each group, so that the engine needs only groups and flat columns.
-//
-// An input is a float64: a number, the index of a label's level (−1 if unseen),
-// or NaN if missing. The exported fields of these types are saved; see
-// internal/save/record for the rules.
 package terms
 
 import (
-	"errors"
 	"math"
 	"slices"
 
@@ -20,67 +13,24 @@ import (
 
 // Block is some columns with one prior.
 type Block struct {
-	Term   int   `json:"term"`             // that it is a part of
-	Inputs []int `json:"inputs,omitempty"` // places in a row
-	Group  int   `json:"group"`            // or Flat
+	Basis  Basis
+	Term   int   // the index of the term that the block is a part of
+	Inputs []int // places in a row
+	Group  int   // or Flat
 
 	// If Levels is not 0, the columns are repeated for each level of the input By,
 	// the last being the unseen, and only a row's own level has values.
-	By     int `json:"by"`
-	Levels int `json:"levels"`
-
-	// One of these, or none for a column that marks each input as missing.
-	Line    *Line    `json:"line,omitempty"`
-	Dummies *Dummies `json:"dummies,omitempty"`
-	Spline  *Spline  `json:"spline,omitempty"`
-	Walk    *Walk    `json:"walk,omitempty"`
-	Cycle   *Cycle   `json:"cycle,omitempty"`
-	Surface *Surface `json:"surface,omitempty"`
+	By, Levels int
 
 	// What stands in for a missing input: the training means of the columns, and the
 	// levels' shares of the rows. With no shares, a missing level is none.
-	Means  []float64 `json:"means,omitempty"`
-	Shares []float64 `json:"shares,omitempty"`
+	Means, Shares []float64
 	// Aliased lists flat columns that others span, which are held at 0.
-	Aliased []int `json:"aliased,omitempty"`
+	Aliased []int
 }
 
 // Flat is the group of a block with no prior.
 const Flat = -1
-
-// IsGaps reports whether b marks missing inputs.
-func (b *Block) IsGaps() bool {
-	return b.Line == nil && b.Dummies == nil && b.Spline == nil && b.Walk == nil && b.Cycle == nil && b.Surface == nil
-}
-
-func (b *Block) compile() (basis, bool) {
-	switch n := len(b.Inputs); {
-	case b.Line != nil:
-		return b.Line.compile(n)
-	case b.Dummies != nil:
-		return b.Dummies.compile(n)
-	case b.Spline != nil:
-		return b.Spline.compile(n)
-	case b.Walk != nil:
-		return b.Walk.compile(n)
-	case b.Cycle != nil:
-		return b.Cycle.compile(n)
-	case b.Surface != nil:
-		return b.Surface.compile(n)
-	}
-	return gaps(len(b.Inputs)), true
-}
-
-// isWithin reports whether the indices and lengths in b suit a row of so many
-// inputs, and a basis of that width.
-func (b *Block) isWithin(inputs, width int) bool {
-	allBelow := func(end int, indices ...int) bool {
-		return !slices.ContainsFunc(indices, func(at int) bool { return at < 0 || at >= end })
-	}
-	return b.Group >= Flat && (b.Levels == 0 || b.Levels > 0 && allBelow(inputs, b.By)) &&
-		allBelow(inputs, b.Inputs...) && allBelow(width, b.Aliased...) &&
-		(b.Means == nil || len(b.Means) == width) && (b.Shares == nil || len(b.Shares) == b.Levels)
-}
 
 // Design is a list of blocks, those with levels last. It never changes.
 type Design struct {
@@ -88,30 +38,22 @@ type Design struct {
 	Start  []int // the first column of each block, and then the number of columns
 	Inputs int   // the length of a row
 
-	bases []basis
-	plain int // blocks without levels
+	traits []Traits
+	plain  int // blocks without levels
 }
 
-// ErrMisfit reports a block whose parts do not fit together.
-var ErrMisfit = errors.New("a term does not fit the rest of the model")
-
-// NewDesign checks and compiles the blocks. If they fail, bad is the one at fault.
+// NewDesign lays out the columns of the blocks. If they are too many, bad is the one at fault.
 func NewDesign(blocks []Block, inputs int) (d *Design, bad int, err error) {
 	d = &Design{Blocks: blocks, Start: []int{0}, Inputs: inputs}
-	for k := range blocks {
-		b := &blocks[k]
-		basis, ok := b.compile()
-		if b.Levels == 0 && d.plain == k {
+	for k, b := range blocks {
+		traits := b.Basis.Traits()
+		if b.Levels == 0 {
 			d.plain++
 		}
-		outOfOrder := b.Levels == 0 && d.plain <= k
-		if !ok || outOfOrder || !b.isWithin(inputs, basis.width) {
-			return nil, k, ErrMisfit
-		}
-		if float64(d.Start[k])+float64(basis.width)*float64(max(1, b.Levels)) >= check.MaxValues {
+		if float64(d.Start[k])+float64(traits.Width)*float64(max(1, b.Levels)) >= check.MaxValues {
 			return nil, k, check.ErrTooLarge
 		}
-		d.bases, d.Start = append(d.bases, basis), append(d.Start, d.Start[k]+basis.width*max(1, b.Levels))
+		d.traits, d.Start = append(d.traits, traits), append(d.Start, d.Start[k]+traits.Width*max(1, b.Levels))
 	}
 	return d, -1, nil
 }
@@ -119,8 +61,11 @@ func NewDesign(blocks []Block, inputs int) (d *Design, bad int, err error) {
 // Columns counts those of all the blocks, at all their levels.
 func (d *Design) Columns() int { return d.Start[len(d.Blocks)] }
 
+// Traits returns those of the basis of block k.
+func (d *Design) Traits(k int) *Traits { return &d.traits[k] }
+
 // Width returns the number of columns that block k has for one level.
-func (d *Design) Width(k int) int { return d.bases[k].width }
+func (d *Design) Width(k int) int { return d.traits[k].Width }
 
 // Priors returns the flat columns, and the group of each column.
 func (d *Design) Priors() (flat, groups []int) {
@@ -144,14 +89,14 @@ func (d *Design) Priors() (flat, groups []int) {
 
 // Fill sets dst to the columns of block k for one level.
 func (d *Design) Fill(w *parallel.Worker, dst []float64, k int, row []float64) {
-	basis := &d.bases[k]
-	if basis.whitener.Rows == 0 {
+	traits := &d.traits[k]
+	if traits.Whitener.Rows == 0 {
 		d.fillRaw(w, dst, k, row)
 		return
 	}
 	defer w.Release(w.Mark())
-	if raw := w.Floats(basis.width); d.fillRaw(w, raw, k, row) {
-		basis.whitener.LowerMulVec(linalg.Floats(dst), linalg.Floats(raw))
+	if raw := w.Floats(traits.Width); d.fillRaw(w, raw, k, row) {
+		traits.Whitener.LowerMulVec(linalg.Floats(dst), linalg.Floats(raw))
 	} else {
 		copy(dst, raw)
 	}
@@ -159,17 +104,17 @@ func (d *Design) Fill(w *parallel.Worker, dst []float64, k int, row []float64) {
 
 // fillRaw is Fill before whitening. It reports false if dst holds the means instead.
 func (d *Design) fillRaw(w *parallel.Worker, dst []float64, k int, row []float64) bool {
-	b, mark := &d.Blocks[k], w.Mark()
+	b, traits, mark := &d.Blocks[k], &d.traits[k], w.Mark()
 	in, missing := w.Floats(len(b.Inputs)), false
 	for j, at := range b.Inputs {
 		in[j], missing = row[at], missing || math.IsNaN(row[at])
 	}
-	if missing = missing && !b.IsGaps(); !missing || b.Line != nil {
-		d.bases[k].fill(dst, in)
+	if missing = missing && !traits.MarksMissing; !missing || traits.Linear {
+		b.Basis.Fill(dst, in)
 	}
 	w.Release(mark)
 	for j := 0; missing && j < len(dst); j++ {
-		if b.Line == nil || math.IsNaN(dst[j]) {
+		if !traits.Linear || math.IsNaN(dst[j]) {
 			dst[j] = math.NaN()
 			if b.Means != nil {
 				dst[j] = b.Means[j]

@@ -13,14 +13,14 @@ import (
 // Surface is Gaussian bumps on standardised inputs, whitened by the centres' own
 // kernel matrix. That makes its prior a Gaussian process, up to its rank.
 type Surface struct {
-	Line
-	Centres   []float64 `json:"centres"` // standardised, one after another
-	Width     float64   `json:"width"`
-	InvFactor []float64 `json:"invFactor"` // the lower triangle, by rows
+	line        Line
+	centres     []float64 // standardised, one after another
+	lengthScale float64
+	whitener    linalg.Matrix
 }
 
-// SurfaceWidths are the widths to choose among, over the root mean square norm of the inputs.
-var SurfaceWidths = []float64{0.7, 0.35, 1.4}
+// lengthScales are those to choose among, over the root mean square norm of the inputs.
+var lengthScales = []float64{0.7, 0.35, 1.4}
 
 // NewSurface places up to count centres among the rows of the columns, each as far
 // as can be from those before. It returns nil if no two rows differ.
@@ -29,7 +29,7 @@ func NewSurface(columns [][]float64, count int) *Surface {
 	s, dim := new(Surface), len(columns)
 	for _, column := range columns {
 		line := NewLine(column)
-		s.Centers, s.Scales = append(s.Centers, line.Centers...), append(s.Scales, line.Scales...)
+		s.line.Centers, s.line.Scales = append(s.line.Centers, line.Centers...), append(s.line.Scales, line.Scales...)
 	}
 	var points [][]float64
 	for i := 0; i < len(columns[0]); i += 1 + len(columns[0])/mostRows {
@@ -37,22 +37,22 @@ func NewSurface(columns [][]float64, count int) *Surface {
 		for j, column := range columns {
 			point[j] = column[i]
 		}
-		if s.Line.fill(point, point); !floats.HasNaN(point) {
+		if s.line.Fill(point, point); !floats.HasNaN(point) {
 			points = append(points, point)
 		}
 	}
 	const tie = 1e-9 // so that rounding, and with it the units, decides none
 	nearest, next := slices.Repeat([]float64{math.Inf(1)}, len(points)), 0
-	for next >= 0 && next < len(points) && len(s.Centres) < count*dim {
+	for next >= 0 && next < len(points) && len(s.centres) < count*dim {
 		centre, farthest := points[next], tie
-		s.Centres, next = append(s.Centres, centre...), -1
+		s.centres, next = append(s.centres, centre...), -1
 		for i, point := range points {
 			if nearest[i] = min(nearest[i], squaredDistance(point, centre)); nearest[i] > farthest*(1+tie) {
 				next, farthest = i, nearest[i]
 			}
 		}
 	}
-	if len(s.Centres) < 2*dim {
+	if len(s.centres) < 2*dim {
 		return nil
 	}
 	return s
@@ -65,30 +65,38 @@ func squaredDistance(a, b []float64) (sum float64) {
 	return sum
 }
 
-// OfWidth returns s with bumps of the given width, as in [SurfaceWidths].
-func (s Surface) OfWidth(team *parallel.Team, width float64) *Surface {
+func (s *Surface) Traits() Traits {
+	return Traits{Width: len(s.centres) / len(s.line.Scales), Whitener: s.whitener}
+}
+
+func (*Surface) CanRefine(_, _ float64) bool { return true }
+
+func (*Surface) Candidates() int { return len(lengthScales) }
+
+func (s Surface) Candidate(team *parallel.Team, k int) Tunable {
 	const jitter = 1e-6 // wide bumps are nearly dependent
-	dim, varying := len(s.Scales), floats.Count(func(scale float64) bool { return scale != 0 }, s.Scales)
-	count := len(s.Centres) / dim
-	s.Width, s.InvFactor = width*math.Sqrt(float64(varying)), nil
+	dim, varying := len(s.line.Scales), floats.Count(func(scale float64) bool { return scale != 0 }, s.line.Scales)
+	count := len(s.centres) / dim
+	s.lengthScale = lengthScales[k] * math.Sqrt(float64(varying))
 	gram, inverse := linalg.NewMatrix(count, count, linalg.Float64), linalg.NewMatrix(count, count, linalg.Float64)
 	for i := range count {
-		s.bumps(gram.Row(i).Hi, s.Centres[i*dim:][:dim])
+		s.bumps(gram.Row(i).Hi, s.centres[i*dim:][:dim])
 		gram.Row(i).Hi[i] += jitter
 	}
 	linalg.Cholesky(team, gram)
 	linalg.Invert(team, inverse, gram)
 	for i := range count {
-		s.InvFactor = append(s.InvFactor, inverse.Row(i).Hi[:i+1]...)
+		clear(inverse.Row(i).Hi[i+1:])
 	}
+	s.whitener = inverse
 	return &s
 }
 
 func (s *Surface) bumps(dst, point []float64) {
 	const negligible = 300 * expSteps // a bump of 2⁻³⁰⁰; the square of a far lower one underflows, which is slow
-	scale := expSteps / math.Ln2 / (2 * s.Width * s.Width)
+	scale := expSteps / math.Ln2 / (2 * s.lengthScale * s.lengthScale)
 	for c := range dst {
-		t := scale * squaredDistance(point, s.Centres[c*len(point):])
+		t := scale * squaredDistance(point, s.centres[c*len(point):])
 		if !(t < negligible) {
 			t = negligible
 		}
@@ -96,20 +104,7 @@ func (s *Surface) bumps(dst, point []float64) {
 	}
 }
 
-func (s *Surface) compile(inputs int) (basis, bool) {
-	if _, ok := s.Line.compile(inputs); !ok || !(s.Width > 0) {
-		return basis{}, false
-	}
-	count := len(s.Centres) / inputs
-	if count == 0 || count > MaxSize || len(s.Centres) != count*inputs || len(s.InvFactor) != count*(count+1)/2 {
-		return basis{}, false
-	}
-	inverse := linalg.NewMatrix(count, count, linalg.Float64)
-	for i := range count {
-		copy(inverse.Row(i).Hi, s.InvFactor[i*(i+1)/2:][:i+1])
-	}
-	return basis{width: count, whitener: inverse, fill: func(dst, in []float64) {
-		s.Line.fill(in, in)
-		s.bumps(dst, in)
-	}}, true
+func (s *Surface) Fill(dst, in []float64) {
+	s.line.Fill(in, in)
+	s.bumps(dst, in)
 }

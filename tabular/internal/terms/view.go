@@ -47,8 +47,8 @@ func (d *Design) BlockOf(j int) int { return sort.SearchInts(d.Start, j+1) - 1 }
 
 // isScaled spares the engine a second look at the columns of zeros. Only a flat line is in the caller's units.
 func (d *Design) isScaled(j int) bool {
-	b := &d.Blocks[d.BlockOf(j)]
-	return b.Group != Flat || b.Line == nil
+	k := d.BlockOf(j)
+	return d.Blocks[k].Group != Flat || !d.traits[k].Linear
 }
 
 // compute sets dst to the plain columns from j0 on.
@@ -73,14 +73,14 @@ func (d *Design) compute(dst, rows linalg.Matrix, j0 int) {
 // fillRows is Fill for several rows, which share the whitening.
 func (d *Design) fillRows(w *parallel.Worker, dst linalg.Matrix, k int, rows linalg.Matrix) {
 	const fewRows = 6 // too few to repay packing
-	whitener := d.bases[k].whitener
+	whitener := d.traits[k].Whitener
 	if whitener.Rows == 0 || rows.Rows < fewRows {
-		b, fill := &d.Blocks[k], d.bases[k].fill
+		b := &d.Blocks[k]
 		simple := whitener.Rows == 0 && len(b.Inputs) == 1 && b.Aliased == nil // which most are, and it halves their cost
 		for i := range rows.Rows {
 			values, row := dst.Data.Hi[i*dst.Stride:][:dst.Cols], rows.Data.Hi[i*rows.Stride:]
 			if simple && !math.IsNaN(row[b.Inputs[0]]) {
-				fill(values, row[b.Inputs[0]:][:1])
+				b.Basis.Fill(values, row[b.Inputs[0]:][:1])
 			} else {
 				d.Fill(w, values, k, row)
 			}
