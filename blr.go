@@ -16,6 +16,7 @@ import (
 
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/form"
+	"github.com/blr/blr/internal/model"
 )
 
 // Fit returns the posterior distribution of φ in the model
@@ -31,7 +32,7 @@ import (
 // an effect that you mean to report: name that column in [Flat]. Columns of
 // different kinds, such as the levels of a category beside measurements, need [Groups].
 func Fit(x mat.Matrix, y []float64, opts ...Option) (*Posterior, error) {
-	j, err := newJob(x, y, opts, "Fit", noOptions)
+	j, err := newJob(x, y, opts, "Fit", fit.NoOptions)
 	if err != nil {
 		return nil, err
 	}
@@ -42,19 +43,23 @@ func Fit(x mat.Matrix, y []float64, opts ...Option) (*Posterior, error) {
 // FitMulti returns [Fit] for each column of y, sharing the work on x. Each
 // column learns its own variances.
 func FitMulti(x, y mat.Matrix, opts ...Option) ([]*Posterior, error) {
-	c, err := newConfig(opts, "FitMulti", noOptions)
+	c, err := fit.NewConfig(opts, "FitMulti", fit.NoOptions)
 	if err != nil {
 		return nil, err
 	}
-	data, err := form.OfTargets(x, y, c.weights)
+	data, err := form.OfTargets(x, y, c.Weights)
 	if err != nil {
 		return nil, err
 	}
-	j, err := c.start(data)
+	j, err := start(c, data)
 	if err != nil {
 		return nil, err
 	}
-	posts, err := j.posteriors(j.team, j.data, j.spec)
+	states, err := j.Posteriors(j.team, j.data, j.spec)
+	posts := make([]*Posterior, len(states))
+	for target, state := range states {
+		posts[target] = model.Wrap[Posterior](state)
+	}
 	return fit.Finish(j.team, posts, err)
 }
 
@@ -71,7 +76,7 @@ func FitMAP(x mat.Matrix, y []float64, opts ...Option) (*Estimate, error) {
 // FitML returns the maximum-likelihood φ, which is least squares. It takes no
 // prior. Dependent columns, or fewer rows than parameters, are [ErrSingular].
 func FitML(x mat.Matrix, y []float64, opts ...Option) (*Estimate, error) {
-	j, err := newJob(x, y, append(slices.Clip(opts), flatPrior), "FitML", anyPrior)
+	j, err := newJob(x, y, append(slices.Clip(opts), newOption(fit.OptFlatPrior, nil)), "FitML", fit.AnyPrior)
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +85,7 @@ func FitML(x mat.Matrix, y []float64, opts ...Option) (*Estimate, error) {
 		return fit.Finish[*Estimate](j.team, nil, err)
 	}
 	sol := solutions[0]
-	estimate, err := newEstimate(sol, cmp.Or(sol.Noise.Var, sol.Misfit/sol.N), j.workers)
-	return fit.Finish(j.team, estimate, err)
+	noiseVar := cmp.Or(sol.Noise.Var, sol.Misfit/sol.N)
+	err = model.CheckCoefficients(sol, noiseVar)
+	return fit.Finish(j.team, newEstimate(sol, noiseVar, j.Workers), err)
 }

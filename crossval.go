@@ -3,7 +3,6 @@ package blr
 import (
 	"fmt"
 	"maps"
-	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/form"
+	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/parallel"
 )
@@ -20,7 +20,7 @@ import (
 // row i being in fold[i] ≥ 0. Everything is learned afresh for each fold. A row
 // is predicted at its own weight: at weight 0 its Scale is +Inf.
 func CrossValidate(x mat.Matrix, y []float64, fold []int, opts ...Option) ([]Prediction, error) {
-	j, err := newJob(x, y, opts, "CrossValidate", noOptions)
+	j, err := newJob(x, y, opts, "CrossValidate", fit.NoOptions)
 	if err != nil {
 		return nil, err
 	}
@@ -64,32 +64,23 @@ func (j *job) predictHeldOut(team *parallel.Team, spec form.Spec, preds []Predic
 	if data.N == 0 {
 		return data.Blame(check.Errorf(ErrNoData, "no row of positive weight is left to fit"))
 	}
-	spec.Forms = j.chooseForms(data, &spec)
+	j.Replan(&spec, data, chooseForm(j.Config, data))
 	post, err := j.posterior(team.Part(0, 0.8), data, &spec)
 	if err != nil {
 		return err
 	}
 
 	team = team.Part(0.8, 1)
-	post.fit.Spreads(team, all.X, heldOut, post.fit.Precision, func(i int, mean dd.Float, spread float64) {
-		preds[i] = prediction(post.fit, mean.Hi, spread)
+	post.state().Spreads(team, all.X, heldOut, post.state().Precision, func(i int, mean dd.Float, spread float64) {
+		preds[i] = prediction(post.state().Reader, mean.Hi, spread)
 	})
 	for _, i := range heldOut {
 		if !preds[i].isFinite() {
 			return check.PredictionAt("x", data.X, i)
 		}
-		preds[i] = preds[i].atWeight(all.WeightOf(i), post.NoiseVar())
+		preds[i].Scale = model.AddNoise(preds[i].LatentScale, post.NoiseVar(), all.WeightOf(i))
 	}
 	return team.Err()
-}
-
-// atWeight returns the prediction for an observation of the given weight.
-func (p Prediction) atWeight(weight, noiseVar float64) Prediction {
-	p.Scale = math.Inf(1)
-	if weight > 0 {
-		p.Scale = math.Hypot(p.LatentScale, math.Sqrt(noiseVar)/math.Sqrt(weight))
-	}
-	return p
 }
 
 // KFold deals n rows at random into the folds 0 to k−1, whose sizes differ by

@@ -2,6 +2,7 @@ package blr
 
 import (
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/save/codec"
 	"github.com/blr/blr/internal/save/record"
 )
@@ -114,16 +115,16 @@ func load[Model, Record any](dst *Model, decode decoder, name string, data []byt
 	if dst == nil {
 		return check.Errorf(ErrNoData, "the %s to load into is nil", name)
 	}
-	var model Model
+	var loaded Model
 	r := new(Record)
 	loader := record.Loader{Err: decode(name, data, r)}
 	if loader.Err == nil {
-		model = fromRecord(&loader, r)
+		loaded = fromRecord(&loader, r)
 	}
 	if loader.Err != nil {
 		return check.Errorf(ErrFormat, "loading the %s: %v", name, loader.Err)
 	}
-	*dst = model
+	*dst = loaded
 	return nil
 }
 
@@ -147,7 +148,7 @@ func (p *Posterior) record() (*record.Posterior, error) {
 	if !p.isFitted() {
 		return nil, check.ErrNotFitted
 	}
-	return record.OfSolution(p.fit.Solution), nil
+	return record.OfSolution(p.state().Solution), nil
 }
 
 func loadPosterior(l *record.Loader, r *record.Posterior) Posterior {
@@ -155,7 +156,7 @@ func loadPosterior(l *record.Loader, r *record.Posterior) Posterior {
 	if l.Err != nil {
 		return Posterior{}
 	}
-	return Posterior{readerOf(sol), Estimate{offset: sol.Offset, slope: sol.Slope, intercept: sol.Centered, noiseVar: sol.NoiseVar()}}
+	return *model.Wrap[Posterior](model.Loaded(sol))
 }
 
 func (s *Stats) record() (*record.Stats, error) { return record.OfStats(s.sums), nil }

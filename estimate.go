@@ -10,7 +10,6 @@ import (
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
-	"github.com/blr/blr/internal/save/record"
 )
 
 // An Estimate is a single value of φ, which predicts means at O(D) a row. It
@@ -25,15 +24,8 @@ type Estimate struct {
 	workers   int
 }
 
-func newEstimate(sol *form.Solution, noiseVar float64, workers int) (*Estimate, error) {
-	// A zero has no sign in a saved model, and so has none here.
-	record.Floats(sol.Slope.Hi[:0], sol.Slope.Hi)
-	sol.Offset.Hi = record.Unsigned(sol.Offset.Hi)
-	e := &Estimate{offset: sol.Offset, slope: sol.Slope, intercept: sol.Centered, noiseVar: noiseVar, workers: workers}
-	if !check.IsFinite(e.offset.Hi) || !check.IsFinite(noiseVar) || !e.slope.IsFinite() {
-		return nil, check.Errorf(ErrNotFinite, "the coefficients or the residuals overflow; rescale x or y")
-	}
-	return e, nil
+func newEstimate(sol *form.Solution, noiseVar float64, workers int) *Estimate {
+	return &Estimate{offset: sol.Offset, slope: sol.Slope, intercept: sol.Centered, noiseVar: noiseVar, workers: workers}
 }
 
 // Dims returns D, the length of an input, and P, the length of φ.

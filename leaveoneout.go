@@ -9,6 +9,7 @@ import (
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/form"
+	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/parallel"
 )
@@ -17,7 +18,7 @@ import (
 // N fits at the λ and S of the fit to every row, and costs two to five fits. A row
 // is predicted at its own weight: at weight 0 its Scale is +Inf.
 func LeaveOneOut(x mat.Matrix, y []float64, opts ...Option) ([]Prediction, error) {
-	j, err := newJob(x, y, opts, "LeaveOneOut", noOptions)
+	j, err := newJob(x, y, opts, "LeaveOneOut", fit.NoOptions)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +37,7 @@ func (j *job) leaveOneOut() ([]Prediction, error) {
 	preds, refit := post.downdate(j.team.Part(0.5, 0.95), j.data)
 	for done, i := range refit {
 		team := j.team.Part(0.95+0.05*float64(done)/float64(len(refit)), 0.95+0.05*float64(done+1)/float64(len(refit)))
-		if err := j.predictHeldOut(team, j.spec.At(post.fit.Model), preds, []int{i}); err != nil {
+		if err := j.predictHeldOut(team, j.spec.At(post.state().Model), preds, []int{i}); err != nil {
 			return nil, fmt.Errorf("%w (leaving out row %d)", err, i)
 		}
 	}
@@ -55,27 +56,27 @@ func (p *Posterior) downdate(team *parallel.Team, training *form.Data) (preds []
 	data := training.Rows
 	preds = make([]Prediction, data.X.Rows)
 	spreads, residuals := make([]float64, len(preds)), make([]float64, len(preds))
-	p.fit.Spreads(team.Part(0, 0.9), data.X, nil, p.fit.Factor.Precision(), func(i int, mean dd.Float, spread float64) {
+	p.state().Spreads(team.Part(0, 0.9), data.X, nil, p.state().Factor.Precision(), func(i int, mean dd.Float, spread float64) {
 		preds[i].Mean, residuals[i], spreads[i] = mean.Hi, dd.Of(training.Y[i]).Sub(mean).Hi, spread
 	})
-	slacks := p.fit.LeftOut(team.Part(0.9, 1), data, spreads, residuals)
+	slacks := p.state().LeftOut(team.Part(0.9, 1), data, spreads, residuals)
 
 	for i, spread := range spreads {
-		weight, freeRows, misfit, slack := data.WeightOf(i), p.fit.FreeRows(), p.fit.Misfit, 1.0
+		weight, freeRows, misfit, slack := data.WeightOf(i), p.state().FreeRows(), p.state().Misfit, 1.0
 		if weight > 0 {
 			residual := residuals[i]
 			slack = slacks[i]
 			freeRows, misfit = freeRows-1, misfit-weight*residual*(residual/slack)
 			preds[i].Mean -= weight * spread * spread * (residual / slack)
-			decidesNoise := p.fit.Noise.IsIntegrated() && p.fit.Misfit > roundingOfFit*p.fit.Total && misfit+2*p.fit.Noise.B < leastLeft*p.fit.Misfit
+			decidesNoise := p.state().Noise.IsIntegrated() && p.state().Misfit > roundingOfFit*p.state().Total && misfit+2*p.state().Noise.B < leastLeft*p.state().Misfit
 			if !(slack > 0) || decidesNoise {
 				refit = append(refit, i)
 				continue
 			}
 		}
-		noiseVar := p.fit.Noise.Variance(freeRows, max(0, misfit))
-		preds[i].DoF, preds[i].LatentScale = p.fit.Noise.DoF(freeRows), math.Sqrt(noiseVar)*spread/math.Sqrt(slack)
-		preds[i] = preds[i].atWeight(weight, noiseVar)
+		noiseVar := p.state().Noise.Variance(freeRows, max(0, misfit))
+		preds[i].DoF, preds[i].LatentScale = p.state().Noise.DoF(freeRows), math.Sqrt(noiseVar)*spread/math.Sqrt(slack)
+		preds[i].Scale = model.AddNoise(preds[i].LatentScale, noiseVar, weight)
 		if !check.IsFinite(preds[i].Mean) || !check.IsFinite(preds[i].LatentScale) {
 			refit = append(refit, i) // which will say what overflows
 		}

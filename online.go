@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/model/covariance"
@@ -35,11 +36,11 @@ type sharedTracker struct {
 // must fix λ > 0. [Standardize], [ARD], [Groups], [MaxEvidence], [Weights], [Progress] and
 // Force(Dual), which need the data first, are [ErrOption].
 func NewOnline(features int, opts ...Option) (*Online, error) {
-	c, err := newSumsConfig(opts, "NewOnline", optStandardize|optARD|optGroups|optMaxEvidence|optProgress)
+	c, err := fit.NewSumsConfig(opts, "NewOnline", fit.OptStandardize|fit.OptARD|fit.OptGroups|fit.OptMaxEvidence|fit.OptProgress)
 	switch {
 	case err != nil:
 		return nil, err
-	case c.learned || c.penalty == 0:
+	case c.Learned || c.Penalty == 0:
 		return nil, check.Errorf(ErrOption, "NewOnline needs λ > 0: give Penalty, or NoiseVar and PriorVar; or learn λ with Fit, and call Posterior.Online")
 	case features < 1:
 		return nil, check.Errorf(ErrShape, "NewOnline has %d features, want at least 1", features)
@@ -47,12 +48,12 @@ func NewOnline(features int, opts ...Option) (*Online, error) {
 	if err := check.Size("the sums", features, features); err != nil {
 		return nil, err
 	}
-	spec, err := c.newSpec(parallel.NewTeam(c.workers, nil), features)
+	spec, err := c.NewSpec(parallel.NewTeam(c.Workers, nil), features)
 	if err != nil {
 		return nil, err
 	}
 	spec.Noise = spec.Noise.At(spec.Penalty)
-	return newOnline(stream.New(spec.Model, moments.New(features), c.workers)), nil
+	return newOnline(stream.New(spec.Model, moments.New(features), c.Workers)), nil
 }
 
 // Online returns a model that carries on from p, at its λ and S. It needs
@@ -61,14 +62,14 @@ func (p *Posterior) Online() (*Online, error) {
 	if !p.isFitted() {
 		return nil, check.ErrNotFitted
 	}
-	if p.fit.Penalty == 0 {
+	if p.state().Penalty == 0 {
 		return nil, check.Errorf(ErrOption, "Online needs λ > 0, but the fit has Penalty(0)")
 	}
 	features, _ := p.Dims()
 	if err := check.Size("the sums", features, features); err != nil {
 		return nil, err
 	}
-	return newOnline(stream.New(p.fit.Model, p.fit.SumsToCarryOn(p.estimate.team()), p.estimate.workers)), nil
+	return newOnline(stream.New(p.state().Model, p.state().SumsToCarryOn(p.state().Team()), p.state().Workers)), nil
 }
 
 func newOnline(t *stream.Tracker) *Online { return &Online{&sharedTracker{Tracker: t}} }
@@ -189,11 +190,11 @@ func (o *Online) Posterior() (*Posterior, error) {
 		return nil, err
 	}
 	data, spec, err := s.Snapshot()
-	c := config{workers: s.Workers}
+	j := job{Config: &fit.Config{Workers: s.Workers}}
 	s.Unlock()
 	if err != nil {
 		return nil, err
 	}
-	post, err := c.posterior(parallel.NewTeam(c.workers, nil), data, spec)
+	post, err := j.posterior(parallel.NewTeam(j.Workers, nil), data, spec)
 	return post, stream.Explain(err, data, spec)
 }

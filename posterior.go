@@ -24,6 +24,7 @@ import (
 
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/form"
+	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/model/covariance"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
@@ -36,68 +37,50 @@ import (
 //
 // A Posterior that was never fitted returns [ErrNoData] from the methods that
 // can fail, and zeros from the others.
-type Posterior struct {
-	fit      covariance.Reader
-	estimate Estimate
-}
+type Posterior struct{ handle }
 
-func newPosterior(sol *form.Solution, workers int) (*Posterior, error) {
-	estimate, err := newEstimate(sol, sol.NoiseVar(), workers)
-	if err != nil {
-		return nil, err
-	}
-	if !check.IsFinite(sol.LogEvidence()) {
-		return nil, check.Errorf(ErrNotFinite, "the residuals overflow when measured against the noise; rescale y or the variances")
-	}
-	return &Posterior{readerOf(sol), *estimate}, nil
-}
+// The alias keeps the name of the embedded field unexported.
+type handle = model.Handle
 
-// readerOf pairs a solution with the way to read its form.
-func readerOf(sol *form.Solution) covariance.Reader {
-	if levels, ok := sol.Factor.(*form.Eliminated); ok {
-		return covariance.Reader{Solution: sol, Inverse: levels}
-	}
-	if dual, ok := sol.Factor.(*form.Dual); ok {
-		return covariance.Reader{Solution: sol, Inverse: woodburyOf(dual)}
-	}
-	return covariance.Reader{Solution: sol, Inverse: covariance.Primal{Primal: sol.Factor.(*form.Primal)}}
-}
-
-func (p *Posterior) isFitted() bool { return p != nil && p.fit.Solution != nil }
-
-// point returns the estimate, or nil, whose methods know what to say.
-func (p *Posterior) point() *Estimate {
+// state returns nil for a Posterior that was never fitted.
+func (p *Posterior) state() *model.Posterior {
 	if p == nil {
 		return nil
 	}
-	return &p.estimate
+	return model.Unwrap(p.handle)
 }
+
+func (p *Posterior) isFitted() bool { return p.state() != nil }
 
 // MAP returns the most probable φ, which is also the mean. It is for programs
 // that need means alone, and does not keep the rest of p in memory.
 func (p *Posterior) MAP() *Estimate {
-	estimate := new(Estimate)
-	if p != nil {
-		*estimate = p.estimate
+	if !p.isFitted() {
+		return new(Estimate)
 	}
-	return estimate
+	return newEstimate(p.state().Solution, p.NoiseVar(), p.state().Workers)
 }
 
 // Dims returns D, the length of an input, and P, the length of φ.
-func (p *Posterior) Dims() (features, params int) { return p.point().Dims() }
+func (p *Posterior) Dims() (features, params int) { return p.MAP().Dims() }
 
 // Mean returns the mean of φ. Under [Intercept], the intercept comes first.
-func (p *Posterior) Mean() []float64 { return p.point().Coef() }
+func (p *Posterior) Mean() []float64 { return p.MAP().Coef() }
 
 // NoiseVar returns σn², or its estimate s² if it is integrated out.
-func (p *Posterior) NoiseVar() float64 { return p.point().NoiseVar() }
+func (p *Posterior) NoiseVar() float64 {
+	if !p.isFitted() {
+		return 0
+	}
+	return p.state().NoiseVar()
+}
 
 // Form returns the form in use, [Primal] or [Dual].
 func (p *Posterior) Form() Form {
 	if !p.isFitted() {
 		return Auto
 	}
-	if _, ok := p.fit.Factor.(*form.Dual); ok {
+	if _, ok := p.state().Factor.(*form.Dual); ok {
 		return Dual
 	}
 	return Primal
@@ -108,7 +91,7 @@ func (p *Posterior) Penalty() float64 {
 	if !p.isFitted() {
 		return 0
 	}
-	return p.fit.Penalty
+	return p.state().Penalty
 }
 
 // DoF returns the degrees of freedom ν of a Student-t posterior, or 0 for a normal one.
@@ -116,7 +99,7 @@ func (p *Posterior) DoF() float64 {
 	if !p.isFitted() {
 		return 0
 	}
-	return p.fit.DoF()
+	return p.state().DoF()
 }
 
 // PriorVars returns the prior variance of each of the D coefficients: the
@@ -125,11 +108,11 @@ func (p *Posterior) PriorVars() []float64 {
 	if !p.isFitted() {
 		return nil
 	}
-	vars := make([]float64, p.fit.Slope.Len())
+	vars := make([]float64, p.state().Slope.Len())
 	for j := range vars {
 		vars[j] = math.Inf(1)
-		if p.fit.Penalty > 0 && !p.fit.Prior.IsFlat(j) {
-			vars[j] = p.fit.Prior.Variance(j) / p.fit.Penalty * p.NoiseVar()
+		if p.state().Penalty > 0 && !p.state().Prior.IsFlat(j) {
+			vars[j] = p.state().Prior.Variance(j) / p.state().Penalty * p.NoiseVar()
 		}
 	}
 	return vars
@@ -143,7 +126,7 @@ func (p *Posterior) LogEvidence() float64 {
 	if !p.isFitted() {
 		return 0
 	}
-	return p.fit.LogEvidence()
+	return p.state().LogEvidence()
 }
 
 // Marginals returns the distribution of each entry of φ. In the dual form it
@@ -152,23 +135,23 @@ func (p *Posterior) Marginals() []Dist {
 	if !p.isFitted() {
 		return nil
 	}
-	sigma, marginals := math.Sqrt(p.NoiseVar()), make([]Dist, 0, p.fit.Slope.Len()+1)
+	sigma, marginals := math.Sqrt(p.NoiseVar()), make([]Dist, 0, p.state().Slope.Len()+1)
 	var viaRoots []int // the columns whose variance the form does not give, or −1 for the intercept
-	if p.fit.Centered {
-		marginals, viaRoots = append(marginals, Dist{Mean: p.fit.Offset.Hi, DoF: p.DoF()}), []int{-1}
+	if p.state().Centered {
+		marginals, viaRoots = append(marginals, Dist{Mean: p.state().Offset.Hi, DoF: p.DoF()}), []int{-1}
 	}
 	first := len(marginals)
-	variances, unsure := p.fit.Inverse.Variances(p.estimate.team())
+	variances, unsure := p.state().Inverse.Variances(p.state().Team())
 	for j, v := range variances {
-		marginals = append(marginals, Dist{p.fit.Slope.Hi[j], sigma * math.Sqrt(v), p.DoF()})
+		marginals = append(marginals, Dist{p.state().Slope.Hi[j], sigma * math.Sqrt(v), p.DoF()})
 	}
 	viaRoots = append(viaRoots, unsure...)
-	directions := p.fit.Directions(func(i int) int { return viaRoots[i] })
-	p.fit.EachRoot(p.estimate.team(), len(viaRoots), p.fit.Factor.Precision(), directions, func(i int, root linalg.Vector) {
+	directions := p.state().Directions(func(i int) int { return viaRoots[i] })
+	p.state().EachRoot(p.state().Team(), len(viaRoots), p.state().Factor.Precision(), directions, func(i int, root linalg.Vector) {
 		marginals[first+viaRoots[i]].Scale = sigma * root.Norm()
 	})
-	if p.fit.Centered {
-		marginals[0].Scale = math.Hypot(marginals[0].Scale, sigma*p.fit.CenterSpread())
+	if p.state().Centered {
+		marginals[0].Scale = math.Hypot(marginals[0].Scale, sigma*p.state().CenterSpread())
 	}
 	return marginals
 }
@@ -194,7 +177,7 @@ func (p *Posterior) Contrast(c []float64) (Dist, error) {
 	}
 	w := parallel.Borrow()
 	defer w.Return()
-	mean, spread := p.fit.Combination(w, intercepts, linalg.Floats(c))
+	mean, spread := p.state().Combination(w, intercepts, linalg.Floats(c))
 	scale := math.Sqrt(p.NoiseVar()) * spread
 	if !check.IsFinite(mean) || !check.IsFinite(scale) {
 		return Dist{}, check.Errorf(ErrNotFinite, "the contrast overflows; scale c down")
@@ -216,8 +199,8 @@ func (p *Posterior) Covariance() (*mat.SymDense, error) {
 		return nil, check.Errorf(ErrNoData, "a Student-t with %v degrees of freedom has no covariance; use Marginals, or add rows", dof)
 	}
 	features, params := p.Dims()
-	directions := p.fit.Directions(func(i int) int { return i - (params - features) })
-	return p.fit.ScaleMatrix(p.estimate.team(), "the covariance", params, params-features, variance, p.fit.Factor.Precision(), directions)
+	directions := p.state().Directions(func(i int) int { return i - (params - features) })
+	return p.state().ScaleMatrix(p.state().Team(), "the covariance", params, params-features, variance, p.state().Factor.Precision(), directions)
 }
 
 // Sample draws one φ, into dst if it has room. A nil src is the global source.
@@ -225,7 +208,7 @@ func (p *Posterior) Sample(dst []float64, src rand.Source) ([]float64, error) {
 	if !p.isFitted() {
 		return nil, check.ErrNotFitted
 	}
-	return sample(p.fit, dst, orGlobal(src))
+	return sample(p.state().Reader, dst, orGlobal(src))
 }
 
 func sample(r covariance.Reader, dst []float64, src rand.Source) ([]float64, error) {

@@ -7,7 +7,7 @@ package blr
 //	mean       xᵀA⁻¹Xᵀy                 kᵀB⁻¹y                       predict
 //	variance   σn²·xᵀA⁻¹x + σn²         σp²(xᵀx − kᵀB⁻¹k) + σn²      prediction, Reader.At
 //
-// The two are equal, by the identities of woodbury.go, and chooseForms takes the
+// The two are equal, by the identities of woodbury.go, and chooseForm takes the
 // cheaper. Either gives xᵀA⁻¹x as the squared length of a root.
 
 import (
@@ -19,31 +19,20 @@ import (
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/form"
+	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/model/covariance"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
 
-// maxFallbackFeatures bounds the problems that try the primal form when the
-// dual has failed, to a few seconds' work.
-const maxFallbackFeatures = 2000
-
-// chooseForms picks the smaller matrix to factorise, D×D or N×N, and perhaps a
-// form to fall back on. The N×N form needs the rows themselves, and a proper prior.
-func (c *config) chooseForms(data *form.Data, spec *form.Spec) []form.Kind {
-	wide := data.N < float64(data.Features) && data.Rows != nil && !c.isFlat()
-	if spec.Levels != nil && data.N > maxFallbackFeatures { // sparse rows leave a smaller matrix than D×D
-		wide = wide && data.N < float64(spec.Levels.Others())
+// chooseForm picks the smaller matrix to factorise, D×D or N×N. The N×N form
+// needs the rows themselves, and a proper prior.
+func chooseForm(c *fit.Config, data *form.Data) form.Kind {
+	if data.N < float64(data.Features) && data.Rows != nil && !c.IsFlat() {
+		return form.DualForm
 	}
-	switch {
-	case c.form == Primal || c.form == Auto && !wide:
-		return []form.Kind{form.PrimalForm}
-	case c.form == Auto && data.Features <= maxFallbackFeatures:
-		// Columns in vastly different units swamp each other in XXᵀ, but not in XᵀX.
-		return []form.Kind{form.DualForm, form.PrimalForm}
-	}
-	return []form.Kind{form.DualForm}
+	return form.PrimalForm
 }
 
 // A Prediction is the distribution of a new observation, whose weight is 1
@@ -72,7 +61,7 @@ type Joint struct {
 // Predict fits x and y, and returns the prediction at each row of at. It is
 // [Fit] followed by [Posterior.PredictBatch].
 func Predict(x mat.Matrix, y []float64, at mat.Matrix, opts ...Option) ([]Prediction, error) {
-	j, err := newJob(x, y, opts, "Predict", noOptions)
+	j, err := newJob(x, y, opts, "Predict", fit.NoOptions)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +81,7 @@ func (p *Posterior) Predict(x []float64) (Prediction, error) {
 	if !p.isFitted() {
 		return Prediction{}, check.ErrNotFitted
 	}
-	return predict(p.fit, x)
+	return predict(p.state().Reader, x)
 }
 
 // PredictWeighted is [Posterior.Predict] for a new observation of weight w, whose
@@ -102,11 +91,7 @@ func (p *Posterior) PredictWeighted(x []float64, w float64) (Prediction, error) 
 	if err := cmp.Or(err, check.NonNegative("w", w)); err != nil {
 		return Prediction{}, err
 	}
-	if w == 0 {
-		pred.Scale = math.Inf(1)
-		return pred, nil
-	}
-	if pred.Scale = covariance.Hypot(pred.LatentScale, math.Sqrt(p.NoiseVar())/math.Sqrt(w)); !pred.isFinite() {
+	if pred.Scale = model.AddNoise(pred.LatentScale, p.NoiseVar(), w); w > 0 && !pred.isFinite() {
 		return Prediction{}, check.Errorf(ErrNotFinite, "the noise at weight %v overflows", w)
 	}
 	return pred, nil
@@ -117,7 +102,7 @@ func (p *Posterior) PredictWeighted(x []float64, w float64) (Prediction, error) 
 // their own predictions would be wrong. It reads x once, and its memory does not
 // grow with the number of rows.
 func (p *Posterior) PredictSum(x mat.Matrix) (Prediction, error) {
-	view, err := p.point().checkInputs("x", x)
+	view, err := p.MAP().checkInputs("x", x)
 	if err != nil {
 		return Prediction{}, err
 	}
@@ -125,7 +110,7 @@ func (p *Posterior) PredictSum(x mat.Matrix) (Prediction, error) {
 	defer w.Return()
 	total, rows := linalg.ScratchVector(w, view.Cols, linalg.Extended), float64(view.Rows)
 	view.AddRowsTo(w, total)
-	mean, spread := p.fit.Combination(w, rows, total)
+	mean, spread := p.state().Combination(w, rows, total)
 	sigma := math.Sqrt(p.NoiseVar())
 	pred := Prediction{Dist{mean, sigma * covariance.Hypot(spread, math.Sqrt(rows)), p.DoF()}, sigma * spread}
 	if !pred.isFinite() {
@@ -157,17 +142,17 @@ func (p Prediction) isFinite() bool { return check.IsFinite(p.Mean) && check.IsF
 
 // PredictBatch returns the distribution of y at each row of x, in dst if it has room.
 func (p *Posterior) PredictBatch(dst []Prediction, x mat.Matrix) ([]Prediction, error) {
-	return p.predictBatch(p.point().team(), dst, "x", x)
+	return p.predictBatch(p.MAP().team(), dst, "x", x)
 }
 
 func (p *Posterior) predictBatch(team *parallel.Team, dst []Prediction, name string, x mat.Matrix) ([]Prediction, error) {
-	view, err := p.point().checkInputs(name, x)
+	view, err := p.MAP().checkInputs(name, x)
 	if err != nil {
 		return nil, err
 	}
 	dst = resize(dst, view.Rows)
-	p.fit.Spreads(team, view, nil, p.fit.Precision, func(i int, mean dd.Float, spread float64) {
-		dst[i] = prediction(p.fit, mean.Hi, spread)
+	p.state().Spreads(team, view, nil, p.state().Precision, func(i int, mean dd.Float, spread float64) {
+		dst[i] = prediction(p.state().Reader, mean.Hi, spread)
 	})
 	for i := range dst {
 		if !dst[i].isFinite() {
@@ -180,7 +165,7 @@ func (p *Posterior) predictBatch(team *parallel.Team, dst []Prediction, name str
 // PredictJoint returns the joint distribution of x·φ at the rows of x. Its memory
 // grows with the square of their number.
 func (p *Posterior) PredictJoint(x mat.Matrix) (*Joint, error) {
-	view, err := p.point().checkInputs("x", x)
+	view, err := p.MAP().checkInputs("x", x)
 	if err != nil {
 		return nil, err
 	}
@@ -188,8 +173,8 @@ func (p *Posterior) PredictJoint(x mat.Matrix) (*Joint, error) {
 		return nil, err
 	}
 	joint := &Joint{Mean: make([]float64, view.Rows), NoiseVar: p.NoiseVar(), DoF: p.DoF()}
-	joint.Latent, err = p.fit.ScaleMatrix(p.estimate.team(), "the joint scale matrix", view.Rows, view.Rows, p.NoiseVar(), p.fit.Precision,
-		p.fit.RowsOf(view, func(i int, mean dd.Float) { joint.Mean[i] = mean.Hi }))
+	joint.Latent, err = p.state().ScaleMatrix(p.state().Team(), "the joint scale matrix", view.Rows, view.Rows, p.NoiseVar(), p.state().Precision,
+		p.state().RowsOf(view, func(i int, mean dd.Float) { joint.Mean[i] = mean.Hi }))
 	for i, mean := range joint.Mean {
 		if !check.IsFinite(mean) {
 			return nil, check.PredictionAt("x", x, i)

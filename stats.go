@@ -146,7 +146,7 @@ func (s *Stats) Count() float64 {
 // Force(Dual). It cannot reread the rows, so where their sums have too few digits
 // left it returns [ErrSingular].
 func (s *Stats) Fit(opts ...Option) (*Posterior, error) {
-	c, err := newSumsConfig(opts, "Stats.Fit", noOptions)
+	c, err := fit.NewSumsConfig(opts, "Stats.Fit", fit.NoOptions)
 	if err != nil {
 		return nil, err
 	}
@@ -154,7 +154,7 @@ func (s *Stats) Fit(opts ...Option) (*Posterior, error) {
 		return nil, check.Errorf(ErrNoData, "the Stats has no rows")
 	}
 	sums := s.sums.Clone()
-	j, err := c.start(form.OfSums(sums))
+	j, err := start(c, form.OfSums(sums))
 	if err != nil {
 		return nil, err
 	}

@@ -61,33 +61,31 @@ func (p *Posterior) Summary(names ...string) (*Summary, error) {
 	if err := check.Len("names", len(names), features); err != nil {
 		return nil, err
 	}
-	groups, err := report.Groups(p.estimate.team(), p.fit)
+	groups, err := report.Groups(p.state().Team(), p.state().Reader)
 	if err != nil {
 		return nil, err
 	}
 	s := &Summary{
 		Params:          p.Marginals(),
 		Form:            p.Form(),
-		N:               p.fit.N,
+		N:               p.state().N,
 		DoF:             p.DoF(),
-		EffectiveParams: float64(params-features) + p.fit.Factor.EffectiveParams(),
+		EffectiveParams: float64(params-features) + p.state().Factor.EffectiveParams(),
 		NoiseVar:        p.NoiseVar(),
 		Penalty:         p.Penalty(),
 		LogEvidence:     p.LogEvidence(),
-		Uncentred:       !p.fit.Centered,
-		Warnings:        report.Warnings(p.fit.Solution, names),
-		Flat:            slices.Clone(p.fit.Prior.Flat),
+		R2:              p.state().RSquared(),
+		Uncentred:       !p.state().Centered,
+		Warnings:        report.Warnings(p.state().Solution, names),
+		Flat:            slices.Clone(p.state().Prior.Flat),
 	}
 	for _, g := range groups {
 		s.Groups = append(s.Groups, GroupSummary(g))
 	}
-	if p.fit.Centered {
+	if p.state().Centered {
 		s.Names = []string{"(Intercept)"}
 	}
 	s.Names = append(s.Names, names...)
-	if p.fit.Total > 0 {
-		s.R2 = 1 - max(0, p.fit.Misfit-p.fit.PriorMisfit)/p.fit.Total
-	}
 	return s, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/bridge"
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/model/report"
 	"github.com/blr/blr/tabular/internal/fields"
 )
@@ -37,7 +38,10 @@ func newFormula(parts []Part) (f *formula, err error) {
 		}
 	}
 	f.auto = f.auto || len(f.terms) == 0
-	f.Settings, err = bridge.SettingsOf(f.options)
+	c, err := fit.NewConfig(f.options, "tabular.With", ^(fit.OptWorkers | fit.OptProgress | fit.OptMaxEvidence | fit.OptNoiseVar | fit.OptNoisePrior))
+	if err == nil {
+		f.Settings = bridge.Settings{Workers: c.Workers, Progress: c.Progress, MaxEvidence: c.MaxEvidence(), Noise: c.Noise}
+	}
 	return f, err
 }
 

@@ -5,8 +5,8 @@ import (
 	"sync"
 
 	"github.com/blr/blr"
-	"github.com/blr/blr/internal/bridge"
 	"github.com/blr/blr/internal/form"
+	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/model/covariance"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
@@ -29,7 +29,7 @@ type predictor struct {
 }
 
 func newPredictor(names []string, design *terms.Design, posterior *blr.Posterior, moves linalg.Matrix, dof float64) *predictor {
-	p := &predictor{names: names, design: design, posterior: posterior, Reader: bridge.Reader(posterior), moves: moves, dof: dof, widening: 1}
+	p := &predictor{names: names, design: design, posterior: posterior, Reader: model.Unwrap(posterior).Reader, moves: moves, dof: dof, widening: 1}
 	for k := range moves.Rows {
 		p.centered = append(p.centered, p.Center.DotExtended(moves.Row(k)))
 	}
@@ -37,11 +37,11 @@ func newPredictor(names []string, design *terms.Design, posterior *blr.Posterior
 }
 
 func posteriorOf(sol *form.Solution, workers int) (*blr.Posterior, error) {
-	posterior, err := bridge.Posterior(sol, workers)
+	posterior, err := model.New(sol, workers)
 	if err != nil {
 		return nil, err
 	}
-	return posterior.(*blr.Posterior), nil
+	return model.Wrap[blr.Posterior](posterior), nil
 }
 
 // predictor completes a solution of r.

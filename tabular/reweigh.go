@@ -13,6 +13,7 @@ import (
 	"github.com/blr/blr/internal/bridge"
 	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/learn/evidence"
+	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
@@ -114,7 +115,7 @@ func (w *reweighing) measure(team *parallel.Team, sol *form.Solution) error {
 		return err
 	}
 	variance := sol.NoiseVar()
-	bridge.Reader(posterior).Spreads(team, w.x, nil, linalg.Float64, func(i int, mean dd.Float, spread float64) {
+	model.Unwrap(posterior).Spreads(team, w.x, nil, linalg.Float64, func(i int, mean dd.Float, spread float64) {
 		precision := w.own(i) * math.Exp(-w.logV[i])
 		square, latent := math.Pow(dd.Of(w.y[i]).Sub(mean).Hi, 2)*precision, spread*spread*precision
 		slack := 1 - w.u[i]*latent

@@ -3,6 +3,7 @@ package check
 import (
 	"errors"
 	"fmt"
+	"strconv"
 
 	"gonum.org/v1/gonum/mat"
 )
@@ -18,9 +19,35 @@ var (
 	ErrFormat    = errors.New("blr: bad format")
 )
 
-// Errorf wraps kind, one of the errors above, with its cause.
+// Errorf wraps kind, one of the errors above, with its cause. If an argument is a
+// [Column], the error carries it for [ColumnOf].
 func Errorf(kind error, format string, args ...any) error {
-	return fmt.Errorf("%w: %s", kind, fmt.Sprintf(format, args...))
+	err := fmt.Errorf("%w: %s", kind, fmt.Sprintf(format, args...))
+	for _, arg := range args {
+		if j, ok := arg.(Column); ok {
+			return columnError{err, j}
+		}
+	}
+	return err
+}
+
+// Column is the index of a column of x, as an argument of [Errorf].
+type Column int
+
+func (j Column) String() string { return "column " + strconv.Itoa(int(j)) }
+
+type columnError struct {
+	error
+	column Column
+}
+
+func (e columnError) Unwrap() error { return e.error }
+
+// ColumnOf returns the column that an error blames, if it blames one.
+func ColumnOf(err error) (j int, ok bool) {
+	var blame columnError
+	ok = errors.As(err, &blame)
+	return int(blame.column), ok
 }
 
 // optionError is a NaN or Inf in an option's slice or matrix, which is both
@@ -41,11 +68,11 @@ func InOption(err error) error {
 var ErrNotFitted = Errorf(ErrNoData, "the model has not been fitted")
 
 // columnName names column j of x, or y if j is the number of features.
-func columnName(j, features int) string {
+func columnName(j, features int) any {
 	if j == features {
 		return "y"
 	}
-	return fmt.Sprintf("column %d", j)
+	return Column(j)
 }
 
 // Overflow blames the squares of column j, or of y if j is the number of features.

@@ -35,7 +35,7 @@ func ErrDependent(j int, m normaleq.Model, sums *moments.Sums, onlySums bool) er
 		return check.Underflow(j, sums.Features())
 	}
 	if !(m.Penalty/m.Prior.Variance(j) <= moments.Largest) {
-		return check.Errorf(check.ErrNotFinite, "the prior's precision for column %d overflows; widen the prior", j)
+		return check.Errorf(check.ErrNotFinite, "the prior's precision for column %d overflows; widen the prior", check.Column(j))
 	}
 	cause, advice := dependence(sums, j, m.Centered, "earlier columns"), "drop it, or give the coefficients a prior"
 	if m.Penalty > 0 {
@@ -44,7 +44,7 @@ func ErrDependent(j int, m normaleq.Model, sums *moments.Sums, onlySums bool) er
 	if onlySums {
 		advice += "; if the sums have too few digits left, use Fit, which can reread the rows"
 	}
-	err := check.Errorf(check.ErrSingular, "column %d %s; %s", j, cause, advice)
+	err := check.Errorf(check.ErrSingular, "column %d %s; %s", check.Column(j), cause, advice)
 	if m.Penalty == 0 && sums.Squares(j, m.Centered) == 0 { // in any precision
 		return err
 	}
@@ -56,7 +56,7 @@ func errFlat(j int, sums *moments.Sums, k int, centered bool) error {
 	if sums.Underflows(k, centered) {
 		return check.Underflow(j, -1)
 	}
-	err := check.Errorf(check.ErrSingular, "column %d %s; drop it, or take it out of Flat", j, dependence(sums, k, centered, "earlier flat columns"))
+	err := check.Errorf(check.ErrSingular, "column %d %s; drop it, or take it out of Flat", check.Column(j), dependence(sums, k, centered, "earlier flat columns"))
 	if sums.Squares(k, centered) == 0 {
 		return err
 	}

@@ -30,8 +30,21 @@ type Layout struct {
 // tiles are then the faster, and centring a thin column costs it no digit.
 const denseShare = 0.25
 
-// LayoutOf sorts the columns of a sparse view. Unless findLevels, it finds none.
-func LayoutOf(x *linalg.View, findLevels bool) *Layout {
+// LayoutOf sorts the columns of a sparse view, given some no two of which share a row.
+func LayoutOf(x *linalg.View, levels []int) *Layout {
+	isLevel := make([]bool, x.Cols)
+	for _, j := range levels {
+		isLevel[j] = true
+	}
+	return sortColumns(x, func(_, _ []int) []bool { return isLevel })
+}
+
+// FindLayout is [LayoutOf] for a view whose levels are not known.
+func FindLayout(x *linalg.View) *Layout {
+	return sortColumns(x, func(counts, thin []int) []bool { return disjointColumns(x.Sparse, counts, thin) })
+}
+
+func sortColumns(x *linalg.View, markLevels func(counts, thin []int) []bool) *Layout {
 	counts := make([]int, x.Cols)
 	for _, j := range x.Sparse.Columns {
 		counts[j]++
@@ -44,11 +57,7 @@ func LayoutOf(x *linalg.View, findLevels bool) *Layout {
 			thin = append(thin, j)
 		}
 	}
-	isLevel := make([]bool, x.Cols)
-	if findLevels {
-		isLevel = disjointColumns(x.Sparse, counts, thin)
-	}
-	l := &Layout{Dense: dense}
+	l, isLevel := &Layout{Dense: dense}, markLevels(counts, thin)
 	for _, j := range thin {
 		if isLevel[j] {
 			l.Levels = append(l.Levels, j)

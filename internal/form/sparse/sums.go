@@ -14,7 +14,7 @@ func Sums(team *parallel.Team, data *moments.Data, p linalg.Precision) []*moment
 	if data.X.Sparse == nil {
 		return moments.Accumulate(team, data, p)
 	}
-	layout, all := LayoutOf(&data.X, false), make([]*moments.Sums, data.Y.Cols)
+	layout, all := LayoutOf(&data.X, nil), make([]*moments.Sums, data.Y.Cols)
 	for target := range all {
 		all[target] = Accumulate(team, data, target, layout, true, linalg.Vector{}, p).Sums(team, linalg.Vector{})
 		all[target].XX = all[0].XX

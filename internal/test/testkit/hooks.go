@@ -4,14 +4,19 @@ import (
 	"encoding/json"
 
 	"github.com/blr/blr"
-	"github.com/blr/blr/internal/bridge"
+	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/save/codec"
 	"github.com/blr/blr/internal/save/record"
 )
 
 // AsIfLarge makes a fit start in float64, as only large ones do, so that the
 // oracle can check that path on small problems. It takes the place of Workers.
-func AsIfLarge() blr.Option { return bridge.AsIfLarge.(blr.Option) }
+func AsIfLarge() blr.Option {
+	return fit.NewOption[blr.Option](fit.OptWorkers, func(c *fit.Config) error {
+		c.AsIfLarge = true
+		return nil
+	})
+}
 
 // SealJSON gives altered JSON a valid checksum, if it still holds a record.
 func SealJSON(data []byte) []byte {

@@ -1,0 +1,89 @@
+package fit
+
+import (
+	"slices"
+
+	"github.com/blr/blr/internal/form"
+	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/model"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+)
+
+// A Design declares the columns of a hierarchical model, which has an intercept and
+// learns a variance for each group.
+type Design struct {
+	Rows         int
+	Flat, Groups []int // as for the options of those names
+	Levels       []int // columns no two of which share a row
+	// Sparse counts the columns that are mostly zero.
+	Sparse int
+	// View returns the design matrix, with or without the non-zeros of its rows.
+	View func(sparse bool) linalg.View
+}
+
+// A Regression is a design that has been planned, and can be fitted to any target and weights.
+type Regression struct {
+	X linalg.View
+
+	config Config
+	suits  form.Kind
+	levels []int
+}
+
+// Regression plans a design. One that is too large is a bare [check.ErrTooLarge],
+// for the caller to explain.
+func (c *Config) Regression(d Design) (r *Regression, err error) {
+	const leastSparse = 100 // fewer such columns cost less as dense ones
+	r = &Regression{config: *c, levels: append([]int{}, d.Levels...)}
+	r.config.given |= OptIntercept | OptFlat | OptGroups
+	r.config.Flat, r.config.Groups = d.Flat, d.Groups
+	if r.suits, err = cheaperSearch(d.Rows, len(d.Groups), len(d.Levels), slices.Max(d.Groups)+1); err != nil {
+		return nil, err
+	}
+	r.X = d.View(r.suits == form.PrimalForm && d.Sparse >= leastSparse)
+	return r, nil
+}
+
+// Accuracy says how many digits a fit needs.
+type Accuracy bool
+
+// A Coarse fit only guides a later one, and needs just a few digits.
+const (
+	Full   Accuracy = false
+	Coarse Accuracy = true
+)
+
+// Fit returns the posterior of a target. Its search starts from an earlier one, unless that is nil.
+func (r *Regression) Fit(team *parallel.Team, y, weights []float64, earlier *model.Posterior, accuracy Accuracy) (*model.Posterior, error) {
+	data, err := form.OfRows(linalg.Viewed{View: &r.X}, y, weights)
+	if err != nil {
+		return nil, err
+	}
+	spec, err := r.config.NewSpec(team, data.Features)
+	if err != nil {
+		return nil, err
+	}
+	r.config.Plan(spec, data, r.suits, r.levels)
+	if spec.Rough = accuracy == Coarse; earlier != nil {
+		*spec = spec.From(earlier.Model)
+	}
+	posteriors, err := r.config.Posteriors(team, data, spec)
+	if err != nil {
+		return nil, err
+	}
+	return posteriors[0], nil
+}
+
+// Aliased returns the flat columns that the intercept and earlier flat ones span.
+func (r *Regression) Aliased(team *parallel.Team, y, weights []float64) (columns []int) {
+	flat := r.config.Flat
+	if flat == nil {
+		return nil
+	}
+	data, _ := moments.NewData(r.X.Select(flat), linalg.ColumnView(y), weights)
+	for _, k := range form.Aliased(team, moments.Accumulate(team, data, linalg.Extended)[0]) {
+		columns = append(columns, flat[k])
+	}
+	return columns
+}

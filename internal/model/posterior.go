@@ -1,0 +1,75 @@
+// Package model is a solution being read, reported and kept current.
+package model
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/form"
+	"github.com/blr/blr/internal/model/covariance"
+	"github.com/blr/blr/internal/num/parallel"
+)
+
+// Posterior is the state that blr.Posterior and tabular.Model share. It never changes.
+type Posterior struct {
+	covariance.Reader
+	Workers int
+}
+
+// New returns the posterior of a solution whose figures are all finite.
+func New(sol *form.Solution, workers int) (*Posterior, error) {
+	if err := CheckCoefficients(sol, sol.NoiseVar()); err != nil {
+		return nil, err
+	}
+	if !check.IsFinite(sol.LogEvidence()) {
+		return nil, check.Errorf(check.ErrNotFinite, "the residuals overflow when measured against the noise; rescale y or the variances")
+	}
+	return &Posterior{readerOf(sol), workers}, nil
+}
+
+// Loaded is [New] for a solution that a loader has checked.
+func Loaded(sol *form.Solution) *Posterior { return &Posterior{Reader: readerOf(sol)} }
+
+// CheckCoefficients refuses a solution that overflowed. It also takes the sign off
+// each zero, which has none in a saved model.
+func CheckCoefficients(sol *form.Solution, noiseVar float64) error {
+	for j, v := range sol.Slope.Hi {
+		sol.Slope.Hi[j] = cmp.Or(v, 0)
+	}
+	sol.Offset.Hi = cmp.Or(sol.Offset.Hi, 0)
+	if !check.IsFinite(sol.Offset.Hi) || !check.IsFinite(noiseVar) || !sol.Slope.IsFinite() {
+		return check.Errorf(check.ErrNotFinite, "the coefficients or the residuals overflow; rescale x or y")
+	}
+	return nil
+}
+
+// readerOf pairs a solution with the way to read its form.
+func readerOf(sol *form.Solution) covariance.Reader {
+	if levels, ok := sol.Factor.(*form.Eliminated); ok {
+		return covariance.Reader{Solution: sol, Inverse: levels}
+	}
+	if dual, ok := sol.Factor.(*form.Dual); ok {
+		return covariance.Reader{Solution: sol, Inverse: woodburyOf(dual)}
+	}
+	return covariance.Reader{Solution: sol, Inverse: covariance.Primal{Primal: sol.Factor.(*form.Primal)}}
+}
+
+// Team returns the workers for one call on p.
+func (p *Posterior) Team() *parallel.Team { return parallel.NewTeam(p.Workers, nil) }
+
+// RSquared returns the weighted share of the squares of y that the fit explains.
+func (p *Posterior) RSquared() float64 {
+	if !(p.Total > 0) {
+		return 0
+	}
+	return 1 - max(0, p.Misfit-p.PriorMisfit)/p.Total
+}
+
+// AddNoise returns the scale of a new observation of the given weight, from that of its expected value.
+func AddNoise(latentScale, noiseVar, weight float64) float64 {
+	if weight == 0 {
+		return math.Inf(1)
+	}
+	return covariance.Hypot(latentScale, math.Sqrt(noiseVar)/math.Sqrt(weight))
+}
