@@ -71,8 +71,8 @@ func (j *job) predictHeldOut(team *parallel.Team, spec form.Spec, preds []Predic
 	}
 
 	team = team.Part(0.8, 1)
-	post.state().Spreads(team, all.X, heldOut, post.state().Precision, func(i int, mean dd.Float, spread float64) {
-		preds[i] = prediction(post.state().Reader, mean.Hi, spread)
+	post.state().Spreads(team, all.X, heldOut, post.state().Precision, func(i int, mean dd.Float, stdErr float64) {
+		preds[i] = prediction(post.state().Reader, mean.Hi, stdErr)
 	})
 	for _, i := range heldOut {
 		if !preds[i].isFinite() {

@@ -55,19 +55,19 @@ func (p *Posterior) downdate(team *parallel.Team, training *form.Data) (preds []
 	)
 	data := training.Rows
 	preds = make([]Prediction, data.X.Rows)
-	spreads, residuals := make([]float64, len(preds)), make([]float64, len(preds))
-	p.state().Spreads(team.Part(0, 0.9), data.X, nil, p.state().Factor.Precision(), func(i int, mean dd.Float, spread float64) {
-		preds[i].Mean, residuals[i], spreads[i] = mean.Hi, dd.Of(training.Y[i]).Sub(mean).Hi, spread
+	stdErrs, residuals := make([]float64, len(preds)), make([]float64, len(preds))
+	p.state().Spreads(team.Part(0, 0.9), data.X, nil, p.state().Factor.Precision(), func(i int, mean dd.Float, stdErr float64) {
+		preds[i].Mean, residuals[i], stdErrs[i] = mean.Hi, dd.Of(training.Y[i]).Sub(mean).Hi, stdErr
 	})
-	slacks := p.state().LeftOut(team.Part(0.9, 1), data, spreads, residuals)
+	slacks := p.state().LeftOut(team.Part(0.9, 1), data, stdErrs, residuals)
 
-	for i, spread := range spreads {
+	for i, stdErr := range stdErrs {
 		weight, freeRows, misfit, slack := data.WeightOf(i), p.state().FreeRows(), p.state().Misfit, 1.0
 		if weight > 0 {
 			residual := residuals[i]
 			slack = slacks[i]
 			freeRows, misfit = freeRows-1, misfit-weight*residual*(residual/slack)
-			preds[i].Mean -= weight * spread * spread * (residual / slack)
+			preds[i].Mean -= weight * stdErr * stdErr * (residual / slack)
 			decidesNoise := p.state().Noise.IsIntegrated() && p.state().Misfit > roundingOfFit*p.state().Total && misfit+2*p.state().Noise.B < leastLeft*p.state().Misfit
 			if !(slack > 0) || decidesNoise {
 				refit = append(refit, i)
@@ -75,7 +75,7 @@ func (p *Posterior) downdate(team *parallel.Team, training *form.Data) (preds []
 			}
 		}
 		noiseVar := p.state().Noise.Variance(freeRows, max(0, misfit))
-		preds[i].DoF, preds[i].LatentScale = p.state().Noise.DoF(freeRows), math.Sqrt(noiseVar)*spread/math.Sqrt(slack)
+		preds[i].DoF, preds[i].LatentScale = p.state().Noise.DoF(freeRows), math.Sqrt(noiseVar)*stdErr/math.Sqrt(slack)
 		preds[i].Scale = model.AddNoise(preds[i].LatentScale, noiseVar, weight)
 		if !check.IsFinite(preds[i].Mean) || !check.IsFinite(preds[i].LatentScale) {
 			refit = append(refit, i) // which will say what overflows

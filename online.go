@@ -10,7 +10,7 @@ import (
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/moments"
-	"github.com/blr/blr/internal/model/covariance"
+	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/model/stream"
 	"github.com/blr/blr/internal/num/parallel"
 )
@@ -87,7 +87,7 @@ func (o *Online) write() (*sharedTracker, error) {
 
 // read calls use with the current solution. Readers share the lock, but for
 // the one that finds it out of date.
-func (o *Online) read(use func(covariance.Reader) error) error {
+func (o *Online) read(use func(model.Reader) error) error {
 	if o == nil || o.shared == nil {
 		return errNoOnline
 	}
@@ -102,7 +102,7 @@ func (o *Online) read(use func(covariance.Reader) error) error {
 	return use(o.shared.Reader())
 }
 
-func (s *sharedTracker) readIfCurrent(use func(covariance.Reader) error) (bool, error) {
+func (s *sharedTracker) readIfCurrent(use func(model.Reader) error) (bool, error) {
 	s.RLock()
 	defer s.RUnlock()
 	if !s.IsReadable() {
@@ -166,7 +166,7 @@ func (o *Online) Decay(gamma float64) error {
 
 // Predict is [Posterior.Predict] for the rows so far. It does not allocate.
 func (o *Online) Predict(x []float64) (pred Prediction, err error) {
-	err = o.read(func(r covariance.Reader) (err error) {
+	err = o.read(func(r model.Reader) (err error) {
 		pred, err = predict(r, x)
 		return err
 	})
@@ -176,7 +176,7 @@ func (o *Online) Predict(x []float64) (pred Prediction, err error) {
 // Sample is [Posterior.Sample] for the rows so far. Goroutines that sample at
 // once need a src each, or nil.
 func (o *Online) Sample(dst []float64, src rand.Source) (drawn []float64, err error) {
-	err = o.read(func(r covariance.Reader) (err error) {
+	err = o.read(func(r model.Reader) (err error) {
 		drawn, err = sample(r, dst, orGlobal(src))
 		return err
 	})

@@ -25,7 +25,6 @@ import (
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/model"
-	"github.com/blr/blr/internal/model/covariance"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
@@ -80,7 +79,7 @@ func (p *Posterior) Form() Form {
 	if !p.isFitted() {
 		return Auto
 	}
-	if _, ok := p.state().Factor.(*form.Dual); ok {
+	if p.state().Factor.Kind() == form.DualForm {
 		return Dual
 	}
 	return Primal
@@ -151,7 +150,7 @@ func (p *Posterior) Marginals() []Dist {
 		marginals[first+viaRoots[i]].Scale = sigma * root.Norm()
 	})
 	if p.state().Centered {
-		marginals[0].Scale = math.Hypot(marginals[0].Scale, sigma*p.state().CenterSpread())
+		marginals[0].Scale = math.Hypot(marginals[0].Scale, sigma*p.state().CenterStdErr())
 	}
 	return marginals
 }
@@ -177,8 +176,8 @@ func (p *Posterior) Contrast(c []float64) (Dist, error) {
 	}
 	w := parallel.Borrow()
 	defer w.Return()
-	mean, spread := p.state().Combination(w, intercepts, linalg.Floats(c))
-	scale := math.Sqrt(p.NoiseVar()) * spread
+	mean, stdErr := p.state().Combination(w, intercepts, linalg.Floats(c))
+	scale := math.Sqrt(p.NoiseVar()) * stdErr
 	if !check.IsFinite(mean) || !check.IsFinite(scale) {
 		return Dist{}, check.Errorf(ErrNotFinite, "the contrast overflows; scale c down")
 	}
@@ -211,7 +210,7 @@ func (p *Posterior) Sample(dst []float64, src rand.Source) ([]float64, error) {
 	return sample(p.state().Reader, dst, orGlobal(src))
 }
 
-func sample(r covariance.Reader, dst []float64, src rand.Source) ([]float64, error) {
+func sample(r model.Reader, dst []float64, src rand.Source) ([]float64, error) {
 	rng, sigma := rand.New(src), math.Sqrt(r.NoiseVar())
 	if dof := r.DoF(); dof > 0 && sigma > 0 {
 		const leastShape = 1e-300 // gonum panics at 0
@@ -225,7 +224,7 @@ func sample(r covariance.Reader, dst []float64, src rand.Source) ([]float64, err
 	r.Inverse.Draw(w, deviation, rng)
 	deviation.Scale(dd.Of(sigma))
 	if r.Centered {
-		offset, first = offset.Add(dd.Of(sigma*r.CenterSpread()*rng.NormFloat64())).Sub(r.Center.Dot(deviation)), 1
+		offset, first = offset.Add(dd.Of(sigma*r.CenterStdErr()*rng.NormFloat64())).Sub(r.Center.Dot(deviation)), 1
 	}
 	deviation.Add(r.Slope)
 	if !check.IsFinite(offset.Hi) || !deviation.IsFinite() {

@@ -20,7 +20,6 @@ import (
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/model"
-	"github.com/blr/blr/internal/model/covariance"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
@@ -110,32 +109,32 @@ func (p *Posterior) PredictSum(x mat.Matrix) (Prediction, error) {
 	defer w.Return()
 	total, rows := linalg.ScratchVector(w, view.Cols, linalg.Extended), float64(view.Rows)
 	view.AddRowsTo(w, total)
-	mean, spread := p.state().Combination(w, rows, total)
+	mean, stdErr := p.state().Combination(w, rows, total)
 	sigma := math.Sqrt(p.NoiseVar())
-	pred := Prediction{Dist{mean, sigma * covariance.Hypot(spread, math.Sqrt(rows)), p.DoF()}, sigma * spread}
+	pred := Prediction{Dist{mean, sigma * model.Hypot(stdErr, math.Sqrt(rows)), p.DoF()}, sigma * stdErr}
 	if !pred.isFinite() {
 		return Prediction{}, cmp.Or(check.FiniteMatrix("x", x), check.Errorf(ErrNotFinite, "the total over the rows of x overflows"))
 	}
 	return pred, nil
 }
 
-func predict(r covariance.Reader, x []float64) (Prediction, error) {
+func predict(r model.Reader, x []float64) (Prediction, error) {
 	if err := check.Len("x", len(x), r.Slope.Len()); err != nil {
 		return Prediction{}, err
 	}
-	mean, spread := r.At(x)
-	pred := prediction(r, mean.Hi, spread)
+	mean, stdErr := r.At(x)
+	pred := prediction(r, mean.Hi, stdErr)
 	if !pred.isFinite() {
 		return Prediction{}, check.Prediction(x)
 	}
 	return pred, nil
 }
 
-// prediction adds the noise to a spread, which is the scale of x·φ over σn.
-func prediction(r covariance.Reader, mean, spread float64) Prediction {
+// prediction adds the noise to the standard error of x·φ, which is given over σn.
+func prediction(r model.Reader, mean, stdErr float64) Prediction {
 	freeRows := r.FreeRows()
 	sigma := math.Sqrt(r.Noise.Variance(freeRows, r.Misfit))
-	return Prediction{Dist{mean, sigma * covariance.Hypot(spread, 1), r.Noise.DoF(freeRows)}, sigma * spread}
+	return Prediction{Dist{mean, sigma * model.Hypot(stdErr, 1), r.Noise.DoF(freeRows)}, sigma * stdErr}
 }
 
 func (p Prediction) isFinite() bool { return check.IsFinite(p.Mean) && check.IsFinite(p.Scale) }
@@ -151,8 +150,8 @@ func (p *Posterior) predictBatch(team *parallel.Team, dst []Prediction, name str
 		return nil, err
 	}
 	dst = resize(dst, view.Rows)
-	p.state().Spreads(team, view, nil, p.state().Precision, func(i int, mean dd.Float, spread float64) {
-		dst[i] = prediction(p.state().Reader, mean.Hi, spread)
+	p.state().Spreads(team, view, nil, p.state().Precision, func(i int, mean dd.Float, stdErr float64) {
+		dst[i] = prediction(p.state().Reader, mean.Hi, stdErr)
 	})
 	for i := range dst {
 		if !dst[i].isFinite() {

@@ -3,7 +3,7 @@ package blr
 // The Woodbury identities trade the D×D matrix A = ZᵀZ + λS⁻¹ for the N×N
 // matrix B = ZSZᵀ + λI, where Z is the weighted and centred rows:
 //
-//	A⁻¹Zᵀ = SZᵀB⁻¹                 Draw, and the mean in internal/fit/dual_solve.go
+//	A⁻¹Zᵀ = SZᵀB⁻¹                 Draw, and the mean in dual_solve.go
 //	λA⁻¹  = S − SZᵀB⁻¹ZS           Variances
 //
 // The second cancels near a training row, and can go negative. With a = B⁻¹ZSx
@@ -15,10 +15,10 @@ package blr
 //
 // Flat columns Z_f stay out of B. Their part of x − Zᵀa is measured by their own
 // precision, λZ_fᵀB⁻¹Z_f, as in generalised least squares.
+//
+// Draw, Variances and Root are in internal/form/dual_inverse.go.
 
-import (
-	"strconv"
-)
+import "strconv"
 
 // Form is one of the two ways to compute the same posterior.
 type Form int

@@ -5,7 +5,7 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/model/covariance"
+	"github.com/blr/blr/internal/model"
 )
 
 // noiseModel is what Robust and NoiseBy have learned. The noise of a row is a
@@ -97,7 +97,7 @@ func (c *core) observe(latent blr.Dist, n rowNoise) (blr.Prediction, error) {
 	}
 	pred.Scale = math.Inf(1)
 	if check.IsFinite(n.variance) {
-		pred.Scale = covariance.Hypot(pred.LatentScale, math.Sqrt(c.mean.NoiseVar())*math.Sqrt(n.variance))
+		pred.Scale = model.Hypot(pred.LatentScale, math.Sqrt(c.mean.NoiseVar())*math.Sqrt(n.variance))
 	}
 	return pred, nil
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/model"
-	"github.com/blr/blr/internal/model/covariance"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
@@ -19,7 +18,7 @@ type predictor struct {
 	names     []string // of the terms
 	design    *terms.Design
 	posterior *blr.Posterior
-	covariance.Reader
+	model.Reader
 
 	// The uncertainty of the learned variances: see form.Solution.Sensitivities.
 	moves    linalg.Matrix
@@ -89,7 +88,7 @@ func (p *predictor) at(s *scratch, row []float64) blr.Dist {
 	mean, spread := p.SparseAt(&s.Worker, s.Columns, s.Values)
 	scale := math.Sqrt(p.NoiseVar()) * spread
 	for k, centered := range p.centered {
-		scale = covariance.Hypot(scale, p.moves.Row(k).DotSparse(s.Columns, s.Values).Sub(centered).Hi)
+		scale = model.Hypot(scale, p.moves.Row(k).DotSparse(s.Columns, s.Values).Sub(centered).Hi)
 	}
 	return blr.Dist{Mean: mean.Hi, Scale: p.widening * scale, DoF: p.dof}
 }
@@ -99,7 +98,7 @@ func (p *predictor) combination(s *scratch, intercepts float64, slopes linalg.Ve
 	mean, spread := p.Combination(&s.Worker, intercepts, slopes)
 	scale := math.Sqrt(p.NoiseVar()) * spread
 	for k, centered := range p.centered {
-		scale = covariance.Hypot(scale, slopes.Dot(p.moves.Row(k)).Sub(centered.Scale(intercepts)).Hi)
+		scale = model.Hypot(scale, slopes.Dot(p.moves.Row(k)).Sub(centered.Scale(intercepts)).Hi)
 	}
 	return blr.Dist{Mean: mean, Scale: p.widening * scale, DoF: p.dof}
 }

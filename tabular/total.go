@@ -9,7 +9,7 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/model/covariance"
+	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/tabular/internal/fields"
@@ -52,7 +52,7 @@ func (m *Model[T]) total(rows []T, sign func(i int) float64, name func(i int) an
 	d := p.combination(s, intercepts, features)
 	order := func(a, b effect) int { return cmp.Or(a.column-b.column, a.level-b.level) }
 	for _, key := range slices.SortedFunc(maps.Keys(unseen), order) { // so that the bits are the same each time
-		d.Scale = covariance.Hypot(d.Scale, unseen[key]*math.Sqrt(p.NoiseVar()*p.Prior.Variance(key.column)/p.Penalty))
+		d.Scale = model.Hypot(d.Scale, unseen[key]*math.Sqrt(p.NoiseVar()*p.Prior.Variance(key.column)/p.Penalty))
 	}
 	return finite(d)
 }

@@ -11,7 +11,7 @@ import (
 type Columns struct {
 	moments.Count
 	Squares   []float64
-	mean      linalg.Vector // if the squares are about it
+	mean      linalg.Vector // empty unless the squares are about the mean
 	Underflow int           // a column whose squares underflow, or −1
 }
 
@@ -40,7 +40,7 @@ func ForgetDecayed(sums *moments.Sums, spec *Spec) {
 	sums.ForgetTarget(spec.Centered)
 }
 
-// Columns implements [Factor].
+// Columns implements [Form].
 func (r *DualRows) Columns() Columns {
 	c := Columns{Count: r.Count, Squares: r.Z.ColumnSquares(), mean: r.XMean, Underflow: -1}
 	for j, squares := range c.Squares {
@@ -52,9 +52,9 @@ func (r *DualRows) Columns() Columns {
 	return c
 }
 
-// roundingSpread is the standard deviation, against a column's own size, that
+// roundingStdDev is the standard deviation, against a column's own size, that
 // a few roundings of a constant would explain.
-const roundingSpread = 0x1p-50
+const roundingStdDev = 0x1p-50
 
 // Varies reports whether column j is more than zeros, or under Intercept, more
 // than a rounded constant.
@@ -62,14 +62,14 @@ func (c *Columns) Varies(j int) bool {
 	if c.mean.Len() == 0 {
 		return c.Squares[j] > 0
 	}
-	return math.Sqrt(c.Squares[j]/c.Weight.Hi) > roundingSpread*math.Abs(c.mean.Hi[j])
+	return math.Sqrt(c.Squares[j]/c.Weight.Hi) > roundingStdDev*math.Abs(c.mean.Hi[j])
 }
 
-// IsLopsided reports whether column j has the mean and spread of a few rows that
+// IsLopsided reports whether column j has the mean and variance of a few rows that
 // stand above zeros. It needs an intercept to tell.
 func (c *Columns) IsLopsided(j int) bool {
-	spread := math.Sqrt(c.Squares[j] / c.Weight.Hi)
-	return c.mean.Len() > 0 && c.mean.Hi[j] < spread && c.mean.Hi[j] > spread/math.Sqrt(c.N)
+	stdDev := math.Sqrt(c.Squares[j] / c.Weight.Hi)
+	return c.mean.Len() > 0 && c.mean.Hi[j] < stdDev && c.mean.Hi[j] > stdDev/math.Sqrt(c.N)
 }
 
 // Largest returns the index of the greatest value, or of a NaN.

@@ -17,11 +17,11 @@ func (s *Solution) Sensitivities(team *parallel.Team) linalg.Matrix {
 	if s.Groups == nil {
 		return linalg.Matrix{}
 	}
-	moves := linalg.NewMatrix(len(s.Groups.Spread), s.Slope.Len(), linalg.Float64)
-	if moves.Rows == 0 {
-		return moves
+	jacobian := linalg.NewMatrix(len(s.Groups.Spread), s.Slope.Len(), linalg.Float64)
+	if jacobian.Rows == 0 {
+		return jacobian
 	}
-	shrink := s.shrinker(team)
+	shrink := s.Factor.shrinker(team)
 	for row, axis := range s.Groups.Spread {
 		// The prior on each log g has this standard deviation, and the data add none.
 		scale, v := min(1, math.Pi/floats.Norm(axis, 2)), linalg.NewVector(s.Slope.Len(), linalg.Extended)
@@ -30,43 +30,15 @@ func (s *Solution) Sensitivities(team *parallel.Team) linalg.Matrix {
 				v.Set(j, s.Slope.At(j).Scale(scale*axis[k]))
 			}
 		}
-		moves.Row(row).Copy(shrink(v))
+		jacobian.Row(row).Copy(shrink(v))
 	}
-	return moves
+	return jacobian
 }
 
-// shrinker returns the product with A⁻¹λS⁻¹.
-func (s *Solution) shrinker(team *parallel.Team) func(v linalg.Vector) linalg.Vector {
-	fresh := func(n int) linalg.Vector { return linalg.NewVector(n, linalg.Extended) }
-	force := func(v linalg.Vector) linalg.Vector {
-		s.PriorGradient(v, v)
-		return v
-	}
-	square := func(factor linalg.Matrix, v linalg.Vector) linalg.Vector {
-		half, product := fresh(factor.Rows), fresh(factor.Cols)
-		factor.MulVec(half, v)
-		factor.AddRows(product, 1, half)
-		return product
-	}
-	switch f := s.Factor.(type) {
-	case *Primal:
-		return func(v linalg.Vector) linalg.Vector { return square(f.InvFactor, force(v)) }
-	case *Eliminated:
-		return func(v linalg.Vector) linalg.Vector { return f.Solve(force(v)) }
-	}
-	// It is v, less the slopes of a fit to Zv.
-	d := s.Factor.(*Dual)
-	residual := d.ResidualFactor(team)
-	return func(v linalg.Vector) linalg.Vector {
-		y, slopes, flat := fresh(residual.Rows), fresh(v.Len()), fresh(len(d.Prior.Flat))
-		d.Z.MulVec(y, v)
-		d.Z.AddRows(slopes, d.Penalty, square(d.InvFactor, y))
-		flat.Gather(slopes, d.Prior.Flat)
-		slopes.Clear()
-		d.Z.AddRows(slopes, 1, square(residual, y))
-		d.Prior.MulShape(slopes)
-		slopes.Scatter(d.Prior.Flat, square(d.FlatFactor, flat))
-		v.Sub(slopes)
-		return v
-	}
+// mulGram returns fᵀf·v, in double-double.
+func mulGram(f linalg.Matrix, v linalg.Vector) linalg.Vector {
+	half, product := linalg.NewVector(f.Rows, linalg.Extended), linalg.NewVector(f.Cols, linalg.Extended)
+	f.MulVec(half, v)
+	f.AddRows(product, 1, half)
+	return product
 }

@@ -3,6 +3,7 @@ package form
 import (
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/form/normaleq"
+	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/internal/num/studentt"
@@ -13,7 +14,7 @@ type Solution struct {
 	Model
 	normaleq.Solution
 	moments.Count
-	Factor Factor
+	Factor Form
 
 	Center      linalg.Vector    // the mean of x, under an intercept
 	LogDet      float64          // log det(I + SG/λ), or log det G
@@ -50,13 +51,35 @@ func (s *Solution) MisfitHolds(tolerance float64) bool {
 		s.Misfit <= s.MisfitError && s.MisfitError <= invisibleMisfit*s.Total+moments.Smallest
 }
 
-// Factor is A = XᵀWX + λS⁻¹, factorised in one of the forms: a [*Primal], an
-// [*Eliminated] or a [*Dual]. Times σn², its inverse is the covariance of the coefficients.
-type Factor interface {
-	Precision() linalg.Precision
-	Columns() Columns
-	// EffectiveParams returns trace(A⁻¹XᵀWX).
-	EffectiveParams() float64
-	// CopySums returns the sums of the training data, for the caller to keep.
-	CopySums(team *parallel.Team) *moments.Sums
+// SumsToCarryOn returns sums for the caller to keep, and to add rows to under
+// the same prior. They are good for no other, and do not count redundant rows.
+//
+// A solution that was refined from the rows knows more than its float64 sums,
+// so their entries for y are moved to agree with it. Only the rounding of XᵀWX
+// is then left. It is a small share of A, as the fit has checked, and it acts
+// only on a move from this slope, which adds to the misfit by A. Neither rows nor
+// decay can raise that share, so the sums need not keep count of it.
+func (s *Solution) SumsToCarryOn(team *parallel.Team) *moments.Sums {
+	sums := s.Factor.CopySums(team)
+	sums.N -= s.Redundant
+	if sums.IsExact() || s.Exact { // an exact fit is checked less strictly
+		return sums
+	}
+	w := parallel.Borrow()
+	defer w.Return()
+	if s.Centered {
+		sums.YMean = s.Offset.Add(sums.XMean.Dot(s.Slope))
+	}
+	gradient, fromPrior := linalg.NewVector(s.Slope.Len(), linalg.Extended), linalg.NewVector(s.Slope.Len(), linalg.Extended)
+	residuals := dd.Of(s.Misfit).Sub(s.PriorGradient(fromPrior, s.Slope))
+	sums.Cross(w, gradient, s.Centered, s.Slope)
+	gradient.Sub(fromPrior)
+	s.Prior.ZeroPinned(gradient)
+	sums.XY.Sub(gradient)
+	sums.YY = sums.YY.Add(residuals.Sub(sums.Cross(w, gradient, s.Centered, s.Slope)))
+	if s.Centered && sums.YY.Hi < 0 { // y is constant
+		sums.YY = dd.Float{}
+	}
+	clear(sums.Rounding)
+	return sums
 }

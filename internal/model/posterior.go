@@ -1,4 +1,3 @@
-// Package model is a solution being read, reported and kept current.
 package model
 
 import (
@@ -7,13 +6,12 @@ import (
 
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/form"
-	"github.com/blr/blr/internal/model/covariance"
 	"github.com/blr/blr/internal/num/parallel"
 )
 
 // Posterior is the state that blr.Posterior and tabular.Model share. It never changes.
 type Posterior struct {
-	covariance.Reader
+	Reader
 	Workers int
 }
 
@@ -25,11 +23,11 @@ func New(sol *form.Solution, workers int) (*Posterior, error) {
 	if !check.IsFinite(sol.LogEvidence()) {
 		return nil, check.Errorf(check.ErrNotFinite, "the residuals overflow when measured against the noise; rescale y or the variances")
 	}
-	return &Posterior{readerOf(sol), workers}, nil
+	return &Posterior{NewReader(sol), workers}, nil
 }
 
 // Loaded is [New] for a solution that a loader has checked.
-func Loaded(sol *form.Solution) *Posterior { return &Posterior{Reader: readerOf(sol)} }
+func Loaded(sol *form.Solution) *Posterior { return &Posterior{Reader: NewReader(sol)} }
 
 // CheckCoefficients refuses a solution that overflowed. It also takes the sign off
 // each zero, which has none in a saved model.
@@ -42,17 +40,6 @@ func CheckCoefficients(sol *form.Solution, noiseVar float64) error {
 		return check.Errorf(check.ErrNotFinite, "the coefficients or the residuals overflow; rescale x or y")
 	}
 	return nil
-}
-
-// readerOf pairs a solution with the way to read its form.
-func readerOf(sol *form.Solution) covariance.Reader {
-	if levels, ok := sol.Factor.(*form.Eliminated); ok {
-		return covariance.Reader{Solution: sol, Inverse: levels}
-	}
-	if dual, ok := sol.Factor.(*form.Dual); ok {
-		return covariance.Reader{Solution: sol, Inverse: woodburyOf(dual)}
-	}
-	return covariance.Reader{Solution: sol, Inverse: covariance.Primal{Primal: sol.Factor.(*form.Primal)}}
 }
 
 // Team returns the workers for one call on p.
@@ -71,5 +58,5 @@ func AddNoise(latentScale, noiseVar, weight float64) float64 {
 	if weight == 0 {
 		return math.Inf(1)
 	}
-	return covariance.Hypot(latentScale, math.Sqrt(noiseVar)/math.Sqrt(weight))
+	return Hypot(latentScale, math.Sqrt(noiseVar)/math.Sqrt(weight))
 }

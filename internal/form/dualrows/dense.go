@@ -43,6 +43,9 @@ func (z *Dense) Whole() linalg.Matrix {
 	return whole
 }
 
+// NonZeros implements [Rows].
+func (z *Dense) NonZeros() *Sparse { return nil }
+
 // Column implements [Rows].
 func (z *Dense) Column(j int) linalg.Vector { return z.blocks[j/blockWidth].Column(j % blockWidth) }
 

@@ -13,6 +13,8 @@ type Rows interface {
 	Dims() (rows, columns int)
 	// Whole returns a copy of every entry.
 	Whole() linalg.Matrix
+	// NonZeros returns the rows as they are stored, or nil if every entry is.
+	NonZeros() *Sparse
 
 	// Column returns a copy of column j.
 	Column(j int) linalg.Vector

@@ -17,13 +17,13 @@ import (
 // All sums are in double-double. The prior's shape must be diagonal.
 type Sparse struct {
 	X       linalg.SparseRows // the rows of positive weight
-	Weights []float64         // of those rows, or nil for ones
+	Weights []float64         // of the rows of X, or nil for ones
 	Used    []int32           // the columns of X that have an entry, rising
 
 	features  int
 	centered  bool
 	transform *helmert.Transform
-	// These have an entry, or a row, for each of Used.
+	// The fields below have an entry, or a row, for each of Used.
 	shift   []float64
 	drift   linalg.Vector     // the mean of X − shift, if centered
 	columns linalg.SparseRows // of X − shift
@@ -159,6 +159,9 @@ func (z *Sparse) Whole() linalg.Matrix {
 	z.transform.Apply(parallel.NewTeam(1, nil), whole, linalg.SparseView(&z.X, z.features, nil))
 	return whole
 }
+
+// NonZeros implements [Rows].
+func (z *Sparse) NonZeros() *Sparse { return z }
 
 // Column implements [Rows].
 func (z *Sparse) Column(j int) linalg.Vector {

@@ -41,8 +41,8 @@ func (f *Factor) Roots(linalg.Precision) (func(w *parallel.Worker, dst, x linalg
 	}, 1
 }
 
-// SparseSpread returns the scale over σn of the fit at an input that is not centred.
-func (f *Factor) SparseSpread(w *parallel.Worker, columns []int32, values []float64) float64 {
+// SparseStdErr returns the standard error over σn of the fit at an input that is not centred.
+func (f *Factor) SparseStdErr(w *parallel.Worker, columns []int32, values []float64) float64 {
 	defer w.Release(w.Mark())
 	v, own := linalg.ScratchVector(w, f.InvFactor.Rows, linalg.Extended), 0.0
 	v.Hi[f.Others()] = 1
@@ -68,8 +68,8 @@ func (f *Factor) SparseSpread(w *parallel.Worker, columns []int32, values []floa
 // mostEntries is the most entries of v for which reading the inverse can be the faster.
 const mostEntries = 192
 
-// quadratic returns ‖W·v‖², given the places where v is not 0. If they are few it reads them from the inverse,
-// unless that would cancel.
+// quadratic returns ‖W·v‖², given the places where v is not 0. If the places are
+// few it reads their entries of the inverse, unless that sum would cancel.
 func (f *Factor) quadratic(w *parallel.Worker, v linalg.Vector, places []int32) float64 {
 	const mostLoss = 1e4
 	if len(places) <= min(mostEntries, v.Len()/4) {
@@ -113,7 +113,7 @@ func (f *Factor) borrowed(team *parallel.Team) []float64 {
 	return variances
 }
 
-// Variances returns the diagonal of A⁻¹, all of which it is sure of.
+// Variances returns the diagonal of A⁻¹, no entry of which needs Root.
 func (f *Factor) Variances(team *parallel.Team) (v []float64, unsure []int) {
 	v = make([]float64, f.Features())
 	for e, borrowed := range f.borrowed(team) {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/blr/blr/internal/model/covariance"
+	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
@@ -22,11 +22,11 @@ type Group struct {
 
 // Groups describes the groups of sol, if it has any. Their effective parameters are
 // the diagonal of I − λS⁻¹A⁻¹, which needs nothing from the search that learned them.
-func Groups(team *parallel.Team, sol covariance.Reader) ([]Group, error) {
+func Groups(team *parallel.Team, sol model.Reader) ([]Group, error) {
 	if sol.Groups == nil {
 		return nil, nil
 	}
-	held, err := heldBack(team, sol)
+	shrunk, err := shrinkage(team, sol)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func Groups(team *parallel.Team, sol covariance.Reader) ([]Group, error) {
 	for j, k := range sol.Groups.Of {
 		if k >= 0 {
 			groups[k].Columns = append(groups[k].Columns, j)
-			groups[k].EffectiveParams += 1 - held[j]
+			groups[k].EffectiveParams += 1 - shrunk[j]
 		}
 	}
 	for k := range groups {
@@ -46,32 +46,32 @@ func Groups(team *parallel.Team, sol covariance.Reader) ([]Group, error) {
 	return groups, nil
 }
 
-// heldBack returns the diagonal of λS⁻¹A⁻¹, for the columns that are not flat.
-func heldBack(team *parallel.Team, sol covariance.Reader) ([]float64, error) {
+// shrinkage returns the diagonal of λS⁻¹A⁻¹, for the columns that are not flat.
+func shrinkage(team *parallel.Team, sol model.Reader) ([]float64, error) {
 	of, precision := sol.Groups.Of, sol.Factor.Precision()
 	if !sol.Prior.IsDense() {
-		held, unsure := sol.Inverse.Variances(team)
+		shrunk, unsure := sol.Inverse.Variances(team)
 		sol.EachRoot(team, len(unsure), precision, sol.Directions(func(i int) int { return unsure[i] }), func(i int, root linalg.Vector) {
-			held[unsure[i]] = root.Dot(root).Hi
+			shrunk[unsure[i]] = root.Dot(root).Hi
 		})
-		for j := range held {
-			held[j] *= sol.Penalty / sol.Prior.Variance(j)
+		for j := range shrunk {
+			shrunk[j] *= sol.Penalty / sol.Prior.Variance(j)
 		}
-		return held, nil
+		return shrunk, nil
 	}
 	inverse, err := sol.ScaleMatrix(team, "the covariance of the groups", len(of), 0, sol.Penalty, precision, sol.Directions(func(j int) int { return j }))
 	if err != nil {
 		return nil, err
 	}
-	held := make([]float64, len(of))
+	shrunk := make([]float64, len(of))
 	for i := range of {
 		for j := range of {
 			if of[i] == of[j] {
-				held[i] += sol.Prior.Inverse.At(min(i, j), max(i, j)).Hi * inverse.At(i, j)
+				shrunk[i] += sol.Prior.Inverse.At(min(i, j), max(i, j)).Hi * inverse.At(i, j)
 			}
 		}
 	}
-	return held, nil
+	return shrunk, nil
 }
 
 // mostRows is the most grouped columns, and the most groups, that a summary prints.

@@ -32,7 +32,7 @@ type review struct {
 	names []string
 
 	// Of the columns that have a proper prior and were not pruned:
-	varying  []column // from the least spread to the greatest
+	varying  []column // from the least rms to the greatest
 	constant []string // but for those whose group learned a variance from other columns
 
 	groupSizes []int // counting the columns that vary
@@ -40,13 +40,13 @@ type review struct {
 
 type column struct {
 	name     string
-	spread   float64 // its root mean square, about the mean under an intercept
+	rms      float64 // its root mean square, about the mean under an intercept
 	priorVar float64 // Sⱼⱼ, before any group's λ went into it
 	lopsided bool
 }
 
-// reach returns the spread of y that the prior expects from c, over σp.
-func (c column) reach() float64 { return c.spread * math.Sqrt(c.priorVar) }
+// priorEffect returns the standard deviation of y that the prior expects from c, over σp.
+func (c column) priorEffect() float64 { return c.rms * math.Sqrt(c.priorVar) }
 
 func (r *review) sortColumns() {
 	c := r.Factor.Columns()
@@ -70,7 +70,7 @@ func (r *review) sortColumns() {
 			r.constant = append(r.constant, Printable(name))
 		}
 	}
-	slices.SortStableFunc(r.varying, func(a, b column) int { return cmp.Compare(a.spread, b.spread) })
+	slices.SortStableFunc(r.varying, func(a, b column) int { return cmp.Compare(a.rms, b.rms) })
 }
 
 // veryDifferent is a ratio of scales that one learned variance cannot serve.
@@ -81,11 +81,11 @@ func (r *review) mixedUnits() string {
 		return ""
 	}
 	small, big := r.varying[0], r.varying[len(r.varying)-1]
-	if big.spread <= veryDifferent*small.spread {
+	if big.rms <= veryDifferent*small.rms {
 		return ""
 	}
 	return fmt.Sprintf("%s is on %.3g times the scale of %s, yet they share one prior variance; Standardize is right if their units differ, but wrong for a basis such as RBF; Groups gives each kind of column its own variance",
-		big.name, big.spread/small.spread, small.name)
+		big.name, big.rms/small.rms, small.name)
 }
 
 // scaledUp looks for a standardised column that is tiny both beside the others
@@ -99,11 +99,11 @@ func (r *review) scaledUp() string {
 	small, big := r.varying[0], r.varying[len(r.varying)-1]
 	const beyondUnits, amongTails, tailGap = 1e6, 1e3, 10
 	enormous := beyondUnits
-	if next := r.varying[min(1, len(r.varying)-1)]; small.lopsided && next.lopsided && tailGap*next.spread < min(1, big.spread) {
+	if next := r.varying[min(1, len(r.varying)-1)]; small.lopsided && next.lopsided && tailGap*next.rms < min(1, big.rms) {
 		enormous = amongTails
 	}
-	standardized := small.reach() > 0.5 && small.reach() < 2 // Online adds rows after S is set
-	if !standardized || enormous*small.spread > min(1, big.spread) {
+	standardized := small.priorEffect() > 0.5 && small.priorEffect() < 2 // Online adds rows after S is set
+	if !standardized || enormous*small.rms > min(1, big.rms) {
 		return ""
 	}
 	return fmt.Sprintf("Standardize has scaled %s up %.3g times; that is right for small units, but if it is a basis feature that the rows barely reach, predictions that reach it will be wild: drop the column, or fit without Standardize",
@@ -116,13 +116,13 @@ func (r *review) swamped() string {
 	if r.Selected || r.Groups != nil || r.Prior.Diagonal == nil {
 		return ""
 	}
-	columns := slices.SortedStableFunc(slices.Values(r.varying), func(a, b column) int { return cmp.Compare(b.reach(), a.reach()) })
+	columns := slices.SortedStableFunc(slices.Values(r.varying), func(a, b column) int { return cmp.Compare(b.priorEffect(), a.priorEffect()) })
 	var names []string
 	for i := range len(columns) / 2 {
 		above, below := columns[i], columns[i+1]
 		names = append(names, above.name)
-		apart := above.reach() > veryDifferent*below.reach() && above.priorVar > veryDifferent*veryDifferent*below.priorVar
-		if held := below.reach()*math.Sqrt(r.Weight.Hi) < math.Sqrt(r.Penalty); apart && held {
+		apart := above.priorEffect() > veryDifferent*below.priorEffect() && above.priorVar > veryDifferent*veryDifferent*below.priorVar
+		if held := below.priorEffect()*math.Sqrt(r.Weight.Hi) < math.Sqrt(r.Penalty); apart && held {
 			return fmt.Sprintf("the prior variance of %s swamps the rest, whose coefficients are held near the prior mean; name it in Flat instead, or learn each variance with Groups, or give the others room with PriorCov, or use Intercept for an offset", list(names))
 		}
 	}

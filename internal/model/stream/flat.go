@@ -24,8 +24,8 @@ func (t *Tracker) checkFlat() error {
 		}
 		return check.Errorf(check.ErrNoData, "the rows so far do not determine flat column %d; add rows in which it varies apart from the other flat columns and any intercept, or take it out of Flat", flat[bad])
 	}
-	if t.needsSpread() && t.fitsExactly(t.flatFit(f.InvFactor)) {
-		return errNoSpread
+	if t.needsMisfit() && t.fitsExactly(t.flatFit(f.InvFactor)) {
+		return errNoMisfit
 	}
 	return nil
 }

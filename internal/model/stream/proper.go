@@ -14,7 +14,7 @@ var (
 	errNoIntercept = check.Errorf(check.ErrNoData, "the intercept needs a row; for a cold start, use a column of ones instead")
 	errFewForFlat  = check.Errorf(check.ErrNoData, "the rows, as decayed, are fewer than the parameters with a flat prior; add rows, decay less, or take columns out of Flat")
 	errNoNoise     = check.Errorf(check.ErrNoData, "the rows leave no degrees of freedom for the noise; for a cold start, give NoiseVar or NoisePrior")
-	errNoSpread    = check.Errorf(check.ErrNoData, "every y so far is just what the prior's mean, the intercept or the flat columns predict, which says nothing of the size of the noise; add rows, or for a cold start give NoiseVar, or NoisePrior with b > 0")
+	errNoMisfit    = check.Errorf(check.ErrNoData, "every y so far is just what the prior's mean, the intercept or the flat columns predict, which says nothing of the size of the noise; add rows, or for a cold start give NoiseVar, or NoisePrior with b > 0")
 	errCloseFit    = check.Errorf(check.ErrSingular, "the fit is so close that the sums have too few digits left for its residuals; give NoiseVar or NoisePrior at the size of the noise, or take the known part of the trend off y")
 )
 
@@ -35,15 +35,15 @@ func (t *Tracker) CheckProper() error {
 	return nil
 }
 
-// needsSpread reports whether the noise has no scale of its own, so that a
+// needsMisfit reports whether the noise has no scale of its own, so that a
 // misfit of 0 leaves its posterior improper.
-func (t *Tracker) needsSpread() bool {
+func (t *Tracker) needsMisfit() bool {
 	return t.Solution.Noise.IsIntegrated() && t.Solution.Noise.B == 0
 }
 
-// lacksSpread reports whether the misfit is 0 at the prior's mean, though the
+// lacksMisfit reports whether the misfit is 0 at the prior's mean, though the
 // noise needs one. More rows never bring that about.
-func (t *Tracker) lacksSpread() bool { return t.needsSpread() && t.fitsExactly(t.Solution.Prior.Mean) }
+func (t *Tracker) lacksMisfit() bool { return t.needsMisfit() && t.fitsExactly(t.Solution.Prior.Mean) }
 
 // fitsExactly reports whether slope, which may be empty, leaves only rounding of y.
 func (t *Tracker) fitsExactly(slope linalg.Vector) bool {
@@ -63,8 +63,8 @@ func (t *Tracker) fitsExactly(slope linalg.Vector) bool {
 // checkReadable is CheckProper, and the test that costs too much for every row.
 func (t *Tracker) checkReadable() error {
 	err := t.CheckProper()
-	if err == nil && t.lacksSpread() {
-		return errNoSpread
+	if err == nil && t.lacksMisfit() {
+		return errNoMisfit
 	}
 	return err
 }

@@ -3,7 +3,7 @@ package stream
 import (
 	"math"
 
-	"github.com/blr/blr/internal/model/covariance"
+	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/linalg"
 )
 
@@ -43,9 +43,9 @@ func (t *Tracker) Checkpoint() {
 func (t *Tracker) IsReadable() bool { return t.Stage == Factored || t.Stage == Current }
 
 // Reader reads the solution, until t next changes.
-func (t *Tracker) Reader() covariance.Reader {
+func (t *Tracker) Reader() model.Reader {
 	if t.Stage == Factored {
-		return covariance.Reader{Solution: &t.Solution, Inverse: covariance.Cholesky{Factor: t.factors[linalg.Float64]}}
+		return model.Reader{Solution: &t.Solution, Inverse: cholesky{t.factors[linalg.Float64]}}
 	}
-	return covariance.Reader{Solution: &t.Solution, Inverse: covariance.Primal{Primal: &t.Primal}}
+	return model.Reader{Solution: &t.Solution, Inverse: &t.Primal}
 }

@@ -82,7 +82,7 @@ func (t *Tracker) settle() {
 // Use makes the solution current, on an inverse factor that is, unless it is improper.
 func (t *Tracker) Use(invFactor linalg.Matrix) {
 	t.Primal.InvFactor, t.Solution.Precision, t.Stage = invFactor, invFactor.Precision(), Current
-	if t.lacksSpread() {
+	if t.lacksMisfit() {
 		t.Stage = Stale
 	}
 	t.settle()
@@ -101,7 +101,7 @@ func (t *Tracker) Refresh() error {
 		bad, ok = t.solve(linalg.Extended)
 	}
 	// checkFlat allocates, so it waits for a sign of trouble.
-	if !ok || t.needsSpread() && t.Solution.Misfit <= clearMisfit*t.Solution.MisfitError {
+	if !ok || t.needsMisfit() && t.Solution.Misfit <= clearMisfit*t.Solution.MisfitError {
 		if err := t.checkFlat(); err != nil {
 			t.Stage = Stale
 			return err

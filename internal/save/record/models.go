@@ -80,16 +80,23 @@ func OfSolution(sol *form.Solution) *Posterior {
 		Misfit: sol.Misfit, PriorPull: sol.PriorMisfit, Total: sol.Total, LogDet: sol.LogDet,
 		Extended: sol.Precision == linalg.Extended,
 	}
-	switch f := sol.Factor.(type) {
-	case *form.Primal:
-		r.Factor, r.Primal = OfMatrix(f.InvFactor, Lower), OfSums(f.Sums)
-	case *form.Eliminated:
-		r.Factor, r.Levels = OfMatrix(f.InvFactor, Lower), ofBlocks(f.Blocks)
-	case *form.Dual:
-		r.FlatFactor = OfMatrix(f.FlatFactor, Lower)
-		r.Factor, r.Dual = OfMatrix(f.InvFactor, Lower), ofRows(&f.DualRows)
-	}
+	sol.Factor.Save(formSaver{r})
 	return r
+}
+
+// formSaver is the [form.Saver] that completes a record.
+type formSaver struct{ to *Posterior }
+
+func (s formSaver) Primal(f *form.Primal) {
+	s.to.Factor, s.to.Primal = OfMatrix(f.InvFactor, Lower), OfSums(f.Sums)
+}
+
+func (s formSaver) Eliminated(f *form.Eliminated) {
+	s.to.Factor, s.to.Levels = OfMatrix(f.InvFactor, Lower), ofBlocks(f.Blocks)
+}
+
+func (s formSaver) Dual(f *form.Dual) {
+	s.to.Factor, s.to.FlatFactor, s.to.Dual = OfMatrix(f.InvFactor, Lower), OfMatrix(f.FlatFactor, Lower), ofRows(&f.DualRows)
 }
 
 // Solution checks r, and returns the solution that it holds.
@@ -132,7 +139,7 @@ func (l *Loader) dual(sol *form.Solution, r *Posterior) {
 		precision = r.Slope.Precision()
 	}
 	rows := form.DualRows{Count: l.Count(r.Dual.Count), YMean: dd.Float(r.Dual.YMean)}
-	rows.Z, rows.XMean = l.design(sol, r.Dual, precision)
+	rows.Z, rows.XMean = l.dualRows(sol, r.Dual, precision)
 	rows.Y = l.Vector("y", r.Dual.Y, n, linalg.Extended)
 	l.Require(sol.Penalty > 0, "penalty")
 	sol.Count, sol.Center = rows.Count, rows.XMean

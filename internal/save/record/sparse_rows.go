@@ -21,8 +21,8 @@ type SparseRows struct {
 
 func ofRows(rows *form.DualRows) *Rows {
 	r := &Rows{Count: OfCount(rows.Count), YMean: OfNumber(rows.YMean), Y: OfVector(rows.Y)}
-	z, ok := rows.Z.(*dualrows.Sparse)
-	if !ok {
+	z := rows.Z.NonZeros()
+	if z == nil {
 		r.XMean, r.X = OfVector(rows.XMean), OfMatrix(rows.Z.Whole(), Whole)
 		return r
 	}
@@ -33,8 +33,8 @@ func ofRows(rows *form.DualRows) *Rows {
 	return r
 }
 
-// design returns the Z of sol, in precision p if it is dense, and the mean of x.
-func (l *Loader) design(sol *form.Solution, r *Rows, p linalg.Precision) (dualrows.Rows, linalg.Vector) {
+// dualRows returns the Z of sol, in precision p if it is dense, and the mean of x.
+func (l *Loader) dualRows(sol *form.Solution, r *Rows, p linalg.Precision) (dualrows.Rows, linalg.Vector) {
 	n, d, means, height := len(r.Y.Hi), sol.Slope.Len(), 0, len(r.Y.Hi)
 	if sol.Centered {
 		means, height = d, n+1

@@ -1,4 +1,4 @@
-package covariance_test
+package model_test
 
 import (
 	"testing"
@@ -8,7 +8,7 @@ import (
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/prior"
-	"github.com/blr/blr/internal/model/covariance"
+	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/internal/test/testkit"
 )
@@ -27,7 +27,7 @@ func TestRootsMultiplyToTheInverse(t *testing.T) {
 		team, spec := parallel.NewTeam(0, nil), &form.Spec{Forms: []form.Kind{form.PrimalForm}}
 		spec.Prior, spec.Penalty = new(prior.Prior), 0.5
 		sol := testkit.Must(fit.Solve(team, testkit.Must(form.OfRows(x, y, nil)), spec))[0]
-		r := covariance.Reader{Solution: sol, Inverse: covariance.Primal{Primal: sol.Factor.(*form.Primal)}}
+		r := model.NewReader(sol)
 		got := testkit.Must(r.ScaleMatrix(team, "A⁻¹", d, 0, 1, r.Precision, r.Directions(func(i int) int { return i })))
 		testkit.CheckMatrix(t, "A⁻¹", got, &want, 1e-13)
 	}

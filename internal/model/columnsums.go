@@ -1,4 +1,4 @@
-package covariance
+package model
 
 import (
 	"math"
@@ -11,7 +11,7 @@ import (
 // minColumnSumRows is the number of inputs that repays transposing W.
 const minColumnSumRows = 32
 
-// columnSums is the [SparseInverse] of a [Primal]. The root at x is the root at 0
+// columnSums is the [form.SparseInverse] of a triangular factor W. The root at x is the root at 0
 // plus the columns of W at which x is not zero. A column with a large mean would
 // cancel in that sum, so it is left out of the root at 0 and centred in each input.
 type columnSums struct {
@@ -21,13 +21,13 @@ type columnSums struct {
 	far     []int32       // rising
 }
 
-func newColumnSums(r Reader, p Primal, precision linalg.Precision) *columnSums {
-	// No spread is less than that at the centre, so this bounds the digits lost.
+func newColumnSums(r Reader, factor *linalg.Matrix, precision linalg.Precision) *columnSums {
+	// No standard error is less than the one at the centre, so this bounds the digits lost.
 	const mostCancelled = 1e3
-	factor := p.InvFactor.In(precision)
-	c := &columnSums{Reader: r, columns: factor.Transposed(), origin: linalg.NewVector(p.RootLen(), precision)}
+	rounded := factor.In(precision)
+	c := &columnSums{Reader: r, columns: rounded.Transposed(), origin: linalg.NewVector(factor.Rows, precision)}
 	for j, center := range r.Center.Hi {
-		if math.Abs(center)*c.columns.Upper(j).Norm() > mostCancelled*r.CenterSpread() {
+		if math.Abs(center)*c.columns.Upper(j).Norm() > mostCancelled*r.CenterStdErr() {
 			c.far = append(c.far, int32(j))
 		} else {
 			c.addColumn(c.origin, j, r.Center.At(j).Neg())
@@ -40,8 +40,8 @@ func (c *columnSums) addColumn(root linalg.Vector, j int, times dd.Float) {
 	root.Slice(j, root.Len()).AddScaled(times, c.columns.Upper(j))
 }
 
-// SparseSpread implements [SparseInverse].
-func (c *columnSums) SparseSpread(w *parallel.Worker, columns []int32, values []float64) float64 {
+// SparseStdErr implements [form.SparseInverse].
+func (c *columnSums) SparseStdErr(w *parallel.Worker, columns []int32, values []float64) float64 {
 	root, k := linalg.ScratchVector(w, c.origin.Len(), c.origin.Precision()), 0
 	root.Copy(c.origin)
 	for _, j := range c.far {
@@ -58,5 +58,5 @@ func (c *columnSums) SparseSpread(w *parallel.Worker, columns []int32, values []
 	for ; k < len(columns); k++ {
 		c.addColumn(root, int(columns[k]), dd.Of(values[k]))
 	}
-	return c.spreadOf(root.Hi)
+	return c.stdErrOf(root.Hi)
 }

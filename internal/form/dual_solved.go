@@ -12,75 +12,13 @@ import (
 	"github.com/blr/blr/internal/num/parallel"
 )
 
-// Primal is the D×D form.
-type Primal struct {
-	normaleq.Model
-	InvFactor linalg.Matrix // W, lower triangular, with WᵀW = A⁻¹
-	Sums      *moments.Sums
-}
-
-// Precision implements [Factor].
-func (p *Primal) Precision() linalg.Precision { return p.InvFactor.Precision() }
-
-// Columns implements [Factor].
-func (p *Primal) Columns() Columns { return columnsOfSums(p.Sums, p.Centered) }
-
-// CopySums implements [Factor].
-func (p *Primal) CopySums(*parallel.Team) *moments.Sums { return p.Sums.Clone() }
-
-// SumsToCarryOn returns sums for the caller to keep, and to add rows to under
-// the same prior. They are good for no other, and do not count redundant rows.
-//
-// A solution that was refined from the rows knows more than its float64 sums,
-// so their entries for y are moved to agree with it. Only the rounding of XᵀWX
-// is then left. It is a small share of A, as the fit has checked, and it acts
-// only on a move from this slope, which adds to the misfit by A. Neither rows nor
-// decay can raise that share, so the sums need not keep count of it.
-func (s *Solution) SumsToCarryOn(team *parallel.Team) *moments.Sums {
-	sums := s.Factor.CopySums(team)
-	sums.N -= s.Redundant
-	if sums.IsExact() || s.Exact { // an exact fit is checked less strictly
-		return sums
-	}
-	w := parallel.Borrow()
-	defer w.Return()
-	if s.Centered {
-		sums.YMean = s.Offset.Add(sums.XMean.Dot(s.Slope))
-	}
-	gradient, fromPrior := linalg.NewVector(s.Slope.Len(), linalg.Extended), linalg.NewVector(s.Slope.Len(), linalg.Extended)
-	residuals := dd.Of(s.Misfit).Sub(s.PriorGradient(fromPrior, s.Slope))
-	sums.Cross(w, gradient, s.Centered, s.Slope)
-	gradient.Sub(fromPrior)
-	s.Prior.ZeroPinned(gradient)
-	sums.XY.Sub(gradient)
-	sums.YY = sums.YY.Add(residuals.Sub(sums.Cross(w, gradient, s.Centered, s.Slope)))
-	if s.Centered && sums.YY.Hi < 0 { // y is constant
-		sums.YY = dd.Float{}
-	}
-	clear(sums.Rounding)
-	return sums
-}
-
-// EffectiveParams takes trace(A⁻¹·λS⁻¹), the prior's share, from the number of
-// coefficients that are free.
-func (p *Primal) EffectiveParams() (params float64) {
-	scaled := linalg.NewVector(p.InvFactor.Cols, p.Precision())
-	for k := range p.InvFactor.Rows {
-		if row := p.InvFactor.Row(k); p.Prior.Variance(k) > 0 {
-			p.Prior.MulInverse(scaled, row)
-			params += 1 - p.Penalty*scaled.Dot(row).Hi
-		}
-	}
-	return max(0, params)
-}
-
 // Dual is the N×N form, which factorises B = ZSZᵀ + λI.
 type Dual struct {
 	normaleq.Model
 	DualRows
 	InvFactor linalg.Matrix // W, lower triangular, with WᵀW = B⁻¹
-	// FlatFactor is the same for λZ_fᵀB⁻¹Z_f, the precision of the flat columns Z_f.
-	// B leaves those out.
+	// FlatFactor is the inverse factor of λZ_fᵀB⁻¹Z_f, the precision of the flat
+	// columns Z_f, which B leaves out.
 	FlatFactor linalg.Matrix
 }
 
@@ -93,8 +31,14 @@ type DualRows struct {
 	YMean dd.Float
 }
 
-// Precision implements [Factor].
+// Precision implements [Form].
 func (d *Dual) Precision() linalg.Precision { return d.InvFactor.Precision() }
+
+// Kind implements [Form].
+func (d *Dual) Kind() Kind { return DualForm }
+
+// Save implements [Form].
+func (d *Dual) Save(s Saver) { s.Dual(d) }
 
 // SolveB overwrites v with B⁻¹v, and returns vᵀB⁻¹v.
 func (d *Dual) SolveB(w *parallel.Worker, v linalg.Vector) float64 {
@@ -146,11 +90,10 @@ func (d *Dual) CopySums(team *parallel.Team) *moments.Sums {
 	return sums
 }
 
-// LeftOut returns 1 − leverage and the residual for each row of the training
-// data. It reads both from λHᵀPH, where Z = HX: that is the weights times I
-// less the hat matrix. Subtraction would fail, since leverages here are near 1.
-func (d *Dual) LeftOut(team *parallel.Team, data *moments.Data) (slack, residuals []float64) {
-	transform := helmert.New(data, d.Centered)
+// LeftOut reads both the slacks and the residuals from λHᵀPH, where Z = HX: that is the
+// weights times I less the hat matrix. Subtraction would fail, since leverages here are near 1.
+func (d *Dual) LeftOut(team *parallel.Team, r FittedRows) []float64 {
+	data, transform := r.Data, helmert.New(r.Data, d.Centered)
 	slacksOf := func(factor linalg.Matrix) []float64 {
 		slack := make([]float64, data.X.Rows)
 		for k := range factor.Rows {
@@ -159,7 +102,7 @@ func (d *Dual) LeftOut(team *parallel.Team, data *moments.Data) (slack, residual
 		return slack
 	}
 	factor := d.ResidualFactor(team)
-	slack, residuals = slacksOf(factor), make([]float64, data.X.Rows)
+	slack := slacksOf(factor)
 	if d.Prior.Flat != nil { // a row that alone decides a flat coefficient has no slack
 		const leastLeft = 1e-8 // of its slack without the flat columns, under which the rest is rounding
 		for i, before := range slacksOf(d.InvFactor) {
@@ -176,10 +119,25 @@ func (d *Dual) LeftOut(team *parallel.Team, data *moments.Data) (slack, residual
 			alpha.Set(i, alpha.At(i).Sub(base.At(i)))
 		}
 	}
-	half := linalg.NewVector(alpha.Len(), linalg.Extended)
-	factor.MulVec(half, alpha)
-	alpha.Clear()
-	factor.AddRows(alpha, 1, half)
-	transform.Transposed(alpha, func(i int, v float64) { residuals[i] = d.Penalty * v / data.WeightOf(i) })
-	return slack, residuals
+	clear(r.Residuals) // The transform passes over rows of weight 0.
+	transform.Transposed(mulGram(factor, alpha), func(i int, v float64) { r.Residuals[i] = d.Penalty * v / data.WeightOf(i) })
+	return slack
+}
+
+// shrinker takes from v the slopes of a fit to Zv.
+func (d *Dual) shrinker(team *parallel.Team) func(v linalg.Vector) linalg.Vector {
+	residual := d.ResidualFactor(team)
+	fresh := func(n int) linalg.Vector { return linalg.NewVector(n, linalg.Extended) }
+	return func(v linalg.Vector) linalg.Vector {
+		y, slopes, flat := fresh(residual.Rows), fresh(v.Len()), fresh(len(d.Prior.Flat))
+		d.Z.MulVec(y, v)
+		d.Z.AddRows(slopes, d.Penalty, mulGram(d.InvFactor, y))
+		flat.Gather(slopes, d.Prior.Flat)
+		slopes.Clear()
+		d.Z.AddRows(slopes, 1, mulGram(residual, y))
+		d.Prior.MulShape(slopes)
+		slopes.Scatter(d.Prior.Flat, mulGram(d.FlatFactor, flat))
+		v.Sub(slopes)
+		return v
+	}
 }

@@ -1,35 +1,24 @@
-package model
+package form
 
 import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/blr/blr/internal/form"
-	"github.com/blr/blr/internal/form/dualrows"
-	"github.com/blr/blr/internal/model/covariance"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
 
-// woodbury is the [covariance.Inverse] of the dual form: A⁻¹ through Z and B⁻¹.
-type woodbury struct{ *form.Dual }
+// These methods read A⁻¹ through Z and B⁻¹, by the identities of woodbury.go in package blr.
 
-// woodburyOf returns the inverse that suits the rows of d.
-func woodburyOf(d *form.Dual) covariance.Inverse {
-	if z, ok := d.Z.(*dualrows.Sparse); ok {
-		return sparseWoodbury{woodbury{d}, z}
-	}
-	return woodbury{d}
-}
-
-func (d woodbury) RootLen() int {
+// RootLen implements [Inverse].
+func (d *Dual) RootLen() int {
 	n, features := d.Z.Dims()
 	return features + n
 }
 
 // whitenResidual overwrites r with Lᵀr/√λ, and its flat part likewise.
-func (d woodbury) whitenResidual(w *parallel.Worker, r linalg.Vector) {
+func (d *Dual) whitenResidual(w *parallel.Worker, r linalg.Vector) {
 	defer w.Release(w.Mark())
 	flat, white := linalg.ScratchVector(w, len(d.Prior.Flat), linalg.Extended), linalg.ScratchVector(w, len(d.Prior.Flat), linalg.Extended)
 	flat.Gather(r, d.Prior.Flat)
@@ -39,7 +28,8 @@ func (d woodbury) whitenResidual(w *parallel.Worker, r linalg.Vector) {
 	r.Scatter(d.Prior.Flat, white)
 }
 
-func (d woodbury) Root(w *parallel.Worker, dst, x linalg.Vector) {
+// Root sets dst to [Lᵀ(x − Zᵀa)/√λ, a], where a = B⁻¹ZSx and S = LLᵀ.
+func (d *Dual) Root(w *parallel.Worker, dst, x linalg.Vector) {
 	residual, a := dst.Slice(0, x.Len()), dst.Slice(x.Len(), dst.Len())
 	residual.Copy(x)
 	d.Prior.MulShape(x)
@@ -49,11 +39,12 @@ func (d woodbury) Root(w *parallel.Worker, dst, x linalg.Vector) {
 	d.whitenResidual(w, residual)
 }
 
-func (d woodbury) Roots(linalg.Precision) (func(w *parallel.Worker, dst, x linalg.Matrix), int) {
-	return d.rootsOfBlock, covariance.MaxBlockRows
+// Roots implements [Inverse].
+func (d *Dual) Roots(linalg.Precision) (func(w *parallel.Worker, dst, x linalg.Matrix), int) {
+	return d.rootsOfBlock, MaxBlockRows
 }
 
-func (d woodbury) rootsOfBlock(w *parallel.Worker, dst, x linalg.Matrix) {
+func (d *Dual) rootsOfBlock(w *parallel.Worker, dst, x linalg.Matrix) {
 	n, features := d.Z.Dims()
 	residuals, a := dst.Block(0, x.Rows, 0, features), dst.Block(0, x.Rows, features, dst.Cols)
 	residuals.Copy(x)
@@ -70,9 +61,9 @@ func (d woodbury) rootsOfBlock(w *parallel.Worker, dst, x linalg.Matrix) {
 	}
 }
 
-// Variances uses the second identity where it does not cancel. The shares of
+// Variances uses λA⁻¹ = S − SZᵀB⁻¹ZS where it does not cancel. The shares of
 // prior variance that the data explain sum to at most N, so few columns fail.
-func (d woodbury) Variances(team *parallel.Team) (v []float64, unsure []int) {
+func (d *Dual) Variances(team *parallel.Team) (v []float64, unsure []int) {
 	const maxExplained = 0.9
 	if d.Prior.IsDense() {
 		_, features := d.Z.Dims()
@@ -98,15 +89,15 @@ func (d woodbury) Variances(team *parallel.Team) (v []float64, unsure []int) {
 
 // Draw takes φ₀ from the prior and e from the noise. Then φ₀ − SZᵀB⁻¹(Zφ₀ + e)
 // has exactly the posterior's covariance, if the flat part of φ₀ is from the posterior.
-func (d woodbury) Draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
+func (d *Dual) Draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
 	p := dst.Precision()
 	seen, noise := linalg.ScratchVector(w, d.Y.Len(), p), linalg.ScratchVector(w, d.Y.Len(), linalg.Float64)
-	covariance.FillNormal(dst, rng)
-	covariance.FillNormal(noise, rng)
+	FillNormal(dst, rng)
+	FillNormal(noise, rng)
 	dst.Scale(dd.Of(1 / math.Sqrt(d.Penalty)))
 	d.Prior.Color(dst)
 	normal, flat := linalg.ScratchVector(w, len(d.Prior.Flat), linalg.Float64), linalg.ScratchVector(w, len(d.Prior.Flat), linalg.Extended)
-	covariance.FillNormal(normal, rng)
+	FillNormal(normal, rng)
 	d.FlatFactor.AddRows(flat, 1, normal)
 	dst.Scatter(d.Prior.Flat, flat)
 	d.Z.MulVec(seen, dst)
@@ -118,28 +109,34 @@ func (d woodbury) Draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
 	dst.Sub(correction)
 }
 
-// sparseWoodbury is the [covariance.SparseInverse] of a dual form with sparse rows.
-type sparseWoodbury struct {
-	woodbury
-	rows *dualrows.Sparse
+// Triangle implements [Inverse].
+func (d *Dual) Triangle() *linalg.Matrix { return nil }
+
+// Sparse implements [Inverse].
+func (d *Dual) Sparse() SparseInverse {
+	if d.Z.NonZeros() == nil {
+		return nil
+	}
+	return d
 }
 
-// SparseSpread is Root over the columns in which a training row has an entry.
-// The others of the input have their prior variance, and nothing to cancel.
-func (d sparseWoodbury) SparseSpread(w *parallel.Worker, columns []int32, values []float64) float64 {
+// SparseStdErr is Root over the columns in which a training row has an entry.
+// The input's other columns have their prior variance, and nothing to cancel.
+func (d *Dual) SparseStdErr(w *parallel.Worker, columns []int32, values []float64) float64 {
 	defer w.Release(w.Mark())
-	used := d.rows.Used
+	z := d.Z.NonZeros()
+	used := z.Used
 	residual, a := linalg.ScratchVector(w, len(used), linalg.Extended), linalg.ScratchVector(w, d.Y.Len(), d.Precision())
 	root := func(u int) float64 { return d.Prior.DiagonalRoot(int(used[u])) }
 	var unseen float64
-	d.rows.CenterUsed(residual, columns, values, func(j int, v float64) { unseen = math.Hypot(unseen, v*d.Prior.DiagonalRoot(j)) })
-	d.rows.MulUsed(a, func(u int) dd.Float { return residual.At(u).Scale(root(u)).Scale(root(u)) })
+	z.CenterUsed(residual, columns, values, func(j int, v float64) { unseen = math.Hypot(unseen, v*d.Prior.DiagonalRoot(j)) })
+	z.MulUsed(a, func(u int) dd.Float { return residual.At(u).Scale(root(u)).Scale(root(u)) })
 	d.SolveB(w, a)
-	d.rows.CombineUsed(a, func(u int, v dd.Float) { residual.Set(u, residual.At(u).Sub(v)) })
+	z.CombineUsed(a, func(u int, v dd.Float) { residual.Set(u, residual.At(u).Sub(v)) })
 
 	flat, white := linalg.ScratchVector(w, len(d.Prior.Flat), linalg.Extended), linalg.ScratchVector(w, len(d.Prior.Flat), linalg.Extended)
 	for k, j := range d.Prior.Flat {
-		u, _ := d.rows.Place(j)
+		u, _ := z.Place(j)
 		flat.Set(k, residual.At(u))
 	}
 	d.FlatFactor.LowerMulVec(white, flat)

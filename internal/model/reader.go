@@ -1,4 +1,6 @@
-package covariance
+// Package model reads a solution: its predictions, their standard errors and their
+// covariances. A standard error here is unscaled: √(xᵀA⁻¹x), without its factor σn.
+package model
 
 import (
 	"cmp"
@@ -8,31 +10,30 @@ import (
 
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/form"
+	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
 
-// Reader takes the roots of a solution.
+// Reader is a solution being read, through the roots of a [form.Inverse].
 type Reader struct {
 	*form.Solution
-	Inverse Inverse
+	Inverse form.Inverse
 }
+
+// NewReader reads sol through its own form.
+func NewReader(sol *form.Solution) Reader { return Reader{sol, sol.Factor} }
 
 // Inputs sets all of x to centred inputs, from the given one on.
 type Inputs func(w *parallel.Worker, x linalg.Matrix, from int)
 
-// A block of inputs is large enough to repay packing the factor, but small
-// enough for very wide data to stay within its memory. Under minBlockRows,
-// packing costs more than it saves. BenchmarkPredictBatch set these.
-const (
-	minBlockRows, MaxBlockRows = 6, 168
-	maxBlockValues             = 1 << 19
-	cachedBlockValues          = 1 << 12
-)
+// Under minBlockRows inputs, packing the factor costs more than it saves (BenchmarkPredictBatch).
+// maxBlockValues keeps a block of very wide data within its memory.
+const minBlockRows, maxBlockValues = 6, 1 << 19
 
-// RootAt returns the root at x, in the worker's memory.
-func (r Reader) RootAt(w *parallel.Worker, x []float64) linalg.Vector {
+// rootAt returns the root at x, in the worker's memory.
+func (r Reader) rootAt(w *parallel.Worker, x []float64) linalg.Vector {
 	both := linalg.ScratchVector(w, len(x)+r.Inverse.RootLen(), r.Precision)
 	centered, root := both.Slice(0, len(x)), both.Slice(len(x), both.Len())
 	centered.SetDifference(x, r.Center)
@@ -101,13 +102,16 @@ func (r Reader) RowsOf(x linalg.View, mean func(i int, mean dd.Float)) Inputs {
 	}
 }
 
-// ChosenRows centres some of the rows of x.
-func (r Reader) ChosenRows(x linalg.View, rows []int) Inputs {
-	return func(w *parallel.Worker, dst linalg.Matrix, from int) {
-		for k, i := range rows[from : from+dst.Rows] {
-			x.EachRow(w, i, i+1, func(_ int, row []float64) { dst.Row(k).SetDifference(row, r.Center) })
-		}
+// LeftOut is [form.Form.LeftOut], given each training row's standard error and residual.
+func (r Reader) LeftOut(team *parallel.Team, data *moments.Data, stdErrs, residuals []float64) (slacks []float64) {
+	eachRoot := func(team *parallel.Team, rows []int, visit func(k int, root linalg.Vector)) {
+		r.EachRoot(team, len(rows), r.Factor.Precision(), func(w *parallel.Worker, dst linalg.Matrix, from int) {
+			for k, i := range rows[from : from+dst.Rows] {
+				data.X.EachRow(w, i, i+1, func(_ int, row []float64) { dst.Row(k).SetDifference(row, r.Center) })
+			}
+		}, visit)
 	}
+	return r.Factor.LeftOut(team, form.FittedRows{Solution: r.Solution, Data: data, StdErrs: stdErrs, Residuals: residuals, EachRoot: eachRoot})
 }
 
 // Directions makes input i the one at which the fit, apart from its value at the
@@ -125,9 +129,9 @@ func (r Reader) Directions(column func(i int) int) Inputs {
 	}
 }
 
-// Combination returns the mean of intercepts·φ₀ + slopes·φ, and its scale over σn.
+// Combination returns the mean of intercepts·φ₀ + slopes·φ, and its standard error.
 // slopes is centred in double-double, where a column's offset cancels.
-func (r Reader) Combination(w *parallel.Worker, intercepts float64, slopes linalg.Vector) (mean, spread float64) {
+func (r Reader) Combination(w *parallel.Worker, intercepts float64, slopes linalg.Vector) (mean, stdErr float64) {
 	centered := linalg.ScratchVector(w, slopes.Len(), linalg.Extended)
 	centered.Copy(slopes)
 	if r.Centered {
@@ -136,12 +140,12 @@ func (r Reader) Combination(w *parallel.Worker, intercepts float64, slopes linal
 	x, root := linalg.ScratchVector(w, slopes.Len(), r.Factor.Precision()), linalg.ScratchVector(w, r.Inverse.RootLen(), r.Factor.Precision())
 	x.Copy(centered)
 	r.Inverse.Root(w, root, x)
-	return r.Offset.Scale(intercepts).Add(r.Slope.DotExtended(slopes)).Hi, math.Hypot(root.Norm(), intercepts*r.CenterSpread())
+	return r.Offset.Scale(intercepts).Add(r.Slope.DotExtended(slopes)).Hi, math.Hypot(root.Norm(), intercepts*r.CenterStdErr())
 }
 
-// CenterSpread returns the scale of the fit at the mean of x, over σn. Centring
+// CenterStdErr returns the standard error of the fit at the mean of x. Centring
 // makes that value independent of the slopes.
-func (r Reader) CenterSpread() float64 {
+func (r Reader) CenterStdErr() float64 {
 	if !r.Centered {
 		return 0
 	}
@@ -149,7 +153,7 @@ func (r Reader) CenterSpread() float64 {
 }
 
 // ScaleMatrix returns variance times the products of the roots at n inputs. The
-// first few of them, withIntercept, also share the uncertainty at the centre.
+// first withIntercept inputs also share the uncertainty at the centre.
 func (r Reader) ScaleMatrix(team *parallel.Team, name string, n, withIntercept int, variance float64, precision linalg.Precision, inputs Inputs) (*mat.SymDense, error) {
 	width, sigma := r.Inverse.RootLen()+1, math.Sqrt(variance)
 	if err := cmp.Or(check.Size(name, n, n), check.Size("the workspace for "+name, n, width)); err != nil {
@@ -162,7 +166,7 @@ func (r Reader) ScaleMatrix(team *parallel.Team, name string, n, withIntercept i
 			row[j] = sigma * v
 		}
 		if i < withIntercept {
-			row[width-1] = sigma * r.CenterSpread()
+			row[width-1] = sigma * r.CenterStdErr()
 		}
 	})
 	products := linalg.Gram(team, linalg.Rows{Matrix: roots}, linalg.Float64, linalg.Float64)

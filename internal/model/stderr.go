@@ -1,19 +1,20 @@
-package covariance
+package model
 
 import (
 	"math"
 	"sync"
 
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/kernel"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
 
-// At returns the fit at x, and its spread: its scale over σn. It does not allocate.
-func (r Reader) At(x []float64) (mean dd.Float, spread float64) {
-	if p, ok := r.Inverse.(Primal); ok && len(x) <= stackFeatures && r.Precision == linalg.Float64 {
-		if mean, square := r.Mean(x), r.squareOnStack(&p.InvFactor, x); isSafeSquare(square) {
+// At returns the fit at x, and its standard error. It does not allocate.
+func (r Reader) At(x []float64) (mean dd.Float, stdErr float64) {
+	if factor := r.Inverse.Triangle(); factor != nil && len(x) <= stackFeatures && r.Precision == linalg.Float64 {
+		if mean, square := r.Mean(x), r.squareOnStack(factor, x); isSafeSquare(square) {
 			return mean, math.Sqrt(square)
 		}
 	}
@@ -22,11 +23,12 @@ func (r Reader) At(x []float64) (mean dd.Float, spread float64) {
 	return r.at(w, x)
 }
 
-// Up to stackFeatures, borrowing memory and calling through [Inverse] would be
-// a large part of a prediction (BenchmarkPredict).
+// Up to stackFeatures, borrowing memory and calling through [form.Inverse] would be
+// a large part of a prediction (BenchmarkPredict). An x that is passed to an
+// interface would also have to be on the heap.
 const stackFeatures = 64
 
-// squareOnStack returns the square of the spread at x, for a primal factor in float64.
+// squareOnStack returns the square of the standard error at x, for a triangular factor in float64.
 func (r Reader) squareOnStack(factor *linalg.Matrix, x []float64) float64 {
 	var centered, root [stackFeatures]float64
 	if r.Centered {
@@ -37,10 +39,10 @@ func (r Reader) squareOnStack(factor *linalg.Matrix, x []float64) float64 {
 	return r.squareOf(root[:len(x)])
 }
 
-func (r Reader) at(w *parallel.Worker, x []float64) (mean dd.Float, spread float64) {
+func (r Reader) at(w *parallel.Worker, x []float64) (mean dd.Float, stdErr float64) {
 	defer w.Release(w.Mark())
-	if _, ok := r.Inverse.(SparseInverse); !ok {
-		return r.Mean(x), r.spreadOf(r.RootAt(w, x).Hi)
+	if r.Inverse.Sparse() == nil {
+		return r.Mean(x), r.stdErrOf(r.rootAt(w, x).Hi)
 	}
 	list := columnLists.Get().(*[]int32)
 	defer columnLists.Put(list)
@@ -61,10 +63,10 @@ func (r Reader) at(w *parallel.Worker, x []float64) (mean dd.Float, spread float
 var columnLists = sync.Pool{New: func() any { return new([]int32) }}
 
 // SparseAt is [Reader.At] for an input given by its non-zeros, whose columns rise.
-func (r Reader) SparseAt(w *parallel.Worker, columns []int32, values []float64) (mean dd.Float, spread float64) {
+func (r Reader) SparseAt(w *parallel.Worker, columns []int32, values []float64) (mean dd.Float, stdErr float64) {
 	defer w.Release(w.Mark())
-	if sparse, ok := r.Inverse.(SparseInverse); ok {
-		return r.sparseMean(columns, values), sparse.SparseSpread(w, columns, values)
+	if sparse := r.Inverse.Sparse(); sparse != nil {
+		return r.sparseMean(columns, values), sparse.SparseStdErr(w, columns, values)
 	}
 	x := linalg.ScratchVector(w, r.Slope.Len(), linalg.Float64).Hi
 	for k, j := range columns {
@@ -77,14 +79,14 @@ func (r Reader) sparseMean(columns []int32, values []float64) dd.Float {
 	return r.Offset.Add(r.Slope.DotSparse(columns, values))
 }
 
-func (r Reader) spreadOf(root []float64) float64 {
+func (r Reader) stdErrOf(root []float64) float64 {
 	if square := r.squareOf(root); isSafeSquare(square) {
 		return math.Sqrt(square)
 	}
-	return Hypot(linalg.Floats(root).Norm(), r.CenterSpread())
+	return Hypot(linalg.Floats(root).Norm(), r.CenterStdErr())
 }
 
-// squareOf returns the square of the spread that goes with a root.
+// squareOf returns the square of the standard error that goes with a root.
 func (r Reader) squareOf(root []float64) float64 {
 	if r.Centered {
 		return kernel.Dot(root, root) + 1/r.Weight.Hi
@@ -105,17 +107,17 @@ func Hypot(a, b float64) float64 {
 
 // Spreads calls visit, from any goroutine, with [Reader.At] of each of the given
 // rows i of x, or of every row if rows is nil.
-func (r Reader) Spreads(team *parallel.Team, x linalg.View, rows []int, precision linalg.Precision, visit func(i int, mean dd.Float, spread float64)) {
+func (r Reader) Spreads(team *parallel.Team, x linalg.View, rows []int, precision linalg.Precision, visit func(i int, mean dd.Float, stdErr float64)) {
 	chosen := selection{rows, len(rows)}
 	if rows == nil {
 		chosen.n = x.Rows
 	}
-	sparse, isSparse := r.Inverse.(SparseInverse)
-	if primal, ok := r.Inverse.(Primal); ok && x.Sparse != nil && chosen.n >= minColumnSumRows {
-		sparse, isSparse = newColumnSums(r, primal, precision), true
+	sparse := r.Inverse.Sparse()
+	if factor := r.Inverse.Triangle(); factor != nil && x.Sparse != nil && chosen.n >= minColumnSumRows {
+		sparse = newColumnSums(r, factor, precision)
 	}
-	if isSparse {
-		r.sparseSpreads(team, sparse, x, chosen, visit)
+	if sparse != nil {
+		r.sparseStdErrs(team, sparse, x, chosen, visit)
 		return
 	}
 	r.eachBlock(team, chosen.n, precision, func(w *parallel.Worker, dst linalg.Matrix, means linalg.Vector, from int) {
@@ -132,12 +134,12 @@ func (r Reader) Spreads(team *parallel.Team, x linalg.View, rows []int, precisio
 		})
 	}, func(roots linalg.Matrix, means linalg.Vector, from int) {
 		for k := range roots.Rows {
-			visit(chosen.row(from+k), means.At(k), r.spreadOf(roots.HighRow(k)))
+			visit(chosen.row(from+k), means.At(k), r.stdErrOf(roots.HighRow(k)))
 		}
 	})
 }
 
-func (r Reader) sparseSpreads(team *parallel.Team, sparse SparseInverse, x linalg.View, chosen selection, visit func(i int, mean dd.Float, spread float64)) {
+func (r Reader) sparseStdErrs(team *parallel.Team, sparse form.SparseInverse, x linalg.View, chosen selection, visit func(i int, mean dd.Float, stdErr float64)) {
 	const rowsPerTask, flopsPerRow = 64, 1e4 // a guess, as only the inverse knows
 	flops := flopsPerRow * float64(chosen.n)
 	team.Expect(flops)
@@ -148,14 +150,14 @@ func (r Reader) sparseSpreads(team *parallel.Team, sparse SparseInverse, x linal
 		chosen.eachRun(from, to, func(i0, i1 int) {
 			if x.Sparse == nil {
 				x.EachRow(w, i0, i1, func(i int, row []float64) {
-					mean, spread := r.at(w, row)
-					visit(i, mean, spread)
+					mean, stdErr := r.at(w, row)
+					visit(i, mean, stdErr)
 				})
 				return
 			}
 			x.EachSparseRow(w, i0, i1, func(i int, columns []int32, values []float64) {
 				defer w.Release(w.Mark())
-				visit(i, r.sparseMean(columns, values), sparse.SparseSpread(w, columns, values))
+				visit(i, r.sparseMean(columns, values), sparse.SparseStdErr(w, columns, values))
 			})
 		})
 	})

@@ -1,0 +1,51 @@
+package stream
+
+import (
+	"math/rand/v2"
+
+	"github.com/blr/blr/internal/form"
+	"github.com/blr/blr/internal/form/normaleq"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+)
+
+// cholesky is the [form.Inverse] of a factor that is read too few times to repay inverting it.
+type cholesky struct{ *normaleq.Factor }
+
+// RootLen implements [form.Inverse].
+func (c cholesky) RootLen() int { return c.InvFactor.Rows }
+
+// Root implements [form.Inverse].
+func (c cholesky) Root(_ *parallel.Worker, dst, x linalg.Vector) {
+	dst.Copy(x)
+	c.Forward(dst)
+}
+
+// Roots implements [form.Inverse].
+func (c cholesky) Roots(linalg.Precision) (func(w *parallel.Worker, dst, x linalg.Matrix), int) {
+	return func(w *parallel.Worker, dst, x linalg.Matrix) {
+		for i := range x.Rows {
+			c.Root(w, dst.Row(i), x.Row(i))
+		}
+	}, 1
+}
+
+// Variances implements [form.Inverse]. Every entry needs Root.
+func (c cholesky) Variances(*parallel.Team) (v []float64, unsure []int) {
+	for j := range c.RootLen() {
+		unsure = append(unsure, j)
+	}
+	return make([]float64, len(unsure)), unsure
+}
+
+// Triangle implements [form.Inverse].
+func (c cholesky) Triangle() *linalg.Matrix { return nil }
+
+// Sparse implements [form.Inverse].
+func (c cholesky) Sparse() form.SparseInverse { return nil }
+
+// Draw implements [form.Inverse].
+func (c cholesky) Draw(_ *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
+	form.FillNormal(dst, rng)
+	c.Backward(dst)
+}
