@@ -11,7 +11,7 @@ import (
 // The work of a fit, for choosing where it starts and for reporting its progress.
 
 // firstShare is the share of the progress that float64 gets. The rest is kept
-// for a climb, which takes ten times as long and cannot be foreseen.
+// for double-double, which takes ten times as long and cannot be foreseen.
 const firstShare = 0.8
 
 // share returns the share of the remaining progress that r gets.

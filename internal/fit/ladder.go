@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/blr/blr/internal/form"
+	"github.com/blr/blr/internal/learn"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
@@ -31,14 +32,18 @@ func ladder(data *form.Data, spec *form.Spec) []rung {
 	return rungs
 }
 
-// accumulate makes the first pass over the data. It may use the memory of the
-// system on the rung below.
-func (r rung) accumulate(team *parallel.Team, data *form.Data, spec *form.Spec, below form.System) (form.System, error) {
+// accumulate makes the first pass over the data, and chooses how to learn from it. A
+// dual system is returned too, so that the next rung can use its memory again.
+func (r rung) accumulate(team *parallel.Team, data *form.Data, spec *form.Spec, below *form.DualSystem) (*learn.Learner, *form.DualSystem, error) {
+	run := learn.Run{Team: team, Data: data, Spec: spec, Precision: r.precision, IsLast: r.last, SpectrumFlops: reductionFlops(data, spec.Forms[0])}
 	if r.kind == form.DualForm {
-		return form.NewDualSystem(team, data, spec, r.precision, below)
+		sys, err := form.NewDualSystem(team, data, spec, r.precision, below)
+		return learn.Global(run, sys), sys, err
 	}
 	if spec.Levels != nil {
-		return form.NewEliminatedSystem(team, data, spec, spec.Levels, r.precision)
+		sys, err := form.NewEliminatedSystem(team, data, spec, r.precision)
+		return learn.Local(run, sys), nil, err
 	}
-	return form.NewPrimalSystem(team, data, spec, r.precision)
+	sys, err := form.NewPrimalSystem(team, data, spec, r.precision)
+	return learn.Global(run, sys), nil, err
 }

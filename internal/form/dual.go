@@ -14,9 +14,9 @@ import (
 	"github.com/blr/blr/internal/num/parallel"
 )
 
-// dualSystem is the N×N form of a problem: its rows and their products.
+// DualSystem is the N×N form of a problem: its rows and their products.
 // dual_solve.go factorises it.
-type dualSystem struct {
+type DualSystem struct {
 	team      *parallel.Team
 	data      *Data
 	centered  bool
@@ -35,7 +35,8 @@ type dualSystem struct {
 	factor    *dualFactor
 }
 
-func NewDualSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg.Precision, below System) (System, error) {
+// NewDualSystem transforms the rows. It may take the memory of below, a less precise system or nil.
+func NewDualSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg.Precision, below *DualSystem) (*DualSystem, error) {
 	n := int(data.N)
 	if err := check.Size("the dual form's matrix", n, n); err != nil {
 		return nil, err
@@ -47,7 +48,7 @@ func NewDualSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg
 	if err := check.Size("the table of ARD", n, data.Features); err != nil && spec.Learn == Relevance {
 		return nil, err
 	}
-	s := &dualSystem{team: team, data: data, centered: spec.Centered, precision: precision, transform: helmert.New(data.Rows, spec.Centered)}
+	s := &DualSystem{team: team, data: data, centered: spec.Centered, precision: precision, transform: helmert.New(data.Rows, spec.Centered)}
 	var xOK, yOK bool
 	if sparse {
 		z, ok := dualrows.NewSparse(data.Rows, s.centered)
@@ -77,18 +78,18 @@ func NewDualSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg
 	return s, err
 }
 
-// spareRows returns the last rung's Z, whose memory a fit that climbs uses again,
+// spareRows returns the Z of a less precise system, so that its memory is used again,
 // unless another target's posterior may hold it.
-func (s *dualSystem) spareRows(below System) *dualrows.Dense {
-	if last, ok := below.(*dualSystem); ok && s.data.Targets == 1 && last.precision < s.precision {
-		return last.z.(*dualrows.Dense)
+func (s *DualSystem) spareRows(below *DualSystem) *dualrows.Dense {
+	if below != nil && s.data.Targets == 1 && below.precision < s.precision {
+		return below.z.(*dualrows.Dense)
 	}
 	return nil
 }
 
 // priorFit returns Z·m. It starts from the caller's rows, because a dense Z may be
 // rounded and y − Xm may be all that is left of y.
-func (s *dualSystem) priorFit(mean linalg.Vector) linalg.Vector {
+func (s *DualSystem) priorFit(mean linalg.Vector) linalg.Vector {
 	if z, ok := s.z.(*dualrows.Sparse); ok {
 		base := linalg.NewVector(s.transform.Len(), linalg.Extended)
 		z.MulVec(base, mean)
@@ -108,7 +109,7 @@ func (s *dualSystem) priorFit(mean linalg.Vector) linalg.Vector {
 	return base
 }
 
-func (s *dualSystem) rowsOf(target int) DualRows {
+func (s *DualSystem) rowsOf(target int) DualRows {
 	rows := DualRows{Count: s.transform.Count, Z: s.z, Y: s.y.Column(target), XMean: s.xMean}
 	if s.centered {
 		rows.YMean = s.yMean.At(target)
@@ -117,7 +118,7 @@ func (s *dualSystem) rowsOf(target int) DualRows {
 }
 
 // residual returns y − Zm for a target.
-func (s *dualSystem) residual(target int) linalg.Vector {
+func (s *DualSystem) residual(target int) linalg.Vector {
 	y := s.y.Column(target)
 	if s.base.Len() > 0 {
 		y.Sub(s.base)
@@ -125,19 +126,21 @@ func (s *dualSystem) residual(target int) linalg.Vector {
 	return y
 }
 
-func (s *dualSystem) Columns() Columns {
+func (s *DualSystem) Columns() Columns {
 	rows := s.rowsOf(0)
 	return rows.Columns()
 }
 
-func (s *dualSystem) Underflows(target int) bool {
+func (s *DualSystem) Underflows(target int) bool {
 	y := s.y.Column(target)
 	return y.Dot(y).Hi < moments.Smallest && y.Norm() > 0
 }
 
-func (s *dualSystem) IsExact() bool { return s.precision == linalg.Extended }
+func (s *DualSystem) Prepare(int) error { return nil }
+func (s *DualSystem) ErrSearch() error  { return ErrTooRough(s.data) }
+func (s *DualSystem) IsExact() bool     { return s.precision == linalg.Extended }
 
-func (s *dualSystem) WhitenedGram(shape *prior.Prior, p linalg.Precision) linalg.Matrix {
+func (s *DualSystem) WhitenedGram(shape *prior.Prior, p linalg.Precision) linalg.Matrix {
 	gram := s.gramUnder(shape)
 	if shape.Flat == nil {
 		return gram.Clone(p)
@@ -146,12 +149,12 @@ func (s *dualSystem) WhitenedGram(shape *prior.Prior, p linalg.Precision) linalg
 	return gram.Clone(p)
 }
 
-func (s *dualSystem) Target(target int, _ *prior.Prior) evidence.Target {
+func (s *DualSystem) Target(target int, _ *prior.Prior) evidence.Target {
 	y := s.flat.complement.OfVector(s.residual(target))
 	return evidence.Target{Vector: y, Square: y.Dot(y), Dual: true}
 }
 
-func (s *dualSystem) ArdProblem(target int, _ *prior.Prior) *ard.Problem {
+func (s *DualSystem) ArdProblem(target int, _ *prior.Prior) *ard.Problem {
 	y := s.residual(target)
 	p := &ard.Problem{
 		GramRow: func(dst linalg.Vector, j int) { s.z.AddRowsOn(s.team, dst, 1, s.z.Column(j)) },
@@ -163,7 +166,7 @@ func (s *dualSystem) ArdProblem(target int, _ *prior.Prior) *ard.Problem {
 }
 
 // gramUnder returns ZSZᵀ, which the caller must not change.
-func (s *dualSystem) gramUnder(shape *prior.Prior) linalg.Matrix {
+func (s *DualSystem) gramUnder(shape *prior.Prior) linalg.Matrix {
 	if s.gramPrior != shape {
 		s.gramPrior, s.gram = shape, s.z.Gram(s.team, shape, s.precision)
 	}

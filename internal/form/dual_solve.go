@@ -26,7 +26,7 @@ type dualFactor struct {
 // factorize inverts B. Its error estimate has three terms: rounding in B, as in
 // the primal form; rounding in x − Zᵀa, against √λ; and their product, which is
 // the squared error of a.
-func (s *dualSystem) factorize(m normaleq.Model, tolerance float64) (*dualFactor, error) {
+func (s *DualSystem) factorize(m normaleq.Model, tolerance float64) (*dualFactor, error) {
 	gram := s.gramUnder(m.Prior)
 	n, b := gram.Rows, gram.Clone(s.precision)
 	var longest, heaviest float64
@@ -61,7 +61,7 @@ func (s *dualSystem) factorize(m normaleq.Model, tolerance float64) (*dualFactor
 
 // addFlat adds the flat columns to f. Their part of x − Zᵀa is not at a
 // minimum, so the error of a counts in full, as does their own rounding.
-func (s *dualSystem) addFlat(f *dualFactor, lossOfA float64) {
+func (s *DualSystem) addFlat(f *dualFactor, lossOfA float64) {
 	var ok bool
 	if f.flatRows, f.flatFactor, ok = s.flat.whitened(s.team, f.invFactor, f.Penalty); !ok {
 		f.err = math.Inf(1)
@@ -76,12 +76,12 @@ func (s *dualSystem) addFlat(f *dualFactor, lossOfA float64) {
 	f.err += 2*s.precision.Epsilon()*math.Sqrt(loss+lossOfA) + linalg.Extended.Epsilon()*loss
 }
 
-func (s *dualSystem) Holds(target int, m Model, tolerance float64) bool {
+func (s *DualSystem) Holds(target int, m Model, tolerance float64) bool {
 	_, err := s.Solve(target, m, tolerance)
 	return err == nil
 }
 
-func (s *dualSystem) Solve(target int, m Model, tolerance float64) (*Solution, error) {
+func (s *DualSystem) Solve(target int, m Model, tolerance float64) (*Solution, error) {
 	if f := s.factor; f == nil || f.Model != m.Model || f.err > tolerance {
 		var err error
 		if s.factor, err = s.factorize(m.Model, tolerance); err != nil {

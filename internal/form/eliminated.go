@@ -15,18 +15,20 @@ import (
 	"github.com/blr/blr/internal/num/studentt"
 )
 
-// EliminatedSystem holds the blocks of one target at a time.
-type EliminatedSystem struct {
+// eliminatedSystem holds the blocks of one target at a time.
+type eliminatedSystem struct {
 	team      *parallel.Team
 	data      *Data
 	spec      *Spec
-	layout    *sparse.Layout
 	precision linalg.Precision
 
 	blocks *sparse.Blocks
+	bad    int // the column at which a search last failed to factorise, or −1
 }
 
-func NewEliminatedSystem(team *parallel.Team, data *Data, spec *Spec, layout *sparse.Layout, precision linalg.Precision) (System, error) {
+// NewEliminatedSystem checks the sizes of spec.Levels. Each target is summed by Prepare.
+func NewEliminatedSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg.Precision) (System, error) {
+	layout := spec.Levels
 	const matrices = 10 // of that size, counting double-double twice
 	if n := layout.Others(); check.Size("", matrices*n, n) != nil {
 		return nil, check.Errorf(check.ErrTooLarge, "%d columns share no row, but the other %d still need dense matrices of that order; "+
@@ -35,12 +37,12 @@ func NewEliminatedSystem(team *parallel.Team, data *Data, spec *Spec, layout *sp
 	if err := check.Size("the levels' sums with the dense columns", len(layout.Levels), 2*(len(layout.Dense)+2)); err != nil {
 		return nil, err
 	}
-	return &EliminatedSystem{team: team, data: data, spec: spec, layout: layout, precision: precision}, nil
+	return &eliminatedSystem{team: team, data: data, spec: spec, precision: precision}, nil
 }
 
-// prepare sums a target.
-func (s *EliminatedSystem) Prepare(target int) error {
-	s.blocks = sparse.Accumulate(s.team, s.data.Rows, target, s.layout, s.spec.Centered, s.spec.Prior.Mean, s.precision)
+// Prepare sums a target.
+func (s *eliminatedSystem) Prepare(target int) error {
+	s.blocks = sparse.Accumulate(s.team, s.data.Rows, target, s.spec.Levels, s.spec.Centered, s.spec.Prior.Mean, s.precision)
 	for j := 0; j <= s.data.Features && s.team.Err() == nil; j++ {
 		if _, squares := s.blocks.Moments(j, false); !(squares <= moments.Largest) {
 			return s.data.Blame(check.Overflow(j, s.data.Features))
@@ -49,53 +51,52 @@ func (s *EliminatedSystem) Prepare(target int) error {
 	return s.team.Err()
 }
 
-func (s *EliminatedSystem) solver() sparse.Solver {
+func (s *eliminatedSystem) solver() sparse.Solver {
 	return sparse.Solver{Team: s.team, Blocks: s.blocks, Centered: s.spec.Centered, Precision: s.precision}
 }
 
-func (s *EliminatedSystem) Columns() Columns { return columnsOfBlocks(s.blocks, s.spec.Centered) }
-func (s *EliminatedSystem) IsExact() bool    { return s.precision == linalg.Extended }
+func (s *eliminatedSystem) Columns() Columns { return columnsOfBlocks(s.blocks, s.spec.Centered) }
+func (s *eliminatedSystem) IsExact() bool    { return s.precision == linalg.Extended }
 
-func (s *EliminatedSystem) targetSquares() float64 {
+func (s *eliminatedSystem) targetSquares() float64 {
 	_, squares := s.blocks.Moments(s.data.Features, s.spec.Centered)
 	return max(0, squares)
 }
 
-func (s *EliminatedSystem) Underflows(int) bool {
+func (s *eliminatedSystem) Underflows(int) bool {
 	return s.blocks.HasTiny[s.data.Features] && s.targetSquares() < moments.Smallest
 }
 
-func (s *EliminatedSystem) WhitenedSquares(shape *prior.Prior) []float64 {
+func (s *eliminatedSystem) WhitenedSquares(shape *prior.Prior) []float64 {
 	return scaledSquares(s.Columns(), shape)
 }
 
-func (s *EliminatedSystem) Target(int, *prior.Prior) evidence.Target {
+func (s *eliminatedSystem) Target(int, *prior.Prior) evidence.Target {
 	return evidence.Target{Square: dd.Of(s.targetSquares())}
 }
 
-func (s *EliminatedSystem) Grouped(shape *prior.Prior, of []int, _ int) (func(target int) groups.Form, error) {
+func (s *eliminatedSystem) Grouped(shape *prior.Prior, of []int, _ int) (func(target int) groups.Regression, error) {
 	variances := make([]float64, len(of))
 	for j := range variances {
 		variances[j] = shape.Variance(j)
 	}
-	return func(int) groups.Form {
-		form := &sparse.Grouped{Solver: s.solver(), Of: of, Variances: variances}
-		form.Classify()
-		return form
+	return func(int) groups.Regression {
+		g := &sparse.Grouped{Solver: s.solver(), Of: of, Variances: variances, Bad: &s.bad}
+		g.Classify()
+		return g
 	}, nil
 }
 
-// errSearch explains why a search found no point with enough digits.
-func (s *EliminatedSystem) ErrSearch(form *sparse.Grouped) error {
-	if form.Bad < 0 {
+func (s *eliminatedSystem) ErrSearch() error {
+	if s.bad < 0 {
 		return errCloseSparseFit
 	}
-	return s.errDependent(form.Bad, s.spec.Model)
+	return s.errDependent(s.bad, s.spec.Model)
 }
 
 var errCloseSparseFit = imprecisef("the fit is so close that sparse sums have too few digits left for its residuals; give NoiseVar or NoisePrior at the size of the noise")
 
-func (s *EliminatedSystem) Solve(target int, m Model, tolerance float64) (*Solution, error) {
+func (s *eliminatedSystem) Solve(target int, m Model, tolerance float64) (*Solution, error) {
 	d, solver := s.data.Features, s.solver()
 	found, bad := solver.Solve(columnPenalties(m.Model, d), tolerance)
 	if found == nil {
@@ -123,7 +124,7 @@ func (s *EliminatedSystem) Solve(target int, m Model, tolerance float64) (*Solut
 }
 
 // squaresOfY returns the squares of a target itself: the blocks hold it less the prior mean's fit.
-func (s *EliminatedSystem) squaresOfY(target int) float64 {
+func (s *eliminatedSystem) squaresOfY(target int) float64 {
 	alone := *s.data.Rows
 	alone.X = alone.Y.Columns(target, target+1)
 	alone.Y = alone.X
@@ -131,7 +132,7 @@ func (s *EliminatedSystem) squaresOfY(target int) float64 {
 }
 
 // errDependent explains why the factorisation failed at column j, or at the intercept if j is D.
-func (s *EliminatedSystem) errDependent(j int, m Model) error {
+func (s *eliminatedSystem) errDependent(j int, m Model) error {
 	if j == s.data.Features {
 		return imprecisef("the intercept is a combination of the columns, or too nearly so for their prior; drop one level of each factor that has a flat prior, or raise the penalty")
 	}

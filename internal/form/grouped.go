@@ -29,7 +29,7 @@ func (s *primalSystem) WhitenedSquares(shape *prior.Prior) []float64 {
 	return gram.Diagonal()
 }
 
-func (s *dualSystem) WhitenedSquares(shape *prior.Prior) []float64 {
+func (s *DualSystem) WhitenedSquares(shape *prior.Prior) []float64 {
 	if !shape.IsDense() {
 		return scaledSquares(s.Columns(), shape)
 	}
@@ -37,20 +37,20 @@ func (s *dualSystem) WhitenedSquares(shape *prior.Prior) []float64 {
 	return white.ColumnSquares()
 }
 
-func (s *primalSystem) Grouped(shape *prior.Prior, of []int, _ int) (func(target int) groups.Form, error) {
+func (s *primalSystem) Grouped(shape *prior.Prior, of []int, _ int) (func(target int) groups.Regression, error) {
 	gram, d := s.WhitenedGram(shape, s.precision), s.data.Features
 	gram.Mirror()
-	return func(target int) groups.Form {
+	return func(target int) groups.Regression {
 		sums, t := s.all[target], s.Target(target, shape)
 		errs := append(s.WhitenedSquares(shape), sums.Squares(d, s.centered))
 		for j := range errs {
 			errs[j] *= s.precision.Epsilon() + sums.Error(j)/max(sums.Squares(j, s.centered), sums.Error(j))
 		}
-		return &groups.Primal{Team: s.team, Of: of, Gram: gram, Cross: t.Vector, Square: t.Square, Errors: errs}
+		return &groups.PrimalGram{Team: s.team, Of: of, Gram: gram, Cross: t.Vector, Square: t.Square, Errors: errs}
 	}, nil
 }
 
-func (s *dualSystem) Grouped(shape *prior.Prior, of []int, count int) (func(target int) groups.Form, error) {
+func (s *DualSystem) Grouped(shape *prior.Prior, of []int, count int) (func(target int) groups.Regression, error) {
 	n := s.transform.Len()
 	if err := check.Size("the N×N matrices of all the groups", count*n, n); err != nil {
 		return nil, fmt.Errorf("%w; use fewer groups, or Force(Primal)", err)
@@ -69,7 +69,7 @@ func (s *dualSystem) Grouped(shape *prior.Prior, of []int, count int) (func(targ
 		taken[k] = max(0, taken[k]-floats.Sum(grams[k].Diagonal()))
 		grams[k].Mirror()
 	}
-	return func(target int) groups.Form {
-		return &groups.Dual{Team: s.team, Grams: grams, Y: s.Target(target, shape).Vector, Taken: taken}
+	return func(target int) groups.Regression {
+		return &groups.DualGrams{Team: s.team, Grams: grams, Y: s.Target(target, shape).Vector, Taken: taken}
 	}, nil
 }

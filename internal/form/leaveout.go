@@ -15,12 +15,12 @@ import (
 // noSlack is the 1 − leverage, under the flat columns alone, of a row that decides one of them.
 const noSlack = 1e-24
 
-// leaveOut turns the rows to the eigenvectors a block at a time, and keeps none.
+// LeaveOut turns the rows to the eigenvectors a block at a time, and keeps none.
 func (s *primalSystem) LeaveOut(shape *prior.Prior, b *Eigenbasis) func(target int) *leaveout.Problem {
 	for k := range b.Vectors.Rows { // so that a row's product with it is u
 		var scale dd.Float
 		if b.Values.Hi[k] > 0 {
-			scale = b.Values.At(k).Scale(b.Typical).Sqrt().Inv()
+			scale = b.Values.At(k).Scale(b.MeanEigenvalue).Sqrt().Inv()
 		}
 		b.Vectors.Row(k).Scale(scale)
 		shape.Color(b.Vectors.Row(k))
@@ -95,9 +95,9 @@ func (r *primalRows) read(w *parallel.Worker, from, to int) leaveout.Block {
 	return leaveout.Block{U: u, Residuals: residuals.Hi, Slacks: slacks.Hi}
 }
 
-// leaveOut turns the eigenvectors back to the caller's rows. They span all that
+// LeaveOut turns the eigenvectors back to the caller's rows. They span all that
 // the flat columns leave, so no residual or slack lies outside them.
-func (s *dualSystem) LeaveOut(shape *prior.Prior, b *Eigenbasis) func(target int) *leaveout.Problem {
+func (s *DualSystem) LeaveOut(shape *prior.Prior, b *Eigenbasis) func(target int) *leaveout.Problem {
 	picks := newUnitColumns(s.data)
 	n, order := len(picks.rows), b.Vectors.Rows
 	units := linalg.NewMatrix(s.transform.Len(), n, s.precision)

@@ -17,23 +17,24 @@ import (
 // primalSystem is the D×D form of a problem: its sums. It reads the rows again
 // only to refine a solution, or to leave one out.
 type primalSystem struct {
-	team            *parallel.Team
-	data            *Data
-	centered, rough bool
-	precision       linalg.Precision
-	all             []*moments.Sums // for each target
-	flat            primalFlat
-	factor          *normaleq.Factor // the latest, which targets with the same prior share
+	team                  *parallel.Team
+	data                  *Data
+	centered, approximate bool
+	precision             linalg.Precision
+	all                   []*moments.Sums // for each target
+	flat                  primalFlat
+	factor                *normaleq.Factor // the latest, which targets with the same prior share
 }
 
-func NewPrimalSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg.Precision) (System, error) {
+// NewPrimalSystem sums the rows, if the data is not sums already.
+func NewPrimalSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg.Precision) (DenseSystem, error) {
 	if err := check.Size("the primal form's matrix", data.Features, data.Features); err != nil {
 		if data.Rows != nil && data.Rows.X.Sparse != nil {
 			err = fmt.Errorf("%w; too few columns share no row to be eliminated, or ARD, MinLeaveOneOut or a dense prior rules that out", err)
 		}
 		return nil, err
 	}
-	s := &primalSystem{team: team, data: data, centered: spec.Centered, rough: spec.Rough, precision: precision, all: []*moments.Sums{data.Sums}}
+	s := &primalSystem{team: team, data: data, centered: spec.Centered, approximate: spec.Rough, precision: precision, all: []*moments.Sums{data.Sums}}
 	if data.Rows != nil {
 		s.all = nil
 		// In batches, because products among the targets are wasted.
@@ -57,7 +58,9 @@ func NewPrimalSystem(team *parallel.Team, data *Data, spec *Spec, precision lina
 	return s, err
 }
 
-func (s *primalSystem) Columns() Columns { return columnsOfSums(s.all[0], s.centered) }
+func (s *primalSystem) Prepare(int) error { return nil }
+func (s *primalSystem) ErrSearch() error  { return ErrTooRough(s.data) }
+func (s *primalSystem) Columns() Columns  { return columnsOfSums(s.all[0], s.centered) }
 
 func (s *primalSystem) Underflows(target int) bool {
 	return s.all[target].Underflows(s.data.Features, s.centered)
@@ -122,7 +125,7 @@ func (s *primalSystem) Solve(target int, m Model, tolerance float64) (*Solution,
 	switch {
 	case err != nil:
 		return nil, err
-	case s.rough && sol.MisfitHolds(tolerance):
+	case s.approximate && sol.MisfitHolds(tolerance):
 	case s.data.Rows != nil:
 		s.refine(s.factor, sol, target)
 	case !sol.MisfitHolds(tolerance):

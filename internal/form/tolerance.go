@@ -12,28 +12,14 @@ const (
 	// A perfect fit drives λ to its lower bound, where dependent columns cost
 	// the scales some digits. Those scales are next to 0, and the means are refined.
 	perfectFitError = 1e-3
-	// A rough fit may err by roughError, and its log penalties by the square of RoughStep.
-	roughError, RoughStep = 1e-5, 0.2
+	// A fit that only guides another may err by this much.
+	approximateError = 1e-5
 	// Up to this loss, predictions in float64 keep 13 digits of a double-double fit.
 	float64Loss = 1e6
 )
 
-// A learned λ that is too small to solve is raised by this factor, up to so many
-// times. Sums in double-double lose their digits under about g = 1e-22, so this
-// reaches well beyond that, and leaves the noise under 1e-8 of y.
-const RaiseFactor, MaxRaises = 4, 12
-
-// Shares of the sum of squares of y, under which a misfit is as good as 0.
-const (
-	// At the least λ, a fit with no noise still has this much, from the prior.
-	ExactMisfit = 1e-18
-	// Sums in double-double cannot tell this much from their own rounding.
-	invisibleMisfit = 1e-26
-)
-
-// PenaltyError is what a learned λ aims for, by the precision of the sums. Its
-// error passes into every result, so it is stricter than ClimbError.
-var PenaltyError = [...]float64{linalg.Float64: 2e-9, linalg.Extended: 1e-12}
+// invisibleMisfit is the share of y's squares that sums in double-double cannot tell from their own rounding.
+const invisibleMisfit = 1e-26
 
 // refinedError is what rereading the data aims for, by the precision of the
 // factor: a fit in double-double is to be right to the last digit.
@@ -50,10 +36,10 @@ func Tolerance(p linalg.Precision, m Model) float64 {
 	return RefuseError
 }
 
-// loosened returns a tolerance, or that of a rough fit.
+// Loosened returns a tolerance, or that of a fit that only guides another.
 func (s *Spec) Loosened(tolerance float64) float64 {
 	if s.Rough {
-		return max(tolerance, roughError)
+		return max(tolerance, approximateError)
 	}
 	return tolerance
 }

@@ -44,8 +44,8 @@ func (f *Factor) Complete(team *parallel.Team) {
 	}
 }
 
-// Solution is the least of the misfit, with the error estimates of package normaleq.
-type Solution struct {
+// Minimum is the least of the misfit, with the error estimates of package normaleq.
+type Minimum struct {
 	groups.Point // whose LogDet counts the intercept
 	Factor       *Factor
 	Loss         float64
@@ -68,7 +68,7 @@ type Solver struct {
 // Solve returns the solution at the given Λ, which lasts until the next call. If
 // the error passes tolerance, bad is the column at fault, or D for the intercept.
 // Otherwise it is −1.
-func (s *Solver) Solve(penalties []float64, tolerance float64) (sol *Solution, bad int) {
+func (s *Solver) Solve(penalties []float64, tolerance float64) (sol *Minimum, bad int) {
 	b, p := s.Blocks, s.Precision
 	ones := b.Others()
 	n := ones + 1
@@ -77,7 +77,7 @@ func (s *Solver) Solve(penalties []float64, tolerance float64) (sol *Solution, b
 		s.factor, s.invFactor = linalg.NewMatrix(n, n, p), linalg.NewMatrix(n, n, p)
 	}
 	f := NewFactor(b, s.Centered, penalties, s.invFactor)
-	sol = &Solution{Factor: f}
+	sol = &Minimum{Factor: f}
 	var logDet dd.Float
 	for e, j := range b.Levels {
 		if !(f.invPivots.Hi[e] <= 1/moments.Smallest) {
@@ -158,7 +158,7 @@ func (f *Factor) firstDependent() int {
 }
 
 // Coefficients returns the slopes, less the prior mean, and the intercept.
-func (s *Solution) Coefficients() (slope linalg.Vector, offset dd.Float) {
+func (s *Minimum) Coefficients() (slope linalg.Vector, offset dd.Float) {
 	f, d := s.Factor, len(s.Factor.Dense)
 	slope = linalg.NewVector(f.Features(), linalg.Extended)
 	for e, j := range f.Levels {

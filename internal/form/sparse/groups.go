@@ -10,18 +10,18 @@ import (
 	"github.com/blr/blr/internal/num/linalg"
 )
 
-// Grouped is the [groups.Form] of blocks.
+// Grouped is the [groups.Regression] of blocks.
 type Grouped struct {
 	Solver
 	Of        []int     // the group of each column, or −1
 	Variances []float64 // Sⱼⱼ, which is +Inf for a flat column
 
-	Bad int // as from Solve, for the latest call of At
+	Bad *int // receives the bad column of Solve, at each call of At
 
-	latest *Solution
+	latest *Minimum
 }
 
-// At implements [groups.Form].
+// At implements [groups.Regression].
 func (g *Grouped) At(penalties []float64) (groups.Point, bool) {
 	each := make([]float64, len(g.Of))
 	for j, k := range g.Of {
@@ -29,14 +29,14 @@ func (g *Grouped) At(penalties []float64) (groups.Point, bool) {
 			each[j] = penalties[k] / g.Variances[j]
 		}
 	}
-	if g.latest, g.Bad = g.Solve(each, evidence.RangeTolerance); g.latest == nil {
+	if g.latest, *g.Bad = g.Solve(each, evidence.RangeTolerance); g.latest == nil {
 		return groups.Point{}, false
 	}
 	return g.latest.Point, true
 }
 
-// Slopes implements [groups.Form].
-func (g *Grouped) Slopes(dst *groups.Slopes) {
+// Derivatives implements [groups.Regression].
+func (g *Grouped) Derivatives(dst *groups.Derivatives) {
 	f, n := g.latest.Factor, g.latest.Factor.InvFactor.Rows
 	f.Complete(g.Team)
 	of, penalties := slices.Repeat([]int{-1}, n), make([]float64, n)
@@ -97,7 +97,7 @@ func (g *Grouped) visitLevels(forces linalg.Matrix, visit levelVisitor) {
 // rows of B over their pivots and Σ the Schur complement's inverse, the levels'
 // block of A⁻¹ is their inverse pivots plus UΣUᵀ, and beside it stands −UΣ. So the
 // sums of squares need only Pₖ = Σ·UᵀΛU over the levels of each group.
-func (g *Grouped) addLevelOverlap(dst *groups.Slopes, of []int, penalties []float64, weights []linalg.Vector) {
+func (g *Grouped) addLevelOverlap(dst *groups.Derivatives, of []int, penalties []float64, weights []linalg.Vector) {
 	f, n := g.latest.Factor, len(of)
 	products := make([]linalg.Matrix, len(weights))
 	for k := range weights {

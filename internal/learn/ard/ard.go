@@ -39,16 +39,16 @@ type Problem struct {
 const (
 	// maxSignal bounds Sⱼⱼ·xⱼᵀxⱼ, which a perfect fit would raise without end.
 	maxSignal = 1e22
-	// A climb ends when no step gains this much.
+	// A search ends when no step gains this much.
 	leastGain = 1e-12
-	// The second climb must end this much higher, so that the same peak twice is not a toss-up.
+	// The second search must end this much higher, so that the same peak twice is not a toss-up.
 	leastLead = 1e-6
 	// Columns that explain the same to within this share are a tie, which the first wins.
 	tie = 1e-9
 	// The second start takes features at wideSignal, until it has cut the misfit
 	// of the first result to overfitShare.
 	wideSignal, overfitShare = 1e8, 1e-3
-	// A climb has a few dozen steps for each feature; this only guarantees an end.
+	// A search has a few dozen steps for each feature; this only guarantees an end.
 	maxStepsPerFeature = 2000
 )
 
@@ -65,10 +65,10 @@ func Learn(team *parallel.Team, p *Problem) (variances []float64, ok bool) {
 	d := p.Squares.Len() - len(p.Flat)
 	price, most := math.Log(float64(max(1, d))), int(min(float64(d), math.Ceil(p.FreeRows)))
 
-	// From nothing, the climb stalls when features matter only together. So a
+	// From nothing, the search stalls when features matter only together. So a
 	// second one starts from a model that has too many.
-	sparse, full := climber{table: newTable(team, p)}, climber{table: newTable(team, p)}
-	if !sparse.addFlat() || !full.addFlat() || !sparse.climb(price, most) {
+	sparse, full := greedy{table: newTable(team, p)}, greedy{table: newTable(team, p)}
+	if !sparse.addFlat() || !full.addFlat() || !sparse.maximize(price, most) {
 		return nil, false
 	}
 	tooMany := d
@@ -76,7 +76,7 @@ func Learn(team *parallel.Team, p *Problem) (variances []float64, ok bool) {
 		tooMany = int(p.FreeRows / 2)
 	}
 	full.overfit(tooMany, overfitShare*sparse.misfit().Hi)
-	if !full.climb(price, most) {
+	if !full.maximize(price, most) {
 		return nil, false
 	}
 	best := &sparse
@@ -90,18 +90,18 @@ func Learn(team *parallel.Team, p *Problem) (variances []float64, ok bool) {
 	return variances, true
 }
 
-type climber struct {
+type greedy struct {
 	*table
 	evidence float64 // gained over the empty model
 }
 
-func (c *climber) objective(price float64) float64 { return c.evidence - price*float64(c.chosen()) }
+func (c *greedy) objective(price float64) float64 { return c.evidence - price*float64(c.chosen()) }
 
 // chosen returns the number of features kept, apart from the flat ones.
-func (c *climber) chosen() int { return len(c.kept) - len(c.Flat) }
+func (c *greedy) chosen() int { return len(c.kept) - len(c.Flat) }
 
 // addFlat keeps the flat columns, and reports whether the digits sufficed.
-func (c *climber) addFlat() bool {
+func (c *greedy) addFlat() bool {
 	for _, j := range c.Flat {
 		if c.diagonal.Hi[j] < leastColumn[c.Precision]*c.Squares.Hi[j] {
 			return false
@@ -118,9 +118,9 @@ type step struct {
 	evidence, worth float64 // what it gains, without and with the price
 }
 
-// climb takes the best step until none is worth enough. It reports whether the
+// maximize takes the best step until none is worth enough. It reports whether the
 // digits sufficed.
-func (c *climber) climb(price float64, most int) bool {
+func (c *greedy) maximize(price float64, most int) bool {
 	for range maxStepsPerFeature * (most + 1) {
 		best, ok := c.bestStep(price, most)
 		if !ok && c.Precision == linalg.Float64 {
@@ -134,7 +134,7 @@ func (c *climber) climb(price float64, most int) bool {
 }
 
 // overfit adds features under a wide prior, whatever that does to the evidence.
-func (c *climber) overfit(most int, misfit float64) {
+func (c *greedy) overfit(most int, misfit float64) {
 	for c.chosen() < most && c.misfit().Hi > misfit {
 		f, _ := c.mostUseful()
 		if f.index < 0 || !c.take(f.moveTo(wideSignal*(f.s/c.Squares.Hi[f.index]))) {
@@ -144,7 +144,7 @@ func (c *climber) overfit(most int, misfit float64) {
 }
 
 // take makes a step, and reports whether to go on.
-func (c *climber) take(s step) bool {
+func (c *greedy) take(s step) bool {
 	c.evidence += s.evidence
 	switch {
 	case s.place < 0:
@@ -157,7 +157,7 @@ func (c *climber) take(s step) bool {
 	return c.team.Tick(c.stepFlops())
 }
 
-func (c *climber) bestStep(price float64, most int) (best step, ok bool) {
+func (c *greedy) bestStep(price float64, most int) (best step, ok bool) {
 	ok = c.Noise.MisfitScale(c.FreeRows, c.misfit().Hi) >= leastTarget[c.Precision]*c.Square.Hi
 	consider := func(s step, fee float64) {
 		s.worth = s.evidence - fee
@@ -187,7 +187,7 @@ func (c *climber) bestStep(price float64, most int) (best step, ok bool) {
 
 // mostUseful returns the feature not yet kept that explains most, and so gains
 // most; its index is −1 if there is none. ok is false if one was lost in rounding.
-func (c *climber) mostUseful() (f feature, ok bool) {
+func (c *greedy) mostUseful() (f feature, ok bool) {
 	best, explained, ok := -1, 0.0, true
 	for j, kept := range c.isKept {
 		if kept || c.Squares.Hi[j] <= 0 {

@@ -14,7 +14,7 @@ type feature struct {
 	rest         float64 // the misfit that it cannot touch, with the noise prior's
 }
 
-func (c *climber) feature(index, place int, s, t float64, e dd.Float) feature {
+func (c *greedy) feature(index, place int, s, t float64, e dd.Float) feature {
 	rest := c.misfit().Sub(e.Div(dd.Sum(1, t))).Hi
 	return feature{c.Problem, index, place, s, t, e.Hi, max(0, rest) + 2*c.Noise.B}
 }

@@ -13,17 +13,17 @@ import (
 type Spectrum struct {
 	Trace float64
 
-	reduced   *linalg.Tridiagonal
-	precision linalg.Precision
-	typical   float64 // ē, the unit in which g = λ/ē measures the penalty
-	norm      float64 // of the reduced matrix
-	unit      float64 // what the matrix was divided by
+	reduced        *linalg.Tridiagonal
+	precision      linalg.Precision
+	meanEigenvalue float64 // ē, the unit in which g = λ/ē measures the penalty
+	norm           float64 // of the reduced matrix
+	unit           float64 // what the matrix was divided by
 }
 
 // NewSpectrum takes over the memory of gram, whose rank is at most the one given.
 // A trace other than 0 is that before flat columns were eliminated.
 func NewSpectrum(team *parallel.Team, gram linalg.Matrix, trace, rank float64) *Spectrum {
-	s := &Spectrum{precision: gram.Precision(), typical: 1}
+	s := &Spectrum{precision: gram.Precision(), meanEigenvalue: 1}
 	for _, v := range gram.Diagonal() {
 		s.Trace += v
 	}
@@ -32,9 +32,9 @@ func NewSpectrum(team *parallel.Team, gram linalg.Matrix, trace, rank float64) *
 		taken, s.Trace = trace-s.Trace, trace
 	}
 	if s.Trace > 0 && rank > 0 {
-		s.typical = s.Trace / rank
+		s.meanEigenvalue = s.Trace / rank
 	}
-	s.unit = powerOfFour(s.typical)
+	s.unit = powerOfFour(s.meanEigenvalue)
 	gram.ScaleSymmetric(dd.Of(1 / s.unit))
 	s.reduced = linalg.Tridiagonalize(team, gram)
 	s.norm = max(s.reduced.Norm(), taken/s.unit)
@@ -42,7 +42,7 @@ func NewSpectrum(team *parallel.Team, gram linalg.Matrix, trace, rank float64) *
 }
 
 // LeastPenalty returns the lower end of the search.
-func (s *Spectrum) LeastPenalty() float64 { return LeastRatio * s.typical }
+func (s *Spectrum) LeastPenalty() float64 { return LeastRatio * s.meanEigenvalue }
 
 // powerOfFour returns a number near v by which, and by whose root, scaling is exact.
 func powerOfFour(v float64) float64 {
@@ -58,9 +58,9 @@ type Target struct {
 	Square dd.Float
 	Dual   bool
 
-	Noise    Noise
-	FreeRows float64 // N − F
-	Bare     bool    // maximise the evidence without the prior on g
+	Noise       Noise
+	FreeRows    float64 // N − F
+	MaxEvidence bool    // maximise the evidence without the prior on g
 }
 
 // IsPerfect reports whether there is nothing to fit, and so no noise at any λ.
@@ -89,12 +89,12 @@ func newCurve(s *Spectrum, t Target) *curve {
 	s.reduced.Rotate(c.Vector)
 	// If the flat columns span all the others, only the prior on g can place λ.
 	const margin = 1e3
-	c.Bare = t.Bare && !(s.reduced.Norm() < margin*s.precision.Epsilon()*s.norm)
+	c.MaxEvidence = t.MaxEvidence && !(s.reduced.Norm() < margin*s.precision.Epsilon()*s.norm)
 	return c
 }
 
 // shift returns λ as the reduced matrix sees it.
-func (c *curve) shift(g float64) float64 { return g * (c.typical / c.unit) }
+func (c *curve) shift(g float64) float64 { return g * (c.meanEigenvalue / c.unit) }
 
 // misfit factorises at g, and returns Q with its derivative in log g. They are
 // NaN if rounding has left the matrix indefinite.
@@ -119,7 +119,7 @@ func (c *curve) misfit(g float64) (misfit, growth dd.Float) {
 // value returns the objective, up to a constant.
 func (c *curve) value(g float64) float64 {
 	misfit, _ := c.misfit(g)
-	return c.objective(g, c.Noise.At(g*c.typical), misfit, c.shifted.LogDet(c.shift(g)))
+	return c.objective(g, c.Noise.At(g*c.meanEigenvalue), misfit, c.shifted.LogDet(c.shift(g)))
 }
 
 func (c *curve) objective(g float64, noise Noise, misfit dd.Float, logDet float64) float64 {
@@ -127,7 +127,7 @@ func (c *curve) objective(g float64, noise Noise, misfit dd.Float, logDet float6
 		misfit = misfit.Sub(c.lowestMisfit) // a constant here, which could swamp the rest
 	}
 	value := noise.LogLikelihood(c.FreeRows, misfit.Hi) - logDet/2
-	if !c.Bare {
+	if !c.MaxEvidence {
 		value += math.Log(g)/2 - math.Log1p(g)
 	}
 	return value
@@ -140,7 +140,7 @@ func (c *curve) slope(g float64) (value, rounding float64) {
 	n := float64(c.Vector.Len())
 	params := dd.Of(n).Sub(c.shifted.Trace.Scale(c.shift(g)))
 	rounding = c.leastSlope() + margin*(c.precision.Epsilon()*c.norm*c.shifted.Trace.Hi+n*(c.misfitError(g, misfit.Hi)+c.growthError(g)))
-	return c.slopeOf(g, g*c.typical, params, misfit, growth), rounding
+	return c.slopeOf(g, g*c.meanEigenvalue, params, misfit, growth), rounding
 }
 
 // leastSlope is the rounding in a slope whose terms are good to float64.
@@ -159,7 +159,7 @@ func (t *Target) slopeOf(g, penalty float64, params, misfit, growth dd.Float) fl
 	default: // σn² grows with λ
 		slope = slope.Add(misfit.Sub(growth).Div(dd.Of(noise.Var))).Sub(dd.Of(t.FreeRows))
 	}
-	if !t.Bare {
+	if !t.MaxEvidence {
 		slope = slope.Add(dd.Sum(1, -2*g/(1+g)))
 	}
 	return slope.Hi
@@ -190,5 +190,5 @@ func (c *curve) misfitError(g, misfit float64) float64 {
 	if c.Dual {
 		return 0
 	}
-	return c.precision.Epsilon() * (c.Square.Hi + c.norm*c.shifted.Square.Hi) * c.yUnit / c.Noise.At(g*c.typical).MisfitScale(c.FreeRows, misfit)
+	return c.precision.Epsilon() * (c.Square.Hi + c.norm*c.shifted.Square.Hi) * c.yUnit / c.Noise.At(g*c.meanEigenvalue).MisfitScale(c.FreeRows, misfit)
 }

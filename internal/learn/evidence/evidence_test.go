@@ -49,7 +49,7 @@ func TestSearchFindsTheOraclesPenaltyInBothForms(t *testing.T) {
 					}
 					peak := evidence.NewSpectrum(team, testkit.ToLinalg(gram, p), 0, d).Search(evidence.Target{
 						Vector: linalg.Floats(vector).Clone(p), Square: dd.Of(floats.Dot(y, y)), Dual: dual,
-						Noise: noise, FreeRows: n, Bare: o.MaxEvidence,
+						Noise: noise, FreeRows: n, MaxEvidence: o.MaxEvidence,
 					}, 1e-8)
 					name := fmt.Sprintf("%+v, bare %t, dual %t", noise, o.MaxEvidence, dual)
 					if !peak.Holds {
@@ -72,7 +72,7 @@ func TestSearchFindsTheOraclesPenaltyInBothForms(t *testing.T) {
 
 func TestWithoutASignalThePenaltyIsAtItsUpperBound(t *testing.T) {
 	gram := testkit.ToLinalg(mat.NewDiagDense(2, []float64{3, 5}), linalg.Extended)
-	target := evidence.Target{Vector: linalg.NewVector(2, linalg.Extended), Square: dd.Of(10), FreeRows: 10, Bare: true}
+	target := evidence.Target{Vector: linalg.NewVector(2, linalg.Extended), Square: dd.Of(10), FreeRows: 10, MaxEvidence: true}
 	if peak := evidence.NewSpectrum(parallel.NewTeam(1, nil), gram, 0, 2).Search(target, 1e-8); peak.Bound != 1 {
 		t.Errorf("the peak is %+v, want the bound +1", peak)
 	}

@@ -41,7 +41,7 @@ func (c *curve) ceilingBelow(g float64) float64 {
 	left := 2*r.Norm() + c.precision.Epsilon()*c.Vector.Norm() // r is as much rounding as truth
 	least = max(0, least-left*left/c.shift(LeastRatio)) * c.yUnit
 
-	noise := c.Noise.At(g * c.typical)
+	noise := c.Noise.At(g * c.meanEigenvalue)
 	if c.Noise.Var == 0 && !noise.IsIntegrated() { // σn² shrinks with λ
 		noise.Var = min(noise.Var, max(zeroMisfit, least/c.FreeRows))
 	}

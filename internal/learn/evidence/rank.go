@@ -22,7 +22,7 @@ func (s *Spectrum) SeemsRedundant(t Target) bool {
 }
 
 func (s *Spectrum) redundantRows(t Target, eigenvalue, residual float64) float64 {
-	rank := float64(s.reduced.CountAbove(eigenvalue * s.typical / s.unit))
+	rank := float64(s.reduced.CountAbove(eigenvalue * s.meanEigenvalue / s.unit))
 	if rank == 0 || rank >= t.FreeRows || !(t.Square.Hi > 0) {
 		return 0
 	}
@@ -35,6 +35,6 @@ func (s *Spectrum) redundantRows(t Target, eigenvalue, residual float64) float64
 
 // OfRank returns s with the ē of a matrix that has the given rank.
 func (s Spectrum) OfRank(rank float64) *Spectrum {
-	s.typical = s.Trace / rank
+	s.meanEigenvalue = s.Trace / rank
 	return &s
 }

@@ -36,7 +36,7 @@ type Peak struct {
 }
 
 // Search returns the global maximum over λ of the evidence, plus the log of a
-// half-Cauchy prior on √g unless the target is bare.
+// half-Cauchy prior on √g unless the target has MaxEvidence.
 func (s *Spectrum) Search(t Target, tolerance float64) Peak {
 	if t.IsPerfect() {
 		return Peak{Penalty: s.LeastPenalty(), Ratio: LeastRatio, Bound: -1, Magnifies: 1, IsGlobal: true, Holds: true}
@@ -73,7 +73,7 @@ func (s *Spectrum) Search(t Target, tolerance float64) Peak {
 		consider(GreatestRatio, +1)
 	}
 
-	peak := Peak{Penalty: best * s.typical, Ratio: best, Bound: bound, Magnifies: 1}
+	peak := Peak{Penalty: best * s.meanEigenvalue, Ratio: best, Bound: bound, Magnifies: 1}
 	peak.IsGlobal = firstStep == 0 || bound >= 0 && bestValue > c.ceilingBelow(least)
 	if bound == 0 { // the flatter the peak, the further an error moves it
 		const nudge = 1e-3
@@ -97,8 +97,8 @@ func (c *curve) magnification(curvature float64) float64 {
 	return max(1, 2*c.FreeRows/max(1, math.Abs(curvature)))
 }
 
-// Spread returns the standard deviation of log λ about an inner peak, or else 0.
-func (p Peak) Spread() float64 {
+// LogStdDev returns the standard deviation of log λ about an inner peak, or else 0.
+func (p Peak) LogStdDev() float64 {
 	if !(p.curvature < 0) {
 		return 0
 	}

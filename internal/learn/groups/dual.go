@@ -8,11 +8,11 @@ import (
 	"github.com/blr/blr/internal/num/parallel"
 )
 
-// Dual is the [Form] of N×N Gram matrices Kₖ, one for each group. With
+// DualGrams is the [Regression] of N×N Gram matrices Kₖ, one for each group. With
 // B = I + ΣKₖ/λₖ, WᵀW = B⁻¹, Mₖ = WKₖWᵀ/λₖ and vₖ = KₖB⁻¹y/λₖ,
 //
 //	eₖ = trace Mₖ      Tₖₗ = trace MₖMₗ      pₖ = yᵀB⁻¹vₖ      Uₖₗ = δₖₗpₖ − vₖᵀB⁻¹vₗ
-type Dual struct {
+type DualGrams struct {
 	Team  *parallel.Team
 	Grams []linalg.Matrix // whole, not triangles
 	Y     linalg.Vector
@@ -24,8 +24,8 @@ type Dual struct {
 	alpha             linalg.Vector
 }
 
-// At implements [Form].
-func (f *Dual) At(penalties []float64) (p Point, ok bool) {
+// At implements [Regression].
+func (f *DualGrams) At(penalties []float64) (p Point, ok bool) {
 	n, precision := f.Y.Len(), f.Grams[0].Precision()
 	if f.penalties == nil {
 		f.factor, f.invFactor = linalg.NewMatrix(n, n, precision), linalg.NewMatrix(n, n, precision)
@@ -60,8 +60,8 @@ func (f *Dual) At(penalties []float64) (p Point, ok bool) {
 	return p, true
 }
 
-// Slopes implements [Form].
-func (f *Dual) Slopes(dst *Slopes) {
+// Derivatives implements [Regression].
+func (f *DualGrams) Derivatives(dst *Derivatives) {
 	n, count, precision := f.Y.Len(), len(f.Grams), f.factor.Precision()
 	if n == 0 {
 		return

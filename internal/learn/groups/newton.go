@@ -15,7 +15,7 @@ type quadratic struct {
 	gradient  []float64
 	curvature *mat.SymDense // minus the Hessian
 	params    []float64
-	leaps     []float64 // see leap
+	mackay    []float64 // each group's step in ρ by MacKay's fixed point, or 0
 	scales    []float64 // the roots of the sizes of the curvatures, which can be 1e15 apart
 }
 
@@ -24,9 +24,9 @@ func (p *Problem) expand(here *Peak) *quadratic {
 	// A scale is at least this share of its terms, and never 0, so that it can divide.
 	const leastBendShare, leastBend = 1e-4, 1e-30
 	n := len(here.LogRatios)
-	s := Slopes{make([]float64, n), make([]float64, n), mat.NewDense(n, n, nil), mat.NewDense(n, n, nil)}
-	p.Form.Slopes(&s)
-	if p.Bare && p.absorbed == nil {
+	s := Derivatives{make([]float64, n), make([]float64, n), mat.NewDense(n, n, nil), mat.NewDense(n, n, nil)}
+	p.Regression.Derivatives(&s)
+	if p.MaxEvidence && p.absorbed == nil {
 		p.findAbsorbed(here, s.Params)
 	}
 	noise := p.noiseAt(here.LogRatios).Variance(p.FreeRows, here.Misfit)
@@ -54,7 +54,7 @@ func (p *Problem) expand(here *Peak) *quadratic {
 			q.gradient[k] = slope
 		}
 		if s.Overlap.At(k, k) > s.Params[k]/2 && slope > -signal/2 && signal > 0 {
-			q.leaps[k] = math.Log1p(2 * slope / signal)
+			q.mackay[k] = math.Log1p(2 * slope / signal)
 		}
 		q.curvature.SetSym(k, k, bend)
 		q.scales[k] = math.Sqrt(max(math.Abs(bend), leastBendShare*size, leastBend))
@@ -129,24 +129,24 @@ func (q *quadratic) newtonStep(logRatios, floor []float64) []float64 {
 	return step
 }
 
-// leap returns a longer step than Newton's, or nil. Where the data decide a group's
+// mackayStep returns a longer step than Newton's, or nil. Where the data decide a group's
 // coefficients, its variance is near their mean square (MacKay, 1992), but
 // Newton's steps towards that from a small one are never much over 1.
-func (q *quadratic) leap(step []float64) (leap []float64) {
+func (q *quadratic) mackayStep(step []float64) (longer []float64) {
 	const far = -0.3
-	for k, length := range q.leaps {
+	for k, length := range q.mackay {
 		if length < far && length < step[k] {
-			if leap == nil {
-				leap = slices.Clone(step)
+			if longer == nil {
+				longer = slices.Clone(step)
 			}
-			leap[k] = length
+			longer[k] = length
 		}
 	}
-	return leap
+	return longer
 }
 
-// spread returns Peak.Spread.
-func (q *quadratic) spread(logRatios, floor []float64) [][]float64 {
+// deviationAxes returns Peak.Axes.
+func (q *quadratic) deviationAxes(logRatios, floor []float64) [][]float64 {
 	const leastCurvature = 1e-3
 	return q.axes(logRatios, floor, leastCurvature)
 }

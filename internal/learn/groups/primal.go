@@ -8,8 +8,8 @@ import (
 	"github.com/blr/blr/internal/num/parallel"
 )
 
-// Primal is the [Form] of a D×D Gram matrix.
-type Primal struct {
+// PrimalGram is the [Regression] of a D×D Gram matrix.
+type PrimalGram struct {
 	Team *parallel.Team
 	Of   []int // the group of each column, or −1 if it takes no part
 	// The whitened products, and the error in each sum of squares, the last being y's.
@@ -23,8 +23,8 @@ type Primal struct {
 	slope             linalg.Vector
 }
 
-// At implements [Form].
-func (f *Primal) At(penalties []float64) (p Point, ok bool) {
+// At implements [Regression].
+func (f *PrimalGram) At(penalties []float64) (p Point, ok bool) {
 	d, precision := f.Gram.Rows, f.Gram.Precision()
 	if f.penalties == nil {
 		f.penalties, f.factor, f.invFactor = make([]float64, d), linalg.NewMatrix(d, d, precision), linalg.NewMatrix(d, d, precision)
@@ -54,8 +54,8 @@ func (f *Primal) At(penalties []float64) (p Point, ok bool) {
 	return p, true
 }
 
-// Slopes implements [Form].
-func (f *Primal) Slopes(dst *Slopes) {
+// Derivatives implements [Regression].
+func (f *PrimalGram) Derivatives(dst *Derivatives) {
 	inverse := f.factor // which has done its work
 	linalg.InverseOf(f.Team, inverse, f.invFactor)
 	dst.AddBlock(inverse, f.Gram, f.penalties, f.Of)
@@ -73,7 +73,7 @@ func (f *Primal) Slopes(dst *Slopes) {
 // AddBlock adds the shares of e and T that lie within some columns, given their
 // block of A⁻¹ and their Gram matrix once any others are eliminated. Both are whole,
 // not triangles.
-func (s *Slopes) AddBlock(inverse, gram linalg.Matrix, penalties []float64, of []int) {
+func (s *Derivatives) AddBlock(inverse, gram linalg.Matrix, penalties []float64, of []int) {
 	const cancelsUnder = 1e-2
 	for i, k := range of {
 		if k < 0 {
@@ -96,7 +96,7 @@ func (s *Slopes) AddBlock(inverse, gram linalg.Matrix, penalties []float64, of [
 
 // AddCoupling adds to U sign times the products of the rows of v, each
 // multiplied by a lower triangular factor.
-func (s *Slopes) AddCoupling(team *parallel.Team, sign float64, v, factor linalg.Matrix) {
+func (s *Derivatives) AddCoupling(team *parallel.Team, sign float64, v, factor linalg.Matrix) {
 	roots := linalg.NewMatrix(v.Rows, factor.Rows, v.Precision())
 	linalg.MultiplyOn(team, roots, 1, linalg.Rows{Matrix: v}, linalg.Rows{Matrix: factor}, linalg.LowerB)
 	for k := range v.Rows {

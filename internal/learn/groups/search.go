@@ -8,7 +8,7 @@
 //	∂ log det = −eₖ      ∂² log det = δₖₗeₖ − Tₖₗ      eₖ = trace Mₖₖ     Tₖₗ = ‖Mₖₗ‖²
 //	∂Q = pₖ              ∂²Q = δₖₗpₖ − 2Uₖₗ            pₖ = φₖᵀΛφₖ        Uₖₗ = φₖᵀΛA⁻¹Λφₗ
 //
-// A [Form] computes those in its own way, and the search is the same for all.
+// A [Regression] computes these four in its own way, and the search is the same for all.
 package groups
 
 import (
@@ -21,12 +21,12 @@ import (
 	"github.com/blr/blr/internal/learn/evidence"
 )
 
-// Form is a regression that can be factorised at any penalties.
-type Form interface {
-	// At factorises. ok is false if that fails outright.
+// Regression is data that can be factorised at any penalties.
+type Regression interface {
+	// At factorises, and reports whether the factorisation went through.
 	At(penalties []float64) (p Point, ok bool)
-	// Slopes fills in dst, which is zero, for the latest call of At.
-	Slopes(dst *Slopes)
+	// Derivatives fills in dst, which is zero, for the latest call of At.
+	Derivatives(dst *Derivatives)
 }
 
 // Point is what a factorisation shows.
@@ -37,28 +37,28 @@ type Point struct {
 	GrowthError    float64 // of each pₖ, where the form finds it by subtraction
 }
 
-// Slopes holds e, p, T and U of the package comment.
-type Slopes struct {
+// Derivatives holds e, p, T and U of the package comment.
+type Derivatives struct {
 	Params, PriorMisfit []float64
 	Overlap, Coupling   *mat.Dense
 }
 
 // Problem is one search.
 type Problem struct {
-	Form     Form
-	Typical  []float64 // ēₖ
-	Noise    evidence.Noise
-	FreeRows float64
-	Bare     bool // maximise the evidence without the prior on each g
-	// MaxError is the most Point.Error at which a search may go on. If Retreat is
-	// set, that becomes its lower bound; otherwise it gives up there.
+	Regression      Regression
+	MeanEigenvalues []float64 // ēₖ
+	Noise           evidence.Noise
+	FreeRows        float64
+	MaxEvidence     bool // maximise the evidence without the prior on each g
+	// MaxError is the most Point.Error at which a search may go on. With Retreat, the
+	// ρ that passes it becomes a lower bound; without, the search gives up there.
 	MaxError float64
 	Retreat  bool
-	// LastStep, if it is over lastStep, takes its place.
+	// LastStep ends a search at a longer step than lastStep, for an approximate answer.
 	LastStep float64
 
 	// A group that the flat columns span has no bearing on the evidence, and so
-	// keeps the prior on its g even in a bare search.
+	// keeps the prior on its g even under MaxEvidence.
 	absorbed []bool
 	latest   Peak // where the form is factorised
 }
@@ -68,9 +68,9 @@ type Peak struct {
 	Point
 	LogRatios []float64 // ρ
 	Bounds    []int     // −1 or +1 for a group at that end of its range
-	// Spread has a row for each independent direction in which ρ is uncertain, one
+	// Axes has a row for each independent direction in which ρ is uncertain, one
 	// standard deviation long.
-	Spread [][]float64
+	Axes [][]float64
 	// Error is the relative error of the objective's terms, and +Inf if it gave up.
 	Error float64
 
@@ -96,11 +96,11 @@ const (
 
 var lowest, highest = math.Log(evidence.LeastRatio), math.Log(evidence.GreatestRatio)
 
-// Search climbs from each start, a list of ρ, and returns the highest peak.
+// Search maximises from each start, a list of ρ, and returns the highest peak.
 func (p *Problem) Search(starts ...[]float64) Peak {
 	best := Peak{Error: math.Inf(1), value: math.Inf(-1)}
 	for _, start := range starts {
-		if peak := p.climb(start, best.LogRatios); peak.value > best.value+leastLead {
+		if peak := p.maximize(start, best.LogRatios); peak.value > best.value+leastLead {
 			best = peak
 		}
 	}
@@ -117,9 +117,9 @@ func (p *Problem) MisfitIsRounding(logRatios []float64) bool {
 func (p *Problem) factorize(logRatios []float64) (point Point, misfitError float64, ok bool) {
 	penalties := make([]float64, len(logRatios))
 	for k, rho := range logRatios {
-		penalties[k] = p.Typical[k] * math.Exp(rho)
+		penalties[k] = p.MeanEigenvalues[k] * math.Exp(rho)
 	}
-	point, ok = p.Form.At(penalties)
+	point, ok = p.Regression.At(penalties)
 	return point, point.MisfitError / p.noiseAt(logRatios).MisfitScale(p.FreeRows, point.Misfit), ok
 }
 
@@ -127,7 +127,7 @@ func (p *Problem) factorize(logRatios []float64) (point Point, misfitError float
 // one down to least. It returns the usual start, and each that beats its neighbours.
 func (p *Problem) SharedStarts(usual, least float64) [][]float64 {
 	const step = 5
-	everywhere := func(rho float64) []float64 { return slices.Repeat([]float64{rho}, len(p.Typical)) }
+	everywhere := func(rho float64) []float64 { return slices.Repeat([]float64{rho}, len(p.MeanEigenvalues)) }
 	values := []float64{math.Inf(-1), p.at(everywhere(usual + step)).value, 0}
 	for rho := usual - step; rho >= max(least, lowest); rho -= step {
 		values = append(values, p.at(everywhere(rho)).value)
@@ -166,10 +166,10 @@ func (p *Problem) at(logRatios []float64) (here Peak) {
 
 // noiseAt returns the noise, which can depend on λ only if there is just one.
 func (p *Problem) noiseAt(logRatios []float64) evidence.Noise {
-	return p.Noise.At(p.Typical[0] * math.Exp(logRatios[0]))
+	return p.Noise.At(p.MeanEigenvalues[0] * math.Exp(logRatios[0]))
 }
 
-func (p *Problem) hasPrior(k int) bool { return !p.Bare || p.absorbed != nil && p.absorbed[k] }
+func (p *Problem) hasPrior(k int) bool { return !p.MaxEvidence || p.absorbed != nil && p.absorbed[k] }
 
 func logPrior(rho float64) float64 { return rho/2 - math.Log1p(math.Exp(rho)) }
 
@@ -185,8 +185,8 @@ func (p *Problem) findAbsorbed(here *Peak, params []float64) {
 	p.latest = *here
 }
 
-// climb ends early, with no result, if it comes near a known peak.
-func (p *Problem) climb(start, known []float64) Peak {
+// maximize runs Newton's method from start. It ends early, with no result, near a known peak.
+func (p *Problem) maximize(start, known []float64) Peak {
 	floor := slices.Repeat([]float64{lowest}, len(start))
 	here := p.at(clamp(slices.Clone(start), floor))
 	var model *quadratic
@@ -201,17 +201,17 @@ func (p *Problem) climb(start, known []float64) Peak {
 			here.LogRatios = next
 			break
 		}
-		if leap := model.leap(step); leap != nil {
-			if landed := p.at(moved(here.LogRatios, leap, floor)); landed.value > here.value+idleGain {
+		if longer := model.mackayStep(step); longer != nil {
+			if landed := p.at(moved(here.LogRatios, longer, floor)); landed.value > here.value+idleGain {
 				here = landed
 				continue
 			}
 		}
-		better, walled := p.advance(&here, step, floor)
+		better, imprecise := p.lineSearch(&here, step, floor)
 		switch {
-		case walled && !p.Retreat:
+		case imprecise && !p.Retreat:
 			here.Error, steps = math.Inf(1), maxSteps
-		case walled:
+		case imprecise:
 			steepest := floats.MinIdx(step)
 			floor[steepest] = here.LogRatios[steepest]
 			here = p.at(here.LogRatios)
@@ -225,14 +225,14 @@ func (p *Problem) climb(start, known []float64) Peak {
 		}
 	}
 	if model != nil {
-		here.Bounds, here.Spread = bounds(here.LogRatios, floor), model.spread(here.LogRatios, floor)
+		here.Bounds, here.Axes = bounds(here.LogRatios, floor), model.deviationAxes(here.LogRatios, floor)
 	}
 	return here
 }
 
-// advance halves the step until the objective rises, as far as rounding can
-// tell. walled reports that even a short step runs out of digits.
-func (p *Problem) advance(here *Peak, step, floor []float64) (better *Peak, walled bool) {
+// lineSearch halves the step until the objective rises, as far as rounding can
+// tell. imprecise reports that even a short step runs out of digits.
+func (p *Problem) lineSearch(here *Peak, step, floor []float64) (better *Peak, imprecise bool) {
 	const shortStep = 0.7
 	rounding := here.Error*(1+p.FreeRows+p.Noise.DoF(0)) + sumRounding*(1+math.Abs(here.value)+here.LogDet)
 	// A given noise variance can be far below the misfit, and magnifies its error.

@@ -1,0 +1,100 @@
+package learn
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/blr/blr/internal/form"
+	"github.com/blr/blr/internal/learn/evidence"
+	"github.com/blr/blr/internal/learn/groups"
+)
+
+// usualStart is a log g from which Newton's method does well: the data then
+// outweigh the prior, but not by much.
+const usualStart = -2
+
+// approximateStep ends the search of a fit that only guides another. It leaves an error of about its square.
+const approximateStep = 0.2
+
+func everywhere(logRatio float64, count int) []float64 {
+	return slices.Repeat([]float64{logRatio}, count)
+}
+
+// leastStart returns a log g that is small beside a usual column of any group,
+// even if a vast one sets its ē.
+func leastStart(squares []float64, of []int, means []float64) float64 {
+	const margin = 6
+	sums, counts, least := make([]float64, len(means)), make([]float64, len(means)), 0.0
+	for j, k := range of {
+		if k >= 0 && squares[j] > 0 {
+			sums[k], counts[k] = sums[k]+math.Log(squares[j]/means[k]), counts[k]+1
+		}
+	}
+	for k, sum := range sums {
+		least = min(least, sum/max(1, counts[k]))
+	}
+	return usualStart + least - margin
+}
+
+// optimumOf turns a peak's ratios into penalties, given each ēₖ.
+func optimumOf(peak groups.Peak, means []float64) optimum {
+	penalties := make([]float64, len(means))
+	for k, rho := range peak.LogRatios {
+		penalties[k] = means[k] * math.Exp(rho)
+	}
+	return optimum{penalties, peak.Bounds, peak.Axes}
+}
+
+func (l *Learner) searchLocally(target int, m form.Model) (optimum, form.Model, error) {
+	return l.newton(target, l.target(target), m, nil)
+}
+
+// newton maximises the evidence from the penalties of an earlier answer, or else from
+// each start, or else from the best of a few that have one g in all groups.
+func (l *Learner) newton(target int, t evidence.Target, m form.Model, starts [][]float64) (none optimum, _ form.Model, err error) {
+	means := l.meanEigenvalues(m.Redundant)
+	if l.grouped == nil {
+		if l.grouped, err = l.sys.Grouped(l.shape, l.groups.of, len(means)); err != nil {
+			return none, m, err
+		}
+	}
+	regression := l.grouped(target)
+	perfect := groups.Peak{LogRatios: everywhere(math.Log(evidence.LeastRatio), len(means)), Bounds: slices.Repeat([]int{-1}, len(means))}
+	if t.IsPerfect() {
+		m.Exact = true
+		return optimumOf(perfect, means), m, nil
+	}
+	problem := groups.Problem{
+		Regression: regression, MeanEigenvalues: means, Noise: t.Noise, FreeRows: t.FreeRows - m.Redundant, MaxEvidence: t.MaxEvidence,
+		MaxError: evidence.RangeTolerance, Retreat: l.sys.IsExact(),
+	}
+	if problem.Retreat {
+		problem.MaxError = form.ClimbError
+	}
+	if l.Spec.Rough {
+		problem.LastStep = approximateStep
+	}
+	if l.Spec.Learn == form.Grouped && m.Groups.Penalties != nil {
+		starts = [][]float64{make([]float64, len(means))}
+		for i, k := range l.groups.searched {
+			starts[0][i] = math.Log(m.Groups.Penalties[k] / means[i])
+		}
+	} else if starts == nil {
+		starts = problem.SharedStarts(usualStart, leastStart(l.sys.WhitenedSquares(l.shape), l.groups.of, means))
+	}
+	peak := problem.Search(starts...)
+	if peak.Bounds == nil && problem.Retreat && problem.MisfitIsRounding(everywhere(usualStart, len(means))) {
+		m.Exact = true // the flat columns explain y
+		return optimumOf(perfect, means), m, nil
+	}
+	if peak.Bounds == nil || !problem.Retreat && !(peak.Error <= l.Spec.Loosened(form.ClimbError)) {
+		return none, m, cmp.Or(l.Team.Err(), l.sys.ErrSearch())
+	}
+	// An error in the gradient counts against σn², which if given can be far below the misfit.
+	if t.Noise.Var > 0 && peak.GrowthError > l.Spec.Loosened(form.RefuseError)*t.Noise.MisfitScale(t.FreeRows, 0) {
+		return none, m, form.ErrNoiseTooSmall
+	}
+	m.Exact = slices.Min(peak.Bounds) < 0 && peak.Misfit <= exactMisfit*t.Square.Hi
+	return optimumOf(peak, means), m, nil
+}
