@@ -3,6 +3,7 @@ package blr
 import (
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -11,7 +12,6 @@ import (
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/form"
-	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/parallel"
 )
@@ -78,9 +78,18 @@ func (j *job) predictHeldOut(team *parallel.Team, spec form.Spec, preds []Predic
 		if !preds[i].isFinite() {
 			return check.PredictionAt("x", data.X, i)
 		}
-		preds[i].Scale = model.AddNoise(preds[i].LatentScale, post.NoiseVar(), all.WeightOf(i))
+		preds[i].Scale = heldOutScale(preds[i].LatentScale, post.NoiseVar(), all.WeightOf(i))
 	}
 	return team.Err()
+}
+
+// heldOutScale is the scale of a held-out row of the given weight. model.AddNoise
+// would round its last bit differently.
+func heldOutScale(latentScale, noiseVar, weight float64) float64 {
+	if weight == 0 {
+		return math.Inf(1)
+	}
+	return math.Hypot(latentScale, math.Sqrt(noiseVar)/math.Sqrt(weight))
 }
 
 // KFold deals n rows at random into the folds 0 to k−1, whose sizes differ by

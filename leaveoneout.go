@@ -9,7 +9,6 @@ import (
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/form"
-	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/parallel"
 )
@@ -76,7 +75,7 @@ func (p *Posterior) downdate(team *parallel.Team, training *form.Data) (preds []
 		}
 		noiseVar := p.state().Noise.Variance(freeRows, max(0, misfit))
 		preds[i].DoF, preds[i].LatentScale = p.state().Noise.DoF(freeRows), math.Sqrt(noiseVar)*stdErr/math.Sqrt(slack)
-		preds[i].Scale = model.AddNoise(preds[i].LatentScale, noiseVar, weight)
+		preds[i].Scale = heldOutScale(preds[i].LatentScale, noiseVar, weight)
 		if !check.IsFinite(preds[i].Mean) || !check.IsFinite(preds[i].LatentScale) {
 			refit = append(refit, i) // which will say what overflows
 		}
