@@ -55,14 +55,6 @@ func (r rung) targetFlops(data *form.Data) float64 {
 	return flopsPerEntry * order(data, r.kind) * float64(data.Features) * r.precision.Cost()
 }
 
-// stepCost returns the cost of a step of the search for the groups, in factorisations.
-func (r rung) stepCost(spec *form.Spec) float64 {
-	if r.kind == form.DualForm {
-		return 1 + 2*float64(len(spec.Groups.Labels))
-	}
-	return 1
-}
-
 // flops returns the whole cost of r.
 func (r rung) flops(data *form.Data, spec *form.Spec) float64 {
 	if r.kind == form.PrimalForm && spec.Levels != nil {
@@ -89,8 +81,12 @@ func (r rung) flops(data *form.Data, spec *form.Spec) float64 {
 	}
 	if spec.Learn == form.Grouped {
 		const steps = 15
+		stepCost := 1.0 // in factorisations
+		if r.kind == form.DualForm {
+			stepCost += 2 * float64(len(spec.Groups.Labels))
+		}
 		shared += reductionFlops(data, r.kind)
-		each += steps * math.Pow(order(data, r.kind), 3) * r.precision.Cost() * r.stepCost(spec)
+		each += steps * math.Pow(order(data, r.kind), 3) * r.precision.Cost() * stepCost
 	}
 	return shared*r.precision.Cost() + float64(data.Targets)*each
 }

@@ -2,9 +2,9 @@ package form
 
 import (
 	"math"
+	"slices"
 
-	"gonum.org/v1/gonum/mat"
-
+	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/form/prior"
 	"github.com/blr/blr/internal/learn/leaveout"
 	"github.com/blr/blr/internal/num/dd"
@@ -98,12 +98,12 @@ func (r *primalRows) read(w *parallel.Worker, from, to int) leaveout.Block {
 // LeaveOut turns the eigenvectors back to the caller's rows. They span all that
 // the flat columns leave, so no residual or slack lies outside them.
 func (s *DualSystem) LeaveOut(shape *prior.Prior, b *Eigenbasis) func(target int) *leaveout.Problem {
-	picks := newUnitColumns(s.data)
-	n, order := len(picks.rows), b.Vectors.Rows
+	rows, picks := unitColumns(s.data.Rows)
+	n, order := len(rows), b.Vectors.Rows
 	units := linalg.NewMatrix(s.transform.Len(), n, s.precision)
 	s.transform.Apply(s.team, units, linalg.ViewOf(picks))
 	turned, u := linalg.NewMatrix(n, order, s.precision), linalg.NewMatrix(n, order, s.precision)
-	for i, row := range picks.rows {
+	for i, row := range rows {
 		v := s.flat.complement.OfVector(units.Column(i))
 		v.Scale(dd.Of(1 / math.Sqrt(s.data.Rows.WeightOf(row))))
 		if v.Dot(v).Hi > noSlack {
@@ -122,28 +122,15 @@ func (s *DualSystem) LeaveOut(shape *prior.Prior, b *Eigenbasis) func(target int
 	}
 }
 
-// unitColumns is the columns of the identity for the rows of positive weight.
-type unitColumns struct {
-	height int
-	rows   []int
-}
-
-func newUnitColumns(data *Data) unitColumns {
-	c := unitColumns{height: data.Rows.X.Rows}
-	for i := range c.height {
-		if data.Rows.WeightOf(i) > 0 {
-			c.rows = append(c.rows, i)
+// unitColumns returns the rows of positive weight, and the identity's columns for them.
+func unitColumns(data *moments.Data) (rows []int, units *linalg.SparseMatrix) {
+	units = &linalg.SparseMatrix{SparseRows: linalg.SparseRows{Start: make([]int, data.X.Rows+1)}}
+	for i := range data.X.Rows {
+		if data.WeightOf(i) > 0 {
+			rows, units.Columns = append(rows, i), append(units.Columns, int32(len(rows)))
 		}
+		units.Start[i+1] = len(rows)
 	}
-	return c
-}
-
-func (c unitColumns) Dims() (rows, columns int) { return c.height, len(c.rows) }
-func (c unitColumns) T() mat.Matrix             { return mat.Transpose{Matrix: c} }
-
-func (c unitColumns) At(i, j int) float64 {
-	if c.rows[j] == i {
-		return 1
-	}
-	return 0
+	units.Cols, units.Values = len(rows), linalg.Floats(slices.Repeat([]float64{1}, len(rows)))
+	return rows, units
 }

@@ -115,13 +115,12 @@ func (g *Grouped) addLevelOverlap(dst *groups.Derivatives, of []int, penalties [
 				addBothWays(dst.Overlap, k, l, penalties[at]*products[k].Row(at).Dot(f.inverse.Row(at)).Hi)
 			}
 		}
-		for l, earlier := range products[:k+1] {
-			if earlier.Rows > 0 && l < k {
+		for l, earlier := range products[:k] {
+			if earlier.Rows > 0 {
 				addBothWays(dst.Overlap, k, l, traceOfProduct(products[k], earlier))
-			} else if l == k {
-				dst.Overlap.RawRowView(k)[k] += traceOfProduct(earlier, earlier)
 			}
 		}
+		dst.Overlap.RawRowView(k)[k] += traceOfProduct(products[k], products[k])
 	}
 }
 

@@ -144,9 +144,3 @@ func (q *quadratic) mackayStep(step []float64) (longer []float64) {
 	}
 	return longer
 }
-
-// deviationAxes returns Peak.Axes.
-func (q *quadratic) deviationAxes(logRatios, floor []float64) [][]float64 {
-	const leastCurvature = 1e-3
-	return q.axes(logRatios, floor, leastCurvature)
-}

@@ -225,7 +225,8 @@ func (p *Problem) maximize(start, known []float64) Peak {
 		}
 	}
 	if model != nil {
-		here.Bounds, here.Axes = bounds(here.LogRatios, floor), model.deviationAxes(here.LogRatios, floor)
+		const leastCurvature = 1e-3
+		here.Bounds, here.Axes = bounds(here.LogRatios, floor), model.axes(here.LogRatios, floor, leastCurvature)
 	}
 	return here
 }
