@@ -9,6 +9,7 @@ import (
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/regression"
 	"github.com/blr/blr/tabular/internal/terms"
 )
 
@@ -27,8 +28,8 @@ func (c *core) fieldsOf(b *terms.Block) (names []string) {
 
 // blocksOn returns the blocks that read a field and no other.
 func (c *core) blocksOn(field string) (blocks []int) {
-	for k := range c.mean.design.Blocks {
-		if d := c.mean.design; !d.Traits(k).MarksMissing && slices.Equal(c.fieldsOf(&d.Blocks[k]), []string{field}) {
+	for k := range c.mean.Design.Blocks {
+		if d := c.mean.Design; !d.Traits(k).MarksMissing && slices.Equal(c.fieldsOf(&d.Blocks[k]), []string{field}) {
 			blocks = append(blocks, k)
 		}
 	}
@@ -41,7 +42,7 @@ func (m *Model[T]) Fields() (names []string) {
 		return nil
 	}
 	for _, in := range m.core.Inputs {
-		blocks, isAliased := m.core.blocksOn(in.Field), func(k int) bool { return m.core.mean.design.Blocks[k].Aliased != nil }
+		blocks, isAliased := m.core.blocksOn(in.Field), func(k int) bool { return m.core.mean.Design.Blocks[k].Aliased != nil }
 		if blocks != nil && !slices.ContainsFunc(blocks, isAliased) && !slices.Contains(names, in.Field) {
 			names = append(names, in.Field)
 		}
@@ -68,8 +69,8 @@ func (m *Model[T]) Effect(field string, row T) (blr.Dist, error) {
 	if err != nil {
 		return blr.Dist{}, err
 	}
-	s := borrow()
-	defer s.release()
+	s := regression.Borrow()
+	defer s.Return()
 	values, err := m.read(s, m.reader.Only(func(k int) bool { return m.core.Inputs[k].Field == field }), &row)
 	if err != nil {
 		return blr.Dist{}, err
@@ -77,23 +78,23 @@ func (m *Model[T]) Effect(field string, row T) (blr.Dist, error) {
 	return m.core.effect(s, blocks, values)
 }
 
-func (c *core) effect(s *scratch, blocks []int, row []float64) (blr.Dist, error) {
+func (c *core) effect(s *regression.Scratch, blocks []int, row []float64) (blr.Dist, error) {
 	p := c.mean
 	defer s.Release(s.Mark())
-	centered := linalg.ScratchVector(&s.Worker, p.design.Columns(), linalg.Extended)
+	centered := linalg.ScratchVector(&s.Worker, p.Design.Columns(), linalg.Extended)
 	for _, k := range blocks {
-		if b := &p.design.Blocks[k]; b.Aliased != nil && b.Inputs != nil {
+		if b := &p.Design.Blocks[k]; b.Aliased != nil && b.Inputs != nil {
 			return blr.Dist{}, c.errAliased(b.Inputs[0])
 		}
 		s.Columns, s.Values = s.Columns[:0], s.Values[:0]
-		p.design.Append(&s.Worker, &s.Entries, row, k, k+1)
+		p.Design.Append(&s.Worker, &s.Entries, row, k, k+1)
 		for at, j := range s.Columns {
 			centered.Hi[j] = s.Values[at]
 		}
-		from, to := p.design.Start[k], p.design.Start[k+1]
+		from, to := p.Design.Start[k], p.Design.Start[k+1]
 		centered.Slice(from, to).Sub(p.Center.Slice(from, to))
 	}
-	return finite(p.combination(s, 0, centered))
+	return finite(p.Contrast(s, 0, centered))
 }
 
 // A Point is the effect of a field at one value: a level if IsLevel, and otherwise X.
@@ -137,9 +138,9 @@ func (m *Model[T]) Profile(field string, points int) ([]Point, error) {
 		}
 	}
 
-	s := borrow()
-	defer s.release()
-	row := make([]float64, c.mean.design.Inputs)
+	s := regression.Borrow()
+	defer s.Return()
+	row := make([]float64, c.mean.Design.Inputs)
 	for i := range profile {
 		for _, k := range own { // a wall clock keeps the offset that it had at the start
 			at := inputs(c.Inputs).start(k)

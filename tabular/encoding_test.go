@@ -20,6 +20,7 @@ import (
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/save/codec"
 	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/likelihood"
 	"github.com/blr/blr/tabular/internal/terms"
 )
 
@@ -192,7 +193,7 @@ func TestSavedModelThatDoesNotFit(t *testing.T) {
 		"means":        func(r *modelRecord) { last(r).Means = nil },
 		"columns":      func(r *modelRecord) { r.Mean.Blocks = r.Mean.Blocks[1:] },
 		"intercept":    func(r *modelRecord) { r.Mean.Posterior.Model.Intercept = false },
-		"moves":        func(r *modelRecord) { r.Mean.Moves.Hi = []float64{1} },
+		"moves":        func(r *modelRecord) { r.Mean.Sensitivities.Hi = []float64{1} },
 		"dof":          func(r *modelRecord) { r.Mean.DoF = -1 },
 	} {
 		var r modelRecord
@@ -222,11 +223,11 @@ func TestOnlyNoiseNeedsVersion3(t *testing.T) {
 
 func TestSavedNoiseThatDoesNotFit(t *testing.T) {
 	data := mustSave(t, savedModels(t)["both"].MarshalBinary)
-	for name, spoil := range map[string]func(r *noiseRecord){
-		"nu":    func(r *noiseRecord) { r.Figures.Nu = 1 },
-		"low":   func(r *noiseRecord) { r.Figures.Low = r.Figures.High + 1 },
-		"high":  func(r *noiseRecord) { r.Figures.High = 1e4 },
-		"place": func(r *noiseRecord) { r.LogVariance.Blocks[0].Inputs = []int{99} },
+	for name, spoil := range map[string]func(r *likelihood.Record){
+		"nu":    func(r *likelihood.Record) { r.Figures.Nu = 1 },
+		"low":   func(r *likelihood.Record) { r.Figures.Low = r.Figures.High + 1 },
+		"high":  func(r *likelihood.Record) { r.Figures.High = 1e4 },
+		"place": func(r *likelihood.Record) { r.LogVariance.Blocks[0].Inputs = []int{99} },
 	} {
 		var r modelRecord
 		if err := codec.FromBinary(savedName, data, &r); err != nil {

@@ -1,15 +1,16 @@
 package tabular
 
 import (
-	"math"
 	"slices"
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/fit"
-	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/likelihood"
+	"github.com/blr/blr/tabular/internal/regression"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // Fit returns the model of a target field, given the terms and settings. With no
@@ -32,10 +33,7 @@ func start(parts []Part) (*formula, *parallel.Team, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	team := parallel.NewTeam(f.Workers, f.Progress)
-	if err = team.Report(0); err != nil {
-		_, err = fit.Finish(team, 0, err)
-	}
+	team, err := f.config.NewTeam()
 	return f, team, err
 }
 
@@ -63,83 +61,53 @@ func fitRows[T any](team *parallel.Team, rows []T, target string, f *formula) (*
 		return nil, err
 	}
 	// The progress that is reported at the end of each step.
-	const afterOnlyFit, afterFirstFit, afterRounds, afterExact = 0.9, 0.3, 0.95, 0.99
-	reweighs, done := f.robust || f.noise != nil, afterOnlyFit
-	if reweighs {
-		done = afterFirstFit
+	const afterOnlyFit, afterFirstFit, afterLastFit = 0.9, 0.3, 0.99
+	var noise *likelihood.Parameters
+	learner, accuracy, done := t.learner(f, noiseTerms), fit.Coarse, afterFirstFit
+	if learner == nil {
+		accuracy, done = fit.Full, afterOnlyFit
 	}
-	r, sol, err := regress(team.Part(0, done), t, meanTerms, f.Settings, reweighs)
+	last, err := t.regress(team.Part(0, done), f.config, meanTerms, t.y, t.weights, accuracy)
+	switch rest := team.Part(done, afterLastFit); {
+	case err != nil:
+	case learner != nil:
+		last, noise, err = likelihood.Learn(rest, learner, last)
+	case last.IsCoarse():
+		last, err = last.Refit(rest, t.y, t.weights, fit.Full)
+	}
 	if err != nil {
 		return nil, err
 	}
-	c, weights := &core{layout: t.layout, target: target, workers: f.Workers}, t.weights
-	if reweighs {
-		if c.noise, weights, sol, err = reweigh(team.Part(done, afterRounds), r, sol, f.robust, noiseTerms); err != nil {
-			return nil, err
-		}
-		done = afterRounds
+	for k := 0; noise != nil && t.rows != nil && k < len(noise.Discounts); k++ {
+		noise.Discounts[k].Row = t.rows[noise.Discounts[k].Row]
 	}
-	if sol, err = r.exact(team.Part(done, afterExact), t.y, weights, sol); err != nil {
-		return nil, err
-	}
-	if c.mean, err = r.predictor(team.Part(afterExact, 1), sol); err != nil {
-		return nil, err
-	}
-	c.mean.widening = c.noise.widening()
-	c.Lows, c.Highs = t.ranges()
-	c.Autocorrelation, c.Pairs = r.autocorrelation(sol, weights)
-	return bind[T](c)
+	return bind[T](newCore(t.layout, t.training(last), target, last.Predictor(team.Part(afterLastFit, 1)), noise))
 }
 
-// training is what a model remembers of its rows, to explain itself.
-type training struct {
-	// The range of each value of a row.
-	Lows  []float64 `json:"lows"`
-	Highs []float64 `json:"highs"`
-	// Autocorrelation is that of each residual with the next, over so many Pairs.
-	Autocorrelation float64 `json:"autocorrelation"`
-	Pairs           int     `json:"pairs"`
-}
-
-// ranges returns the least and the greatest value at each place, of those not missing.
-func (t *table) ranges() (lows, highs []float64) {
-	lows, highs = slices.Repeat([]float64{math.Inf(1)}, t.values.Cols), slices.Repeat([]float64{math.Inf(-1)}, t.values.Cols)
-	for i := range t.values.Rows {
-		for at, v := range t.values.Row(i).Hi {
-			if v < lows[at] {
-				lows[at] = v
-			}
-			if v > highs[at] {
-				highs[at] = v
-			}
-		}
+// learner returns that of the formula's likelihood, or nil if one fit is all that it needs.
+func (t *table) learner(f *formula, noiseTerms []Term) likelihood.Learner {
+	noise := likelihood.Normal
+	if f.robust {
+		noise = likelihood.StudentT
 	}
-	for at, low := range lows {
-		if math.IsInf(low, 1) { // never present
-			lows[at], highs[at] = 0, 0
-		}
-	}
-	return lows, highs
-}
-
-// autocorrelation returns that of each weighted residual with the next, over so many pairs.
-func (r *regression) autocorrelation(sol *form.Solution, weights []float64) (correlation float64, pairs int) {
-	// A few stretches of the rows show a correlation that matters.
-	const stretches, length = 8, 500
-	var products, squares float64
-	for from := 0; from < len(r.y); from += max(length, len(r.y)/stretches) {
-		before := 0.0
-		r.eachMean(sol, from, min(from+length, len(r.y)), func(i int, mean float64) {
-			residual := r.y[i] - mean
-			if weights != nil {
-				residual *= math.Sqrt(weights[i])
-			}
-			products, squares, before = products+residual*before, squares+residual*residual, residual
-			pairs += min(1, i-from)
+	switch {
+	case noiseTerms != nil:
+		return likelihood.Uneven(noise(t.y, t.weights), func(team *parallel.Team, response []float64) (*regression.Fit, error) {
+			return t.regress(team, f.config.WithKnownNoise(likelihood.SquareVariance), noiseTerms, response, nil, fit.Coarse)
 		})
+	case f.robust:
+		return noise(t.y, t.weights)
 	}
-	if squares > 0 && !sol.Exact {
-		correlation = products / squares
+	return nil
+}
+
+// regress fits some terms to a response under normal noise.
+func (t *table) regress(team *parallel.Team, config *fit.Config, list []Term, response, weights []float64, accuracy fit.Accuracy) (*regression.Fit, error) {
+	for _, term := range list { // before the work of building it
+		if term.sizeOrDefault() > terms.MaxSize && (len(t.y) > terms.MaxSize || term.kind == seasonal) { // few rows bound knots, but not harmonics
+			return nil, regression.ErrTooLarge(term.name())
+		}
 	}
-	return correlation, pairs
+	blocks, names := t.blocksOf(team, list)
+	return regression.Problem{Config: config, Values: t.values, AllowMissing: t.AllowMissing, Names: names}.Fit(team, blocks, response, weights, accuracy)
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/blr/blr"
-	"github.com/blr/blr/internal/bridge"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/model/report"
@@ -23,8 +22,7 @@ type formula struct {
 	isNoise      bool
 	options      []blr.Option
 	given        []string // the names of the settings
-
-	bridge.Settings
+	config       *fit.Config
 }
 
 func newFormula(parts []Part) (f *formula, err error) {
@@ -38,10 +36,7 @@ func newFormula(parts []Part) (f *formula, err error) {
 		}
 	}
 	f.auto = f.auto || len(f.terms) == 0
-	c, err := fit.NewConfig(f.options, "tabular.With", ^(fit.OptWorkers | fit.OptProgress | fit.OptMaxEvidence | fit.OptNoiseVar | fit.OptNoisePrior))
-	if err == nil {
-		f.Settings = bridge.Settings{Workers: c.Workers, Progress: c.Progress, MaxEvidence: c.MaxEvidence(), Noise: c.Noise}
-	}
+	f.config, err = fit.NewConfig(f.options, "tabular.With", ^(fit.OptWorkers | fit.OptProgress | fit.OptMaxEvidence | fit.OptNoiseVar | fit.OptNoisePrior))
 	return f, err
 }
 

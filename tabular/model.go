@@ -6,9 +6,12 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/likelihood"
+	"github.com/blr/blr/tabular/internal/regression"
 	"github.com/blr/blr/tabular/internal/terms"
 )
 
@@ -24,10 +27,16 @@ type Model[T any] struct {
 type core struct {
 	layout
 	training
-	target  string
-	mean    *predictor
-	noise   *noiseModel // or nil
-	workers int
+	target     string
+	mean       *regression.Predictor
+	noise      *likelihood.Parameters // or nil
+	likelihood likelihood.Likelihood
+}
+
+func newCore(l layout, t training, target string, mean *regression.Predictor, noise *likelihood.Parameters) *core {
+	c := &core{l, t, target, mean, noise, noise.Likelihood()}
+	mean.Widening = c.likelihood.Widening()
+	return c
 }
 
 func bind[T any](c *core) (*Model[T], error) {
@@ -41,8 +50,8 @@ func bind[T any](c *core) (*Model[T], error) {
 func (m *Model[T]) isFitted() bool { return m != nil && m.core != nil }
 
 // read returns the checked values of a row, in the memory of s.
-func (m *Model[T]) read(s *scratch, reader *fields.Reader[T], row *T) ([]float64, error) {
-	values := s.Floats(m.core.mean.design.Inputs)
+func (m *Model[T]) read(s *regression.Scratch, reader *fields.Reader[T], row *T) ([]float64, error) {
+	values := s.Floats(m.core.mean.Design.Inputs)
 	clear(values)
 	if err := reader.Read(values, row); err != nil {
 		return nil, err
@@ -52,12 +61,12 @@ func (m *Model[T]) read(s *scratch, reader *fields.Reader[T], row *T) ([]float64
 
 // checkNew is check for a new row: it also refuses a level that a flat prior knows nothing of.
 func (c *core) checkNew(row []float64) error {
-	if c.noise != nil && c.noise.logVariance != nil {
-		if err := c.checkLevels(c.noise.logVariance.design, row); err != nil {
+	if c.noise != nil && c.noise.LogVariance != nil {
+		if err := c.checkLevels(c.noise.LogVariance.Design, row); err != nil {
 			return err
 		}
 	}
-	return cmp.Or(c.checkLevels(c.mean.design, row), c.check(row))
+	return cmp.Or(c.checkLevels(c.mean.Design, row), c.check(row))
 }
 
 func (c *core) checkLevels(d *terms.Design, row []float64) error {
@@ -84,13 +93,13 @@ func (m *Model[T]) Predict(row T) (blr.Prediction, error) {
 	if !m.isFitted() {
 		return blr.Prediction{}, check.ErrNotFitted
 	}
-	s := borrow()
-	defer s.release()
+	s := regression.Borrow()
+	defer s.Return()
 	values, err := m.read(s, m.reader, &row)
 	if err != nil {
 		return blr.Prediction{}, err
 	}
-	return m.core.observe(m.core.mean.at(s, values), m.core.noiseAt(s, values))
+	return m.core.observe(m.core.mean.At(s, values), m.core.noiseAt(s, values))
 }
 
 // PredictBatch is [Model.Predict] for each row, in dst if it has room.
@@ -109,9 +118,9 @@ func (m *Model[T]) PredictBatch(dst []blr.Prediction, rows []T) ([]blr.Predictio
 func (m *Model[T]) predictAll(dst []blr.Prediction, rows []T, index func(k int) int, count int) error {
 	const rowsPerTask = 64
 	// A guess at the cost, which decides only how many workers share it.
-	columns := float64(m.core.mean.design.PlainColumns() + 50)
+	columns := float64(m.core.mean.Design.PlainColumns() + 50)
 	flops, errs := 10*columns*columns*float64(count), make([]error, count/rowsPerTask+1)
-	parallel.NewTeam(m.core.workers, nil).Split(count, rowsPerTask, flops, func(_ *parallel.Worker, from, to int) {
+	m.core.mean.Team().Split(count, rowsPerTask, flops, func(_ *parallel.Worker, from, to int) {
 		for k := from; k < to; k++ {
 			var err error
 			if dst[index(k)], err = m.Predict(rows[index(k)]); err != nil {
@@ -132,17 +141,17 @@ func (m *Model[T]) Features(dst []float64, row T) ([]float64, error) {
 	if !m.isFitted() {
 		return nil, check.ErrNotFitted
 	}
-	s := borrow()
-	defer s.release()
+	s := regression.Borrow()
+	defer s.Return()
 	values, err := m.read(s, m.reader, &row)
 	if err != nil {
 		return nil, err
 	}
-	m.core.mean.expand(s, values)
+	m.core.mean.Expand(s, values)
 	if !linalg.Floats(s.Values).IsFinite() {
 		return nil, errOverflow
 	}
-	d := m.core.mean.design.Columns()
+	d := m.core.mean.Design.Columns()
 	dst = slices.Grow(dst[:0], d)[:d]
 	clear(dst)
 	for k, j := range s.Columns {
@@ -156,7 +165,7 @@ func (m *Model[T]) Options() []blr.Option {
 	if !m.isFitted() {
 		return nil
 	}
-	flat, groups := m.core.mean.design.Priors()
+	flat, groups := m.core.mean.Design.Priors()
 	return []blr.Option{blr.Intercept(), blr.Flat(flat...), blr.Groups(groups)}
 }
 
@@ -166,9 +175,10 @@ func (m *Model[T]) Posterior() *blr.Posterior {
 	if !m.isFitted() {
 		return nil
 	}
-	posterior := *m.core.mean.posterior // a copy, since unmarshalling into it would change the model
-	return &posterior
+	return m.core.posterior()
 }
+
+func (c *core) posterior() *blr.Posterior { return model.Wrap[blr.Posterior](c.mean.Posterior) }
 
 // WithPosterior returns the model with another posterior over the same features,
 // such as one that has seen more rows. It takes the variances as known. Under
@@ -178,13 +188,13 @@ func (m *Model[T]) WithPosterior(p *blr.Posterior) (*Model[T], error) {
 	if !m.isFitted() || features == 0 {
 		return nil, check.ErrNotFitted
 	}
-	c, posterior := *m.core, *p
+	c := *m.core
 	if c.noise != nil {
 		return nil, check.Errorf(blr.ErrOption, "WithPosterior cannot go with Robust or NoiseBy, whose weights belong to the rows that were fitted")
 	}
-	if want := c.mean.design.Columns(); features != want || params == features {
+	if want := c.mean.Design.Columns(); features != want || params == features {
 		return nil, check.Errorf(blr.ErrShape, "the posterior has %d features and %d parameters, want %d and an intercept; fit it with the model's Features and Options", features, params, want)
 	}
-	c.mean, c.Pairs = newPredictor(c.mean.names, c.mean.design, &posterior, linalg.Matrix{}, p.DoF()), 0
+	c.mean, c.Pairs = regression.NewPredictor(c.mean.Names, c.mean.Design, model.Unwrap(p), linalg.Matrix{}, p.DoF()), 0
 	return &Model[T]{&c, m.reader}, nil
 }

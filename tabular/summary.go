@@ -9,10 +9,11 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/form"
+	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/model/report"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/regression"
 	"github.com/blr/blr/tabular/internal/terms"
 )
 
@@ -75,10 +76,7 @@ func (m *Model[T]) Summary() (*Summary, error) {
 	r := newReview(m.core)
 	s := &Summary{
 		Target: m.core.target, Fixed: r.coefficients(), Terms: r.terms(), Warnings: r.warnings(),
-		NoiseScale: math.Sqrt(p.NoiseVar()), DoF: p.dof, N: p.N, LogEvidence: p.posterior.LogEvidence(),
-	}
-	if p.Total > 0 {
-		s.R2 = 1 - max(0, p.Misfit-p.PriorMisfit)/p.Total
+		NoiseScale: math.Sqrt(p.NoiseVar()), DoF: p.DoF, N: p.N, LogEvidence: p.LogEvidence(), R2: p.RSquared(),
 	}
 	s.describeNoise(m.core)
 	return s, nil
@@ -92,8 +90,8 @@ func (s *Summary) describeNoise(c *core) {
 	}
 	s.Nu, s.Discounted = n.Nu, len(n.Discounts)
 	s.NoiseLow, s.NoiseHigh = s.NoiseScale*math.Exp(n.Low/2), s.NoiseScale*math.Exp(n.High/2)
-	if n.logVariance != nil {
-		r := newReview(&core{layout: c.layout, mean: n.logVariance})
+	if n.LogVariance != nil {
+		r := newReview(&core{layout: c.layout, mean: n.LogVariance})
 		s.NoiseFixed, s.NoiseTerms = r.coefficients()[1:], r.terms()
 	}
 }
@@ -102,7 +100,7 @@ func (s *Summary) describeNoise(c *core) {
 type review struct {
 	*core
 	slopes  []blr.Dist // at the learned variances
-	columns form.Columns
+	columns model.Columns
 	uses    []use // of each block
 }
 
@@ -115,11 +113,11 @@ type use struct {
 
 func newReview(c *core) *review {
 	p := c.mean
-	r := &review{c, p.posterior.Marginals()[1:], p.Factor.Columns(), make([]use, len(p.design.Blocks))}
-	priorVars := p.posterior.PriorVars()
-	for k, b := range p.design.Blocks {
+	r := &review{c, c.posterior().Marginals()[1:], p.Factor.Columns(), make([]use, len(p.Design.Blocks))}
+	priorVars := c.posterior().PriorVars()
+	for k, b := range p.Design.Blocks {
 		u := &r.uses[k]
-		for j := p.design.Start[k]; j < p.design.Start[k+1] && b.Group != terms.Flat; j++ {
+		for j := p.Design.Start[k]; j < p.Design.Start[k+1] && b.Group != terms.Flat; j++ {
 			square, slope := r.meanSquare(j), r.slopes[j]
 			if square == 0 {
 				continue
@@ -147,18 +145,18 @@ func (r *review) meanSquare(j int) float64 {
 }
 
 func (r *review) coefficients() []Coefficient {
-	p, s := r.mean, borrow()
-	defer s.release()
-	list := []Coefficient{{"(Intercept)", p.combination(s, 1, linalg.NewVector(p.design.Columns(), linalg.Extended))}}
+	p, s := r.mean, regression.Borrow()
+	defer s.Return()
+	list := []Coefficient{{"(Intercept)", p.Contrast(s, 1, linalg.NewVector(p.Design.Columns(), linalg.Extended))}}
 	r.eachFixed(func(name string, j int, aliased bool) {
 		if aliased {
 			return
 		}
-		d := blr.Dist{Mean: r.slopes[j].Mean, Scale: r.slopes[j].Scale, DoF: p.dof}
-		for k := range p.moves.Rows {
-			d.Scale = math.Hypot(d.Scale, p.moves.At(k, j).Hi)
+		d := blr.Dist{Mean: r.slopes[j].Mean, Scale: r.slopes[j].Scale, DoF: p.DoF}
+		for k := range p.Sensitivities.Rows {
+			d.Scale = math.Hypot(d.Scale, p.Sensitivities.At(k, j).Hi)
 		}
-		d.Scale *= p.widening
+		d.Scale *= p.Widening
 		list = append(list, Coefficient{name, d})
 	})
 	return list
@@ -166,7 +164,7 @@ func (r *review) coefficients() []Coefficient {
 
 // eachFixed visits the flat columns that come from a field.
 func (r *review) eachFixed(visit func(name string, column int, aliased bool)) {
-	d := r.mean.design
+	d := r.mean.Design
 	for k, b := range d.Blocks {
 		if b.Group != terms.Flat || len(b.Inputs) == 0 {
 			continue
@@ -186,9 +184,9 @@ func (r *review) eachFixed(visit func(name string, column int, aliased bool)) {
 }
 
 func (r *review) terms() (list []TermSummary) {
-	for term, name := range r.mean.names {
+	for term, name := range r.mean.Names {
 		t, learned := TermSummary{Name: name}, false
-		for k, b := range r.mean.design.Blocks {
+		for k, b := range r.mean.Design.Blocks {
 			if u := r.uses[k]; b.Term == term && b.Group != terms.Flat {
 				learned = true
 				t.Size, t.EffectiveParams, t.StdDev = t.Size+u.size, t.EffectiveParams+u.params, math.Hypot(t.StdDev, math.Sqrt(u.variance))

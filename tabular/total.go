@@ -10,17 +10,18 @@ import (
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/model"
-	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/likelihood"
+	"github.com/blr/blr/tabular/internal/regression"
 )
 
 // total returns the distribution of the sum of the expected targets of rows, each
 // times its sign. It shows visit the values of each row, and names a bad one.
-func (m *Model[T]) total(rows []T, sign func(i int) float64, name func(i int) any, visit func(s *scratch, row []float64)) (blr.Dist, error) {
-	s, p := borrow(), m.core.mean
-	defer s.release()
-	features, intercepts := linalg.NewVector(p.design.Columns(), linalg.Extended), 0.0
+func (m *Model[T]) total(rows []T, sign func(i int) float64, name func(i int) any, visit func(s *regression.Scratch, row []float64)) (blr.Dist, error) {
+	s, p := regression.Borrow(), m.core.mean
+	defer s.Return()
+	features, intercepts := linalg.NewVector(p.Design.Columns(), linalg.Extended), 0.0
 	// The levels that were never seen share their columns, but not their effects.
 	type effect struct{ column, level int }
 	unseen, labels := map[effect]float64{}, map[int][]float64{}
@@ -29,12 +30,12 @@ func (m *Model[T]) total(rows []T, sign func(i int) float64, name func(i int) an
 		if err != nil {
 			return blr.Dist{}, fmt.Errorf("%w (row %v)", err, name(i))
 		}
-		p.expand(s, values)
+		p.Expand(s, values)
 		for k, column := range s.Columns {
 			j, v := int(column), sign(i)*s.Values[k]
-			b := &p.design.Blocks[p.design.BlockOf(j)]
-			if b.Levels == 0 || !(values[b.By] < 0) || p.Groups == nil || !p.isPrior(j) {
-				features.Set(j, features.At(j).Add(dd.Of(v)))
+			b := &p.Design.Blocks[p.Design.BlockOf(j)]
+			if b.Levels == 0 || !(values[b.By] < 0) || p.Groups == nil || !isPrior(p, j) {
+				features.AddAt(j, v)
 				continue
 			}
 			if labels[b.By] == nil {
@@ -49,7 +50,7 @@ func (m *Model[T]) total(rows []T, sign func(i int) float64, name func(i int) an
 		visit(s, values)
 		s.Release(0)
 	}
-	d := p.combination(s, intercepts, features)
+	d := p.Contrast(s, intercepts, features)
 	order := func(a, b effect) int { return cmp.Or(a.column-b.column, a.level-b.level) }
 	for _, key := range slices.SortedFunc(maps.Keys(unseen), order) { // so that the bits are the same each time
 		d.Scale = model.Hypot(d.Scale, unseen[key]*math.Sqrt(p.NoiseVar()*p.Prior.Variance(key.column)/p.Penalty))
@@ -58,7 +59,7 @@ func (m *Model[T]) total(rows []T, sign func(i int) float64, name func(i int) an
 }
 
 // isPrior reports whether no row has taught column j, as one may after WithPosterior.
-func (p *predictor) isPrior(j int) bool { return p.Slope.Hi[j] == 0 && p.Center.Hi[j] == 0 }
+func isPrior(p *regression.Predictor, j int) bool { return p.Slope.Hi[j] == 0 && p.Center.Hi[j] == 0 }
 
 // PredictSum returns the distribution of the total of the targets of new rows,
 // which share the uncertainty of the model.
@@ -69,9 +70,9 @@ func (m *Model[T]) PredictSum(rows []T) (blr.Prediction, error) {
 	if len(rows) == 0 {
 		return blr.Prediction{}, check.Errorf(blr.ErrNoData, "there are no rows to sum")
 	}
-	var all rowNoise
-	latent, err := m.total(rows, func(int) float64 { return 1 }, func(i int) any { return i }, func(s *scratch, row []float64) {
-		all = all.plus(m.core.noiseAt(s, row))
+	var all likelihood.Noise
+	latent, err := m.total(rows, func(int) float64 { return 1 }, func(i int) any { return i }, func(s *regression.Scratch, row []float64) {
+		all = all.Plus(m.core.noiseAt(s, row))
 	})
 	if err != nil {
 		return blr.Prediction{}, err
@@ -87,13 +88,13 @@ func (m *Model[T]) Difference(a, b T) (blr.Dist, error) {
 	}
 	signs, names := [...]float64{1, -1}, [...]string{"a", "b"}
 	var both [][]float64
-	d, err := m.total([]T{a, b}, func(i int) float64 { return signs[i] }, func(i int) any { return names[i] }, func(_ *scratch, row []float64) {
+	d, err := m.total([]T{a, b}, func(i int) float64 { return signs[i] }, func(i int) any { return names[i] }, func(_ *regression.Scratch, row []float64) {
 		both = append(both, slices.Clone(row))
 	})
 	if err != nil || d.Scale != 0 {
 		return d, err
 	}
-	for _, block := range m.core.mean.design.Blocks {
+	for _, block := range m.core.mean.Design.Blocks {
 		for _, at := range block.Inputs {
 			if block.Aliased != nil && cmp.Compare(both[0][at], both[1][at]) != 0 {
 				return blr.Dist{}, m.core.errAliased(at)

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/model/report"
+	"github.com/blr/blr/tabular/internal/regression"
 	"github.com/blr/blr/tabular/internal/terms"
 )
 
@@ -43,8 +44,8 @@ func (r *review) warnings() (warnings []string) {
 
 // termsWhere names the terms with a block that has a prior, varies, and passes a test.
 func (r *review) termsWhere(test func(block int) bool) (names []string) {
-	for k, b := range r.mean.design.Blocks {
-		if name := report.Printable(r.mean.names[b.Term]); r.uses[k].varies && !slices.Contains(names, name) && test(k) {
+	for k, b := range r.mean.Design.Blocks {
+		if name := report.Printable(r.mean.Names[b.Term]); r.uses[k].varies && !slices.Contains(names, name) && test(k) {
 			names = append(names, name)
 		}
 	}
@@ -55,13 +56,13 @@ func (r *review) termsWhere(test func(block int) bool) (names []string) {
 // a greater Size could still add to it.
 func (r *review) isUsedUp(k int) bool {
 	const nearlyAll, rowsForEach = 0.9, 2
-	b, u := &r.mean.design.Blocks[k], r.uses[k]
+	b, u := &r.mean.Design.Blocks[k], r.uses[k]
 	if u.params < nearlyAll*float64(u.size) || r.mean.N < rowsForEach*float64(u.size) {
 		return false
 	}
 	switch basis := b.Basis.(type) {
 	case terms.Knotted:
-		return strings.HasPrefix(r.mean.names[b.Term], string(smooth)) && !r.liesOnKnots(k, basis.Knots())
+		return strings.HasPrefix(r.mean.Names[b.Term], string(smooth)) && !r.liesOnKnots(k, basis.Knots())
 	case terms.Truncated:
 		return basis.CanRefine(r.Lows[b.Inputs[0]], r.Highs[b.Inputs[0]])
 	}
@@ -72,7 +73,7 @@ func (r *review) isUsedUp(k int) bool {
 // some shares of the rows at the knots give each column its mean and mean square.
 func (r *review) liesOnKnots(k int, points []float64) bool {
 	const mostKnots, rounding = 200, 1e-6 // the cost is cubic in the knots
-	d := r.mean.design
+	d := r.mean.Design
 	b, width := &d.Blocks[k], d.Width(k)
 	if len(points) > mostKnots {
 		return false
@@ -86,8 +87,8 @@ func (r *review) liesOnKnots(k int, points []float64) bool {
 		points = append(points, math.NaN())
 	}
 
-	s := borrow()
-	defer s.release()
+	s := regression.Borrow()
+	defer s.Return()
 	row, values := make([]float64, d.Inputs), make([]float64, width)
 	moments, want := mat.NewDense(2*width+1, len(points), nil), mat.NewVecDense(2*width+1, nil)
 	for i, point := range points {
@@ -144,7 +145,7 @@ func (r *review) bound(k int) int {
 	if groups == nil {
 		return r.mean.Bound
 	}
-	if group := groups.Of[r.mean.design.Start[k]]; group >= 0 {
+	if group := groups.Of[r.mean.Design.Start[k]]; group >= 0 {
 		return groups.Bounds[group]
 	}
 	return 0
@@ -152,7 +153,7 @@ func (r *review) bound(k int) int {
 
 func (r *review) hasFewLevels(k int) bool {
 	const handful = 4
-	return len(r.mean.design.Blocks[k].Inputs) == 0 && r.uses[k].size <= handful
+	return len(r.mean.Design.Blocks[k].Inputs) == 0 && r.uses[k].size <= handful
 }
 
 func (r *review) isNoiseless() bool {

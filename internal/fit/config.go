@@ -168,3 +168,8 @@ func (c *Config) NewSpec(team *parallel.Team, features int) (spec *form.Spec, er
 	}
 	return spec, err
 }
+
+// WithKnownNoise returns the workers of c, and no other option but the given NoiseVar.
+func (c *Config) WithKnownNoise(variance float64) *Config {
+	return &Config{given: OptNoiseVar, Noise: evidence.Noise{Var: variance}, Learned: true, Workers: c.Workers}
+}

@@ -22,8 +22,8 @@ type Design struct {
 	View func(sparse bool) linalg.View
 }
 
-// A Regression is a design that has been planned, and can be fitted to any target and weights.
-type Regression struct {
+// A PlannedDesign can be fitted to any target and weights.
+type PlannedDesign struct {
 	X linalg.View
 
 	config Config
@@ -31,11 +31,11 @@ type Regression struct {
 	levels []int
 }
 
-// Regression plans a design. One that is too large is a bare [check.ErrTooLarge],
+// PlanDesign plans a design. One that is too large is a bare [check.ErrTooLarge],
 // for the caller to explain.
-func (c *Config) Regression(d Design) (r *Regression, err error) {
+func (c *Config) PlanDesign(d Design) (r *PlannedDesign, err error) {
 	const leastSparse = 100 // fewer such columns cost less as dense ones
-	r = &Regression{config: *c, levels: append([]int{}, d.Levels...)}
+	r = &PlannedDesign{config: *c, levels: append([]int{}, d.Levels...)}
 	r.config.given |= OptIntercept | OptFlat | OptGroups
 	r.config.Flat, r.config.Groups = d.Flat, d.Groups
 	if r.suits, err = cheaperSearch(d.Rows, len(d.Groups), len(d.Levels), slices.Max(d.Groups)+1); err != nil {
@@ -55,7 +55,7 @@ const (
 )
 
 // Fit returns the posterior of a target. Its search starts from an earlier one, unless that is nil.
-func (r *Regression) Fit(team *parallel.Team, y, weights []float64, earlier *model.Posterior, accuracy Accuracy) (*model.Posterior, error) {
+func (r *PlannedDesign) Fit(team *parallel.Team, y, weights []float64, earlier *model.Posterior, accuracy Accuracy) (*model.Posterior, error) {
 	data, err := form.OfRows(linalg.Viewed{View: &r.X}, y, weights)
 	if err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func (r *Regression) Fit(team *parallel.Team, y, weights []float64, earlier *mod
 }
 
 // Aliased returns the flat columns that the intercept and earlier flat ones span.
-func (r *Regression) Aliased(team *parallel.Team, y, weights []float64) (columns []int) {
+func (r *PlannedDesign) Aliased(team *parallel.Team, y, weights []float64) (columns []int) {
 	flat := r.config.Flat
 	if flat == nil {
 		return nil

@@ -76,6 +76,3 @@ func cheaperSearch(rows, columns, levels, groups int) (form.Kind, error) {
 	}
 	return form.PrimalForm, nil
 }
-
-// FindLevels returns the layout by which the primal form of data is best factorised.
-func FindLevels(s *form.Spec, data *form.Data) *sparse.Layout { return chooseLevels(s, data, nil) }

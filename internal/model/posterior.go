@@ -60,3 +60,6 @@ func AddNoise(latentScale, noiseVar, weight float64) float64 {
 	}
 	return Hypot(latentScale, math.Sqrt(noiseVar)/math.Sqrt(weight))
 }
+
+// Columns describes the columns of the training rows.
+type Columns = form.Columns

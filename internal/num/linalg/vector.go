@@ -71,6 +71,9 @@ func (v Vector) Set(i int, value dd.Float) {
 	}
 }
 
+// AddAt adds value to entry i.
+func (v Vector) AddAt(i int, value float64) { v.Set(i, v.At(i).Add(dd.Of(value))) }
+
 // Slice returns entries from up to to, sharing memory.
 func (v Vector) Slice(from, to int) Vector {
 	if v.Lo == nil {

@@ -1,0 +1,50 @@
+package likelihood
+
+import (
+	"slices"
+
+	"github.com/blr/blr/internal/num/parallel"
+	"github.com/blr/blr/tabular/internal/regression"
+)
+
+// A NoiseLearner learns noise that is added to the linear predictor, and whose
+// variance [Uneven] can scale.
+type NoiseLearner interface {
+	Learner
+	// precisions returns the weight of each row before any discount, for the caller to change.
+	precisions() []float64
+	// squares is Update. It also returns each row's expected squared error, over
+	// its variance and times its discount.
+	squares(team *parallel.Team, latest *regression.Fit) (squares []float64, settled bool, err error)
+}
+
+// Normal returns the learner of normal noise. Nil weights are all ones.
+func Normal(y, weights []float64) NoiseLearner { return newNormalLearner(y, weights) }
+
+type normalLearner struct{ y, weights []float64 }
+
+func newNormalLearner(y, weights []float64) *normalLearner {
+	if weights == nil {
+		return &normalLearner{y, slices.Repeat([]float64{1}, len(y))}
+	}
+	return &normalLearner{y, slices.Clone(weights)}
+}
+
+func (n *normalLearner) Working(i int) (response, weight float64)           { return n.y[i], n.weights[i] }
+func (*normalLearner) Update(*parallel.Team, *regression.Fit) (bool, error) { return true, nil }
+func (*normalLearner) Finish(*parallel.Team, *Parameters)                   {}
+func (n *normalLearner) precisions() []float64                              { return n.weights }
+
+// An expected squared error counts the variance of the fit. Leaving that out, or
+// scaling the residual up by its leverage instead, would let the noise chase the fit.
+func (n *normalLearner) squares(team *parallel.Team, latest *regression.Fit) ([]float64, bool, error) {
+	squares, noiseVar := make([]float64, len(n.y)), latest.NoiseVar()
+	return squares, true, latest.EachResidual(team, func(i int, residual, variance float64) {
+		squares[i] = n.weights[i] * (residual*residual/noiseVar + variance)
+	})
+}
+
+type normal struct{}
+
+func (normal) Noise(*regression.Scratch, []float64) Noise { return Noise{variance: 1} }
+func (normal) Widening() float64                          { return 1 }

@@ -1,0 +1,127 @@
+// Package regression fits blocks of columns to a table under normal noise, and
+// predicts from the result. Every likelihood is rounds of such fits.
+package regression
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/model"
+	"github.com/blr/blr/internal/model/report"
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+	"github.com/blr/blr/tabular/internal/terms"
+)
+
+// A Problem is what the fits of some terms to one table have in common.
+type Problem struct {
+	Config       *fit.Config
+	Values       linalg.Matrix // a row of inputs for each training row
+	AllowMissing bool
+	Names        []string // of the terms
+}
+
+// A Fit is the posterior of a design, given one response and its weights.
+type Fit struct {
+	Problem
+	*model.Posterior
+	Design            *terms.Design
+	Response, Weights []float64 // nil weights are all ones
+
+	planned  *fit.PlannedDesign
+	accuracy fit.Accuracy
+}
+
+// plan returns f, not yet fitted, on other blocks.
+func (f Fit) plan(blocks []terms.Block) (*Fit, error) {
+	d, bad, err := terms.NewDesign(blocks, f.Values.Cols)
+	if err != nil {
+		return nil, ErrTooLarge(f.Names[blocks[bad].Term])
+	}
+	if f.Design = d; f.AllowMissing {
+		f.Design = d.WithMeans(f.Values)
+	}
+	flat, groups := d.Priors()
+	levels := f.Design.LevelColumns(f.Values)
+	f.planned, err = f.Config.PlanDesign(fit.Design{
+		Rows: f.Values.Rows, Flat: flat, Groups: groups, Levels: levels, Sparse: d.Columns() - d.PlainColumns(),
+		View: func(sparse bool) linalg.View { return f.Design.View(f.Values, sparse) },
+	})
+	if err != nil {
+		return nil, ErrTooLarge(f.Names[blocks[d.LargestBeside(levels)].Term])
+	}
+	return &f, nil
+}
+
+// ErrTooLarge blames a term for the size of a model.
+func ErrTooLarge(term string) error {
+	return check.Errorf(check.ErrTooLarge, "%s has too many columns: a model has room for %d beside the levels of its largest factor, and a term for a Size of %d; merge rare levels, or lower the Size",
+		report.Printable(term), fit.MaxDenseColumns, terms.MaxSize)
+}
+
+// solve returns f with its posterior. The search starts from the one that f has, if any.
+func (f Fit) solve(team *parallel.Team) (_ *Fit, err error) {
+	if f.Posterior, err = f.planned.Fit(team, f.Response, f.Weights, f.Posterior, f.accuracy); err == nil {
+		return &f, nil
+	}
+	if j, ok := check.ColumnOf(err); ok {
+		err = fmt.Errorf("%w (in %s)", err, report.Printable(f.Names[f.Design.Blocks[f.Design.BlockOf(j)].Term]))
+	}
+	return nil, err
+}
+
+// solveFirst is solve for a design whose flat columns may be dependent. If they
+// are, it leaves out those that earlier ones span.
+func (f *Fit) solveFirst(team *parallel.Team) (*Fit, error) {
+	solved, err := f.solve(team)
+	if !errors.Is(err, check.ErrSingular) && !errors.Is(err, check.ErrNoData) {
+		return solved, err
+	}
+	aliased, blocks := f.planned.Aliased(team, f.Response, f.Weights), slices.Clone(f.Design.Blocks)
+	if aliased == nil {
+		return nil, err
+	}
+	for _, j := range aliased {
+		k := f.Design.BlockOf(j)
+		blocks[k].Aliased = append(blocks[k].Aliased, j-f.Design.Start[k])
+	}
+	if f, err = f.plan(blocks); err != nil {
+		return nil, err
+	}
+	return f.solve(team)
+}
+
+// Refit returns the fit of the same design to another response and other weights.
+func (f Fit) Refit(team *parallel.Team, response, weights []float64, accuracy fit.Accuracy) (*Fit, error) {
+	f.Response, f.Weights, f.accuracy = response, weights, accuracy
+	return f.solve(team)
+}
+
+// IsCoarse reports whether f has only the digits to guide another fit.
+func (f *Fit) IsCoarse() bool { return f.accuracy == fit.Coarse }
+
+// EachMean calls visit with the fit at rows from up to to, in order.
+func (f *Fit) EachMean(from, to int, visit func(i int, mean float64)) {
+	w, x := parallel.Borrow(), &f.planned.X
+	defer w.Return()
+	if x.Sparse == nil {
+		x.EachRow(w, from, to, func(i int, row []float64) { visit(i, f.Mean(row).Hi) })
+		return
+	}
+	x.EachSparseRow(w, from, to, func(i int, columns []int32, values []float64) {
+		visit(i, f.Offset.Add(f.Slope.DotSparse(columns, values)).Hi)
+	})
+}
+
+// EachResidual calls visit, from any goroutine, with each row's residual and the
+// variance of its fit over that of the noise.
+func (f *Fit) EachResidual(team *parallel.Team, visit func(i int, residual, variance float64)) error {
+	f.Spreads(team, f.planned.X, nil, linalg.Float64, func(i int, mean dd.Float, scale float64) {
+		visit(i, dd.Of(f.Response[i]).Sub(mean).Hi, scale*scale)
+	})
+	return team.Err()
+}

@@ -1,0 +1,67 @@
+package tabular
+
+import (
+	"math"
+	"slices"
+
+	"github.com/blr/blr/tabular/internal/regression"
+)
+
+// training is what a model remembers of its rows, to explain itself.
+type training struct {
+	// The range of each value of a row.
+	Lows  []float64 `json:"lows"`
+	Highs []float64 `json:"highs"`
+	// Autocorrelation is that of each residual with the next, over so many Pairs.
+	Autocorrelation float64 `json:"autocorrelation"`
+	Pairs           int     `json:"pairs"`
+}
+
+func (t *table) training(last *regression.Fit) (s training) {
+	s.Lows, s.Highs = t.ranges()
+	s.Autocorrelation, s.Pairs = autocorrelation(last)
+	return s
+}
+
+// ranges returns the least and the greatest value at each place, of those not missing.
+func (t *table) ranges() (lows, highs []float64) {
+	lows, highs = slices.Repeat([]float64{math.Inf(1)}, t.values.Cols), slices.Repeat([]float64{math.Inf(-1)}, t.values.Cols)
+	for i := range t.values.Rows {
+		for at, v := range t.values.Row(i).Hi {
+			if v < lows[at] {
+				lows[at] = v
+			}
+			if v > highs[at] {
+				highs[at] = v
+			}
+		}
+	}
+	for at, low := range lows {
+		if math.IsInf(low, 1) { // never present
+			lows[at], highs[at] = 0, 0
+		}
+	}
+	return lows, highs
+}
+
+// autocorrelation returns that of each weighted residual with the next, over so many pairs.
+func autocorrelation(f *regression.Fit) (correlation float64, pairs int) {
+	// A few stretches of the rows show a correlation that matters.
+	const stretches, length = 8, 500
+	var products, squares float64
+	for from := 0; from < len(f.Response); from += max(length, len(f.Response)/stretches) {
+		before := 0.0
+		f.EachMean(from, min(from+length, len(f.Response)), func(i int, mean float64) {
+			residual := f.Response[i] - mean
+			if f.Weights != nil {
+				residual *= math.Sqrt(f.Weights[i])
+			}
+			products, squares, before = products+residual*before, squares+residual*residual, residual
+			pairs += min(1, i-from)
+		})
+	}
+	if squares > 0 && !f.Exact {
+		correlation = products / squares
+	}
+	return correlation, pairs
+}
