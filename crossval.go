@@ -71,7 +71,7 @@ func (j *job) predictHeldOut(team *parallel.Team, spec form.Spec, preds []Predic
 	}
 
 	team = team.Part(0.8, 1)
-	post.state().Spreads(team, all.X, heldOut, post.state().Precision, func(i int, mean dd.Float, stdErr float64) {
+	post.state().StdErrs(team, all.X, heldOut, post.state().Precision, func(i int, mean dd.Float, stdErr float64) {
 		preds[i] = prediction(post.state().Reader, mean.Hi, stdErr)
 	})
 	for _, i := range heldOut {

@@ -55,7 +55,7 @@ func (p *Posterior) downdate(team *parallel.Team, training *form.Data) (preds []
 	data := training.Rows
 	preds = make([]Prediction, data.X.Rows)
 	stdErrs, residuals := make([]float64, len(preds)), make([]float64, len(preds))
-	p.state().Spreads(team.Part(0, 0.9), data.X, nil, p.state().Factor.Precision(), func(i int, mean dd.Float, stdErr float64) {
+	p.state().StdErrs(team.Part(0, 0.9), data.X, nil, p.state().Form.Precision(), func(i int, mean dd.Float, stdErr float64) {
 		preds[i].Mean, residuals[i], stdErrs[i] = mean.Hi, dd.Of(training.Y[i]).Sub(mean).Hi, stdErr
 	})
 	slacks := p.state().LeftOut(team.Part(0.9, 1), data, stdErrs, residuals)

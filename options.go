@@ -17,6 +17,8 @@ import (
 type Option struct{ option }
 
 // The alias keeps the name of the embedded field unexported.
+//
+//lint:ignore U1000 package fit reads it, through the methods that Option inherits
 type option = fit.Option
 
 func newOption(name fit.OptionSet, apply func(*fit.Config) error) Option {

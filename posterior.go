@@ -79,7 +79,7 @@ func (p *Posterior) Form() Form {
 	if !p.isFitted() {
 		return Auto
 	}
-	if p.state().Factor.Kind() == form.DualForm {
+	if p.state().Form.Kind() == form.DualForm {
 		return Dual
 	}
 	return Primal
@@ -146,7 +146,7 @@ func (p *Posterior) Marginals() []Dist {
 	}
 	viaRoots = append(viaRoots, unsure...)
 	directions := p.state().Directions(func(i int) int { return viaRoots[i] })
-	p.state().EachRoot(p.state().Team(), len(viaRoots), p.state().Factor.Precision(), directions, func(i int, root linalg.Vector) {
+	p.state().EachRoot(p.state().Team(), len(viaRoots), p.state().Form.Precision(), directions, func(i int, root linalg.Vector) {
 		marginals[first+viaRoots[i]].Scale = sigma * root.Norm()
 	})
 	if p.state().Centered {
@@ -199,7 +199,7 @@ func (p *Posterior) Covariance() (*mat.SymDense, error) {
 	}
 	features, params := p.Dims()
 	directions := p.state().Directions(func(i int) int { return i - (params - features) })
-	return p.state().ScaleMatrix(p.state().Team(), "the covariance", params, params-features, variance, p.state().Factor.Precision(), directions)
+	return p.state().ScaleMatrix(p.state().Team(), "the covariance", params, params-features, variance, p.state().Form.Precision(), directions)
 }
 
 // Sample draws one φ, into dst if it has room. A nil src is the global source.

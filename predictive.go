@@ -150,7 +150,7 @@ func (p *Posterior) predictBatch(team *parallel.Team, dst []Prediction, name str
 		return nil, err
 	}
 	dst = resize(dst, view.Rows)
-	p.state().Spreads(team, view, nil, p.state().Precision, func(i int, mean dd.Float, stdErr float64) {
+	p.state().StdErrs(team, view, nil, p.state().Precision, func(i int, mean dd.Float, stdErr float64) {
 		dst[i] = prediction(p.state().Reader, mean.Hi, stdErr)
 	})
 	for i := range dst {

@@ -70,7 +70,7 @@ func (p *Posterior) Summary(names ...string) (*Summary, error) {
 		Form:            p.Form(),
 		N:               p.state().N,
 		DoF:             p.DoF(),
-		EffectiveParams: float64(params-features) + p.state().Factor.EffectiveParams(),
+		EffectiveParams: float64(params-features) + p.state().Form.EffectiveParams(),
 		NoiseVar:        p.NoiseVar(),
 		Penalty:         p.Penalty(),
 		LogEvidence:     p.LogEvidence(),

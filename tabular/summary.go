@@ -113,7 +113,7 @@ type use struct {
 
 func newReview(c *core) *review {
 	p := c.mean
-	r := &review{c, c.posterior().Marginals()[1:], p.Factor.Columns(), make([]use, len(p.Design.Blocks))}
+	r := &review{c, c.posterior().Marginals()[1:], p.Form.Columns(), make([]use, len(p.Design.Blocks))}
 	priorVars := c.posterior().PriorVars()
 	for k, b := range p.Design.Blocks {
 		u := &r.uses[k]

@@ -65,7 +65,7 @@ func (r *PlannedDesign) Fit(team *parallel.Team, y, weights []float64, earlier *
 		return nil, err
 	}
 	r.config.Plan(spec, data, r.suits, r.levels)
-	if spec.Rough = accuracy == Coarse; earlier != nil {
+	if spec.Coarse = accuracy == Coarse; earlier != nil {
 		*spec = spec.From(earlier.Model)
 	}
 	posteriors, err := r.config.Posteriors(team, data, spec)

@@ -71,11 +71,11 @@ func TestARefitIsAPlainCall(t *testing.T) {
 	}
 }
 
-func TestOnlyAWantOfDigitsClimbs(t *testing.T) {
+func TestOnlyAWantOfDigitsRaisesThePrecision(t *testing.T) {
 	for name, c := range map[string]struct {
 		rows   int
 		column func(x *mat.Dense, i int) float64
-		climbs bool
+		raises bool
 	}{
 		"repeated":     {30, func(x *mat.Dense, i int) float64 { return x.At(i, 0) }, true},
 		"zero":         {30, func(*mat.Dense, int) float64 { return 0 }, false},
@@ -87,8 +87,8 @@ func TestOnlyAWantOfDigitsClimbs(t *testing.T) {
 		}
 		data, spec := problem(t, x, y, form.PrimalForm)
 		spec.Learn = form.Nothing
-		if _, err := Solve(parallel.NewTeam(0, nil), data, spec); !errors.Is(err, check.ErrSingular) || form.IsImprecise(err) != c.climbs {
-			t.Errorf("%s: %v, and climbing is %v", name, err, form.IsImprecise(err))
+		if _, err := Solve(parallel.NewTeam(0, nil), data, spec); !errors.Is(err, check.ErrSingular) || form.IsImprecise(err) != c.raises {
+			t.Errorf("%s: %v, and raising the precision is %v", name, err, form.IsImprecise(err))
 		}
 	}
 }

@@ -14,17 +14,17 @@ var ErrPriorOverflow = check.Errorf(check.ErrNotFinite, "the squares of x under 
 
 var ErrVarianceRange = check.Errorf(check.ErrNotFinite, "the learned variances are out of range; rescale x, y or the prior")
 
-// ErrTooRough reports too few digits to learn the prior. Only a caller who gave
+// ErrTooFewDigits reports too few digits to learn the prior. Only a caller who gave
 // sums gains by turning to the rows.
-func ErrTooRough(data *Data) error {
+func ErrTooFewDigits(data *Data) error {
 	if data.Rows == nil {
 		return imprecisef("the sums have too few digits left to learn the prior; use Fit, which can reread the rows")
 	}
 	return imprecisef("too few digits are left to learn the prior; centre and rescale the columns, or drop those that nearly repeat others")
 }
 
-// ErrCloseFit reports a misfit that is lost in rounding. A fit to rows climbs
-// past it, so it reaches only a caller who gave sums.
+// ErrCloseFit reports a misfit that is lost in rounding. A fit to rows raises
+// its precision instead, so it reaches only a caller who gave sums.
 var ErrCloseFit = imprecisef("the fit is so close that sums have too few digits left for its residuals; use Fit, which can reread the rows")
 
 var ErrNoiseTooSmall = imprecisef("NoiseVar is too small beside the residuals for the dual form to keep 8 digits; raise it, or leave it to be learned")

@@ -137,7 +137,7 @@ func (s *DualSystem) Underflows(target int) bool {
 }
 
 func (s *DualSystem) Prepare(int) error { return nil }
-func (s *DualSystem) ErrSearch() error  { return ErrTooRough(s.data) }
+func (s *DualSystem) ErrSearch() error  { return ErrTooFewDigits(s.data) }
 func (s *DualSystem) IsExact() bool     { return s.precision == linalg.Extended }
 
 func (s *DualSystem) WhitenedGram(shape *prior.Prior, p linalg.Precision) linalg.Matrix {

@@ -6,6 +6,7 @@ package form
 import (
 	"math"
 
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/form/normaleq"
 	"github.com/blr/blr/internal/num/dd"
@@ -54,7 +55,7 @@ func (s *DualSystem) factorize(m normaleq.Model, tolerance float64) (*dualFactor
 	}
 	if !(f.err <= tolerance) {
 		return nil, imprecisef("λ = %g is too small beside the rows of x to keep 8 digits, column %d being the largest; "+
-			"rescale the columns or use Standardize, or raise the penalty", m.Penalty, Largest(s.z.ColumnSquares()))
+			"rescale the columns or use Standardize, or raise the penalty", m.Penalty, check.Column(Largest(s.z.ColumnSquares())))
 	}
 	return f, nil
 }
@@ -90,7 +91,7 @@ func (s *DualSystem) Solve(target int, m Model, tolerance float64) (*Solution, e
 	}
 	form := &Dual{m.Model, s.rowsOf(target), s.factor.invFactor, s.factor.flatFactor}
 	sol := &Solution{
-		Model: m, Count: form.Count, Factor: form, Center: s.xMean, Total: form.Y.Dot(form.Y).Hi,
+		Model: m, Count: form.Count, Form: form, Center: s.xMean, Total: form.Y.Dot(form.Y).Hi,
 		LogDet: -linalg.LogDet(form.InvFactor) - linalg.LogDet(form.FlatFactor) - float64(s.transform.Len())*studentt.Log(m.Penalty),
 		Error:  s.factor.err, Precision: predictionPrecision(s.precision, s.factor.loss),
 	}

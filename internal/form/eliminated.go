@@ -102,10 +102,10 @@ func (s *eliminatedSystem) Solve(target int, m Model, tolerance float64) (*Solut
 	if found == nil {
 		return nil, cmp.Or(s.team.Err(), s.errDependent(bad, m))
 	}
-	found.Factor.Complete(s.team)
-	factor := &Eliminated{found.Factor, m.Model}
+	found.Schur.Complete(s.team)
+	factor := &Eliminated{found.Schur, m.Model}
 	sol := &Solution{
-		Model: m, Count: s.blocks.Count, Factor: factor, Center: factor.Center(), LogDet: found.LogDet, Total: s.targetSquares(),
+		Model: m, Count: s.blocks.Count, Form: factor, Center: factor.Center(), LogDet: found.LogDet, Total: s.targetSquares(),
 		Error: found.Error, Precision: predictionPrecision(s.precision, found.Loss),
 	}
 	sol.Slope, sol.Offset = found.Coefficients()
@@ -140,7 +140,7 @@ func (s *eliminatedSystem) errDependent(j int, m Model) error {
 	case s.blocks.HasTiny[j] && squares < moments.Smallest:
 		return check.Underflow(j, s.data.Features)
 	case squares == 0 && (m.Penalty == 0 || m.Prior.IsFlat(j)):
-		return check.Errorf(check.ErrSingular, "column %d is all zeros; drop it, or give it a prior", j)
+		return check.Errorf(check.ErrSingular, "column %d is all zeros; drop it, or give it a prior", check.Column(j))
 	}
-	return imprecisef("column %d is a combination of others, or too nearly so for its prior; drop it, or give it a narrower prior", j)
+	return imprecisef("column %d is a combination of others, or too nearly so for its prior; drop it, or give it a narrower prior", check.Column(j))
 }

@@ -11,13 +11,13 @@ import (
 // Eliminated is the primal form of sparse rows, with many columns that share no
 // row taken out first.
 type Eliminated struct {
-	*sparse.Factor
+	*sparse.Schur
 	Model normaleq.Model
 }
 
 // NewEliminated completes a factor from its saved parts.
 func NewEliminated(team *parallel.Team, b *sparse.Blocks, m normaleq.Model, invFactor linalg.Matrix) *Eliminated {
-	f := sparse.NewFactor(b, m.Centered, columnPenalties(m, b.Features()), invFactor)
+	f := sparse.NewSchur(b, m.Centered, columnPenalties(m, b.Features()), invFactor)
 	f.Complete(team)
 	return &Eliminated{f, m}
 }
@@ -64,7 +64,7 @@ func (e *Eliminated) Save(s Saver) { s.Eliminated(e) }
 func (e *Eliminated) Triangle() *linalg.Matrix { return nil }
 
 // Sparse implements [Inverse].
-func (e *Eliminated) Sparse() SparseInverse { return e.Factor }
+func (e *Eliminated) Sparse() SparseInverse { return e.Schur }
 
 // LeftOut implements [Form].
 func (e *Eliminated) LeftOut(_ *parallel.Team, r FittedRows) []float64 {

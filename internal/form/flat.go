@@ -22,7 +22,7 @@ import (
 // factorizeFlat returns the inverse factor of the flat columns' own Gram matrix,
 // given the sums of those columns alone.
 func factorizeFlat(team *parallel.Team, sums *moments.Sums, flat []int, centered bool) (linalg.Matrix, error) {
-	f := normaleq.NewFactor(normaleq.Model{Centered: centered, Prior: new(prior.Prior)}, len(flat), linalg.Extended)
+	f := normaleq.NewCholesky(normaleq.Model{Centered: centered, Prior: new(prior.Prior)}, len(flat), linalg.Extended)
 	if bad := f.Factorize(team, sums, RefuseError); bad >= 0 {
 		return linalg.Matrix{}, errFlat(flat[bad], sums, bad, centered)
 	}
@@ -33,7 +33,7 @@ func factorizeFlat(team *parallel.Team, sums *moments.Sums, flat []int, centered
 func Aliased(team *parallel.Team, sums *moments.Sums) (aliased []int) {
 	kept := slices.Repeat([]float64{1}, sums.Features())
 	for team.Err() == nil {
-		f := normaleq.NewFactor(normaleq.Model{Centered: true, Prior: prior.Prior{}.WithDiagonal(kept)}, len(kept), linalg.Extended)
+		f := normaleq.NewCholesky(normaleq.Model{Centered: true, Prior: prior.Prior{}.WithDiagonal(kept)}, len(kept), linalg.Extended)
 		bad := f.Factorize(team, sums, RefuseError)
 		if bad < 0 || kept[bad] == 0 {
 			break

@@ -20,7 +20,7 @@ func TestFormsHoldTheSameInverse(t *testing.T) {
 	inverse := p.Inverse()
 	for name, sol := range p.EachForm() {
 		t.Run(name, func(t *testing.T) {
-			f, team, w := sol.Factor, parallel.NewTeam(1, nil), parallel.Borrow()
+			f, team, w := sol.Form, parallel.NewTeam(1, nil), parallel.Borrow()
 			defer w.Return()
 			if isSparse := name == "eliminated" || name == "sparse dual"; isSparse != (f.Sparse() != nil) {
 				t.Fatalf("the form is a %T, which is not the one to test", f)

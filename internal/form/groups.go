@@ -16,9 +16,9 @@ type Groups struct {
 	// Once they are learned:
 	Penalties []float64 // λₖ, which are already part of S
 	Bounds    []int     // as Model.Bound
-	// Spread has a row for each independent direction in which the log λₖ are
+	// Axes has a row for each independent direction in which the log λₖ are
 	// uncertain, one standard deviation long. It is not saved.
-	Spread [][]float64
+	Axes [][]float64
 }
 
 // NewGroups numbers the groups of the columns that are not flat.

@@ -23,7 +23,7 @@ type primalSystem struct {
 	precision             linalg.Precision
 	all                   []*moments.Sums // for each target
 	flat                  primalFlat
-	factor                *normaleq.Factor // the latest, which targets with the same prior share
+	factor                *normaleq.Cholesky // the latest, which targets with the same prior share
 }
 
 // NewPrimalSystem sums the rows, if the data is not sums already.
@@ -34,7 +34,7 @@ func NewPrimalSystem(team *parallel.Team, data *Data, spec *Spec, precision lina
 		}
 		return nil, err
 	}
-	s := &primalSystem{team: team, data: data, centered: spec.Centered, approximate: spec.Rough, precision: precision, all: []*moments.Sums{data.Sums}}
+	s := &primalSystem{team: team, data: data, centered: spec.Centered, approximate: spec.Coarse, precision: precision, all: []*moments.Sums{data.Sums}}
 	if data.Rows != nil {
 		s.all = nil
 		// In batches, because products among the targets are wasted.
@@ -59,7 +59,7 @@ func NewPrimalSystem(team *parallel.Team, data *Data, spec *Spec, precision lina
 }
 
 func (s *primalSystem) Prepare(int) error { return nil }
-func (s *primalSystem) ErrSearch() error  { return ErrTooRough(s.data) }
+func (s *primalSystem) ErrSearch() error  { return ErrTooFewDigits(s.data) }
 func (s *primalSystem) Columns() Columns  { return columnsOfSums(s.all[0], s.centered) }
 
 func (s *primalSystem) Underflows(target int) bool {
@@ -138,14 +138,14 @@ func (s *primalSystem) Solve(target int, m Model, tolerance float64) (*Solution,
 func (s *primalSystem) solveFromSums(target int, m Model, tolerance float64) (*Solution, error) {
 	sums, f, d := s.all[target], s.factor, s.data.Features
 	if f == nil || f.Model != m.Model || f.Error > tolerance {
-		f = normaleq.NewFactor(m.Model, d, s.precision)
+		f = normaleq.NewCholesky(m.Model, d, s.precision)
 		if bad := f.Factorize(s.team, sums, tolerance); bad >= 0 {
 			return nil, ErrDependent(bad, m.Model, sums, s.data.Rows == nil)
 		}
 		s.factor = f
 	}
 	sol := &Solution{
-		Model: m, Count: sums.Count, Factor: &Primal{m.Model, f.InvFactor, sums},
+		Model: m, Count: sums.Count, Form: &Primal{m.Model, f.InvFactor, sums},
 		LogDet: f.LogDet(), Total: sums.Squares(d, m.Centered), Error: f.Error, Precision: predictionPrecision(s.precision, f.Loss),
 	}
 	if m.Centered {
@@ -154,13 +154,13 @@ func (s *primalSystem) solveFromSums(target int, m Model, tolerance float64) (*S
 	sol.Slope = linalg.NewVector(d, linalg.Extended)
 	w := parallel.Borrow()
 	defer w.Return()
-	f.Solve(w, &sol.Solution, sums)
+	f.Solve(w, &sol.Estimate, sums)
 	return sol, nil
 }
 
 // refine rereads the data while the means or the misfit fall short, as they do
 // for a near-perfect fit. Each pass gains as many digits as the factor has.
-func (s *primalSystem) refine(f *normaleq.Factor, sol *Solution, target int) {
+func (s *primalSystem) refine(f *normaleq.Cholesky, sol *Solution, target int) {
 	const maxPasses = 3
 	goal, noise, freeRows := refinedError[s.precision], sol.Noise, max(1, sol.FreeRows())
 	for range maxPasses {
@@ -168,6 +168,6 @@ func (s *primalSystem) refine(f *normaleq.Factor, sol *Solution, target int) {
 			f.Error*sol.MisfitError <= goal*goal*noise.Variance(freeRows, sol.Misfit) {
 			return
 		}
-		f.Refine(s.team, &sol.Solution, s.data.Rows, target, s.all[target])
+		f.Refine(s.team, &sol.Estimate, s.data.Rows, target, s.all[target])
 	}
 }

@@ -17,12 +17,12 @@ func (s *Solution) Sensitivities(team *parallel.Team) linalg.Matrix {
 	if s.Groups == nil {
 		return linalg.Matrix{}
 	}
-	jacobian := linalg.NewMatrix(len(s.Groups.Spread), s.Slope.Len(), linalg.Float64)
+	jacobian := linalg.NewMatrix(len(s.Groups.Axes), s.Slope.Len(), linalg.Float64)
 	if jacobian.Rows == 0 {
 		return jacobian
 	}
-	shrink := s.Factor.shrinker(team)
-	for row, axis := range s.Groups.Spread {
+	shrink := s.Form.shrinker(team)
+	for row, axis := range s.Groups.Axes {
 		// The prior on each log g has this standard deviation, and the data add none.
 		scale, v := min(1, math.Pi/floats.Norm(axis, 2)), linalg.NewVector(s.Slope.Len(), linalg.Extended)
 		for j, k := range s.Groups.Of {

@@ -12,9 +12,9 @@ import (
 // Solution is the posterior of one target.
 type Solution struct {
 	Model
-	normaleq.Solution
+	normaleq.Estimate
 	moments.Count
-	Factor Form
+	Form Form
 
 	Center      linalg.Vector    // the mean of x, under an intercept
 	LogDet      float64          // log det(I + SG/λ), or log det G
@@ -60,7 +60,7 @@ func (s *Solution) MisfitHolds(tolerance float64) bool {
 // only on a move from this slope, which adds to the misfit by A. Neither rows nor
 // decay can raise that share, so the sums need not keep count of it.
 func (s *Solution) SumsToCarryOn(team *parallel.Team) *moments.Sums {
-	sums := s.Factor.CopySums(team)
+	sums := s.Form.CopySums(team)
 	sums.N -= s.Redundant
 	if sums.IsExact() || s.Exact { // an exact fit is checked less strictly
 		return sums

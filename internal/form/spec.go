@@ -38,8 +38,8 @@ type Spec struct {
 	Forms []Kind
 	// Levels, from FindLevels, is how the primal form eliminates columns. It may be nil.
 	Levels *sparse.Layout
-	// Rough is for a fit that only guides another, and needs just a few digits.
-	Rough bool
+	// Coarse is for a fit that only guides another, and needs just a few digits.
+	Coarse bool
 	// AsIfLarge starts a small problem in float64 and eliminates any levels, for tests.
 	AsIfLarge bool
 }

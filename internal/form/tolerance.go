@@ -5,8 +5,8 @@ import "github.com/blr/blr/internal/num/linalg"
 // Every solve estimates its own relative error. The estimates are bounds to
 // first order, and usually several times the truth.
 const (
-	// Above ClimbError, float64 gives way to double-double.
-	ClimbError = 4e-9
+	// Above Float64Error, float64 gives way to double-double.
+	Float64Error = 4e-9
 	// Above RefuseError, double-double gives way to ErrSingular: it is the promise of 8 digits.
 	RefuseError = 1e-8
 	// A perfect fit drives λ to its lower bound, where dependent columns cost
@@ -23,13 +23,13 @@ const invisibleMisfit = 1e-26
 
 // refinedError is what rereading the data aims for, by the precision of the
 // factor: a fit in double-double is to be right to the last digit.
-var refinedError = [...]float64{linalg.Float64: ClimbError, linalg.Extended: 1e-16}
+var refinedError = [...]float64{linalg.Float64: Float64Error, linalg.Extended: 1e-16}
 
 // Tolerance returns the error that a solve of m may have in precision p.
 func Tolerance(p linalg.Precision, m Model) float64 {
 	switch {
 	case p == linalg.Float64:
-		return ClimbError
+		return Float64Error
 	case m.Exact:
 		return perfectFitError
 	}
@@ -38,7 +38,7 @@ func Tolerance(p linalg.Precision, m Model) float64 {
 
 // Loosened returns a tolerance, or that of a fit that only guides another.
 func (s *Spec) Loosened(tolerance float64) float64 {
-	if s.Rough {
+	if s.Coarse {
 		return max(tolerance, approximateError)
 	}
 	return tolerance
@@ -66,5 +66,5 @@ func (s *Solution) LeastSlack() float64 {
 // term then errs by about √(ε·Error), and the sum by that times its own root.
 func (s *Solution) LeastRereadSlack() float64 {
 	const floor = 1e-20 // the residuals that it meets are rounded to float64
-	return max(floor, s.Error*s.Factor.Precision().Epsilon()/(RefuseError*RefuseError))
+	return max(floor, s.Error*s.Form.Precision().Epsilon()/(RefuseError*RefuseError))
 }

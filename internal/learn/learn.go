@@ -182,7 +182,7 @@ func (l *Learner) learnRelevance(target int) (*prior.Prior, error) {
 	}
 	variances, ok := ard.Learn(l.Team, problem)
 	if !ok {
-		return nil, form.ErrTooRough(l.Data)
+		return nil, form.ErrTooFewDigits(l.Data)
 	}
 	for j, v := range variances {
 		if !(v < moments.Largest) {

@@ -80,7 +80,7 @@ func (l *Learner) diagonalize() (*form.Eigenbasis, error) {
 		}
 	}
 	if l.Precision == linalg.Float64 && (unexplained > 0 || b.Rounding > penaltyError[linalg.Float64]) {
-		return nil, form.ErrTooRough(l.Data)
+		return nil, form.ErrTooFewDigits(l.Data)
 	}
 	return b, l.Team.Err()
 }

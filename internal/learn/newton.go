@@ -70,9 +70,9 @@ func (l *Learner) newton(target int, t evidence.Target, m form.Model, starts [][
 		MaxError: evidence.RangeTolerance, Retreat: l.sys.IsExact(),
 	}
 	if problem.Retreat {
-		problem.MaxError = form.ClimbError
+		problem.MaxError = form.Float64Error
 	}
-	if l.Spec.Rough {
+	if l.Spec.Coarse {
 		problem.LastStep = approximateStep
 	}
 	if l.Spec.Learn == form.Grouped && m.Groups.Penalties != nil {
@@ -88,7 +88,7 @@ func (l *Learner) newton(target int, t evidence.Target, m form.Model, starts [][
 		m.Exact = true // the flat columns explain y
 		return optimumOf(perfect, means), m, nil
 	}
-	if peak.Bounds == nil || !problem.Retreat && !(peak.Error <= l.Spec.Loosened(form.ClimbError)) {
+	if peak.Bounds == nil || !problem.Retreat && !(peak.Error <= l.Spec.Loosened(form.Float64Error)) {
 		return none, m, cmp.Or(l.Team.Err(), l.sys.ErrSearch())
 	}
 	// An error in the gradient counts against σn², which if given can be far below the misfit.

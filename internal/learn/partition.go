@@ -118,12 +118,12 @@ func (l *Learner) atOptimum(m form.Model, best optimum) (form.Model, error) {
 	count := len(m.Groups.Labels)
 	g := &form.Groups{Of: m.Groups.Of, Labels: m.Groups.Labels, Penalties: slices.Repeat([]float64{1}, count), Bounds: make([]int, count)}
 	for range best.axes {
-		g.Spread = append(g.Spread, make([]float64, count))
+		g.Axes = append(g.Axes, make([]float64, count))
 	}
 	for i, k := range l.groups.searched {
 		g.Penalties[k], g.Bounds[k] = best.penalties[i], best.bounds[i]
 		for row, axis := range best.axes {
-			g.Spread[row][k] = axis[i]
+			g.Axes[row][k] = axis[i]
 		}
 	}
 	m.Groups, m.Prior, m.Bound = g, l.shapeAt(best.penalties), 0

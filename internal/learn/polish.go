@@ -29,7 +29,7 @@ func (p spectralPeak) moved(m form.Model, step float64) form.Model {
 
 // penalizedParams returns the effective number of parameters that λ bears on.
 func penalizedParams(sol *form.Solution) float64 {
-	return sol.Factor.EffectiveParams() - float64(len(sol.Prior.Flat))
+	return sol.Form.EffectiveParams() - float64(len(sol.Prior.Flat))
 }
 
 // polish improves a λ from near the bottom of its range, where even

@@ -83,7 +83,7 @@ func (l *Learner) scan(target int, t evidence.Target, m form.Model) (_ form.Mode
 	peak, checked := spectrum.Search(t, tolerance), l.spectra.shape.Flat == nil // the spectrum cannot see what flat columns took
 	if !peak.Holds {
 		if !holds(spectrum.LeastPenalty(), evidence.RangeTolerance) && (l.Precision == linalg.Float64 || !peak.IsGlobal) {
-			return m, none, form.ErrTooRough(l.Data)
+			return m, none, form.ErrTooFewDigits(l.Data)
 		}
 		if spectrum, err = l.spectrum(linalg.Extended); err != nil {
 			return m, none, err
@@ -94,8 +94,8 @@ func (l *Learner) scan(target int, t evidence.Target, m form.Model) (_ form.Mode
 		}
 		peak, checked = spectrum.Search(t, tolerance), false
 	}
-	if !checked && !holds(peak.Penalty, form.ClimbError/peak.Magnifies) {
-		return m, none, form.ErrTooRough(l.Data)
+	if !checked && !holds(peak.Penalty, form.Float64Error/peak.Magnifies) {
+		return m, none, form.ErrTooFewDigits(l.Data)
 	}
 
 	m = l.at(m, peak.Penalty)
@@ -115,7 +115,7 @@ func (l *Learner) coarseScan(target int, t evidence.Target) (ratio, redundant fl
 		return ratio, 0, nil
 	}
 	if !l.sys.IsExact() {
-		return 0, 0, form.ErrTooRough(l.Data)
+		return 0, 0, form.ErrTooFewDigits(l.Data)
 	}
 	if spectrum, err = l.spectrum(linalg.Extended); err != nil {
 		return 0, 0, err

@@ -23,7 +23,7 @@ type Reader struct {
 }
 
 // NewReader reads sol through its own form.
-func NewReader(sol *form.Solution) Reader { return Reader{sol, sol.Factor} }
+func NewReader(sol *form.Solution) Reader { return Reader{sol, sol.Form} }
 
 // Inputs sets all of x to centred inputs, from the given one on.
 type Inputs func(w *parallel.Worker, x linalg.Matrix, from int)
@@ -105,13 +105,13 @@ func (r Reader) RowsOf(x linalg.View, mean func(i int, mean dd.Float)) Inputs {
 // LeftOut is [form.Form.LeftOut], given each training row's standard error and residual.
 func (r Reader) LeftOut(team *parallel.Team, data *moments.Data, stdErrs, residuals []float64) (slacks []float64) {
 	eachRoot := func(team *parallel.Team, rows []int, visit func(k int, root linalg.Vector)) {
-		r.EachRoot(team, len(rows), r.Factor.Precision(), func(w *parallel.Worker, dst linalg.Matrix, from int) {
+		r.EachRoot(team, len(rows), r.Form.Precision(), func(w *parallel.Worker, dst linalg.Matrix, from int) {
 			for k, i := range rows[from : from+dst.Rows] {
 				data.X.EachRow(w, i, i+1, func(_ int, row []float64) { dst.Row(k).SetDifference(row, r.Center) })
 			}
 		}, visit)
 	}
-	return r.Factor.LeftOut(team, form.FittedRows{Solution: r.Solution, Data: data, StdErrs: stdErrs, Residuals: residuals, EachRoot: eachRoot})
+	return r.Form.LeftOut(team, form.FittedRows{Solution: r.Solution, Data: data, StdErrs: stdErrs, Residuals: residuals, EachRoot: eachRoot})
 }
 
 // Directions makes input i the one at which the fit, apart from its value at the
@@ -137,7 +137,7 @@ func (r Reader) Combination(w *parallel.Worker, intercepts float64, slopes linal
 	if r.Centered {
 		centered.AddScaled(dd.Of(-intercepts), r.Center)
 	}
-	x, root := linalg.ScratchVector(w, slopes.Len(), r.Factor.Precision()), linalg.ScratchVector(w, r.Inverse.RootLen(), r.Factor.Precision())
+	x, root := linalg.ScratchVector(w, slopes.Len(), r.Form.Precision()), linalg.ScratchVector(w, r.Inverse.RootLen(), r.Form.Precision())
 	x.Copy(centered)
 	r.Inverse.Root(w, root, x)
 	return r.Offset.Scale(intercepts).Add(r.Slope.DotExtended(slopes)).Hi, math.Hypot(root.Norm(), intercepts*r.CenterStdErr())

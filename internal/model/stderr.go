@@ -105,9 +105,9 @@ func Hypot(a, b float64) float64 {
 	return math.Hypot(a, b)
 }
 
-// Spreads calls visit, from any goroutine, with [Reader.At] of each of the given
+// StdErrs calls visit, from any goroutine, with [Reader.At] of each of the given
 // rows i of x, or of every row if rows is nil.
-func (r Reader) Spreads(team *parallel.Team, x linalg.View, rows []int, precision linalg.Precision, visit func(i int, mean dd.Float, stdErr float64)) {
+func (r Reader) StdErrs(team *parallel.Team, x linalg.View, rows []int, precision linalg.Precision, visit func(i int, mean dd.Float, stdErr float64)) {
 	chosen := selection{rows, len(rows)}
 	if rows == nil {
 		chosen.n = x.Rows

@@ -29,8 +29,8 @@ type Model struct {
 	Penalty  float64
 }
 
-// Factor is A, factorised. It can be used again without allocating.
-type Factor struct {
+// Cholesky is A, factorised. It can be used again without allocating.
+type Cholesky struct {
 	Model
 	InvFactor linalg.Matrix // W, lower triangular, with WᵀW = A⁻¹
 	Error     float64       // V
@@ -41,9 +41,9 @@ type Factor struct {
 	errs     []float64
 }
 
-// NewFactor makes room for d coefficients.
-func NewFactor(model Model, d int, p linalg.Precision) *Factor {
-	return &Factor{
+// NewCholesky makes room for d coefficients.
+func NewCholesky(model Model, d int, p linalg.Precision) *Cholesky {
+	return &Cholesky{
 		Model: model, InvFactor: linalg.NewMatrix(d, d, p), r: linalg.NewMatrix(d, d, p),
 		diagonal: make([]float64, d), errs: make([]float64, d),
 	}
@@ -56,14 +56,14 @@ const RankLimit = 1e26
 
 // Factorize returns the first column at which V passes tolerance or a flat
 // prior meets dependent columns, or −1 if all is well. team may be nil.
-func (f *Factor) Factorize(team *parallel.Team, s *moments.Sums, tolerance float64) (bad int) {
+func (f *Cholesky) Factorize(team *parallel.Team, s *moments.Sums, tolerance float64) (bad int) {
 	return f.invert(team, s, f.cholesky(team, s), tolerance)
 }
 
-// FactorizeLazily is Factorize for [Factor.Forward] and [Factor.Backward] alone. Given
+// FactorizeLazily is Factorize for [Cholesky.Forward] and [Cholesky.Backward] alone. Given
 // upper bounds on the diagonal of A⁻¹, it inverts only if those are too loose to show
 // that all is well, and then tightens them. It allocates nothing.
-func (f *Factor) FactorizeLazily(s *moments.Sums, bounds []float64, tolerance float64) (bad int) {
+func (f *Cholesky) FactorizeLazily(s *moments.Sums, bounds []float64, tolerance float64) (bad int) {
 	const margin = 0.99 // so that rounding never lets a bound pass what the inverse would not
 	done := f.cholesky(nil, s)
 	var relative, rank float64
@@ -82,7 +82,7 @@ func (f *Factor) FactorizeLazily(s *moments.Sums, bounds []float64, tolerance fl
 }
 
 // cholesky returns the number of rows that have a positive pivot.
-func (f *Factor) cholesky(team *parallel.Team, s *moments.Sums) (done int) {
+func (f *Cholesky) cholesky(team *parallel.Team, s *moments.Sums) (done int) {
 	s.Gram(team, f.r, f.Centered)
 	f.Prior.AddPrecision(f.r, f.Penalty)
 	for j := range f.errs {
@@ -93,7 +93,7 @@ func (f *Factor) cholesky(team *parallel.Team, s *moments.Sums) (done int) {
 }
 
 // flatSquares returns the uncentred squares of column j if it has no prior, and otherwise 0.
-func (f *Factor) flatSquares(s *moments.Sums, j int) float64 {
+func (f *Cholesky) flatSquares(s *moments.Sums, j int) float64 {
 	if f.Penalty == 0 || f.Prior.IsFlat(j) {
 		return s.Squares(j, false)
 	}
@@ -101,7 +101,7 @@ func (f *Factor) flatSquares(s *moments.Sums, j int) float64 {
 }
 
 // invert looks at the rows before a failed pivot too, as it may be their fault.
-func (f *Factor) invert(team *parallel.Team, s *moments.Sums, done int, tolerance float64) (bad int) {
+func (f *Cholesky) invert(team *parallel.Team, s *moments.Sums, done int, tolerance float64) (bad int) {
 	inverse := f.InvFactor.Block(0, done, 0, done)
 	linalg.Invert(team, inverse, f.r.Block(0, done, 0, done))
 	for j := range done {
@@ -126,15 +126,15 @@ func (f *Factor) invert(team *parallel.Team, s *moments.Sums, done int, toleranc
 }
 
 // LogDet returns log det(I + SG/λ), or log det G under a flat prior.
-func (f *Factor) LogDet() float64 {
+func (f *Cholesky) LogDet() float64 {
 	if f.Penalty == 0 {
 		return linalg.LogDet(f.r)
 	}
 	return linalg.LogDet(f.r) + f.Prior.LogDet(f.r.Rows, f.Penalty)
 }
 
-// Solution is the least of the misfit Q = Σw·r² + λδᵀS⁻¹δ.
-type Solution struct {
+// Estimate is the least of the misfit Q = Σw·r² + λδᵀS⁻¹δ.
+type Estimate struct {
 	Slope       linalg.Vector // m + δ, in double-double
 	Offset      dd.Float      // the intercept
 	Misfit      float64
@@ -142,12 +142,12 @@ type Solution struct {
 }
 
 // Mean returns the fit at x.
-func (s *Solution) Mean(x []float64) dd.Float {
+func (s *Estimate) Mean(x []float64) dd.Float {
 	return kernel.DotExtended(s.Offset, s.Slope.Hi, s.Slope.Lo, x, nil)
 }
 
 // Solve fills in dst, whose Slope must have its memory.
-func (f *Factor) Solve(w *parallel.Worker, dst *Solution, s *moments.Sums) {
+func (f *Cholesky) Solve(w *parallel.Worker, dst *Estimate, s *moments.Sums) {
 	defer w.Release(w.Mark())
 	d, p := f.r.Rows, f.r.Precision()
 	step := linalg.ScratchVector(w, d, p)
@@ -170,7 +170,7 @@ func (f *Factor) Solve(w *parallel.Worker, dst *Solution, s *moments.Sums) {
 }
 
 // solve overwrites b with A⁻¹b, and returns bᵀA⁻¹b.
-func (f *Factor) solve(b linalg.Vector) dd.Float {
+func (f *Cholesky) solve(b linalg.Vector) dd.Float {
 	f.Forward(b)
 	explained := b.DotExtended(b)
 	f.Backward(b)
@@ -178,13 +178,13 @@ func (f *Factor) solve(b linalg.Vector) dd.Float {
 }
 
 // Forward overwrites x with W·x, by substitution.
-func (f *Factor) Forward(x linalg.Vector) {
+func (f *Cholesky) Forward(x linalg.Vector) {
 	f.Prior.ZeroPinned(x)
 	linalg.SolveForward(f.r, x)
 }
 
 // Backward overwrites x with Wᵀx, by substitution.
-func (f *Factor) Backward(x linalg.Vector) {
+func (f *Cholesky) Backward(x linalg.Vector) {
 	f.Prior.ZeroPinned(x)
 	linalg.SolveBackward(f.r, x)
 }
@@ -206,7 +206,7 @@ func (m Model) PriorGradient(dst, slope linalg.Vector) dd.Float {
 
 // Refine improves sol by one pass over the data, with its residuals in
 // double-double. That repairs the means and the misfit, but not the variances.
-func (f *Factor) Refine(team *parallel.Team, sol *Solution, data *moments.Data, target int, s *moments.Sums) {
+func (f *Cholesky) Refine(team *parallel.Team, sol *Estimate, data *moments.Data, target int, s *moments.Sums) {
 	d := f.r.Rows
 	gradient, fromPrior := linalg.NewVector(d, linalg.Extended), linalg.NewVector(d, linalg.Extended)
 	square, offset := moments.Residuals(team, data, target, s, f.Centered, sol.Slope, gradient)

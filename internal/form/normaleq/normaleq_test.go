@@ -16,10 +16,10 @@ import (
 	"github.com/blr/blr/internal/test/testkit"
 )
 
-func solve(f *normaleq.Factor, s *moments.Sums) *normaleq.Solution {
+func solve(f *normaleq.Cholesky, s *moments.Sums) *normaleq.Estimate {
 	w := parallel.Borrow()
 	defer w.Return()
-	sol := &normaleq.Solution{Slope: linalg.NewVector(s.Features(), linalg.Extended)}
+	sol := &normaleq.Estimate{Slope: linalg.NewVector(s.Features(), linalg.Extended)}
 	f.Solve(w, sol, s)
 	return sol
 }
@@ -37,7 +37,7 @@ func TestSolutionMatchesTheOracle(t *testing.T) {
 
 		s := moments.Accumulate(team, testkit.DataOf(x, y, o.Weights), p)[0]
 		belief := prior.Prior{Mean: linalg.Floats(o.PriorMean)}.WithDiagonal(o.PriorShapeDiag)
-		f := normaleq.NewFactor(normaleq.Model{Centered: true, Prior: belief, Penalty: penalty}, d, p)
+		f := normaleq.NewCholesky(normaleq.Model{Centered: true, Prior: belief, Penalty: penalty}, d, p)
 		if bad := f.Factorize(team, s, 1e-10); bad >= 0 {
 			t.Fatalf("refused at column %d", bad)
 		}
@@ -72,7 +72,7 @@ func TestFactorizeRefusesWhatItsPrecisionCannotHold(t *testing.T) {
 	}{{1, linalg.Float64, -1}, {1e-6, linalg.Float64, 2}, {1e-6, linalg.Extended, -1}, {0, linalg.Extended, 2}} {
 		x, y := collinear(c.gap)
 		s := moments.Accumulate(team, testkit.DataOf(x, y, nil), c.p)[0]
-		if bad := normaleq.NewFactor(normaleq.Model{Prior: new(prior.Prior)}, 3, c.p).Factorize(team, s, 1e-9); bad != c.bad {
+		if bad := normaleq.NewCholesky(normaleq.Model{Prior: new(prior.Prior)}, 3, c.p).Factorize(team, s, 1e-9); bad != c.bad {
 			t.Errorf("gap %g, precision %d: column %d, want %d", c.gap, c.p, bad, c.bad)
 		}
 	}
@@ -84,7 +84,7 @@ func TestRefineSquaresTheErrorOfTheMeans(t *testing.T) {
 	want := testkit.Must(oracle.Solve(oracle.Problem{X: testkit.RowsOf(x), Y: y, Options: oracle.Options{Penalty: testkit.Ptr(0)}}))
 	data := testkit.DataOf(x, y, nil)
 	s := moments.Accumulate(team, data, linalg.Float64)[0]
-	f := normaleq.NewFactor(normaleq.Model{Prior: new(prior.Prior)}, 3, linalg.Float64)
+	f := normaleq.NewCholesky(normaleq.Model{Prior: new(prior.Prior)}, 3, linalg.Float64)
 	if bad := f.Factorize(team, s, 1e-6); bad >= 0 {
 		t.Fatalf("refused at column %d", bad)
 	}

@@ -88,7 +88,7 @@ func (s *Solver) addLevels(sign float64, weights linalg.Vector) {
 
 // visitClasses is visitLevels by classes.
 func (g *Grouped) visitClasses(forces linalg.Matrix, visit levelVisitor) {
-	f, n := g.latest.Factor, forces.Cols
+	f, n := g.latest.Schur, forces.Cols
 	residual, products := linalg.NewVector(n+1, linalg.Extended), linalg.NewVector(n+1, linalg.Extended)
 	residual.Slice(0, n).Sub(g.latest.others)
 	residual.Hi[n] = 1

@@ -12,9 +12,9 @@ import (
 	"github.com/blr/blr/internal/num/parallel"
 )
 
-// Factor is A with its levels eliminated, and the rest factorised. Without an
+// Schur is A with its levels eliminated, and the rest factorised. Without an
 // intercept, the ones have a row and a column of zeros in its inverse.
-type Factor struct {
+type Schur struct {
 	*Blocks
 	Centered  bool
 	InvFactor linalg.Matrix // W, lower triangular, with WᵀW the inverse of the Schur complement
@@ -25,9 +25,9 @@ type Factor struct {
 	scales    []float64     // the roots of its diagonal
 }
 
-// NewFactor returns the factor at the given Λ, which is 0 for a flat column.
-func NewFactor(b *Blocks, centered bool, penalties []float64, invFactor linalg.Matrix) *Factor {
-	f := &Factor{Blocks: b, Centered: centered, InvFactor: invFactor, penalties: penalties, invPivots: linalg.NewVector(len(b.Levels), linalg.Extended)}
+// NewSchur returns the factor at the given Λ, which is 0 for a flat column.
+func NewSchur(b *Blocks, centered bool, penalties []float64, invFactor linalg.Matrix) *Schur {
+	f := &Schur{Blocks: b, Centered: centered, InvFactor: invFactor, penalties: penalties, invPivots: linalg.NewVector(len(b.Levels), linalg.Extended)}
 	for e, j := range b.Levels {
 		f.invPivots.Set(e, b.Squares.At(e).Add(dd.Of(penalties[j])).Inv())
 	}
@@ -35,7 +35,7 @@ func NewFactor(b *Blocks, centered bool, penalties []float64, invFactor linalg.M
 }
 
 // Complete prepares f for reading variances.
-func (f *Factor) Complete(team *parallel.Team) {
+func (f *Schur) Complete(team *parallel.Team) {
 	f.inverse = linalg.NewMatrix(f.InvFactor.Rows, f.InvFactor.Rows, f.InvFactor.Precision())
 	linalg.InverseOf(team, f.inverse, f.InvFactor)
 	f.scales = f.inverse.Diagonal()
@@ -47,7 +47,7 @@ func (f *Factor) Complete(team *parallel.Team) {
 // Minimum is the least of the misfit, with the error estimates of package normaleq.
 type Minimum struct {
 	groups.Point // whose LogDet counts the intercept
-	Factor       *Factor
+	Schur        *Schur
 	Loss         float64
 
 	others linalg.Vector // the coefficients of the columns that are not levels, and of the ones
@@ -76,8 +76,8 @@ func (s *Solver) Solve(penalties []float64, tolerance float64) (sol *Minimum, ba
 		s.sums, s.schur = linalg.NewMatrix(n+1, n+1, linalg.Extended), linalg.NewMatrix(n+1, n+1, p)
 		s.factor, s.invFactor = linalg.NewMatrix(n, n, p), linalg.NewMatrix(n, n, p)
 	}
-	f := NewFactor(b, s.Centered, penalties, s.invFactor)
-	sol = &Minimum{Factor: f}
+	f := NewSchur(b, s.Centered, penalties, s.invFactor)
+	sol = &Minimum{Schur: f}
 	var logDet dd.Float
 	for e, j := range b.Levels {
 		if !(f.invPivots.Hi[e] <= 1/moments.Smallest) {
@@ -142,7 +142,7 @@ func (s *Solver) Solve(penalties []float64, tolerance float64) (sol *Minimum, ba
 
 // firstDependent returns the place of a flat column that the others explain but
 // for the rounding of its values, or −1. Only dense columns can have the offset for that.
-func (f *Factor) firstDependent() int {
+func (f *Schur) firstDependent() int {
 	raw, isAny := make([]float64, f.InvFactor.Rows), false
 	for k, j := range f.Dense {
 		if f.penalties[j] == 0 {
@@ -159,7 +159,7 @@ func (f *Factor) firstDependent() int {
 
 // Coefficients returns the slopes, less the prior mean, and the intercept.
 func (s *Minimum) Coefficients() (slope linalg.Vector, offset dd.Float) {
-	f, d := s.Factor, len(s.Factor.Dense)
+	f, d := s.Schur, len(s.Schur.Dense)
 	slope = linalg.NewVector(f.Features(), linalg.Extended)
 	for e, j := range f.Levels {
 		slope.Set(j, f.ByFull.At(e, d+1).Sub(f.levelDot(e, s.others)).Mul(f.invPivots.At(e)))
@@ -191,7 +191,7 @@ func (b *Blocks) levelDot(e int, v linalg.Vector) dd.Float {
 }
 
 // eliminate takes from v the row of B that an input's value at level e brings.
-func (f *Factor) eliminate(v linalg.Vector, e int, value dd.Float) {
+func (f *Schur) eliminate(v linalg.Vector, e int, value dd.Float) {
 	scale := value.Mul(f.invPivots.At(e)).Neg()
 	columns, values := f.ByThin.Row(e)
 	if v.Precision() == linalg.Extended {

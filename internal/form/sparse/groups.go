@@ -37,7 +37,7 @@ func (g *Grouped) At(penalties []float64) (groups.Point, bool) {
 
 // Derivatives implements [groups.Regression].
 func (g *Grouped) Derivatives(dst *groups.Derivatives) {
-	f, n := g.latest.Factor, g.latest.Factor.InvFactor.Rows
+	f, n := g.latest.Schur, g.latest.Schur.InvFactor.Rows
 	f.Complete(g.Team)
 	of, penalties := slices.Repeat([]int{-1}, n), make([]float64, n)
 	for at := range f.Others() {
@@ -83,7 +83,7 @@ type levelVisitor func(e int, count, borrowed, squares float64)
 
 // visitLevels visits each level that is in a group, and adds its share to forces.
 func (g *Grouped) visitLevels(forces linalg.Matrix, visit levelVisitor) {
-	f := g.latest.Factor
+	f := g.latest.Schur
 	slope, _ := g.latest.Coefficients()
 	for e, borrowed := range f.borrowed(g.Team) {
 		if j := f.Levels[e]; g.Of[j] >= 0 {
@@ -98,7 +98,7 @@ func (g *Grouped) visitLevels(forces linalg.Matrix, visit levelVisitor) {
 // block of A⁻¹ is their inverse pivots plus UΣUᵀ, and beside it stands −UΣ. So the
 // sums of squares need only Pₖ = Σ·UᵀΛU over the levels of each group.
 func (g *Grouped) addLevelOverlap(dst *groups.Derivatives, of []int, penalties []float64, weights []linalg.Vector) {
-	f, n := g.latest.Factor, len(of)
+	f, n := g.latest.Schur, len(of)
 	products := make([]linalg.Matrix, len(weights))
 	for k := range weights {
 		if weights[k].Len() == 0 {

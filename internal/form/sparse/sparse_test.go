@@ -76,7 +76,7 @@ func TestEliminationMatchesDenseAlgebra(t *testing.T) {
 			testkit.CheckNear(t, "misfit", sol.Misfit, yy-mat.Inner(xy, &inverse, xy), tol)
 			testkit.CheckNear(t, "log det", sol.LogDet, logDet+math.Log(mat.Det(a)), tol)
 
-			f, w := sol.Factor, parallel.Borrow()
+			f, w := sol.Schur, parallel.Borrow()
 			f.Complete(team)
 			testkit.CheckClose(t, "Solve", f.Solve(linalg.Floats(mat.Col(nil, 0, xy))).Hi, slopes, tol)
 			variances, _ := f.Variances(team)

@@ -11,14 +11,14 @@ import (
 )
 
 // An input x has the root [xₑ/√(Nₑ + Λₑ), W·v], where v is its entries at the
-// other columns, less what its levels bring. These methods make a [Factor] the
+// other columns, less what its levels bring. These methods make a [Schur] the
 // covariance of the slopes.
 
 // RootLen returns the length of a root.
-func (f *Factor) RootLen() int { return f.Features() + 1 }
+func (f *Schur) RootLen() int { return f.Features() + 1 }
 
 // Root sets dst to the root at a centred input.
-func (f *Factor) Root(w *parallel.Worker, dst, x linalg.Vector) {
+func (f *Schur) Root(w *parallel.Worker, dst, x linalg.Vector) {
 	defer w.Release(w.Mark())
 	v := linalg.ScratchVector(w, f.InvFactor.Rows, linalg.Extended)
 	for at := range f.Others() {
@@ -33,7 +33,7 @@ func (f *Factor) Root(w *parallel.Worker, dst, x linalg.Vector) {
 }
 
 // Roots returns Root for each row of a block, and the number of rows that suits it.
-func (f *Factor) Roots(linalg.Precision) (func(w *parallel.Worker, dst, x linalg.Matrix), int) {
+func (f *Schur) Roots(linalg.Precision) (func(w *parallel.Worker, dst, x linalg.Matrix), int) {
 	return func(w *parallel.Worker, dst, x linalg.Matrix) {
 		for i := range x.Rows {
 			f.Root(w, dst.Row(i), x.Row(i))
@@ -42,7 +42,7 @@ func (f *Factor) Roots(linalg.Precision) (func(w *parallel.Worker, dst, x linalg
 }
 
 // SparseStdErr returns the standard error over σn of the fit at an input that is not centred.
-func (f *Factor) SparseStdErr(w *parallel.Worker, columns []int32, values []float64) float64 {
+func (f *Schur) SparseStdErr(w *parallel.Worker, columns []int32, values []float64) float64 {
 	defer w.Release(w.Mark())
 	v, own := linalg.ScratchVector(w, f.InvFactor.Rows, linalg.Extended), 0.0
 	v.Hi[f.Others()] = 1
@@ -70,7 +70,7 @@ const mostEntries = 192
 
 // quadratic returns ‖W·v‖², given the places where v is not 0. If the places are
 // few it reads their entries of the inverse, unless that sum would cancel.
-func (f *Factor) quadratic(w *parallel.Worker, v linalg.Vector, places []int32) float64 {
+func (f *Schur) quadratic(w *parallel.Worker, v linalg.Vector, places []int32) float64 {
 	const mostLoss = 1e4
 	if len(places) <= min(mostEntries, v.Len()/4) {
 		var sum, size float64
@@ -94,7 +94,7 @@ func (f *Factor) quadratic(w *parallel.Worker, v linalg.Vector, places []int32) 
 
 // borrowed returns, for each level, the variance that its coefficient has from
 // those of the other columns.
-func (f *Factor) borrowed(team *parallel.Team) []float64 {
+func (f *Schur) borrowed(team *parallel.Team) []float64 {
 	variances := make([]float64, len(f.Levels))
 	team.Split(len(variances), rowsPerTick/4, f.PairFlops(), func(w *parallel.Worker, from, to int) {
 		v, places := linalg.ScratchVector(w, f.InvFactor.Rows, f.InvFactor.Precision()), []int32(nil)
@@ -114,7 +114,7 @@ func (f *Factor) borrowed(team *parallel.Team) []float64 {
 }
 
 // Variances returns the diagonal of A⁻¹, no entry of which needs Root.
-func (f *Factor) Variances(team *parallel.Team) (v []float64, unsure []int) {
+func (f *Schur) Variances(team *parallel.Team) (v []float64, unsure []int) {
 	v = make([]float64, f.Features())
 	for e, borrowed := range f.borrowed(team) {
 		v[f.Levels[e]] = f.invPivots.Hi[e] + borrowed
@@ -127,7 +127,7 @@ func (f *Factor) Variances(team *parallel.Team) (v []float64, unsure []int) {
 
 // Draw sets dst to a sample of the slopes about their mean: first of the other
 // columns, and then of each level given those.
-func (f *Factor) Draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
+func (f *Schur) Draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
 	normal, others := linalg.ScratchVector(w, f.InvFactor.Rows, linalg.Float64), linalg.ScratchVector(w, f.InvFactor.Rows, dst.Precision())
 	for at := range normal.Hi {
 		normal.Hi[at] = rng.NormFloat64()
@@ -143,7 +143,7 @@ func (f *Factor) Draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
 }
 
 // Solve returns the product of a vector with the slopes' block of A⁻¹.
-func (f *Factor) Solve(x linalg.Vector) linalg.Vector {
+func (f *Schur) Solve(x linalg.Vector) linalg.Vector {
 	w := parallel.Borrow()
 	defer w.Return()
 	root, others, product := linalg.NewVector(f.RootLen(), linalg.Extended), linalg.NewVector(f.InvFactor.Rows, linalg.Extended), linalg.NewVector(x.Len(), linalg.Extended)

@@ -48,7 +48,7 @@ func Groups(team *parallel.Team, sol model.Reader) ([]Group, error) {
 
 // shrinkage returns the diagonal of λS⁻¹A⁻¹, for the columns that are not flat.
 func shrinkage(team *parallel.Team, sol model.Reader) ([]float64, error) {
-	of, precision := sol.Groups.Of, sol.Factor.Precision()
+	of, precision := sol.Groups.Of, sol.Form.Precision()
 	if !sol.Prior.IsDense() {
 		shrunk, unsure := sol.Inverse.Variances(team)
 		sol.EachRoot(team, len(unsure), precision, sol.Directions(func(i int) int { return unsure[i] }), func(i int, root linalg.Vector) {

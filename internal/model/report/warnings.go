@@ -49,7 +49,7 @@ type column struct {
 func (c column) priorEffect() float64 { return c.rms * math.Sqrt(c.priorVar) }
 
 func (r *review) sortColumns() {
-	c := r.Factor.Columns()
+	c := r.Form.Columns()
 	if r.Groups != nil {
 		r.groupSizes = make([]int, len(r.Groups.Labels))
 		for j, k := range r.Groups.Of {
@@ -159,7 +159,7 @@ func (r *review) interpolates() bool {
 	if len(r.varying) == 0 || !r.Noise.IsIntegrated() || !(noise < slight*r.Total) {
 		return false
 	}
-	columns, params := float64(len(r.varying)), r.Factor.EffectiveParams()-float64(len(r.Prior.Flat))
+	columns, params := float64(len(r.varying)), r.Form.EffectiveParams()-float64(len(r.Prior.Flat))
 	wide, dependent := columns >= r.FreeRows(), params < columns-0.5
 	restsOnOneRow := params > r.FreeRows()-1.5
 	return wide && restsOnOneRow || (wide || dependent) && noise < negligible*r.Total

@@ -55,15 +55,15 @@ func suitsFloat64(team *parallel.Team, sums, batch *moments.Sums) bool {
 			varying[j] = 1
 		}
 	}
-	f := normaleq.NewFactor(normaleq.Model{Centered: true, Prior: prior.Prior{}.WithDiagonal(varying)}, d, linalg.Float64)
-	if f.Factorize(team, both, form.ClimbError) >= 0 {
+	f := normaleq.NewCholesky(normaleq.Model{Centered: true, Prior: prior.Prior{}.WithDiagonal(varying)}, d, linalg.Float64)
+	if f.Factorize(team, both, form.Float64Error) >= 0 {
 		return false
 	}
 	w := parallel.Borrow()
 	defer w.Return()
-	sol := normaleq.Solution{Slope: linalg.NewVector(d, linalg.Extended)}
+	sol := normaleq.Estimate{Slope: linalg.NewVector(d, linalg.Extended)}
 	f.Solve(w, &sol, both)
-	return sol.MisfitError <= form.ClimbError*sol.Misfit+moments.Smallest
+	return sol.MisfitError <= form.Float64Error*sol.Misfit+moments.Smallest
 }
 
 // Merge adds more to sums, or leaves them as they are.

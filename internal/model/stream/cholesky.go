@@ -10,7 +10,7 @@ import (
 )
 
 // cholesky is the [form.Inverse] of a factor that is read too few times to repay inverting it.
-type cholesky struct{ *normaleq.Factor }
+type cholesky struct{ *normaleq.Cholesky }
 
 // RootLen implements [form.Inverse].
 func (c cholesky) RootLen() int { return c.InvFactor.Rows }

@@ -17,7 +17,7 @@ func (t *Tracker) checkFlat() error {
 	if flat == nil {
 		return nil
 	}
-	f := normaleq.NewFactor(normaleq.Model{Centered: m.Centered, Prior: new(prior.Prior)}, len(flat), linalg.Extended)
+	f := normaleq.NewCholesky(normaleq.Model{Centered: m.Centered, Prior: new(prior.Prior)}, len(flat), linalg.Extended)
 	if bad := f.Factorize(nil, t.Sums.Select(flat), form.Tolerance(linalg.Extended, m)); bad >= 0 {
 		if t.Sums.Underflows(flat[bad], m.Centered) {
 			return check.Underflow(flat[bad], d)

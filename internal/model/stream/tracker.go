@@ -29,8 +29,8 @@ type Tracker struct {
 	Drift    Drift
 	Workers  int
 
-	factors   [2]*normaleq.Factor // by precision, made when first needed
-	unbounded *form.Groups        // the model's, with no bounds; made early, so that Add need not allocate
+	factors   [2]*normaleq.Cholesky // by precision, made when first needed
+	unbounded *form.Groups          // the model's, with no bounds; made early, so that Add need not allocate
 }
 
 // Drift bounds the error that updates have added since the last factorisation.
@@ -57,7 +57,7 @@ func New(m form.Model, sums *moments.Sums, workers int) *Tracker {
 	m.Redundant = 0 // the sums count only rows that can decay
 	t := &Tracker{Sums: sums, Primal: form.Primal{Model: m.Model, Sums: sums}, Workers: workers}
 	t.Drift.Variances = slices.Repeat([]float64{math.Inf(1)}, sums.Features())
-	t.Solution = form.Solution{Model: m, Factor: &t.Primal}
+	t.Solution = form.Solution{Model: m, Form: &t.Primal}
 	t.Solution.Slope = linalg.NewVector(sums.Features(), linalg.Extended)
 	if m.Centered {
 		t.Solution.Center = sums.XMean
@@ -129,7 +129,7 @@ func Explain(err error, data *form.Data, spec *form.Spec) error {
 // factorisation that fails, bad is the column at fault, and otherwise −1.
 func (t *Tracker) solve(precision linalg.Precision) (bad int, ok bool) {
 	if t.factors[precision] == nil {
-		t.factors[precision] = normaleq.NewFactor(t.Primal.Model, t.Sums.Features(), precision)
+		t.factors[precision] = normaleq.NewCholesky(t.Primal.Model, t.Sums.Features(), precision)
 	}
 	sol, f, tolerance := &t.Solution, t.factors[precision], driftError
 	lazy := precision == linalg.Float64 && t.maySkipInverse()
@@ -147,7 +147,7 @@ func (t *Tracker) solve(precision linalg.Precision) (bad int, ok bool) {
 	}
 	w := parallel.Borrow()
 	defer w.Return()
-	f.Solve(w, &sol.Solution, t.Sums)
+	f.Solve(w, &sol.Estimate, t.Sums)
 	// A fixed noise makes no use of the misfit, but in float64 its error shows that of the means.
 	sol.Total = t.Sums.Squares(t.Sums.Features(), f.Centered)
 	if (precision == linalg.Float64 || sol.Noise.IsIntegrated()) && !sol.MisfitHolds(tolerance) {

@@ -58,6 +58,6 @@ func (l *Loader) eliminated(sol *form.Solution, saved *Posterior) {
 	invFactor := l.Matrix("factor", saved.Factor, size-1, size-1, Lower, saved.Factor.Precision())
 	if l.Require(b.N > 0, "count") {
 		factor := form.NewEliminated(parallel.NewTeam(0, nil), b, sol.Model.Model, invFactor)
-		sol.Count, sol.Factor, sol.Center = b.Count, factor, factor.Center()
+		sol.Count, sol.Form, sol.Center = b.Count, factor, factor.Center()
 	}
 }

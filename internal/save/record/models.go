@@ -67,10 +67,10 @@ func (l *Loader) groups(r *Groups, shape *prior.Prior, features int) *form.Group
 }
 
 // Coefficients returns the offset and the slope of a model.
-func (l *Loader) Coefficients(intercept bool, offset Number, slope Numbers) normaleq.Solution {
+func (l *Loader) Coefficients(intercept bool, offset Number, slope Numbers) normaleq.Estimate {
 	l.Require(intercept || offset == Number{}, "offset")
 	l.Require(len(slope.Hi) > 0, "slope")
-	return normaleq.Solution{Offset: dd.Float(offset), Slope: l.Vector("slope", slope, len(slope.Hi), slope.Precision())}
+	return normaleq.Estimate{Offset: dd.Float(offset), Slope: l.Vector("slope", slope, len(slope.Hi), slope.Precision())}
 }
 
 // OfSolution returns a copy of sol.
@@ -80,7 +80,7 @@ func OfSolution(sol *form.Solution) *Posterior {
 		Misfit: sol.Misfit, PriorPull: sol.PriorMisfit, Total: sol.Total, LogDet: sol.LogDet,
 		Extended: sol.Precision == linalg.Extended,
 	}
-	sol.Factor.Save(formSaver{r})
+	sol.Form.Save(formSaver{r})
 	return r
 }
 
@@ -102,7 +102,7 @@ func (s formSaver) Dual(f *form.Dual) {
 // Solution checks r, and returns the solution that it holds.
 func (l *Loader) Solution(r *Posterior) *form.Solution {
 	sol := &form.Solution{LogDet: r.LogDet, Total: r.Total, PriorMisfit: r.PriorPull}
-	sol.Solution = l.Coefficients(r.Model.Intercept, r.Offset, r.Slope)
+	sol.Estimate = l.Coefficients(r.Model.Intercept, r.Offset, r.Slope)
 	sol.Model, sol.Misfit = l.model(r.Model, sol.Slope.Len()), r.Misfit
 	switch {
 	case r.Primal != nil && r.Dual == nil && r.Levels == nil:
@@ -112,10 +112,10 @@ func (l *Loader) Solution(r *Posterior) *form.Solution {
 	case r.Levels != nil && r.Primal == nil && r.Dual == nil:
 		l.eliminated(sol, r)
 	}
-	if !l.Require(sol.Factor != nil, "the form") {
+	if !l.Require(sol.Form != nil, "the form") {
 		return sol
 	}
-	if r.Extended && l.Require(sol.Factor.Precision() == linalg.Extended, "extended") {
+	if r.Extended && l.Require(sol.Form.Precision() == linalg.Extended, "extended") {
 		sol.Precision = linalg.Extended
 	}
 	l.Require((sol.N > 0 || !sol.Centered) && (sol.DoF() > 0 || !sol.Noise.IsIntegrated()), "count")
@@ -130,7 +130,7 @@ func (l *Loader) primal(sol *form.Solution, r *Posterior) {
 	if sol.Centered {
 		sol.Center = sums.XMean
 	}
-	sol.Factor = &form.Primal{Model: sol.Model.Model, InvFactor: l.Matrix("factor", r.Factor, d, d, Lower, r.Factor.Precision()), Sums: sums}
+	sol.Form = &form.Primal{Model: sol.Model.Model, InvFactor: l.Matrix("factor", r.Factor, d, d, Lower, r.Factor.Precision()), Sums: sums}
 }
 
 func (l *Loader) dual(sol *form.Solution, r *Posterior) {
@@ -145,7 +145,7 @@ func (l *Loader) dual(sol *form.Solution, r *Posterior) {
 	sol.Count, sol.Center = rows.Count, rows.XMean
 	flat := len(sol.Prior.Flat)
 	l.Require(flat <= n, "flat")
-	sol.Factor = &form.Dual{
+	sol.Form = &form.Dual{
 		Model: sol.Model.Model, DualRows: rows, InvFactor: l.Matrix("factor", r.Factor, n, n, Lower, precision),
 		FlatFactor: l.Matrix("flatFactor", r.FlatFactor, flat, flat, Lower, linalg.Extended),
 	}

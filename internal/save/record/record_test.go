@@ -23,7 +23,7 @@ func TestEachFormComesBackWhole(t *testing.T) {
 		if l.Err != nil {
 			t.Fatalf("%s: %v", name, l.Err)
 		}
-		if reflect.TypeOf(loaded.Factor) != reflect.TypeOf(sol.Factor) || !bytes.Equal(encode(record.OfSolution(loaded)), encode(saved)) {
+		if reflect.TypeOf(loaded.Form) != reflect.TypeOf(sol.Form) || !bytes.Equal(encode(record.OfSolution(loaded)), encode(saved)) {
 			t.Errorf("%s: the loaded solution saves as another record", name)
 		}
 		for i, x := range testkit.RowsOf(p.X) {

@@ -120,7 +120,7 @@ func (f *Fit) EachMean(from, to int, visit func(i int, mean float64)) {
 // EachResidual calls visit, from any goroutine, with each row's residual and the
 // variance of its fit over that of the noise.
 func (f *Fit) EachResidual(team *parallel.Team, visit func(i int, residual, variance float64)) error {
-	f.Spreads(team, f.planned.X, nil, linalg.Float64, func(i int, mean dd.Float, scale float64) {
+	f.StdErrs(team, f.planned.X, nil, linalg.Float64, func(i int, mean dd.Float, scale float64) {
 		visit(i, dd.Of(f.Response[i]).Sub(mean).Hi, scale*scale)
 	})
 	return team.Err()

@@ -44,7 +44,7 @@ func (f *Fit) Predictor(team *parallel.Team) *Predictor {
 	if !f.Config.MaxEvidence() {
 		// What the learned terms take up can no longer show the noise.
 		const leastDoF = 3
-		spent := max(0, f.Factor.EffectiveParams()-float64(len(f.Prior.Flat)))
+		spent := max(0, f.Form.EffectiveParams()-float64(len(f.Prior.Flat)))
 		if sensitivities = f.Sensitivities(team); sensitivities.Rows > 0 {
 			dof = max(dof-spent, min(dof, leastDoF))
 		}
