@@ -1,6 +1,7 @@
 package blr
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 
@@ -70,10 +71,7 @@ func Design(x mat.Matrix, bases ...Basis) (*mat.Dense, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := check.Size("x", rows, inputs); err != nil {
-		return nil, err
-	}
-	if err := check.Size("the design matrix", rows, total); err != nil {
+	if err := cmp.Or(check.Size("x", rows, inputs), check.Size("the design matrix", rows, total)); err != nil {
 		return nil, err
 	}
 	if x, err = check.Readable("x", x); err != nil {

@@ -70,9 +70,9 @@ func (j *job) predictHeldOut(team *parallel.Team, spec form.Spec, preds []Predic
 		return err
 	}
 
-	team = team.Part(0.8, 1)
-	post.state().StdErrs(team, all.X, heldOut, post.state().Precision, func(i int, mean dd.Float, stdErr float64) {
-		preds[i] = prediction(post.state().Reader, mean.Hi, stdErr)
+	team, reader := team.Part(0.8, 1), post.state().Reader
+	reader.StdErrs(team, all.X, heldOut, reader.Precision, func(i int, mean dd.Float, stdErr float64) {
+		preds[i] = prediction(reader, mean.Hi, stdErr)
 	})
 	for _, i := range heldOut {
 		if !preds[i].isFinite() {

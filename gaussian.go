@@ -10,6 +10,7 @@ package blr
 // multiplies that by the prior. The two κ together are the evidence.
 
 import (
+	"cmp"
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/mat"
@@ -92,10 +93,7 @@ func ChangeOfVariables(x []float64, a mat.Matrix, b []float64, sigma mat.Symmetr
 	if b == nil {
 		b = make([]float64, rows)
 	}
-	if err := checkGaussianVector("x", x, rows); err != nil {
-		return nil, 0, err
-	}
-	if err := checkGaussianVector("b", b, rows); err != nil {
+	if err := cmp.Or(checkGaussianVector("x", x, rows), checkGaussianVector("b", b, rows)); err != nil {
 		return nil, 0, err
 	}
 	cov, err := factorCovariance("sigma", sigma, rows)
@@ -219,8 +217,5 @@ func checkGaussianMatrix(name string, m mat.Matrix) (mat.Matrix, error) {
 }
 
 func checkGaussianVector(name string, v []float64, want int) error {
-	if err := check.Len(name, len(v), want); err != nil {
-		return err
-	}
-	return check.Finite(name, v)
+	return cmp.Or(check.Len(name, len(v), want), check.Finite(name, v))
 }

@@ -52,29 +52,29 @@ func (p *Posterior) downdate(team *parallel.Team, training *form.Data) (preds []
 		leastLeft     = 1e-3  // the share of the misfit that must be left, for subtraction to keep its digits
 		roundingOfFit = 1e-28 // the share of y's squares under which the misfit has none to keep
 	)
-	data := training.Rows
+	state, data := p.state(), training.Rows
 	preds = make([]Prediction, data.X.Rows)
 	stdErrs, residuals := make([]float64, len(preds)), make([]float64, len(preds))
-	p.state().StdErrs(team.Part(0, 0.9), data.X, nil, p.state().Form.Precision(), func(i int, mean dd.Float, stdErr float64) {
+	state.StdErrs(team.Part(0, 0.9), data.X, nil, state.Form.Precision(), func(i int, mean dd.Float, stdErr float64) {
 		preds[i].Mean, residuals[i], stdErrs[i] = mean.Hi, dd.Of(training.Y[i]).Sub(mean).Hi, stdErr
 	})
-	slacks := p.state().LeftOut(team.Part(0.9, 1), data, stdErrs, residuals)
+	slacks := state.LeftOut(team.Part(0.9, 1), data, stdErrs, residuals)
 
 	for i, stdErr := range stdErrs {
-		weight, freeRows, misfit, slack := data.WeightOf(i), p.state().FreeRows(), p.state().Misfit, 1.0
+		weight, freeRows, misfit, slack := data.WeightOf(i), state.FreeRows(), state.Misfit, 1.0
 		if weight > 0 {
 			residual := residuals[i]
 			slack = slacks[i]
 			freeRows, misfit = freeRows-1, misfit-weight*residual*(residual/slack)
 			preds[i].Mean -= weight * stdErr * stdErr * (residual / slack)
-			decidesNoise := p.state().Noise.IsIntegrated() && p.state().Misfit > roundingOfFit*p.state().Total && misfit+2*p.state().Noise.B < leastLeft*p.state().Misfit
+			decidesNoise := state.Noise.IsIntegrated() && state.Misfit > roundingOfFit*state.Total && misfit+2*state.Noise.B < leastLeft*state.Misfit
 			if !(slack > 0) || decidesNoise {
 				refit = append(refit, i)
 				continue
 			}
 		}
-		noiseVar := p.state().Noise.Variance(freeRows, max(0, misfit))
-		preds[i].DoF, preds[i].LatentScale = p.state().Noise.DoF(freeRows), math.Sqrt(noiseVar)*stdErr/math.Sqrt(slack)
+		noiseVar := state.Noise.Variance(freeRows, max(0, misfit))
+		preds[i].DoF, preds[i].LatentScale = state.Noise.DoF(freeRows), math.Sqrt(noiseVar)*stdErr/math.Sqrt(slack)
 		preds[i].Scale = heldOutScale(preds[i].LatentScale, noiseVar, weight)
 		if !check.IsFinite(preds[i].Mean) || !check.IsFinite(preds[i].LatentScale) {
 			refit = append(refit, i) // which will say what overflows

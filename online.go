@@ -59,17 +59,18 @@ func NewOnline(features int, opts ...Option) (*Online, error) {
 // Online returns a model that carries on from p, at its λ and S. It needs
 // O(D²) memory, whatever the form of p.
 func (p *Posterior) Online() (*Online, error) {
-	if !p.isFitted() {
+	state := p.state()
+	if state == nil {
 		return nil, check.ErrNotFitted
 	}
-	if p.state().Penalty == 0 {
+	if state.Penalty == 0 {
 		return nil, check.Errorf(ErrOption, "Online needs λ > 0, but the fit has Penalty(0)")
 	}
 	features, _ := p.Dims()
 	if err := check.Size("the sums", features, features); err != nil {
 		return nil, err
 	}
-	return newOnline(stream.New(p.state().Model, p.state().SumsToCarryOn(p.state().Team()), p.state().Workers)), nil
+	return newOnline(stream.New(state.Model, state.SumsToCarryOn(state.Team()), state.Workers)), nil
 }
 
 func newOnline(t *stream.Tracker) *Online { return &Online{&sharedTracker{Tracker: t}} }

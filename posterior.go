@@ -54,10 +54,11 @@ func (p *Posterior) isFitted() bool { return p.state() != nil }
 // MAP returns the most probable φ, which is also the mean. It is for programs
 // that need means alone, and does not keep the rest of p in memory.
 func (p *Posterior) MAP() *Estimate {
-	if !p.isFitted() {
+	state := p.state()
+	if state == nil {
 		return new(Estimate)
 	}
-	return newEstimate(p.state().Solution, p.NoiseVar(), p.state().Workers)
+	return newEstimate(state.Solution, p.NoiseVar(), state.Workers)
 }
 
 // Dims returns D, the length of an input, and P, the length of φ.
@@ -76,10 +77,10 @@ func (p *Posterior) NoiseVar() float64 {
 
 // Form returns the form in use, [Primal] or [Dual].
 func (p *Posterior) Form() Form {
-	if !p.isFitted() {
+	switch state := p.state(); {
+	case state == nil:
 		return Auto
-	}
-	if p.state().Form.Kind() == form.DualForm {
+	case state.Form.Kind() == form.DualForm:
 		return Dual
 	}
 	return Primal
@@ -104,14 +105,15 @@ func (p *Posterior) DoF() float64 {
 // PriorVars returns the prior variance of each of the D coefficients: the
 // diagonal of σp²·S. It is +Inf for a flat prior, and 0 where [ARD] pruned.
 func (p *Posterior) PriorVars() []float64 {
-	if !p.isFitted() {
+	state := p.state()
+	if state == nil {
 		return nil
 	}
-	vars := make([]float64, p.state().Slope.Len())
+	vars := make([]float64, state.Slope.Len())
 	for j := range vars {
 		vars[j] = math.Inf(1)
-		if p.state().Penalty > 0 && !p.state().Prior.IsFlat(j) {
-			vars[j] = p.state().Prior.Variance(j) / p.state().Penalty * p.NoiseVar()
+		if state.Penalty > 0 && !state.Prior.IsFlat(j) {
+			vars[j] = state.Prior.Variance(j) / state.Penalty * p.NoiseVar()
 		}
 	}
 	return vars
@@ -131,26 +133,27 @@ func (p *Posterior) LogEvidence() float64 {
 // Marginals returns the distribution of each entry of φ. In the dual form it
 // costs about as much as the fit.
 func (p *Posterior) Marginals() []Dist {
-	if !p.isFitted() {
+	state := p.state()
+	if state == nil {
 		return nil
 	}
-	sigma, marginals := math.Sqrt(p.NoiseVar()), make([]Dist, 0, p.state().Slope.Len()+1)
+	sigma, marginals := math.Sqrt(p.NoiseVar()), make([]Dist, 0, state.Slope.Len()+1)
 	var viaRoots []int // the columns whose variance the form does not give, or −1 for the intercept
-	if p.state().Centered {
-		marginals, viaRoots = append(marginals, Dist{Mean: p.state().Offset.Hi, DoF: p.DoF()}), []int{-1}
+	if state.Centered {
+		marginals, viaRoots = append(marginals, Dist{Mean: state.Offset.Hi, DoF: p.DoF()}), []int{-1}
 	}
 	first := len(marginals)
-	variances, unsure := p.state().Inverse.Variances(p.state().Team())
+	variances, unsure := state.Inverse.Variances(state.Team())
 	for j, v := range variances {
-		marginals = append(marginals, Dist{p.state().Slope.Hi[j], sigma * math.Sqrt(v), p.DoF()})
+		marginals = append(marginals, Dist{state.Slope.Hi[j], sigma * math.Sqrt(v), p.DoF()})
 	}
 	viaRoots = append(viaRoots, unsure...)
-	directions := p.state().Directions(func(i int) int { return viaRoots[i] })
-	p.state().EachRoot(p.state().Team(), len(viaRoots), p.state().Form.Precision(), directions, func(i int, root linalg.Vector) {
+	directions := state.Directions(func(i int) int { return viaRoots[i] })
+	state.EachRoot(state.Team(), len(viaRoots), state.Form.Precision(), directions, func(i int, root linalg.Vector) {
 		marginals[first+viaRoots[i]].Scale = sigma * root.Norm()
 	})
-	if p.state().Centered {
-		marginals[0].Scale = math.Hypot(marginals[0].Scale, sigma*p.state().CenterStdErr())
+	if state.Centered {
+		marginals[0].Scale = math.Hypot(marginals[0].Scale, sigma*state.CenterStdErr())
 	}
 	return marginals
 }
@@ -187,7 +190,8 @@ func (p *Posterior) Contrast(c []float64) (Dist, error) {
 // Covariance returns the P×P covariance of φ. For a Student-t posterior that is
 // ν/(ν−2) times the scale matrix, and ν ≤ 2 is [ErrNoData].
 func (p *Posterior) Covariance() (*mat.SymDense, error) {
-	if !p.isFitted() {
+	state := p.state()
+	if state == nil {
 		return nil, check.ErrNotFitted
 	}
 	variance := p.NoiseVar()
@@ -198,8 +202,8 @@ func (p *Posterior) Covariance() (*mat.SymDense, error) {
 		return nil, check.Errorf(ErrNoData, "a Student-t with %v degrees of freedom has no covariance; use Marginals, or add rows", dof)
 	}
 	features, params := p.Dims()
-	directions := p.state().Directions(func(i int) int { return i - (params - features) })
-	return p.state().ScaleMatrix(p.state().Team(), "the covariance", params, params-features, variance, p.state().Form.Precision(), directions)
+	directions := state.Directions(func(i int) int { return i - (params - features) })
+	return state.ScaleMatrix(state.Team(), "the covariance", params, params-features, variance, state.Form.Precision(), directions)
 }
 
 // Sample draws one φ, into dst if it has room. A nil src is the global source.

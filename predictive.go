@@ -150,8 +150,9 @@ func (p *Posterior) predictBatch(team *parallel.Team, dst []Prediction, name str
 		return nil, err
 	}
 	dst = resize(dst, view.Rows)
-	p.state().StdErrs(team, view, nil, p.state().Precision, func(i int, mean dd.Float, stdErr float64) {
-		dst[i] = prediction(p.state().Reader, mean.Hi, stdErr)
+	state := p.state()
+	state.StdErrs(team, view, nil, state.Precision, func(i int, mean dd.Float, stdErr float64) {
+		dst[i] = prediction(state.Reader, mean.Hi, stdErr)
 	})
 	for i := range dst {
 		if !dst[i].isFinite() {
@@ -171,9 +172,10 @@ func (p *Posterior) PredictJoint(x mat.Matrix) (*Joint, error) {
 	if err := check.Size("the joint scale matrix", view.Rows, view.Rows); err != nil {
 		return nil, err
 	}
+	state := p.state()
 	joint := &Joint{Mean: make([]float64, view.Rows), NoiseVar: p.NoiseVar(), DoF: p.DoF()}
-	joint.Latent, err = p.state().ScaleMatrix(p.state().Team(), "the joint scale matrix", view.Rows, view.Rows, p.NoiseVar(), p.state().Precision,
-		p.state().RowsOf(view, func(i int, mean dd.Float) { joint.Mean[i] = mean.Hi }))
+	joint.Latent, err = state.ScaleMatrix(state.Team(), "the joint scale matrix", view.Rows, view.Rows, p.NoiseVar(), state.Precision,
+		state.RowsOf(view, func(i int, mean dd.Float) { joint.Mean[i] = mean.Hi }))
 	for i, mean := range joint.Mean {
 		if !check.IsFinite(mean) {
 			return nil, check.PredictionAt("x", x, i)

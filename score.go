@@ -1,6 +1,7 @@
 package blr
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -24,10 +25,7 @@ type Scores struct {
 // Score compares predictions with y. It skips those whose Scale is +Inf, which
 // is how cross-validation marks a row of weight 0.
 func Score(pred []Prediction, y []float64) (Scores, error) {
-	if err := check.Len("y", len(y), len(pred)); err != nil {
-		return Scores{}, err
-	}
-	if err := check.Finite("y", y); err != nil {
+	if err := cmp.Or(check.Len("y", len(y), len(pred)), check.Finite("y", y)); err != nil {
 		return Scores{}, err
 	}
 	var errs, observed []float64

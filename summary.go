@@ -48,7 +48,8 @@ type GroupSummary struct {
 
 // Summary describes the fit. It takes a name for each of the D columns, or none.
 func (p *Posterior) Summary(names ...string) (*Summary, error) {
-	if !p.isFitted() {
+	state := p.state()
+	if state == nil {
 		return nil, check.ErrNotFitted
 	}
 	features, params := p.Dims()
@@ -61,28 +62,28 @@ func (p *Posterior) Summary(names ...string) (*Summary, error) {
 	if err := check.Len("names", len(names), features); err != nil {
 		return nil, err
 	}
-	groups, err := report.Groups(p.state().Team(), p.state().Reader)
+	groups, err := report.Groups(state.Team(), state.Reader)
 	if err != nil {
 		return nil, err
 	}
 	s := &Summary{
 		Params:          p.Marginals(),
 		Form:            p.Form(),
-		N:               p.state().N,
+		N:               state.N,
 		DoF:             p.DoF(),
-		EffectiveParams: float64(params-features) + p.state().Form.EffectiveParams(),
+		EffectiveParams: float64(params-features) + state.Form.EffectiveParams(),
 		NoiseVar:        p.NoiseVar(),
 		Penalty:         p.Penalty(),
 		LogEvidence:     p.LogEvidence(),
-		R2:              p.state().RSquared(),
-		Uncentred:       !p.state().Centered,
-		Warnings:        report.Warnings(p.state().Solution, names),
-		Flat:            slices.Clone(p.state().Prior.Flat),
+		R2:              state.RSquared(),
+		Uncentred:       !state.Centered,
+		Warnings:        report.Warnings(state.Solution, names),
+		Flat:            slices.Clone(state.Prior.Flat),
 	}
 	for _, g := range groups {
 		s.Groups = append(s.Groups, GroupSummary(g))
 	}
-	if p.state().Centered {
+	if state.Centered {
 		s.Names = []string{"(Intercept)"}
 	}
 	s.Names = append(s.Names, names...)

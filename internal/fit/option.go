@@ -27,7 +27,6 @@ func NewOption[O any, P interface {
 // OptionSet has a bit for each kind of option.
 type OptionSet uint
 
-// The kinds of option.
 const (
 	OptNoiseVar OptionSet = 1 << iota
 	OptPriorVar

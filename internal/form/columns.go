@@ -40,7 +40,6 @@ func ForgetDecayed(sums *moments.Sums, spec *Spec) {
 	sums.ForgetTarget(spec.Centered)
 }
 
-// Columns implements [Form].
 func (r *DualRows) Columns() Columns {
 	c := Columns{Count: r.Count, Squares: r.Z.ColumnSquares(), mean: r.XMean, Underflow: -1}
 	for j, squares := range c.Squares {

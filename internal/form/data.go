@@ -97,7 +97,7 @@ func (d Data) with(x, y linalg.View, weights []float64) (*Data, error) {
 	}
 }
 
-// atTarget adds the target to an error, if there are several.
+// AtTarget adds the target to an error, if there are several.
 func (d *Data) AtTarget(target int, err error) error {
 	if d.ys == nil {
 		return err

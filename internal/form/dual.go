@@ -24,7 +24,8 @@ type DualSystem struct {
 	transform *helmert.Transform
 
 	z            dualrows.Rows
-	y            linalg.Matrix // a column of y for each target
+	dense        *dualrows.Dense // z again, or nil if it is sparse
+	y            linalg.Matrix   // a column of y for each target
 	xMean, yMean linalg.Vector
 	flat         dualFlat
 	base         linalg.Vector // Z·m, if the prior has a mean
@@ -58,7 +59,8 @@ func NewDualSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg
 		if spec.keepsDiagonalShape() {
 			s.gramPrior, s.gram = spec.Prior, builder.Gram(team, spec.Prior)
 		}
-		s.z, s.xMean, xOK = builder.Finish(team)
+		s.dense, s.xMean, xOK = builder.Finish(team)
+		s.z = s.dense
 	}
 	s.y = linalg.NewMatrix(s.transform.Len(), data.Targets, linalg.Extended)
 	s.yMean, yOK = s.transform.Apply(team, s.y, data.Rows.Y)
@@ -82,7 +84,7 @@ func NewDualSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg
 // unless another target's posterior may hold it.
 func (s *DualSystem) spareRows(below *DualSystem) *dualrows.Dense {
 	if below != nil && s.data.Targets == 1 && below.precision < s.precision {
-		return below.z.(*dualrows.Dense)
+		return below.dense
 	}
 	return nil
 }
@@ -90,9 +92,9 @@ func (s *DualSystem) spareRows(below *DualSystem) *dualrows.Dense {
 // priorFit returns Z·m. It starts from the caller's rows, because a dense Z may be
 // rounded and y − Xm may be all that is left of y.
 func (s *DualSystem) priorFit(mean linalg.Vector) linalg.Vector {
-	if z, ok := s.z.(*dualrows.Sparse); ok {
+	if s.z.NonZeros() != nil {
 		base := linalg.NewVector(s.transform.Len(), linalg.Extended)
-		z.MulVec(base, mean)
+		s.z.MulVec(base, mean)
 		return base
 	}
 	w := parallel.Borrow()

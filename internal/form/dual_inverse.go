@@ -11,7 +11,6 @@ import (
 
 // These methods read A⁻¹ through Z and B⁻¹, by the identities of woodbury.go in package blr.
 
-// RootLen implements [Inverse].
 func (d *Dual) RootLen() int {
 	n, features := d.Z.Dims()
 	return features + n
@@ -39,7 +38,6 @@ func (d *Dual) Root(w *parallel.Worker, dst, x linalg.Vector) {
 	d.whitenResidual(w, residual)
 }
 
-// Roots implements [Inverse].
 func (d *Dual) Roots(linalg.Precision) (func(w *parallel.Worker, dst, x linalg.Matrix), int) {
 	return d.rootsOfBlock, MaxBlockRows
 }
@@ -109,10 +107,8 @@ func (d *Dual) Draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
 	dst.Sub(correction)
 }
 
-// Triangle implements [Inverse].
 func (d *Dual) Triangle() *linalg.Matrix { return nil }
 
-// Sparse implements [Inverse].
 func (d *Dual) Sparse() SparseInverse {
 	if d.Z.NonZeros() == nil {
 		return nil

@@ -6,6 +6,8 @@ package form
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/form/normaleq"
@@ -43,9 +45,7 @@ func (s *DualSystem) factorize(m normaleq.Model, tolerance float64) (*dualFactor
 	f := &dualFactor{Model: m, invFactor: linalg.NewMatrix(n, n, s.precision), err: math.Inf(1)}
 	if linalg.Cholesky(s.team, b) == n {
 		linalg.Invert(s.team, f.invFactor, b)
-		for i := range sizes {
-			sizes[i] += moments.Smallest
-		}
+		floats.AddConst(moments.Smallest, sizes)
 		loss, _ := linalg.Sensitivity(f.invFactor, sizes, 0)
 		eps, reach := 2*s.precision.Epsilon(), longest*heaviest/m.Penalty
 		f.err, f.loss = eps*loss+eps*math.Sqrt(reach)+eps*loss*eps*reach, max(loss, reach)

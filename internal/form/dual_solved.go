@@ -31,13 +31,10 @@ type DualRows struct {
 	YMean dd.Float
 }
 
-// Precision implements [Form].
 func (d *Dual) Precision() linalg.Precision { return d.InvFactor.Precision() }
 
-// Kind implements [Form].
 func (d *Dual) Kind() Kind { return DualForm }
 
-// Save implements [Form].
 func (d *Dual) Save(s Saver) { s.Dual(d) }
 
 // SolveB overwrites v with B⁻¹v, and returns vᵀB⁻¹v.

@@ -31,21 +31,17 @@ func columnPenalties(m normaleq.Model, d int) []float64 {
 	return penalties
 }
 
-// Precision implements [Form].
 func (e *Eliminated) Precision() linalg.Precision { return e.InvFactor.Precision() }
 
-// Columns implements [Form].
 func (e *Eliminated) Columns() Columns { return columnsOfBlocks(e.Blocks, e.Centered) }
 
 // Center returns the mean of x under an intercept.
 func (e *Eliminated) Center() linalg.Vector { return e.Columns().mean }
 
-// CopySums implements [Form].
 func (e *Eliminated) CopySums(team *parallel.Team) *moments.Sums {
 	return e.Sums(team, e.Model.Prior.Mean)
 }
 
-// EffectiveParams implements [Form].
 func (e *Eliminated) EffectiveParams() (params float64) {
 	variances, _ := e.Variances(parallel.NewTeam(1, nil))
 	for j, penalty := range columnPenalties(e.Model, len(variances)) {
@@ -54,19 +50,14 @@ func (e *Eliminated) EffectiveParams() (params float64) {
 	return max(0, params)
 }
 
-// Kind implements [Form].
 func (e *Eliminated) Kind() Kind { return PrimalForm }
 
-// Save implements [Form].
 func (e *Eliminated) Save(s Saver) { s.Eliminated(e) }
 
-// Triangle implements [Inverse].
 func (e *Eliminated) Triangle() *linalg.Matrix { return nil }
 
-// Sparse implements [Inverse].
 func (e *Eliminated) Sparse() SparseInverse { return e.Schur }
 
-// LeftOut implements [Form].
 func (e *Eliminated) LeftOut(_ *parallel.Team, r FittedRows) []float64 {
 	slacks, _ := r.subtractLeverages()
 	return slacks

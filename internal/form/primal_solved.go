@@ -19,34 +19,24 @@ type Primal struct {
 	Sums      *moments.Sums
 }
 
-// Precision implements [Form].
 func (p *Primal) Precision() linalg.Precision { return p.InvFactor.Precision() }
 
-// Columns implements [Form].
 func (p *Primal) Columns() Columns { return columnsOfSums(p.Sums, p.Centered) }
 
-// CopySums implements [Form].
 func (p *Primal) CopySums(*parallel.Team) *moments.Sums { return p.Sums.Clone() }
 
-// Kind implements [Form].
 func (p *Primal) Kind() Kind { return PrimalForm }
 
-// Save implements [Form].
 func (p *Primal) Save(s Saver) { s.Primal(p) }
 
-// Triangle implements [Inverse].
 func (p *Primal) Triangle() *linalg.Matrix { return &p.InvFactor }
 
-// Sparse implements [Inverse].
 func (p *Primal) Sparse() SparseInverse { return nil }
 
-// RootLen implements [Inverse].
 func (p *Primal) RootLen() int { return p.InvFactor.Rows }
 
-// Root implements [Inverse].
 func (p *Primal) Root(_ *parallel.Worker, dst, x linalg.Vector) { p.InvFactor.LowerMulVec(dst, x) }
 
-// Roots implements [Inverse].
 func (p *Primal) Roots(precision linalg.Precision) (func(w *parallel.Worker, dst, x linalg.Matrix), int) {
 	const cachedBlockValues = 1 << 12 // from BenchmarkPredictBatch
 	factor, packed := linalg.Packed(linalg.Rows{Matrix: p.InvFactor}, precision)
@@ -59,12 +49,10 @@ func (p *Primal) Roots(precision linalg.Precision) (func(w *parallel.Worker, dst
 	return each, MaxBlockRows
 }
 
-// Variances implements [Inverse].
 func (p *Primal) Variances(*parallel.Team) ([]float64, []int) {
 	return p.InvFactor.ColumnSquares(), nil
 }
 
-// Draw implements [Inverse].
 func (p *Primal) Draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
 	normal := linalg.ScratchVector(w, p.RootLen(), linalg.Float64)
 	FillNormal(normal, rng)
@@ -91,7 +79,6 @@ func (p *Primal) shrinker(*parallel.Team) func(v linalg.Vector) linalg.Vector {
 	}
 }
 
-// LeftOut implements [Form].
 func (p *Primal) LeftOut(team *parallel.Team, r FittedRows) []float64 {
 	slacks, cancelled := r.subtractLeverages()
 	if cancelled == nil {

@@ -9,7 +9,6 @@ import (
 // Kind says which Gram matrix a fit factorises.
 type Kind int
 
-// The forms.
 const (
 	PrimalForm Kind = iota // D×D
 	DualForm               // N×N
@@ -18,7 +17,6 @@ const (
 // Learning says what a fit learns of its prior.
 type Learning int
 
-// What can be learned.
 const (
 	Nothing        Learning = iota
 	Penalty                 // λ, by the evidence
@@ -36,7 +34,7 @@ type Spec struct {
 
 	// Forms is the form to use, and perhaps one to fall back on.
 	Forms []Kind
-	// Levels, from FindLevels, is how the primal form eliminates columns. It may be nil.
+	// Levels is how the primal form eliminates columns. It may be nil.
 	Levels *sparse.Layout
 	// Coarse is for a fit that only guides another, and needs just a few digits.
 	Coarse bool

@@ -40,7 +40,6 @@ func (c *columnSums) addColumn(root linalg.Vector, j int, times dd.Float) {
 	root.Slice(j, root.Len()).AddScaled(times, c.columns.Upper(j))
 }
 
-// SparseStdErr implements [form.SparseInverse].
 func (c *columnSums) SparseStdErr(w *parallel.Worker, columns []int32, values []float64) float64 {
 	root, k := linalg.ScratchVector(w, c.origin.Len(), c.origin.Precision()), 0
 	root.Copy(c.origin)

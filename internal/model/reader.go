@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
@@ -162,9 +163,7 @@ func (r Reader) ScaleMatrix(team *parallel.Team, name string, n, withIntercept i
 	roots := linalg.NewMatrix(n, width, linalg.Float64)
 	r.EachRoot(team, n, precision, inputs, func(i int, root linalg.Vector) {
 		row := roots.Row(i).Hi
-		for j, v := range root.Hi {
-			row[j] = sigma * v
-		}
+		floats.ScaleTo(row[:root.Len()], sigma, root.Hi)
 		if i < withIntercept {
 			row[width-1] = sigma * r.CenterStdErr()
 		}

@@ -31,10 +31,8 @@ func (z *Dense) span(b int) (from, to int) { return b * blockWidth, min((b+1)*bl
 
 func (z *Dense) precision() linalg.Precision { return z.blocks[0].Precision() }
 
-// Dims implements [Rows].
 func (z *Dense) Dims() (rows, columns int) { return z.rows, z.cols }
 
-// Whole implements [Rows].
 func (z *Dense) Whole() linalg.Matrix {
 	whole := linalg.NewMatrix(z.rows, z.cols, z.precision())
 	for b, part := range DenseOf(whole).blocks {
@@ -43,16 +41,12 @@ func (z *Dense) Whole() linalg.Matrix {
 	return whole
 }
 
-// NonZeros implements [Rows].
 func (z *Dense) NonZeros() *Sparse { return nil }
 
-// Column implements [Rows].
 func (z *Dense) Column(j int) linalg.Vector { return z.blocks[j/blockWidth].Column(j % blockWidth) }
 
-// IsZeroColumn implements [Rows].
 func (z *Dense) IsZeroColumn(j int) bool { return !(z.Column(j).Norm() > 0) }
 
-// ColumnSquares implements [Rows].
 func (z *Dense) ColumnSquares() []float64 {
 	squares := make([]float64, z.cols)
 	for b, block := range z.blocks {
@@ -62,7 +56,6 @@ func (z *Dense) ColumnSquares() []float64 {
 	return squares
 }
 
-// PreciseSquares implements [Rows].
 func (z *Dense) PreciseSquares(dst linalg.Vector) {
 	for b, block := range z.blocks {
 		squares := dst.Slice(z.span(b))
@@ -74,7 +67,6 @@ func (z *Dense) PreciseSquares(dst linalg.Vector) {
 	}
 }
 
-// SquaresUnder implements [Rows].
 func (z *Dense) SquaresUnder(team *parallel.Team, f linalg.Matrix, shape linalg.Shape) []float64 {
 	squares := make([]float64, z.cols)
 	team.Run(len(z.blocks), linalg.GramFlops(z.rows, z.cols, f.Precision()), func(w *parallel.Worker, b int) {
@@ -87,7 +79,6 @@ func (z *Dense) SquaresUnder(team *parallel.Team, f linalg.Matrix, shape linalg.
 	return squares
 }
 
-// MulVec implements [Rows].
 func (z *Dense) MulVec(dst, x linalg.Vector) {
 	w := parallel.Borrow()
 	defer w.Return()
@@ -99,19 +90,16 @@ func (z *Dense) MulVec(dst, x linalg.Vector) {
 	}
 }
 
-// MulBlock implements [Rows].
 func (z *Dense) MulBlock(w *parallel.Worker, dst, x linalg.Matrix) {
 	linalg.Multiply(w, dst, 1, linalg.Rows{Matrix: x}, scaledRows{z, nil}, linalg.Full)
 }
 
-// AddRows implements [Rows].
 func (z *Dense) AddRows(dst linalg.Vector, sign float64, a linalg.Vector) {
 	for b, block := range z.blocks {
 		block.AddRows(dst.Slice(z.span(b)), sign, a)
 	}
 }
 
-// AddRowsOn implements [Rows].
 func (z *Dense) AddRowsOn(team *parallel.Team, dst linalg.Vector, sign float64, a linalg.Vector) {
 	const flopsPerEntry = 20 // bound by memory
 	team.Run(len(z.blocks), flopsPerEntry*float64(z.rows)*float64(z.cols), func(_ *parallel.Worker, b int) {
@@ -119,7 +107,6 @@ func (z *Dense) AddRowsOn(team *parallel.Team, dst linalg.Vector, sign float64, 
 	})
 }
 
-// AddBlock implements [Rows].
 func (z *Dense) AddBlock(w *parallel.Worker, dst linalg.Matrix, sign float64, a linalg.Matrix) {
 	for b, block := range z.blocks {
 		from, to := z.span(b)
@@ -135,12 +122,10 @@ func (z *Dense) whitened(team *parallel.Team, shape *prior.Prior) scaledRows {
 	return scaledRows{z, shape.Scales()}
 }
 
-// Gram implements [Rows].
 func (z *Dense) Gram(team *parallel.Team, shape *prior.Prior, p linalg.Precision) linalg.Matrix {
 	return linalg.Gram(team, z.whitened(team, shape), p, p)
 }
 
-// PartGrams implements [Rows].
 func (z *Dense) PartGrams(team *parallel.Team, shape *prior.Prior, p linalg.Precision) func(columns []int) linalg.Matrix {
 	white := z.whitened(team, shape)
 	return func(columns []int) linalg.Matrix { return linalg.Gram(team, white.only(columns), p, p) }

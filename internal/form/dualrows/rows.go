@@ -8,7 +8,7 @@ import (
 	"github.com/blr/blr/internal/num/parallel"
 )
 
-// Rows is Z. It never changes once made.
+// Rows is Z, as a [*Dense] or a [*Sparse]. It never changes once made.
 type Rows interface {
 	Dims() (rows, columns int)
 	// Whole returns a copy of every entry.

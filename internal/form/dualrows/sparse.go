@@ -150,20 +150,16 @@ func (z *Sparse) Mean() (mean linalg.Vector) {
 	return mean
 }
 
-// Dims implements [Rows].
 func (z *Sparse) Dims() (rows, columns int) { return z.transform.Len(), z.features }
 
-// Whole implements [Rows].
 func (z *Sparse) Whole() linalg.Matrix {
 	whole := linalg.NewMatrix(z.transform.Len(), z.features, linalg.Extended)
 	z.transform.Apply(parallel.NewTeam(1, nil), whole, linalg.SparseView(&z.X, z.features, nil))
 	return whole
 }
 
-// NonZeros implements [Rows].
 func (z *Sparse) NonZeros() *Sparse { return z }
 
-// Column implements [Rows].
 func (z *Sparse) Column(j int) linalg.Vector {
 	column, raw := linalg.NewVector(z.transform.Len(), linalg.Extended), linalg.NewVector(z.height(), linalg.Extended)
 	if u, found := z.Place(j); found {
@@ -173,7 +169,6 @@ func (z *Sparse) Column(j int) linalg.Vector {
 	return column
 }
 
-// IsZeroColumn implements [Rows].
 func (z *Sparse) IsZeroColumn(j int) bool {
 	u, found := z.Place(j)
 	return !found || z.columns.Start[u] == z.columns.Start[u+1]
@@ -190,14 +185,12 @@ func (z *Sparse) squares(u int) (sum dd.Float) {
 	return sum.Add(mean.Mul(ofZeros).Mul(mean))
 }
 
-// ColumnSquares implements [Rows].
 func (z *Sparse) ColumnSquares() []float64 {
 	squares := make([]float64, z.features)
 	z.PreciseSquares(linalg.Floats(squares))
 	return squares
 }
 
-// PreciseSquares implements [Rows].
 func (z *Sparse) PreciseSquares(dst linalg.Vector) {
 	for u, j := range z.Used {
 		dst.Set(int(j), z.squares(u))

@@ -58,19 +58,16 @@ func (z *Sparse) CenterUsed(dst linalg.Vector, columns []int32, values []float64
 	dst.Sub(z.drift)
 }
 
-// MulVec implements [Rows].
 func (z *Sparse) MulVec(dst, x linalg.Vector) {
 	z.MulUsed(dst, func(u int) dd.Float { return x.At(int(z.Used[u])) })
 }
 
-// MulBlock implements [Rows].
 func (z *Sparse) MulBlock(_ *parallel.Worker, dst, x linalg.Matrix) {
 	for i := range x.Rows {
 		z.MulVec(dst.Row(i), x.Row(i))
 	}
 }
 
-// AddRows implements [Rows].
 func (z *Sparse) AddRows(dst linalg.Vector, sign float64, a linalg.Vector) {
 	z.CombineUsed(a, func(u int, value dd.Float) {
 		j := int(z.Used[u])
@@ -83,14 +80,12 @@ func (z *Sparse) AddRowsOn(_ *parallel.Team, dst linalg.Vector, sign float64, a 
 	z.AddRows(dst, sign, a)
 }
 
-// AddBlock implements [Rows].
 func (z *Sparse) AddBlock(_ *parallel.Worker, dst linalg.Matrix, sign float64, a linalg.Matrix) {
 	for i := range a.Rows {
 		z.AddRows(dst.Row(i), sign, a.Row(i))
 	}
 }
 
-// SquaresUnder implements [Rows].
 func (z *Sparse) SquaresUnder(team *parallel.Team, f linalg.Matrix, _ linalg.Shape) []float64 {
 	const taskWidth = 1024
 	p := f.Precision()
@@ -113,7 +108,6 @@ func (z *Sparse) SquaresUnder(team *parallel.Team, f linalg.Matrix, _ linalg.Sha
 	return squares
 }
 
-// Gram implements [Rows].
 func (z *Sparse) Gram(team *parallel.Team, shape *prior.Prior, p linalg.Precision) linalg.Matrix {
 	roots := make([]float64, len(z.Used))
 	for u, j := range z.Used {
@@ -122,7 +116,6 @@ func (z *Sparse) Gram(team *parallel.Team, shape *prior.Prior, p linalg.Precisio
 	return z.gram(team, roots, p)
 }
 
-// PartGrams implements [Rows].
 func (z *Sparse) PartGrams(team *parallel.Team, shape *prior.Prior, p linalg.Precision) func(columns []int) linalg.Matrix {
 	return func(columns []int) linalg.Matrix {
 		roots := make([]float64, len(z.Used))

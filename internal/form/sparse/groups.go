@@ -21,7 +21,6 @@ type Grouped struct {
 	latest *Minimum
 }
 
-// At implements [groups.Regression].
 func (g *Grouped) At(penalties []float64) (groups.Point, bool) {
 	each := make([]float64, len(g.Of))
 	for j, k := range g.Of {
@@ -35,7 +34,6 @@ func (g *Grouped) At(penalties []float64) (groups.Point, bool) {
 	return g.latest.Point, true
 }
 
-// Derivatives implements [groups.Regression].
 func (g *Grouped) Derivatives(dst *groups.Derivatives) {
 	f, n := g.latest.Schur, g.latest.Schur.InvFactor.Rows
 	f.Complete(g.Team)

@@ -24,7 +24,6 @@ type DualGrams struct {
 	alpha             linalg.Vector
 }
 
-// At implements [Regression].
 func (f *DualGrams) At(penalties []float64) (p Point, ok bool) {
 	n, precision := f.Y.Len(), f.Grams[0].Precision()
 	if f.penalties == nil {
@@ -60,7 +59,6 @@ func (f *DualGrams) At(penalties []float64) (p Point, ok bool) {
 	return p, true
 }
 
-// Derivatives implements [Regression].
 func (f *DualGrams) Derivatives(dst *Derivatives) {
 	n, count, precision := f.Y.Len(), len(f.Grams), f.factor.Precision()
 	if n == 0 {

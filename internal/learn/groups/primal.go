@@ -23,7 +23,6 @@ type PrimalGram struct {
 	slope             linalg.Vector
 }
 
-// At implements [Regression].
 func (f *PrimalGram) At(penalties []float64) (p Point, ok bool) {
 	d, precision := f.Gram.Rows, f.Gram.Precision()
 	if f.penalties == nil {
@@ -54,7 +53,6 @@ func (f *PrimalGram) At(penalties []float64) (p Point, ok bool) {
 	return p, true
 }
 
-// Derivatives implements [Regression].
 func (f *PrimalGram) Derivatives(dst *Derivatives) {
 	inverse := f.factor // which has done its work
 	linalg.InverseOf(f.Team, inverse, f.invFactor)

@@ -12,16 +12,13 @@ import (
 // cholesky is the [form.Inverse] of a factor that is read too few times to repay inverting it.
 type cholesky struct{ *normaleq.Cholesky }
 
-// RootLen implements [form.Inverse].
 func (c cholesky) RootLen() int { return c.InvFactor.Rows }
 
-// Root implements [form.Inverse].
 func (c cholesky) Root(_ *parallel.Worker, dst, x linalg.Vector) {
 	dst.Copy(x)
 	c.Forward(dst)
 }
 
-// Roots implements [form.Inverse].
 func (c cholesky) Roots(linalg.Precision) (func(w *parallel.Worker, dst, x linalg.Matrix), int) {
 	return func(w *parallel.Worker, dst, x linalg.Matrix) {
 		for i := range x.Rows {
@@ -38,13 +35,10 @@ func (c cholesky) Variances(*parallel.Team) (v []float64, unsure []int) {
 	return make([]float64, len(unsure)), unsure
 }
 
-// Triangle implements [form.Inverse].
 func (c cholesky) Triangle() *linalg.Matrix { return nil }
 
-// Sparse implements [form.Inverse].
 func (c cholesky) Sparse() form.SparseInverse { return nil }
 
-// Draw implements [form.Inverse].
 func (c cholesky) Draw(_ *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
 	form.FillNormal(dst, rng)
 	c.Backward(dst)
