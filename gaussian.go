@@ -30,7 +30,7 @@ import (
 // Columns may be in any units, but gonum's LogProb can give NaN for a normal
 // whose standard deviations are more than about 1e8 apart.
 func NormalMLE(x mat.Matrix, src rand.Source) (*distmv.Normal, error) {
-	x, err := checkGaussianMatrix("x", x)
+	x, err := check.Matrix("x", x)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func NormalProduct(a, b *distmv.Normal, src rand.Source) (n *distmv.Normal, logK
 // dependent, or so nearly that float64 cannot hold C. See [NormalMLE] for a
 // limit of the result's LogProb.
 func ChangeOfVariables(x []float64, a mat.Matrix, b []float64, sigma mat.Symmetric, src rand.Source) (n *distmv.Normal, logKappa float64, err error) {
-	a, err = checkGaussianMatrix("a", a)
+	a, err = check.Matrix("a", a)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -93,7 +93,7 @@ func ChangeOfVariables(x []float64, a mat.Matrix, b []float64, sigma mat.Symmetr
 	if b == nil {
 		b = make([]float64, rows)
 	}
-	if err := cmp.Or(checkGaussianVector("x", x, rows), checkGaussianVector("b", b, rows)); err != nil {
+	if err := cmp.Or(checkVector("x", x, rows), checkVector("b", b, rows)); err != nil {
 		return nil, 0, err
 	}
 	cov, err := factorCovariance("sigma", sigma, rows)
@@ -187,7 +187,7 @@ func factorCovariance(name string, sigma mat.Symmetric, dim int) (cov gaussian.C
 				return cov, check.Errorf(ErrNotFinite, "%s[%d][%[2]d] is %v", name, i, v)
 			}
 		}
-	} else if _, err := checkGaussianMatrix(name, sigma); err != nil {
+	} else if _, err := check.Matrix(name, sigma); err != nil {
 		return cov, err
 	}
 	cov, bad := gaussian.NewCov(sigma)
@@ -201,21 +201,6 @@ func checkDefinite(name string, bad int) error {
 	return nil
 }
 
-// checkGaussianMatrix returns m in a form whose At is cheap.
-func checkGaussianMatrix(name string, m mat.Matrix) (mat.Matrix, error) {
-	rows, cols, err := check.Dims(name, m)
-	if err != nil {
-		return nil, err
-	}
-	if err := check.Size(name, rows, cols); err != nil {
-		return nil, err
-	}
-	if m, err = check.Readable(name, m); err != nil {
-		return nil, err
-	}
-	return m, check.FiniteMatrix(name, m)
-}
-
-func checkGaussianVector(name string, v []float64, want int) error {
+func checkVector(name string, v []float64, want int) error {
 	return cmp.Or(check.Len(name, len(v), want), check.Finite(name, v))
 }

@@ -108,6 +108,22 @@ func FiniteMatrix(name string, m mat.Matrix) error {
 	return nil
 }
 
+// Matrix makes every check of a matrix that will be read whole, and returns it
+// in a form whose At is cheap.
+func Matrix(name string, m mat.Matrix) (mat.Matrix, error) {
+	rows, cols, err := Dims(name, m)
+	if err != nil {
+		return nil, err
+	}
+	if err := Size(name, rows, cols); err != nil {
+		return nil, err
+	}
+	if m, err = Readable(name, m); err != nil {
+		return nil, err
+	}
+	return m, FiniteMatrix(name, m)
+}
+
 // Row refuses a row that cannot be added to sums.
 func Row(x []float64, y float64) error {
 	j := moments.OutOfRange(x, y, 1)

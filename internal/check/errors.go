@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -87,16 +88,10 @@ func Underflow(j, features int) error {
 
 // Prediction explains a prediction at x that is not finite.
 func Prediction(x []float64) error {
-	if err := Finite("x", x); err != nil {
-		return err
-	}
-	return Errorf(ErrNotFinite, "the prediction at x overflows")
+	return cmp.Or(Finite("x", x), Errorf(ErrNotFinite, "the prediction at x overflows"))
 }
 
 // PredictionAt explains a prediction at a row of x that is not finite.
 func PredictionAt(name string, x mat.Matrix, row int) error {
-	if err := FiniteMatrix(name, x); err != nil {
-		return err
-	}
-	return Errorf(ErrNotFinite, "the prediction at row %d of %s overflows", row, name)
+	return cmp.Or(FiniteMatrix(name, x), Errorf(ErrNotFinite, "the prediction at row %d of %s overflows", row, name))
 }

@@ -12,10 +12,10 @@ type nonZeros func(visit func(i, j int, v float64))
 
 // nonZerosOf returns nil for a matrix that must be read through At.
 func nonZerosOf(m mat.Matrix) nonZeros {
-	if transpose, ok := m.(mat.Transpose); ok {
+	switch transpose := m.(type) {
+	case mat.Transpose:
 		return nonZerosOf(transpose.Matrix).transposed()
-	}
-	if transpose, ok := m.(mat.TransposeVec); ok {
+	case mat.TransposeVec:
 		return nonZerosOf(transpose.Vector).transposed()
 	}
 	if all, ok := m.(mat.NonZeroDoer); ok && !isInherited(m, doNonZero) {

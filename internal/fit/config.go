@@ -82,30 +82,27 @@ func NewConfig[O holder](opts []O, call string, refused OptionSet) (*Config, err
 }
 
 // settleVariances derives the third of σn², σp² and λ from any two.
-func (c *Config) settleVariances() error {
+func (c *Config) settleVariances() (err error) {
 	noiseVar, priorVar, penalty := c.has(OptNoiseVar), c.has(anyPriorVar), c.has(OptPenalty|OptFlatPrior)
 	switch {
 	case noiseVar && priorVar && penalty:
 		return check.Errorf(check.ErrOption, "NoiseVar, %v and Penalty are all given; any two fix the third", c.given&anyPriorVar)
 	case noiseVar && priorVar:
 		c.Penalty = c.Noise.Var / c.Noise.PriorVar
-		if err := check.Positive("NoiseVar/PriorVar", c.Penalty); err != nil {
-			return err
-		}
+		err = check.Positive("NoiseVar/PriorVar", c.Penalty)
 	case priorVar && penalty && c.Penalty == 0:
 		return check.Errorf(check.ErrOption, "Penalty(0) is a flat prior, which cannot go with %v", c.given&anyPriorVar)
 	case priorVar && penalty:
-		if err := check.Positive("Penalty·PriorVar", c.Penalty*c.Noise.PriorVar); err != nil {
-			return err
-		}
+		err = check.Positive("Penalty·PriorVar", c.Penalty*c.Noise.PriorVar)
 	case noiseVar && penalty && c.Penalty > 0:
-		if err := check.Positive("NoiseVar/Penalty", c.Noise.Var/c.Penalty); err != nil {
-			return err
-		}
+		err = check.Positive("NoiseVar/Penalty", c.Noise.Var/c.Penalty)
 	case c.has(OptARD):
 		c.Penalty = 1
 	case !penalty:
 		c.Learned = true
+	}
+	if err != nil {
+		return err
 	}
 	if learning := c.given & (OptMaxEvidence | OptMinLeaveOneOut); learning != 0 && !c.Learned {
 		return check.Errorf(check.ErrOption, "%v learns λ, but the other options fix it", learning)

@@ -42,7 +42,6 @@ func NewData(x, y linalg.View, weights []float64) (data *Data, bad int) {
 	return data, -1
 }
 
-// WeightOf returns the weight of row i.
 func (d *Data) WeightOf(i int) float64 {
 	if d.Weights == nil {
 		return 1

@@ -42,9 +42,7 @@ func (b Polynomial) Len(inputs int) (int, error) {
 	return int(count - 1), nil
 }
 
-func (b Polynomial) Append(dst, x []float64) ([]float64, error) {
-	return appendFeatures(dst, x, b)
-}
+func (b Polynomial) Append(dst, x []float64) ([]float64, error) { return appendFeatures(dst, x, b) }
 
 // fill makes each feature with one multiplication. The terms that begin with xᵢ
 // are xᵢ times the terms of one degree less that use no earlier input, and

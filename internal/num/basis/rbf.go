@@ -14,19 +14,11 @@ func NewRBF(centers mat.Matrix, width float64) *RBF {
 	if err := check.Positive("RBF width", width); err != nil {
 		return &RBF{err: err}
 	}
-	rows, cols, err := check.Dims("RBF centers", centers)
-	if err == nil {
-		err = check.Size("RBF centers", rows, cols)
-	}
-	if err == nil {
-		centers, err = check.Readable("RBF centers", centers)
-	}
-	if err == nil {
-		err = check.FiniteMatrix("RBF centers", centers)
-	}
+	centers, err := check.Matrix("RBF centers", centers)
 	if err != nil {
 		return &RBF{err: err}
 	}
+	rows, cols := centers.Dims()
 	b := &RBF{centers: make([]float64, rows*cols), inputs: cols, width: width}
 	view := linalg.ViewOf(centers)
 	view.Read(b.centers, cols, 0, rows, 0, cols)

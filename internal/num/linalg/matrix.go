@@ -26,13 +26,10 @@ func ScratchMatrix(w *parallel.Worker, rows, cols int, p Precision) Matrix {
 // Matrix returns v cut into the given number of rows, sharing memory.
 func (v Vector) Matrix(rows int) Matrix { return Matrix{rows, v.Len() / rows, v.Len() / rows, v} }
 
-// Precision returns the precision of m.
 func (m *Matrix) Precision() Precision { return m.Data.Precision() }
 
-// At returns the entry in row i and column j.
 func (m *Matrix) At(i, j int) dd.Float { return m.Data.At(i*m.Stride + j) }
 
-// Set sets the entry in row i and column j.
 func (m *Matrix) Set(i, j int, value dd.Float) { m.Data.Set(i*m.Stride+j, value) }
 
 // Row returns row i, sharing memory.

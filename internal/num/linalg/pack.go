@@ -81,7 +81,6 @@ func (p *Panels) FillRows(at int, src Matrix) {
 	}
 }
 
-// Precision returns the precision of p.
 func (p *Panels) Precision() Precision { return p.data.Precision() }
 
 // eachPart packs the high parts of src, and then the low parts if p has them.
@@ -108,10 +107,8 @@ func (m *Matrix) Announce(w *parallel.Worker, i0, i1, j0, j1 int) {
 // precise as the product.
 type Columns struct{ Matrix }
 
-// Dims implements [Operand].
 func (c Columns) Dims() (count, length int) { return c.Cols, c.Rows }
 
-// Pack implements [Operand].
 func (c Columns) Pack(w *parallel.Worker, dst Panels, first, from int) {
 	put := func(at int, src Matrix) {
 		dst.eachPart(at, src, func(to, values []float64) {
@@ -137,10 +134,8 @@ type Rows struct {
 	Scale []float64
 }
 
-// Dims implements [Operand].
 func (r Rows) Dims() (count, length int) { return r.Rows, r.Cols }
 
-// Pack implements [Operand].
 func (r Rows) Pack(w *parallel.Worker, dst Panels, first, from int) {
 	r.Announce(w, first, first+dst.Count, from+dst.Depth, from+2*dst.Depth)
 	direct := dst.Count &^ (kernel.Width - 1)

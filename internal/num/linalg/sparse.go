@@ -71,13 +71,10 @@ type SparseMatrix struct {
 	Cols int
 }
 
-// Dims implements [mat.Matrix].
 func (s *SparseMatrix) Dims() (rows, cols int) { return len(s.Start) - 1, s.Cols }
 
-// T implements [mat.Matrix].
 func (s *SparseMatrix) T() mat.Matrix { return mat.Transpose{Matrix: s} }
 
-// At implements [mat.Matrix].
 func (s *SparseMatrix) At(i, j int) float64 {
 	columns, values := s.Row(i)
 	if k, ok := slices.BinarySearch(columns, int32(j)); ok {

@@ -44,10 +44,8 @@ func split(values []float64, p Precision) (v Vector) {
 	return v
 }
 
-// Len returns the number of entries.
 func (v Vector) Len() int { return len(v.Hi) }
 
-// Precision returns the precision of v.
 func (v Vector) Precision() Precision {
 	if v.Lo == nil {
 		return Float64
@@ -55,7 +53,6 @@ func (v Vector) Precision() Precision {
 	return Extended
 }
 
-// At returns entry i.
 func (v Vector) At(i int) dd.Float {
 	if v.Lo == nil {
 		return dd.Of(v.Hi[i])
@@ -63,7 +60,6 @@ func (v Vector) At(i int) dd.Float {
 	return dd.Float{Hi: v.Hi[i], Lo: v.Lo[i]}
 }
 
-// Set sets entry i.
 func (v Vector) Set(i int, value dd.Float) {
 	v.Hi[i] = value.Hi
 	if v.Lo != nil {
@@ -71,7 +67,6 @@ func (v Vector) Set(i int, value dd.Float) {
 	}
 }
 
-// AddAt adds value to entry i.
 func (v Vector) AddAt(i int, value float64) { v.Set(i, v.At(i).Add(dd.Of(value))) }
 
 // Slice returns entries from up to to, sharing memory.
@@ -113,7 +108,6 @@ func (v Vector) Scatter(entries []int, x Vector) {
 	}
 }
 
-// Clear sets v to zero.
 func (v Vector) Clear() {
 	clear(v.Hi)
 	clear(v.Lo)
@@ -141,7 +135,6 @@ func (v Vector) AddScaled(alpha dd.Float, x Vector) {
 	}
 }
 
-// Add adds x to v.
 func (v Vector) Add(x Vector) { v.AddScaled(dd.Of(1), x) }
 
 // Sub takes x from v. A float64 v loses both parts of x in turn, which keeps

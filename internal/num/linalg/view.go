@@ -59,10 +59,8 @@ func ViewOf(m mat.Matrix) View {
 // Viewed is a view as a gonum matrix, for [ViewOf] to take back.
 type Viewed struct{ View *View }
 
-// Dims implements [mat.Matrix].
 func (v Viewed) Dims() (rows, cols int) { return v.View.Rows, v.View.Cols }
 
-// T implements [mat.Matrix].
 func (v Viewed) T() mat.Matrix { return mat.Transpose{Matrix: v} }
 
 // At implements [mat.Matrix], slowly.

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"cmp"
+
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
@@ -9,7 +11,6 @@ import (
 // Part says which entries of a matrix are saved.
 type Part int
 
-// The parts of a matrix.
 const (
 	Whole Part = iota
 	Upper
@@ -34,12 +35,7 @@ func (p Part) size(rows, cols int) int64 {
 }
 
 // Unsigned returns v, with no sign if it is zero. See [Floats].
-func Unsigned(v float64) float64 {
-	if v == 0 {
-		return 0
-	}
-	return v
-}
+func Unsigned(v float64) float64 { return cmp.Or(v, 0) }
 
 // Floats appends values to dst. Zeros lose their sign, as they do in many
 // stores for JSON.
@@ -50,7 +46,6 @@ func Floats(dst, values []float64) []float64 {
 	return dst
 }
 
-// OfNumber returns v as a record.
 func OfNumber(v dd.Float) Number { return Number{Unsigned(v.Hi), Unsigned(v.Lo)} }
 
 // OfVector returns a copy of v.
@@ -67,7 +62,6 @@ func OfMatrix(m linalg.Matrix, part Part) Numbers {
 	return n
 }
 
-// OfCount returns c as a record.
 func OfCount(c moments.Count) Count { return Count{c.N, OfNumber(c.Weight), Unsigned(c.LogWeight)} }
 
 // OfSums returns a copy of s.
