@@ -14,11 +14,11 @@ import (
 // cannot honour, or that repeats or contradicts another, is [ErrOption].
 // Slices and matrices in an option are read during the call that takes it, and
 // not afterwards.
+//
+//lint:ignore U1000 package fit reads it, through the methods that Option inherits
 type Option struct{ option }
 
 // The alias keeps the name of the embedded field unexported.
-//
-//lint:ignore U1000 package fit reads it, through the methods that Option inherits
 type option = fit.Option
 
 func newOption(name fit.OptionSet, apply func(*fit.Config) error) Option {
