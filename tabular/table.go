@@ -19,6 +19,8 @@ type table struct {
 	y       []float64
 	weights []float64 // nil for all ones
 	rows    []int     // the caller's index of each, or nil if none was left out
+
+	warnings []string // for the model to keep
 }
 
 // layout is what a model reads of a row, and what it asks of the values.

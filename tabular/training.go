@@ -15,9 +15,12 @@ type training struct {
 	// Autocorrelation is that of each residual with the next, over so many Pairs.
 	Autocorrelation float64 `json:"autocorrelation"`
 	Pairs           int     `json:"pairs"`
+	// Warnings are those that only the rows could show.
+	Warnings []string `json:"warnings,omitzero" since:"4"`
 }
 
 func (t *table) training(last *regression.Fit) (s training) {
+	s.Warnings = t.warnings
 	s.Lows, s.Highs = t.ranges()
 	s.Autocorrelation, s.Pairs = autocorrelation(last)
 	return s

@@ -24,6 +24,7 @@ func (r *review) warnings() (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf(format, strings.Join(names, ", ")))
 		}
 	}
+	warnings = slices.Clone(r.Warnings)
 	if r.noise != nil && !r.noise.Settled {
 		warnings = append(warnings, "the weights of the rows did not settle, so the fit and its intervals are approximate; check whether many rows have the same target, or a term is missing")
 	}
