@@ -12,10 +12,11 @@
 // # Rows
 //
 // A row is a struct, a pointer to one, or a map from string. A number is any
-// float or integer, a bool, a json.Number, or a time.Time, in seconds. A label is a
-// string, or whatever [Factor] or [Term.By] is given; levels compare by their
-// printed text. A slice or array of numbers serves [Fixed] and [Linear]. NaN, a nil
-// pointer, an absent key and an invalid sql.Null are missing. Nothing depends on a
+// float or integer, a bool, a json.Number, a decimal type, or a time.Time, in seconds.
+// A label is a string, or whatever [Factor] or [Term.By] is given, bytes too; levels
+// compare by their printed text. A slice or array of numbers serves [Fixed] and
+// [Linear]. Any other driver.Valuer is read through its Value. NaN, a nil pointer, an
+// absent key, a zero time and an SQL NULL are missing. Nothing depends on a
 // number's units, nor on its origin except through the phase of [Seasonal].
 //
 // # Errors

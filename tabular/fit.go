@@ -43,14 +43,19 @@ func read[T any](rows []T, target string, f *formula) (t *table, mean, noise []T
 		return nil, nil, nil, check.Errorf(blr.ErrNoData, "there are no rows")
 	}
 	s, err := fields.List(rows)
+	survey := surveyorOf(rows, f)
+	var ofMean, ofNoise []string
 	if err == nil {
-		mean, err = f.allTerms(s, target, f.weight)
+		mean, ofMean, err = f.allTerms(s, target, f.weight, survey)
 	}
 	if err == nil && f.noise != nil {
-		noise, err = f.noise.allTerms(s, target, f.weight)
+		noise, ofNoise, err = f.noise.allTerms(s, target, f.weight, survey)
 	}
 	if err == nil {
 		t, err = readTable(rows, target, s, f, slices.Concat(mean, noise))
+	}
+	if err == nil {
+		t.warnOnce(slices.Concat(ofMean, ofNoise, t.loneLevels(slices.Concat(mean, noise))))
 	}
 	return t, mean, noise, err
 }

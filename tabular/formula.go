@@ -1,7 +1,9 @@
 package tabular
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
@@ -23,10 +25,11 @@ type formula struct {
 	options      []blr.Option
 	given        []string // the names of the settings
 	config       *fit.Config
+	surveys      map[string]fields.Survey // see surveyorOf
 }
 
 func newFormula(parts []Part) (f *formula, err error) {
-	f = new(formula)
+	f = &formula{surveys: map[string]fields.Survey{}}
 	for i, part := range parts {
 		if check.IsNil(part) {
 			return nil, check.Errorf(blr.ErrOption, "part %d is nil", i)
@@ -36,6 +39,9 @@ func newFormula(parts []Part) (f *formula, err error) {
 		}
 	}
 	f.auto = f.auto || len(f.terms) == 0
+	if f.noise != nil { // a field that the mean may not see, the noise may not either
+		f.noise.except = slices.Concat(f.noise.except, f.except)
+	}
 	f.config, err = fit.NewConfig(f.options, "tabular.With", ^(fit.OptWorkers | fit.OptProgress | fit.OptMaxEvidence | fit.OptNoiseVar | fit.OptNoisePrior))
 	return f, err
 }
@@ -55,49 +61,31 @@ func (s schema) find(name string) (fields.Field, error) {
 }
 
 // allTerms returns the terms with those of Auto, which leaves out the target and the weight.
-func (f *formula) allTerms(s schema, target string, weight []string) ([]Term, error) {
+func (f *formula) allTerms(s schema, target string, weight []string, survey surveyor) (terms []Term, warnings []string, err error) {
 	terms, taken := slices.Clone(f.terms), slices.Concat([]string{target}, weight, f.except)
 	for _, t := range terms {
 		if slices.Contains(slices.Concat(t.fields, t.by), target) {
-			return nil, check.Errorf(blr.ErrOption, "%s names the target, which cannot predict itself", report.Printable(t.name()))
+			return nil, nil, check.Errorf(blr.ErrOption, "%s names the target, which cannot predict itself", report.Printable(t.name()))
 		}
 		if t.by == nil {
 			taken = append(taken, t.fields...)
 		}
 	}
 	if slices.Contains(weight, target) {
-		return nil, check.Errorf(blr.ErrOption, "Weight names the target; give the weights a field of their own")
+		return nil, nil, check.Errorf(blr.ErrOption, "Weight names the target; give the weights a field of their own")
 	}
 	for _, name := range taken {
 		if _, err := s.find(name); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	var numbers []string
-	for _, field := range s {
-		switch {
-		case !f.auto || slices.Contains(taken, field.Name):
-		case f.isNoise && (field.Kind == fields.Number || field.Kind == fields.Time):
-			terms = append(terms, Smooth(field.Name))
-		case field.Kind == fields.Number:
-			terms, numbers = append(terms, Smooth(field.Name)), append(numbers, field.Name)
-		case field.Kind == fields.Time:
-			terms = append(terms, Trend(field.Name))
-		case field.Kind == fields.Vector:
-			terms = append(terms, Linear(field.Name))
-		case field.Kind == fields.Label && !field.Numeric:
-			terms = append(terms, Factor(field.Name))
-		case field.Kind == fields.Label:
-			return nil, check.Errorf(blr.ErrOption, "field %q is a string, but all its values are numbers; parse them, or name it in Factor", field.Name)
-		default:
-			return nil, check.Errorf(blr.ErrOption, "Auto has no term for field %q; give its name to Auto to leave it out", field.Name)
+	if f.auto {
+		if terms, warnings, err = f.addAuto(terms, s, taken, survey); err != nil {
+			return nil, nil, err
 		}
-	}
-	if len(numbers) > 1 {
-		terms = append(terms, Surface(numbers...))
 	}
 	if len(terms) == 0 {
-		return nil, check.Errorf(blr.ErrOption, "Auto finds no field to predict %q from", target)
+		return nil, nil, check.Errorf(blr.ErrOption, "%s", strings.Join(append([]string{fmt.Sprintf("Auto finds no field to predict %q from", target)}, warnings...), "; "))
 	}
 	for k, t := range terms {
 		if f.isNoise && t.kind == smooth && t.size == nil {
@@ -105,7 +93,7 @@ func (f *formula) allTerms(s schema, target string, weight []string) ([]Term, er
 			terms[k] = t.Size(fewKnots)
 		}
 	}
-	return terms, nil
+	return terms, warnings, nil
 }
 
 // roleOf returns how a term reads one of its fields.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/model/report"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/tabular/internal/fields"
 )
@@ -170,4 +171,34 @@ func (t *table) columns(places []int) [][]float64 {
 		columns[j] = t.values.Column(at).Hi
 	}
 	return columns
+}
+
+// warnOnce keeps the warnings that the table does not have yet.
+func (t *table) warnOnce(warnings []string) {
+	for _, warning := range warnings {
+		if !slices.Contains(t.warnings, warning) {
+			t.warnings = append(t.warnings, warning)
+		}
+	}
+}
+
+// loneLevels warns of the terms whose levels have too few rows to be told from the noise.
+func (t *table) loneLevels(list []Term) (warnings []string) {
+	const handful, nearlyAll = 4, 0.75
+	for _, term := range list {
+		for _, name := range term.fields {
+			in, places := t.places(term, name)
+			if len(in.Levels) <= handful || term.by != nil {
+				continue
+			}
+			tally := fields.NewTally(t.values.Column(places[0]).Hi, len(in.Levels))
+			switch name = report.Printable(name); {
+			case term.kind == factor && float64(tally.Lone) > nearlyAll*float64(tally.Rows):
+				warnings = append(warnings, fmt.Sprintf("Factor(%s) has a level for nearly every row, so it cannot be told from the noise, and flatters R-squared; leave it out, or group its levels", name))
+			case term.kind == fixed && 2*tally.Lone > tally.Levels:
+				warnings = append(warnings, fmt.Sprintf("Fixed reads %s as a label, and %d of its %d levels have one row; use Linear or Smooth if it is a number, and otherwise Factor", name, tally.Lone, tally.Levels))
+			}
+		}
+	}
+	return warnings
 }

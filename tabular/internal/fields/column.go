@@ -23,9 +23,21 @@ type column struct {
 	key     reflect.Value
 	plans   sync.Map // by the types met in interfaces
 
+	nulls bool            // as in Input
+	named bool            // as in Input
+	holds [textKinds]bool // the kinds of text among the levels
+	met   sightings
+
 	index    map[string]int
 	learning bool     // an unseen level is added
 	levels   []string // those added, in order
+}
+
+// sightings are what a column has met while learning.
+type sightings struct {
+	nullable bool // a value whose reading depends on Input.Nulls
+	zeroTime bool
+	renamed  bool // a number that prints as some other text
 }
 
 var (
@@ -40,20 +52,20 @@ func (l *layout) column(in Input) (*column, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &column{name: in.Field, role: in.Role, width: in.Width, plan: p, index: make(map[string]int, len(in.Levels))}
+	c := &column{name: in.Field, role: in.Role, width: in.Width, plan: p, nulls: in.Nulls, named: in.Named, index: make(map[string]int, len(in.Levels))}
 	for i, level := range in.Levels {
 		if _, ok := c.index[level]; ok {
 			return nil, check.Errorf(check.ErrOption, "field %q has the level %q twice", in.Field, level)
 		}
-		c.index[level] = i
+		c.index[level], c.holds[kindOfText(level)] = i, true
 	}
 	if l.isMap() {
 		c.mapType, c.key = l.typ, reflect.ValueOf(in.Field).Convert(l.typ.Key())
 		elem := l.typ.Elem()
 		c.needsHeap = elem != anyPlan.typ && elem != floatPlan.typ && elem != stringPlan.typ
 	} else {
-		c.plainFloat = p.form == formFloat && p.size == 8 && len(p.steps) == 0 && c.role <= AsWallClock
-		c.needsHeap = p.form == formInterface && !p.isAny() || c.callsString(p)
+		c.plainFloat = p.form == formFloat && p.size == 8 && len(p.steps) == 0 && c.role == AsNumber
+		c.needsHeap = p.form == formInterface && !p.isAny() || c.callsString(p) || p.isOpaque()
 	}
 	return c, nil
 }
@@ -63,10 +75,15 @@ func (c *column) callsString(p *plan) bool { return c.role == AsLabel && p.strin
 
 // suits refuses a type that cannot play the column's role.
 func (c *column) suits(p *plan) *fault {
-	ok, want := p.isNumber(), "a number"
+	ok, want := p.isNumber() || p.isOpaque(), "a number"
 	switch c.role {
+	case AsWallClock: // a number does not tell its zone, and so would have another phase
+		ok, want = p.form == formTime || p.valuer, "a time, as in training"
 	case AsLabel:
-		ok, want = p.isScalar() || p.stringer, "a label"
+		ok, want = p.isScalar() || p.stringer || p.valuer || p.isBytes(), "a label"
+		if ok && !c.canMatch(p) {
+			ok, want = false, "the type that it had in training, or its text"
+		}
 	case AsVector:
 		ok, want = p.entry != nil, "a slice or array of numbers"
 	}
@@ -106,11 +123,11 @@ func (c *column) read(dst []float64, row unsafe.Pointer) *fault {
 func (c *column) readAny(dst []float64, value any) *fault {
 	switch v := value.(type) {
 	case float64:
-		if c.role != AsVector {
+		if c.suits(floatPlan) == nil {
 			return c.store(dst, floatPlan, unsafe.Pointer(&v))
 		}
 	case int:
-		if c.role != AsVector {
+		if c.suits(intPlan) == nil {
 			return c.store(dst, intPlan, unsafe.Pointer(&v))
 		}
 	case string:
@@ -172,9 +189,14 @@ func (c *column) storeHeap(dst []float64, p *plan, at unsafe.Pointer) *fault {
 	if f := c.suits(p); f != nil {
 		return f
 	}
-	if c.callsString(p) {
-		dst[0] = c.level(p.callString(at))
+	switch {
+	case c.callsString(p):
+		if dst[0] = math.NaN(); !c.isNull(p, at) {
+			dst[0] = c.level(p.callString(at))
+		}
 		return nil
+	case p.isOpaque() && c.role != AsVector:
+		return c.storeOpaque(dst, p, at)
 	}
 	return c.store(dst, p, at)
 }
@@ -186,6 +208,9 @@ func (c *column) store(dst []float64, p *plan, at unsafe.Pointer) (f *fault) {
 		return missing(dst)
 	case c.role == AsVector:
 		return c.storeVector(dst, p, at)
+	case p.isBytes():
+		dst[0] = c.bytesLabel(p, at)
+		return nil
 	case p.form == formString:
 		dst[0] = c.label(p, at, 0)
 		return nil
@@ -224,6 +249,15 @@ func (c *column) entry(p *plan, at unsafe.Pointer) (float64, *fault) {
 }
 
 func (c *column) number(p *plan, at unsafe.Pointer) (float64, *fault) {
+	if p.form == formTime {
+		isZero := p.isZeroTime(at)
+		if c.learning {
+			c.met.nullable, c.met.zeroTime = true, c.met.zeroTime || isZero
+		}
+		if isZero && c.nulls {
+			return math.NaN(), nil
+		}
+	}
 	v, ok := p.number(at, c.role == AsWallClock)
 	switch {
 	case !ok:

@@ -6,8 +6,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/blr/blr/internal/check"
 )
@@ -49,6 +47,10 @@ type Input struct {
 	Role   Role     `json:"role"`
 	Width  int      `json:"width"` // 1, or a vector's length
 	Levels []string `json:"levels,omitempty"`
+	// Nulls says that a zero time is missing, and so is a label whose Value is nil.
+	Nulls bool `json:"nulls,omitzero" since:"4"`
+	// Named says that the levels, though some look like numbers, are not the numbers that they name.
+	Named bool `json:"named,omitzero" since:"4"`
 }
 
 // List returns a struct's exported fields in order, promoted ones too, or the
@@ -64,34 +66,49 @@ func List[T any](rows []T) ([]Field, error) {
 	}
 	list := make([]Field, len(names))
 	for i, name := range names {
-		c, err := l.column(Input{Field: name, Role: AsLabel, Width: 1})
-		if err != nil {
+		if list[i], err = describe(l, rows, name); err != nil {
 			return nil, err
 		}
-		kind := kindIn(c, rows)
-		list[i] = Field{name, kind, kind == Label && allNumeric(c, rows)}
 	}
 	return list, nil
 }
 
-func kindIn[T any](c *column, rows []T) Kind {
-	kind := c.plan.kind()
-	if c.plan.form != formInterface {
-		return kind
+func describe[T any](l *layout, rows []T, name string) (Field, error) {
+	c, err := l.column(Input{Field: name, Role: AsLabel, Width: 1, Nulls: true})
+	if err != nil {
+		return Field{}, err
+	}
+	kind, first := kindIn(c, rows)
+	numeric := kind == Label && allNumeric(c, rows)
+	if numeric && first.valuer && !first.stringer { // a driver passes a decimal as text
+		return Field{name, Number, false}, nil
+	}
+	return Field{name, kind, numeric}, nil
+}
+
+// kindIn returns a field's kind, and the plan of a value that has it.
+func kindIn[T any](c *column, rows []T) (Kind, *plan) {
+	kind, witness := c.plan.kind(), c.plan
+	if c.plan.form != formInterface && (!c.plan.valuer || c.plan.stringer) {
+		return kind, witness
 	}
 	for i := range rows {
-		if p, at := c.locate(addressOf(&rows[i])); at != nil {
-			switch found := p.kind(); found {
-			case Label:
-				kind = Label
-			case Number, Time, Vector:
-				if !p.isNaN(at) {
-					return found
-				}
-			}
+		p, at := c.locate(addressOf(&rows[i]))
+		if at == nil || p.isNaN(at) {
+			continue
+		}
+		found := p.kind()
+		if p.valuer && !p.stringer {
+			found = c.kindOfValue(p, at)
+		}
+		switch found {
+		case Label:
+			kind, witness = Label, p
+		case Number, Time, Vector:
+			return found, p
 		}
 	}
-	return kind
+	return kind, witness
 }
 
 func allNumeric[T any](c *column, rows []T) bool {
@@ -103,7 +120,7 @@ func allNumeric[T any](c *column, rows []T) bool {
 			return false
 		}
 		if len(c.levels) > known {
-			if _, err := strconv.ParseFloat(strings.TrimSpace(c.levels[known]), 64); err != nil {
+			if _, ok := parseNumber(c.levels[known]); !ok {
 				return false
 			}
 		}
@@ -111,7 +128,7 @@ func allNumeric[T any](c *column, rows []T) bool {
 	return len(c.levels) > 0
 }
 
-// Learn fills in each input's Width and sorted Levels, and returns the values
+// Learn fills in all of each input but its Field and Role, and returns the values
 // of every row, row after row, each with the inputs side by side.
 func Learn[T any](rows []T, inputs []Input) (table []float64, err error) {
 	l, err := layoutOf[T]()
@@ -120,7 +137,7 @@ func Learn[T any](rows []T, inputs []Input) (table []float64, err error) {
 	}
 	for i := range inputs {
 		in := &inputs[i]
-		in.Width, in.Levels = 1, nil
+		*in = Input{Field: in.Field, Role: in.Role, Width: 1, Nulls: true}
 		if err := requireKey(l, rows, in.Field); err != nil {
 			return nil, err
 		}
@@ -147,11 +164,31 @@ func Learn[T any](rows []T, inputs []Input) (table []float64, err error) {
 		}
 	}
 	for i, c := range r.columns {
+		if c.met.zeroTime && c.isAllMissing(table, r.width) { // a time that is never set is a constant
+			c.nulls = false
+			for k := range rows {
+				if f := c.readHeap(table[k*r.width+c.start:][:c.width], addressOf(&rows[k])); f != nil {
+					return nil, f.inRow(k)
+				}
+			}
+		}
+		in := &inputs[i]
+		in.Nulls = c.nulls && c.met.nullable
 		if c.role == AsLabel {
-			inputs[i].Levels = c.sortLevels(table, r.width)
+			in.Levels = c.sortLevels(table, r.width)
+			in.Named = c.met.renamed && slices.ContainsFunc(in.Levels, func(level string) bool { return kindOfText(level) != words })
 		}
 	}
 	return table, nil
+}
+
+func (c *column) isAllMissing(table []float64, stride int) bool {
+	for row := range slices.Chunk(table, stride) {
+		if slices.ContainsFunc(row[c.start:][:c.width], func(v float64) bool { return !math.IsNaN(v) }) {
+			return false
+		}
+	}
+	return true
 }
 
 // widthIn returns the length of an array, or of the first slice with entries.

@@ -1,6 +1,7 @@
 package fields
 
 import (
+	"encoding/hex"
 	"fmt"
 	"math"
 	"reflect"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 	"unsafe"
 )
 
@@ -102,15 +104,86 @@ func (p *plan) callString(at unsafe.Pointer) string {
 
 // label returns the level of a scalar, whose value as a number, if it has one, is v.
 func (c *column) label(p *plan, at unsafe.Pointer, v float64) float64 {
+	var buffer [64]byte
 	switch {
+	case p.stringer && p.isNumber():
+		return c.enumLabel(p, at, v)
 	case p.stringer:
 		return c.level(p.enumText(at))
 	case p.form == formString:
 		return c.level(*(*string)(at))
 	}
+	return c.level(asString(p.appendText(buffer[:0], at, v)))
+}
+
+// enumLabel is label for a number with a String method.
+func (c *column) enumLabel(p *plan, at unsafe.Pointer, v float64) float64 {
 	var buffer [64]byte
-	text := p.appendText(buffer[:0], at, v)
-	return c.level(unsafe.String(unsafe.SliceData(text), len(text)))
+	text, known := p.enumText(at), len(c.levels)
+	level := c.level(text)
+	switch {
+	case len(c.levels) > known:
+		c.met.renamed = c.met.renamed || text != asString(p.appendText(buffer[:0], at, v))
+	case level < 0 && !c.named && !c.holds[words]: // the model was fitted to the bare numbers
+		return c.level(asString(p.appendText(buffer[:0], at, v)))
+	}
+	return level
+}
+
+// bytesLabel reads bytes as text if they are UTF-8, and otherwise in hex, which JSON can hold.
+func (c *column) bytesLabel(p *plan, at unsafe.Pointer) float64 {
+	first, n := p.entries(at)
+	text := unsafe.Slice((*byte)(first), n)
+	if utf8.Valid(text) {
+		return c.level(asString(text))
+	}
+	var buffer [128]byte
+	return c.level(asString(hex.AppendEncode(append(buffer[:0], `\x`...), text)))
+}
+
+func asString(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
+
+// A textKind is the kind of value that prints as some text.
+type textKind int
+
+const (
+	words textKind = iota
+	numbers
+	bools
+	times
+	textKinds
+)
+
+func parseNumber(text string) (v float64, ok bool) {
+	v, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	return v, err == nil || math.IsInf(v, 0)
+}
+
+func kindOfText(text string) textKind {
+	if _, ok := parseNumber(text); ok {
+		return numbers
+	}
+	if _, err := time.Parse(time.RFC3339Nano, text); err == nil {
+		return times
+	}
+	if text == "true" || text == "false" {
+		return bools
+	}
+	return words
+}
+
+// canMatch reports whether a value of this type could be one of the levels. An int
+// cannot if they are the names of an enum, and would pass for an unseen level.
+func (c *column) canMatch(p *plan) bool {
+	switch {
+	case c.learning || len(c.index) == 0 || p.stringer || !p.isNumber():
+		return true
+	case p.form == formBool:
+		return c.holds[bools]
+	case p.form == formTime:
+		return c.holds[times]
+	}
+	return c.holds[numbers] && !c.named
 }
 
 // level does not keep text, which may lie in a buffer.

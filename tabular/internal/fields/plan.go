@@ -1,6 +1,7 @@
 package fields
 
 import (
+	"database/sql/driver"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -40,6 +41,7 @@ type plan struct {
 	size     uintptr
 	form     form
 	stringer bool  // String gives the label
+	valuer   bool  // Value gives the value, as nothing else does
 	entry    *plan // of a slice or array of numbers
 	stride   uintptr
 	texts    textCache
@@ -70,14 +72,14 @@ func (p *plan) enter(field int) {
 // unwrap extends the plan to the value inside its type, and describes that value.
 func (p *plan) unwrap() {
 	p.unwrapScalar()
-	if p.form != formSlice && p.form != formArray {
-		return
+	if p.form == formSlice || p.form == formArray {
+		entry := &plan{typ: p.typ.Elem()}
+		entry.unwrapScalar()
+		if entry.isNumber() || entry.isAny() {
+			p.entry, p.stride = entry, p.typ.Elem().Size()
+		}
 	}
-	entry := &plan{typ: p.typ.Elem()}
-	entry.unwrapScalar()
-	if entry.isNumber() || entry.isAny() {
-		p.entry, p.stride = entry, p.typ.Elem().Size()
-	}
+	p.valuer = !p.isScalar() && (p.entry == nil || p.stringer) && reflect.PointerTo(p.typ).Implements(reflect.TypeFor[driver.Valuer]())
 }
 
 func (p *plan) unwrapScalar() {
@@ -147,6 +149,17 @@ func (p *plan) isScalar() bool { return formBool <= p.form && p.form <= formTime
 
 func (p *plan) isNumber() bool { return p.isScalar() && p.form != formString }
 
+func (p *plan) isInteger() bool { return p.form == formInt || p.form == formUint }
+
+func (p *plan) isBytes() bool { return p.entry != nil && p.typ.Elem().Kind() == reflect.Uint8 }
+
+// isOpaque reports whether the value may be a number that only its methods can give, as a decimal is.
+func (p *plan) isOpaque() bool { return p.valuer || p.stringer && p.form == formOther }
+
+func (p *plan) isZeroTime(at unsafe.Pointer) bool {
+	return p.form == formTime && (*time.Time)(at).IsZero()
+}
+
 func (p *plan) isAny() bool { return p.form == formInterface && p.typ.NumMethod() == 0 }
 
 func (p *plan) kind() Kind {
@@ -154,7 +167,7 @@ func (p *plan) kind() Kind {
 	switch {
 	case p.form == formTime:
 		return Time
-	case p.form == formString, p.stringer && !isQuantity:
+	case p.form == formString, p.stringer && !isQuantity, p.valuer:
 		return Label
 	case p.isNumber():
 		return Number
