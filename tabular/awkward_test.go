@@ -61,7 +61,12 @@ func TestAwkwardTablesFit(t *testing.T) {
 				if mean, spread := stat.MeanStdDev(residuals, nil); !(math.Abs(mean) < 1e-5 && spread <= stat.StdDev(y, nil)+1e-9) {
 					t.Errorf("the residuals are %v ± %v", mean, spread)
 				}
-				sure(m.Predict(sale{X: rows[0].X + 1, Z: 5, W: 2, G: "new"}))(t)
+				_, err := m.Predict(sale{X: rows[0].X + 1, Z: 5, W: 2, G: "new"})
+				if table == "a sum of others" && name == "three flat" || table == "a copy of another" && (name == "three flat" || name == "two lines") {
+					failsWith(t, err, blr.ErrSingular, `"X"`, `"W"`)
+				} else if err != nil {
+					t.Error(err)
+				}
 				for _, field := range m.Fields() {
 					sure(m.Profile(field, 3))(t)
 				}

@@ -208,12 +208,15 @@ func TestSavedModelThatDoesNotFit(t *testing.T) {
 	}
 }
 
-func TestOnlyNoiseNeedsVersion3(t *testing.T) {
+func TestOnlyNoiseNeedsALaterVersion(t *testing.T) {
 	for name, m := range savedModels(t) {
 		var saved struct{ Version int }
 		want := 2
 		if m.core.noise != nil {
 			want = 3
+		}
+		if m.core.noise != nil && m.core.noise.LogVariance != nil { // for the degrees of freedom of its contrasts
+			want = 4
 		}
 		if err := json.Unmarshal(mustSave(t, m.MarshalJSON), &saved); err != nil || saved.Version != want {
 			t.Errorf("%s: got version %d, %v, want %d", name, saved.Version, err, want)

@@ -2,7 +2,10 @@ package tabular
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
@@ -78,6 +81,23 @@ func (c *core) checkLevels(d *terms.Design, row []float64) error {
 	return nil
 }
 
+// checkEstimable refuses a sum of rows that the flat columns of the training rows do not span.
+func (c *core) checkEstimable(b regression.Balance) error {
+	const most = 10
+	places := c.mean.Confounded(b)
+	if places == nil {
+		return nil
+	}
+	var names []string
+	for _, at := range places[:min(len(places), most)] {
+		names = append(names, strconv.Quote(inputs(c.Inputs).nameAt(at)))
+	}
+	if len(places) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(places)-most))
+	}
+	return check.Errorf(blr.ErrSingular, "the training rows cannot tell apart the effects of %s, and these values need them apart; drop one, or give it a prior with Factor or Linear", strings.Join(names, ", "))
+}
+
 var errOverflow = check.Errorf(blr.ErrNotFinite, "the result overflows: a value is too far beyond the training rows")
 
 func finite(d blr.Dist) (blr.Dist, error) {
@@ -88,7 +108,8 @@ func finite(d blr.Dist) (blr.Dist, error) {
 }
 
 // Predict returns the distribution of the target at a row, whose own target it
-// does not read. For a struct it does not allocate.
+// does not read. For a struct it does not allocate. A row that sets apart [Fixed]
+// fields which always went together in training is [blr.ErrSingular].
 func (m *Model[T]) Predict(row T) (blr.Prediction, error) {
 	if !m.isFitted() {
 		return blr.Prediction{}, check.ErrNotFitted
@@ -97,6 +118,11 @@ func (m *Model[T]) Predict(row T) (blr.Prediction, error) {
 	defer s.Return()
 	values, err := m.read(s, m.reader, &row)
 	if err != nil {
+		return blr.Prediction{}, err
+	}
+	balance := m.core.mean.NewBalance(s)
+	m.core.mean.Weigh(s, balance, 1, values)
+	if err := m.core.checkEstimable(balance); err != nil {
 		return blr.Prediction{}, err
 	}
 	return m.core.observe(m.core.mean.At(s, values), m.core.noiseAt(s, values))
@@ -196,5 +222,6 @@ func (m *Model[T]) WithPosterior(p *blr.Posterior) (*Model[T], error) {
 		return nil, check.Errorf(blr.ErrShape, "the posterior has %d features and %d parameters, want %d and an intercept; fit it with the model's Features and Options", features, params, want)
 	}
 	c.mean, c.Pairs = regression.NewPredictor(c.mean.Names, c.mean.Design, model.Unwrap(p), linalg.Matrix{}, p.DoF()), 0
+	c.mean.Aliases = m.core.mean.Aliases // Features holds their columns at 0, so no later row can teach them
 	return &Model[T]{&c, m.reader}, nil
 }

@@ -25,7 +25,7 @@ type Summary struct {
 	// Terms has an entry for each term with a learned variance.
 	Terms []TermSummary
 	// NoiseScale is in the target's units, at weight 1. DoF is that of the
-	// coefficients, and 0 if they are normal.
+	// coefficients, and 0 if they are normal; under [NoiseBy] a slope may have fewer.
 	NoiseScale, DoF float64
 	// Nu is the degrees of freedom of the noise under [Robust], and otherwise 0.
 	Nu float64
@@ -152,7 +152,7 @@ func (r *review) coefficients() []Coefficient {
 		if aliased {
 			return
 		}
-		d := blr.Dist{Mean: r.slopes[j].Mean, Scale: r.slopes[j].Scale, DoF: p.DoF}
+		d := blr.Dist{Mean: r.slopes[j].Mean, Scale: r.slopes[j].Scale, DoF: p.SlopeDoF(s, j)}
 		for k := range p.Sensitivities.Rows {
 			d.Scale = math.Hypot(d.Scale, p.Sensitivities.At(k, j).Hi)
 		}

@@ -17,16 +17,18 @@ import (
 )
 
 // total returns the distribution of the sum of the expected targets of rows, each
-// times its sign. It shows visit the values of each row, and names a bad one.
-func (m *Model[T]) total(rows []T, sign func(i int) float64, name func(i int) any, visit func(s *regression.Scratch, row []float64)) (blr.Dist, error) {
+// times its sign. It takes the checked values of each row from read, and names a bad one.
+func (m *Model[T]) total(rows []T, sign func(i int) float64, name func(i int) any, read func(s *regression.Scratch, i int) ([]float64, error)) (blr.Dist, error) {
 	s, p := regression.Borrow(), m.core.mean
 	defer s.Return()
 	features, intercepts := linalg.NewVector(p.Design.Columns(), linalg.Extended), 0.0
 	// The levels that were never seen share their columns, but not their effects.
 	type effect struct{ column, level int }
 	unseen, labels := map[effect]float64{}, map[int][]float64{}
+	balance := p.NewBalance(s)
+	mark := s.Mark()
 	for i := range rows {
-		values, err := m.read(s, m.reader, &rows[i])
+		values, err := read(s, i)
 		if err != nil {
 			return blr.Dist{}, fmt.Errorf("%w (row %v)", err, name(i))
 		}
@@ -47,8 +49,11 @@ func (m *Model[T]) total(rows []T, sign func(i int) float64, name func(i int) an
 			unseen[effect{j, int(labels[b.By][i])}] += v
 		}
 		intercepts += sign(i)
-		visit(s, values)
-		s.Release(0)
+		p.Weigh(s, balance, sign(i), values)
+		s.Release(mark)
+	}
+	if err := m.core.checkEstimable(balance); err != nil {
+		return blr.Dist{}, err
 	}
 	d := p.Contrast(s, intercepts, features)
 	order := func(a, b effect) int { return cmp.Or(a.column-b.column, a.level-b.level) }
@@ -71,8 +76,12 @@ func (m *Model[T]) PredictSum(rows []T) (blr.Prediction, error) {
 		return blr.Prediction{}, check.Errorf(blr.ErrNoData, "there are no rows to sum")
 	}
 	var all likelihood.Noise
-	latent, err := m.total(rows, func(int) float64 { return 1 }, func(i int) any { return i }, func(s *regression.Scratch, row []float64) {
-		all = all.Plus(m.core.noiseAt(s, row))
+	latent, err := m.total(rows, func(int) float64 { return 1 }, func(i int) any { return i }, func(s *regression.Scratch, i int) ([]float64, error) {
+		row, err := m.read(s, m.reader, &rows[i])
+		if err == nil {
+			all = all.Plus(m.core.noiseAt(s, row))
+		}
+		return row, err
 	})
 	if err != nil {
 		return blr.Prediction{}, err
@@ -81,15 +90,25 @@ func (m *Model[T]) PredictSum(rows []T) (blr.Prediction, error) {
 }
 
 // Difference returns the distribution of the expected target at a, less that at b.
-// If they differ only in [Fixed] columns that were left out, it is [blr.ErrSingular].
+// A field that is equal in both and cancels may be missing or unseen. If the training
+// rows cannot tell the effect of the [Fixed] fields that differ, it is [blr.ErrSingular].
 func (m *Model[T]) Difference(a, b T) (blr.Dist, error) {
 	if !m.isFitted() {
 		return blr.Dist{}, check.ErrNotFitted
 	}
 	signs, names := [...]float64{1, -1}, [...]string{"a", "b"}
-	var both [][]float64
-	d, err := m.total([]T{a, b}, func(i int) float64 { return signs[i] }, func(i int) any { return names[i] }, func(_ *regression.Scratch, row []float64) {
-		both = append(both, slices.Clone(row))
+	rows, both := []T{a, b}, make([][]float64, 2)
+	for i := range rows {
+		both[i] = make([]float64, m.core.mean.Design.Inputs)
+		if err := m.reader.Read(both[i], &rows[i]); err != nil {
+			return blr.Dist{}, fmt.Errorf("%w (row %v)", err, names[i])
+		}
+	}
+	if err := m.cancel(rows, both[0], both[1]); err != nil {
+		return blr.Dist{}, err
+	}
+	d, err := m.total(rows, func(i int) float64 { return signs[i] }, func(i int) any { return names[i] }, func(_ *regression.Scratch, i int) ([]float64, error) {
+		return both[i], m.core.checkNew(both[i])
 	})
 	if err != nil || d.Scale != 0 {
 		return d, err

@@ -70,6 +70,7 @@ func holdOut[T any](rows []T, target string, parts []Part, splits int, split fun
 		training, heldOut, name := split(k)
 		m, err := fitRows(team.Part(float64(k)/float64(splits), float64(k+1)/float64(splits)), training, target, f)
 		if err == nil {
+			m.core.mean.Aliases = nil // a split may confound fields by chance, and every row needs its score
 			err = m.predictAll(preds, rows, func(at int) int { return heldOut[at] }, len(heldOut))
 		}
 		if err != nil {

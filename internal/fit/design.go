@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"math"
 	"slices"
 
 	"github.com/blr/blr/internal/form"
@@ -75,15 +76,41 @@ func (r *PlannedDesign) Fit(team *parallel.Team, y, weights []float64, earlier *
 	return posteriors[0], nil
 }
 
-// Aliased returns the flat columns that the intercept and earlier flat ones span.
-func (r *PlannedDesign) Aliased(team *parallel.Team, y, weights []float64) (columns []int) {
+// NeedsFreeRows reports whether a fit must have more rows than flat parameters, to learn the noise from.
+func (c *Config) NeedsFreeRows(team *parallel.Team) bool {
+	spec, err := c.NewSpec(team, 1)
+	return err == nil && spec.Noise.IsIntegrated() && spec.Noise.DoF(0) <= 0
+}
+
+// A Summand is a column in a linear combination.
+type Summand struct {
+	Column               int
+	Weight, Mean, StdDev float64
+}
+
+// Aliased returns a combination that is constant over the rows for each flat column
+// that the intercept and earlier flat ones span. That column comes first in it.
+func (r *PlannedDesign) Aliased(team *parallel.Team, y, weights []float64) (combinations [][]Summand) {
 	flat := r.config.Flat
 	if flat == nil {
 		return nil
 	}
 	data, _ := moments.NewData(r.X.Select(flat), linalg.ColumnView(y), weights)
-	for _, k := range form.Aliased(team, moments.Accumulate(team, data, linalg.Extended)[0]) {
-		columns = append(columns, flat[k])
+	sums := moments.Accumulate(team, data, linalg.Extended)[0]
+	summand := func(k int, weight float64) Summand {
+		return Summand{flat[k], weight, sums.XMean.Hi[k], math.Sqrt(sums.Squares(k, true) / sums.Weight.Hi)}
 	}
-	return columns
+	aliased := form.Aliased(team, sums)
+	for i, slopes := range form.RegressAliased(team, sums, aliased) {
+		const ofVariation, ofValue = 1e-10, 1e-15 // a smaller part of a column is its rounding
+		own := summand(aliased[i], -1)
+		combination := []Summand{own}
+		for k, slope := range slopes {
+			if s := summand(k, slope); math.Abs(slope)*s.StdDev > ofVariation*own.StdDev+ofValue*math.Abs(own.Mean) {
+				combination = append(combination, s)
+			}
+		}
+		combinations = append(combinations, combination)
+	}
+	return combinations
 }

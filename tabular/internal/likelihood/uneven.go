@@ -56,6 +56,7 @@ func (n *unevenLearner) Update(team *parallel.Team, latest *regression.Fit) (boo
 	if err != nil {
 		return false, fmt.Errorf("%w (in NoiseBy)", err)
 	}
+	latest.LogVariance = n.fit // each later round takes it on
 	n.fit.EachMean(0, len(n.logV), func(i int, mean float64) { n.logV[i] = mean })
 	n.level = stat.Mean(n.logV, nil)
 	floats.AddConst(-n.level, n.logV)
@@ -68,6 +69,7 @@ func (n *unevenLearner) Update(team *parallel.Team, latest *regression.Fit) (boo
 func (n *unevenLearner) Finish(team *parallel.Team, p *Parameters) {
 	if n.NoiseLearner.Finish(team, p); n.fit != nil {
 		p.LogVariance, p.Level, p.Low, p.High = n.fit.Predictor(team), n.level, floats.Min(n.logV), floats.Max(n.logV)
+		p.LogVariance.Aliases = nil // a row's noise is kept within the range of training, and is never refused
 	}
 }
 

@@ -31,7 +31,10 @@ type Fit struct {
 	*model.Posterior
 	Design            *terms.Design
 	Response, Weights []float64 // nil weights are all ones
+	// LogVariance is the fit that the weights come from under uneven noise, and otherwise nil.
+	LogVariance *Fit
 
+	aliases  []Alias
 	planned  *fit.PlannedDesign
 	accuracy fit.Accuracy
 }
@@ -83,16 +86,48 @@ func (f *Fit) solveFirst(team *parallel.Team) (*Fit, error) {
 	}
 	aliased, blocks := f.planned.Aliased(team, f.Response, f.Weights), slices.Clone(f.Design.Blocks)
 	if aliased == nil {
-		return nil, err
+		return nil, f.blameFlat(err)
 	}
-	for _, j := range aliased {
+	f.aliases = aliasesOf(f.Design, aliased)
+	for _, combination := range aliased {
+		j := combination[0].Column
 		k := f.Design.BlockOf(j)
 		blocks[k].Aliased = append(blocks[k].Aliased, j-f.Design.Start[k])
 	}
 	if f, err = f.plan(blocks); err != nil {
 		return nil, err
 	}
-	return f.solve(team)
+	solved, err = f.solve(team)
+	return solved, f.blameFlat(err)
+}
+
+// blameFlat adds the term with the most flat columns to an error for too few rows.
+func (f *Fit) blameFlat(err error) error {
+	widest, most := 0, 0
+	for k, b := range f.Design.Blocks {
+		if width := f.Design.Width(k) - len(b.Aliased); b.Group == terms.Flat && width > most {
+			widest, most = b.Term, width
+		}
+	}
+	if most == 0 || !errors.Is(err, check.ErrNoData) {
+		return err
+	}
+	return fmt.Errorf("%w (in %s)", err, report.Printable(f.Names[widest]))
+}
+
+// checkLevels refuses a flat label with a level for every row, which a fit would
+// find only at a cost that is cubic in the rows.
+func (p Problem) checkLevels(team *parallel.Team, blocks []terms.Block) error {
+	for _, b := range blocks {
+		if b.Group != terms.Flat {
+			continue
+		}
+		if t := b.Basis.Traits(); t.ReadsLabel && t.Width > 0 && len(b.Inputs) > 0 && t.Width+1 >= p.Values.Rows && p.Config.NeedsFreeRows(team) {
+			return check.Errorf(check.ErrNoData, "%s has a level for each of the %d rows, which leaves none to learn the noise from; leave that field out, or merge its levels",
+				report.Printable(p.Names[b.Term]), p.Values.Rows)
+		}
+	}
+	return nil
 }
 
 // Refit returns the fit of the same design to another response and other weights.

@@ -25,8 +25,11 @@ type Predictor struct {
 	DoF float64
 	// Widening multiplies every scale, for a likelihood whose working weights overstate its information.
 	Widening float64
+	// Aliases say which rows and contrasts are estimable.
+	Aliases []Alias
 
-	atCenter []dd.Float // the product of each sensitivity with the centre
+	satterthwaite *Satterthwaite // or nil
+	atCenter      []dd.Float     // the product of each sensitivity with the centre
 }
 
 // NewPredictor returns a predictor that is not widened.
@@ -49,7 +52,9 @@ func (f *Fit) Predictor(team *parallel.Team) *Predictor {
 			dof = max(dof-spent, min(dof, leastDoF))
 		}
 	}
-	return NewPredictor(f.Names, f.Design, f.Posterior, sensitivities, dof)
+	p := NewPredictor(f.Names, f.Design, f.Posterior, sensitivities, dof)
+	p.Aliases, p.satterthwaite = f.aliases, f.satterthwaite(team)
+	return p
 }
 
 // Scratch is the memory that one prediction needs.
@@ -89,9 +94,24 @@ func (p *Predictor) At(s *Scratch, row []float64) blr.Dist {
 // Contrast returns the distribution of intercepts·φ₀ + slopes·φ.
 func (p *Predictor) Contrast(s *Scratch, intercepts float64, slopes linalg.Vector) blr.Dist {
 	mean, scale := p.Combination(&s.Worker, intercepts, slopes)
+	dof := p.DoF
+	if intercepts == 0 {
+		dof = p.satterthwaite.dof(s, slopes.Hi, scale, dof)
+	}
 	scale *= math.Sqrt(p.NoiseVar())
 	for k, atCenter := range p.atCenter {
 		scale = model.Hypot(scale, slopes.Dot(p.Sensitivities.Row(k)).Sub(atCenter.Scale(intercepts)).Hi)
 	}
-	return blr.Dist{Mean: mean, Scale: p.Widening * scale, DoF: p.DoF}
+	return blr.Dist{Mean: mean, Scale: p.Widening * scale, DoF: dof}
+}
+
+// SlopeDoF returns the degrees of freedom of coefficient j.
+func (p *Predictor) SlopeDoF(s *Scratch, j int) float64 {
+	if p.satterthwaite == nil {
+		return p.DoF
+	}
+	defer s.Release(s.Mark())
+	unit := linalg.ScratchVector(&s.Worker, p.Design.Columns(), linalg.Extended)
+	unit.Hi[j] = 1
+	return p.Contrast(s, 0, unit).DoF
 }

@@ -15,11 +15,14 @@ type Record struct {
 	Posterior     record.Posterior    `json:"posterior"`
 	Sensitivities record.Numbers      `json:"moves"`
 	DoF           float64             `json:"dof"`
+	Aliases       []Alias             `json:"aliases,omitzero" since:"4"`
+	Satterthwaite *Satterthwaite      `json:"satterthwaite,omitzero" since:"4"`
 }
 
 // Record returns p as it is saved.
 func (p *Predictor) Record() Record {
-	return Record{Names: p.Names, Blocks: p.Design.Records(), Posterior: *record.OfSolution(p.Solution), Sensitivities: record.OfMatrix(p.Sensitivities, record.Whole), DoF: p.DoF}
+	return Record{Names: p.Names, Blocks: p.Design.Records(), Posterior: *record.OfSolution(p.Solution), Sensitivities: record.OfMatrix(p.Sensitivities, record.Whole), DoF: p.DoF,
+		Aliases: p.Aliases, Satterthwaite: p.satterthwaite}
 }
 
 // Load returns the predictor of rows with the given inputs, which have been checked.
@@ -46,6 +49,10 @@ func (r *Record) Load(inputs []fields.Input, allowMissing bool) (*Predictor, err
 	for k, b := range r.Blocks {
 		l.Require(!allowMissing || len(b.Means) == design.Width(k), "means")
 	}
+	for _, a := range r.Aliases {
+		l.Require(a.suits(design), "aliases")
+	}
+	l.Require(r.Satterthwaite.suits(columns), "satterthwaite")
 	if l.Err != nil {
 		return nil, l.Err
 	}
@@ -53,5 +60,7 @@ func (r *Record) Load(inputs []fields.Input, allowMissing bool) (*Predictor, err
 	if err != nil {
 		return nil, err
 	}
-	return NewPredictor(r.Names, design, posterior, sensitivities, r.DoF), nil
+	p := NewPredictor(r.Names, design, posterior, sensitivities, r.DoF)
+	p.Aliases, p.satterthwaite = r.Aliases, r.Satterthwaite
+	return p, nil
 }

@@ -30,6 +30,9 @@ func (p Problem) Fit(team *parallel.Team, blocks []terms.Block, response, weight
 	if best, err = (Fit{Problem: p, Response: response, Weights: weights, accuracy: accuracy}).plan(blocks); err != nil {
 		return nil, err
 	}
+	if err := p.checkLevels(team, blocks); err != nil {
+		return nil, err
+	}
 	if best, err = best.solveFirst(next()); err != nil {
 		return nil, err
 	}

@@ -1,0 +1,171 @@
+package regression
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/model"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+)
+
+// Satterthwaite gives a contrast its degrees of freedom under uneven noise. Row i
+// has the share wᵢ(xᵢᵀA⁻¹c)²/cᵀA⁻¹c of the variance V of a contrast c, and log V
+// moves by that share of any move in the row's log variance. Summed over the rows,
+// that is a quadratic form in c for each direction in which the noise model is uncertain.
+type Satterthwaite struct {
+	Columns []int     `json:"columns"` // those that the forms cover, rising
+	Scales  []float64 `json:"scales"`  // their standard errors over σn, which are the forms' units
+	Forms   []float64 `json:"forms"`   // square matrices, one after another
+}
+
+// satterthwaite returns nil for even noise, and for a model too large to afford it.
+func (f *Fit) satterthwaite(team *parallel.Team) *Satterthwaite {
+	if f.LogVariance == nil {
+		return nil
+	}
+	const mostValues, mostFlops = 1 << 16, 4e9
+	noise, width := f.LogVariance.Predictor(team), f.Design.Columns()
+	rootLen, noiseLen := f.Form.RootLen(), noise.Form.RootLen()
+	directions := noiseLen + noise.Sensitivities.Rows
+	isAffordable := func(columns []int) bool {
+		values := float64(directions) * float64(len(columns)) * float64(len(columns))
+		perRow := values + float64(width)*float64(len(columns)) + f.LogVariance.rootFlops()
+		return len(columns) > 0 && values <= mostValues && perRow*float64(f.Values.Rows)+float64(width)*f.rootFlops() <= mostFlops
+	}
+	columns := make([]int, width)
+	for j := range columns {
+		columns[j] = j
+	}
+	if !isAffordable(columns) {
+		if columns, _ = f.Design.Priors(); !isAffordable(columns) {
+			return nil
+		}
+	}
+
+	s, mean := Borrow(), &Predictor{Design: f.Design}
+	defer s.Return()
+	// Entry (j, k) is the covariance of coefficient j with the kth of the columns.
+	roots := mat.NewDense(len(columns), rootLen, nil)
+	t := &Satterthwaite{Columns: columns, Scales: make([]float64, len(columns)), Forms: make([]float64, directions*len(columns)*len(columns))}
+	unitRoot := func(j int) []float64 {
+		s.Release(0)
+		x := linalg.ScratchVector(&s.Worker, width, linalg.Extended)
+		x.Hi[j] = 1
+		return rootAt(s, f.Posterior, x)
+	}
+	for k, j := range columns {
+		root := unitRoot(j)
+		if t.Scales[k] = floats.Norm(root, 2); t.Scales[k] > 0 {
+			floats.ScaleTo(roots.RawRowView(k), 1/t.Scales[k], root)
+		}
+	}
+	covariance := mat.NewDense(width, len(columns), nil)
+	for j := 0; j < width && team.Err() == nil; j++ {
+		root := unitRoot(j)
+		for k := range columns {
+			covariance.Set(j, k, floats.Dot(root, roots.RawRowView(k)))
+		}
+	}
+
+	influence, outer := make([]float64, len(columns)), make([]float64, len(columns)*len(columns))
+	for i := 0; i < f.Values.Rows && team.Err() == nil; i++ {
+		s.Release(0)
+		row := f.Values.Row(i).Hi
+		clear(influence)
+		for j, v := range mean.centered(s, row, f.Center).Hi {
+			floats.AddScaled(influence, v*math.Sqrt(f.Weights[i]), covariance.RawRowView(j))
+		}
+		for k, v := range influence {
+			floats.ScaleTo(outer[k*len(columns):][:len(columns)], v, influence)
+		}
+		z := noise.centered(s, row, noise.Center)
+		for k := range noise.Sensitivities.Rows {
+			floats.AddScaled(t.Forms[(noiseLen+k)*len(outer):][:len(outer)], z.Dot(noise.Sensitivities.Row(k)).Hi, outer)
+		}
+		for k, v := range rootAt(s, noise.Posterior, z) {
+			floats.AddScaled(t.Forms[k*len(outer):][:len(outer)], v*math.Sqrt(noise.NoiseVar()), outer)
+		}
+	}
+	if !linalg.Floats(t.Forms).IsFinite() || !linalg.Floats(t.Scales).IsFinite() {
+		return nil
+	}
+	return t
+}
+
+// rootFlops returns the rough cost of one root, to which eliminated levels add little.
+func (f *Fit) rootFlops() float64 {
+	dense := f.Design.Columns() - len(f.Design.LevelColumns(f.Values))
+	return float64(dense+1) * float64(f.Form.RootLen())
+}
+
+// centered returns the features of a row less a centre, in the memory of s.
+func (p *Predictor) centered(s *Scratch, row []float64, center linalg.Vector) linalg.Vector {
+	p.Expand(s, row)
+	x := linalg.ScratchVector(&s.Worker, p.Design.Columns(), linalg.Extended)
+	for k, j := range s.Columns {
+		x.Hi[j] = s.Values[k]
+	}
+	x.Sub(center)
+	return x
+}
+
+// rootAt returns the root of a posterior at x, which it may overwrite, in the memory of s.
+func rootAt(s *Scratch, p *model.Posterior, x linalg.Vector) []float64 {
+	root := linalg.ScratchVector(&s.Worker, p.Form.RootLen(), linalg.Extended)
+	p.Form.Root(&s.Worker, root, x)
+	return root.Hi
+}
+
+// dof lowers the degrees of freedom of a contrast of slopes whose standard error
+// over σn is given. A variance with ν of them has a log whose own variance is about 2/ν.
+func (t *Satterthwaite) dof(s *Scratch, slopes []float64, stdErr, dof float64) float64 {
+	if t == nil || !(stdErr > 0) {
+		return dof
+	}
+	defer s.Release(s.Mark())
+	c := s.Floats(len(t.Columns))
+	clear(c)
+	for j, v := range slopes {
+		if v == 0 {
+			continue
+		}
+		k, covered := slices.BinarySearch(t.Columns, j)
+		if !covered {
+			return dof
+		}
+		c[k] = v * t.Scales[k] / stdErr
+	}
+	var inverse float64
+	for form := range slices.Chunk(t.Forms, len(c)*len(c)) {
+		var move float64
+		for k, v := range c {
+			if v != 0 {
+				move += v * floats.Dot(form[k*len(c):][:len(c)], c)
+			}
+		}
+		inverse += move * move / 2
+	}
+	if !(inverse > 0) {
+		return dof
+	}
+	// That counts the rows behind V, one of which goes on their mean. The floor keeps the variance finite.
+	const leastDoF = 2.1
+	inverse = 1 / max(leastDoF, 1/inverse-1)
+	if dof == 0 {
+		return 1 / inverse
+	}
+	return max(min(dof, leastDoF), 1/(inverse+1/dof))
+}
+
+func (t *Satterthwaite) suits(columns int) bool {
+	if t == nil {
+		return true
+	}
+	n := len(t.Columns)
+	return n > 0 && len(t.Scales) == n && len(t.Forms)/n >= n && len(t.Forms)%(n*n) == 0 &&
+		slices.IsSorted(t.Columns) && t.Columns[0] >= 0 && t.Columns[n-1] < columns
+}
