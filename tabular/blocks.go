@@ -20,6 +20,7 @@ const (
 	lineGroup = iota
 	splineGroup
 	walkGroup
+	farGroup // of a Surface too
 )
 
 // The knots of a trend's level. Each level of a By has fewer, as it has fewer rows.
@@ -89,6 +90,8 @@ func (t *table) missingIndicators() terms.Block {
 func (t *table) blocksOfTerm(term Term, all []Term) (blocks []terms.Block) {
 	first, places := t.places(term, term.fields[0])
 	common, size := term.by == nil, min(term.sizeOrDefault(), terms.MaxSize+1)
+	var columns [][]float64
+	var fences []terms.Fences
 	switch term.kind {
 	case fixed, linear:
 		for _, name := range term.fields {
@@ -106,11 +109,13 @@ func (t *table) blocksOfTerm(term Term, all []Term) (blocks []terms.Block) {
 			_, more := t.places(term, name)
 			places = append(places, more...)
 		}
-		if s := terms.NewSurface(t.columns(places), size); s != nil {
+		columns, fences = t.bulk(term, places)
+		if s := terms.NewSurface(columns, size); s != nil {
 			blocks = []terms.Block{{Inputs: places, Basis: s}}
 		}
 	default:
-		blocks = t.curve(term, all, places, size)
+		columns, fences = t.bulk(term, places)
+		blocks = curve(term, all, places, columns[0], size)
 	}
 	if !common {
 		by, place := t.places(term, term.by[0])
@@ -118,7 +123,7 @@ func (t *table) blocksOfTerm(term Term, all []Term) (blocks []terms.Block) {
 			blocks[k].By, blocks[k].Levels = place[0], len(by.Levels)+1
 		}
 	}
-	return blocks
+	return fenced(blocks, fences)
 }
 
 // straight returns the block of one field of Fixed or Linear.
@@ -136,8 +141,7 @@ func (t *table) straight(term Term, name string) terms.Block {
 }
 
 // curve returns the blocks of a Smooth or a Trend.
-func (t *table) curve(term Term, all []Term, places []int, knots int) (blocks []terms.Block) {
-	column := t.columns(places)[0]
+func curve(term Term, all []Term, places []int, column []float64, knots int) (blocks []terms.Block) {
 	hasFlatLine := func(kinds ...kind) bool {
 		return slices.ContainsFunc(all, func(other Term) bool {
 			return other.by == nil && slices.Contains(kinds, other.kind) && slices.Contains(other.fields, term.fields[0])

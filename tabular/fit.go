@@ -73,6 +73,14 @@ func fitRows[T any](team *parallel.Team, rows []T, target string, f *formula) (*
 		accuracy, done = fit.Full, afterOnlyFit
 	}
 	last, err := t.regress(team.Part(0, done), f.config, meanTerms, t.y, t.weights, accuracy)
+	if err != nil {
+		return nil, err
+	}
+	if weights := t.farWeights(last); weights != nil {
+		t.weights = weights
+		learner = t.learner(f, noiseTerms)
+		last, err = last.Refit(team.Part(done, done), t.y, t.weights, accuracy)
+	}
 	switch rest := team.Part(done, afterLastFit); {
 	case err != nil:
 	case learner != nil:
@@ -86,7 +94,13 @@ func fitRows[T any](team *parallel.Team, rows []T, target string, f *formula) (*
 	for k := 0; noise != nil && t.rows != nil && k < len(noise.Discounts); k++ {
 		noise.Discounts[k].Row = t.rows[noise.Discounts[k].Row]
 	}
-	return bind[T](newCore(t.layout, t.training(last), target, last.Predictor(team.Part(afterLastFit, 1)), noise))
+	t.warnOfFarValues(slices.Concat(meanTerms, noiseTerms))
+	t.warnOfBias(last.Design)
+	c := newCore(t.layout, t.training(last), target, last.Predictor(team.Part(afterLastFit, 1)), noise)
+	if c.Missing, err = t.learnMissingNoise(team.Part(1, 1), c, last); err != nil {
+		return nil, err
+	}
+	return bind[T](c)
 }
 
 // learner returns that of the formula's likelihood, or nil if one fit is all that it needs.

@@ -30,7 +30,7 @@ func (m *Model[T]) Discounted() (rows []Discount) {
 }
 
 func (c *core) noiseAt(s *regression.Scratch, row []float64) likelihood.Noise {
-	return c.likelihood.Noise(s, row).AtWeight(c.weightOf(row))
+	return c.Missing.adjust(c.likelihood.Noise(s, row).AtWeight(c.weightOf(row)), row, c.mean.NoiseVar())
 }
 
 // observe adds noise to the distribution of an expected target.

@@ -68,4 +68,10 @@ func (l *layout) require(loader *record.Loader, length int) {
 func (t *training) require(loader *record.Loader) {
 	loader.Require(slices.EqualFunc(t.Lows, t.Highs, func(low, high float64) bool { return low <= high }), "highs")
 	loader.Require(t.Pairs >= 0, "pairs")
+	if m := t.Missing; m != nil {
+		loader.Require(m.Share > 0, "share")
+		loader.Require(m.Nu >= 0, "nu")
+		loader.Require(len(m.Scales) == len(t.Lows), "scales")
+		loader.Require(len(m.Fences) == 0 || len(m.Fences) == len(t.Lows), "fences")
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/blr/blr/tabular/internal/regression"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // training is what a model remembers of its rows, to explain itself.
@@ -17,20 +18,25 @@ type training struct {
 	Pairs           int     `json:"pairs"`
 	// Warnings are those that only the rows could show.
 	Warnings []string `json:"warnings,omitzero" since:"4"`
+	// Missing is nil if every row has the same noise, whatever it lacks.
+	Missing *missingNoise `json:"missing,omitzero" since:"4"`
 }
 
 func (t *table) training(last *regression.Fit) (s training) {
 	s.Warnings = t.warnings
-	s.Lows, s.Highs = t.ranges()
+	s.Lows, s.Highs = t.ranges(fencesOf(last.Design))
 	s.Autocorrelation, s.Pairs = autocorrelation(last)
 	return s
 }
 
-// ranges returns the least and the greatest value at each place, of those not missing.
-func (t *table) ranges() (lows, highs []float64) {
+// ranges returns the least and the greatest value at each place, of those neither missing nor far.
+func (t *table) ranges(fences []terms.Fences) (lows, highs []float64) {
 	lows, highs = slices.Repeat([]float64{math.Inf(1)}, t.values.Cols), slices.Repeat([]float64{math.Inf(-1)}, t.values.Cols)
 	for i := range t.values.Rows {
 		for at, v := range t.values.Row(i).Hi {
+			if fences != nil && fences[at].Excludes(v) {
+				continue
+			}
 			if v < lows[at] {
 				lows[at] = v
 			}

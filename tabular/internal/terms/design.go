@@ -27,6 +27,8 @@ type Block struct {
 	Means, Shares []float64
 	// Aliased lists flat columns that others span, which are held at 0.
 	Aliased []int
+	// Fences has those of each input, or is nil.
+	Fences []Fences
 }
 
 // Flat is the group of a block with no prior.
@@ -108,6 +110,10 @@ func (d *Design) fillRaw(w *parallel.Worker, dst []float64, k int, row []float64
 	in, missing := w.Floats(len(b.Inputs)), false
 	for j, at := range b.Inputs {
 		in[j], missing = row[at], missing || math.IsNaN(row[at])
+	}
+	if b.Fences != nil {
+		b.fence(in, traits.MarksMissing)
+		missing = floats.HasNaN(in)
 	}
 	if missing = missing && !traits.MarksMissing; !missing || traits.Linear {
 		b.Basis.Fill(dst, in)

@@ -53,7 +53,7 @@ func sample() (*Design, linalg.Matrix) {
 		Block{Basis: &Dummies{First: 1, Count: 3}, Term: 2, Inputs: []int{2}, Group: Flat, Aliased: []int{1}},
 		Block{Basis: NewSpline(Sorted(x), 5), Term: 3, Inputs: []int{0}, Group: 1},
 		Block{Basis: NewWalk(Sorted(x), 6), Term: 3, Inputs: []int{0}, Group: 2},
-		Block{Basis: NewCycle(1.5, 2), Term: 4, Inputs: []int{1}, Group: 3},
+		Block{Basis: NewCycle(1.5, 2), Term: 4, Inputs: []int{1}, Group: 3, Fences: []Fences{{-9, 9}}},
 		Block{Basis: Indicators(3), Term: 5, Inputs: []int{0, 1, 2}, Group: 4},
 		Block{Basis: NewLine(z), Term: 6, Inputs: []int{1}, Group: 5, By: 2, Levels: 4},
 	).WithMeans(table), table

@@ -29,6 +29,7 @@ type BlockRecord struct {
 	Means   []float64 `json:"means,omitempty"`
 	Shares  []float64 `json:"shares,omitempty"`
 	Aliased []int     `json:"aliased,omitempty"`
+	Fences  []Fences  `json:"fences,omitzero" since:"4"`
 }
 
 // basisRecord is a saved [Basis].
@@ -48,7 +49,7 @@ func (r *BlockRecord) bases() []basisRecord {
 func (d *Design) Records() []BlockRecord {
 	records := make([]BlockRecord, len(d.Blocks))
 	for k, b := range d.Blocks {
-		records[k] = BlockRecord{Term: b.Term, Inputs: b.Inputs, Group: b.Group, By: b.By, Levels: b.Levels, Means: b.Means, Shares: b.Shares, Aliased: b.Aliased}
+		records[k] = BlockRecord{Term: b.Term, Inputs: b.Inputs, Group: b.Group, By: b.By, Levels: b.Levels, Means: b.Means, Shares: b.Shares, Aliased: b.Aliased, Fences: b.Fences}
 		b.Basis.save(&records[k])
 	}
 	return records
@@ -75,7 +76,7 @@ func Load(records []BlockRecord, inputs []fields.Input, columns int) (*Design, e
 	}
 	blocks := make([]Block, len(records))
 	for k, r := range records {
-		blocks[k] = Block{Indicators(len(r.Inputs)), r.Term, r.Inputs, r.Group, r.By, r.Levels, r.Means, r.Shares, r.Aliased}
+		blocks[k] = Block{Indicators(len(r.Inputs)), r.Term, r.Inputs, r.Group, r.By, r.Levels, r.Means, r.Shares, r.Aliased, r.Fences}
 		if bases := r.bases(); len(bases) > 0 {
 			blocks[k].Basis = bases[0].load()
 		}
@@ -91,6 +92,7 @@ func (r *BlockRecord) check() (width int, ok bool) {
 		width, ok = bases[0].check(len(r.Inputs))
 	}
 	return width, ok && (r.Means == nil || len(r.Means) == width) && (r.Shares == nil || len(r.Shares) == r.Levels) &&
+		(r.Fences == nil || len(r.Fences) == len(r.Inputs) && (r.Means != nil || len(bases) == 0)) &&
 		!slices.ContainsFunc(r.Aliased, func(j int) bool { return j < 0 || j >= width })
 }
 

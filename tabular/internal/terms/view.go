@@ -76,7 +76,7 @@ func (d *Design) fillRows(w *parallel.Worker, dst linalg.Matrix, k int, rows lin
 	whitener := d.traits[k].Whitener
 	if whitener.Rows == 0 || rows.Rows < fewRows {
 		b := &d.Blocks[k]
-		simple := whitener.Rows == 0 && len(b.Inputs) == 1 && b.Aliased == nil // which most are, and it halves their cost
+		simple := whitener.Rows == 0 && len(b.Inputs) == 1 && b.Aliased == nil && b.Fences == nil // which most are, and it halves their cost
 		for i := range rows.Rows {
 			values, row := dst.Data.Hi[i*dst.Stride:][:dst.Cols], rows.Data.Hi[i*rows.Stride:]
 			if simple && !math.IsNaN(row[b.Inputs[0]]) {
