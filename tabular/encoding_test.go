@@ -218,6 +218,9 @@ func TestOnlyNoiseNeedsALaterVersion(t *testing.T) {
 		if m.core.noise != nil && m.core.noise.LogVariance != nil { // for the degrees of freedom of its contrasts
 			want = 4
 		}
+		if m.core.AllowMissing { // for the noise of a missing input
+			want = 4
+		}
 		if err := json.Unmarshal(mustSave(t, m.MarshalJSON), &saved); err != nil || saved.Version != want {
 			t.Errorf("%s: got version %d, %v, want %d", name, saved.Version, err, want)
 		}
