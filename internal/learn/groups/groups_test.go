@@ -187,9 +187,6 @@ func TestDerivativesMatchFiniteDifferences(t *testing.T) {
 
 func TestSearchEndsAtAPeakOfTheEvidence(t *testing.T) {
 	eachProblem(t, func(t *testing.T, v variant, p *groups.Problem) {
-		if _, dual := p.Regression.(*groups.DualGrams); dual && v.noise.PriorVar > 0 {
-			t.Skip("PriorVar goes only with one λ, which the dual form finds in its spectrum")
-		}
 		peak, objective := p.Search(make([]float64, v.count)), v.textbook(p)
 		if !slices.Equal(peak.Bounds, make([]int, v.count)) {
 			t.Fatalf("bounds %v, want an inner peak", peak.Bounds)

@@ -237,7 +237,7 @@ func (p *Problem) lineSearch(here *Peak, step, floor []float64) (better *Peak, i
 	const shortStep = 0.7
 	rounding := here.Error*(1+p.FreeRows+p.Noise.DoF(0)) + sumRounding*(1+math.Abs(here.value)+here.LogDet)
 	// A given noise variance can be far below the misfit, and magnifies its error.
-	rounding += here.MisfitError / p.Noise.Variance(p.FreeRows, here.Misfit)
+	rounding += here.MisfitError / p.noiseAt(here.LogRatios).Variance(p.FreeRows, here.Misfit)
 	for length := floats.Norm(step, math.Inf(1)); length >= lastStep; length /= 2 {
 		switch next := p.at(moved(here.LogRatios, step, floor)); {
 		case next.value >= here.value-rounding:
