@@ -104,6 +104,7 @@ func MaxEvidence() Option { return newOption(fit.OptMaxEvidence, nil) }
 // [LeaveOneOut], as scikit-learn's RidgeCV does on a grid. It trusts the model
 // less than the evidence does, which can discard a faint signal in few rows. It
 // needs the rows themselves, and ignores one that alone decides a [Flat] coefficient.
+// With n the smaller of N and D it allocates about 100·n² bytes, even for sparse rows.
 func MinLeaveOneOut() Option { return newOption(fit.OptMinLeaveOneOut, nil) }
 
 // Intercept adds an offset with a flat prior. It is φ[0], so φ has D+1 entries

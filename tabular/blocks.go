@@ -75,12 +75,9 @@ func (t *table) blocksOf(team *parallel.Team, list []Term) (blocks []terms.Block
 // missingIndicators returns the block that marks missing inputs, once for a field that is read in two ways.
 func (t *table) missingIndicators() terms.Block {
 	b := terms.Block{Group: indicators}
-	for k, in := range t.Inputs {
-		start := inputs(t.Inputs).start(k)
-		if start != t.Weight && !slices.ContainsFunc(t.Inputs[:k], func(other fields.Input) bool { return other.Field == in.Field }) {
-			for j := range in.Width {
-				b.Inputs = append(b.Inputs, start+j)
-			}
+	for at, first := range inputs(t.Inputs).firstReadings() {
+		if at == first && at != t.Weight {
+			b.Inputs = append(b.Inputs, at)
 		}
 	}
 	b.Basis = terms.Indicators(len(b.Inputs))

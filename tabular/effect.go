@@ -119,6 +119,7 @@ func (m *Model[T]) Profile(field string, points int) ([]Point, error) {
 			own = append(own, k)
 		}
 	}
+	slices.SortStableFunc(own, func(a, b int) int { return int(c.Inputs[a].Role - c.Inputs[b].Role) }) // Unix seconds before a wall clock
 	first, start := c.Inputs[own[0]], inputs(c.Inputs).start(own[0])
 	isLabel := func(k int) bool { return c.Inputs[k].Role == fields.AsLabel }
 	const mostPoints = 1 << 20

@@ -54,6 +54,9 @@ func read[T any](rows []T, target string, f *formula) (t *table, mean, noise []T
 	if err == nil {
 		t, err = readTable(rows, target, s, f, slices.Concat(mean, noise))
 	}
+	if err == nil && f.robust && isZeroOrOne(t.y) {
+		err = check.Errorf(blr.ErrOption, "the target %q is 0 or 1, and Robust would take the rarer value for outliers; leave Robust out", target)
+	}
 	if err == nil {
 		t.warnOnce(slices.Concat(ofMean, ofNoise, t.loneLevels(slices.Concat(mean, noise))))
 	}
@@ -96,7 +99,7 @@ func fitRows[T any](team *parallel.Team, rows []T, target string, f *formula) (*
 	}
 	t.warnOfFarValues(slices.Concat(meanTerms, noiseTerms))
 	t.warnOfBias(last.Design)
-	c := newCore(t.layout, t.training(last), target, last.Predictor(team.Part(afterLastFit, 1)), noise)
+	c := newCore(t.layout, t.training(last, meanTerms, f.robust), target, last.Predictor(team.Part(afterLastFit, 1)), noise)
 	if c.Missing, err = t.learnMissingNoise(team.Part(1, 1), c, last); err != nil {
 		return nil, err
 	}
@@ -128,5 +131,5 @@ func (t *table) regress(team *parallel.Team, config *fit.Config, list []Term, re
 		}
 	}
 	blocks, names := t.blocksOf(team, list)
-	return regression.Problem{Config: config, Values: t.values, AllowMissing: t.AllowMissing, Names: names}.Fit(team, blocks, response, weights, accuracy)
+	return regression.Problem{Config: config, Values: t.values, AllowMissing: t.AllowMissing, Names: names, FieldAt: inputs(t.Inputs).nameAt}.Fit(team, blocks, response, weights, accuracy)
 }

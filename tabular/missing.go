@@ -64,9 +64,10 @@ func (t *table) learnMissingNoise(team *parallel.Team, c *core, last *regression
 func (t *table) heldOut(team *parallel.Team, c *core, last *regression.Fit, fences []terms.Fences) ([]likelihood.HeldOut, error) {
 	const leastSlack = 1e-4 // a row that decides its own fit shows no noise
 	rows, isFar := make([]likelihood.HeldOut, len(t.y)), make([]bool, len(t.y))
+	first := inputs(t.Inputs).firstReadings()
 	for i := range rows {
 		for at, v := range t.values.Row(i).Hi {
-			if isFar[i] = isFar[i] || fences != nil && fences[at].Excludes(v); math.IsNaN(v) {
+			if isFar[i] = isFar[i] || fences != nil && fences[at].Excludes(v); math.IsNaN(v) && first[at] == at {
 				rows[i].Missing = append(rows[i].Missing, at)
 			}
 		}
@@ -96,7 +97,7 @@ func (t *table) termVariances(f *regression.Fit) []float64 {
 	d, s, fences, scale := f.Design, regression.Borrow(), fencesOf(f.Design), math.Sqrt(f.NoiseVar())
 	defer s.Return()
 	variances, counts := make([]float64, d.Inputs), make([]float64, d.Inputs)
-	row, moves := make([]float64, d.Inputs), make([]float64, d.Inputs)
+	row, moves, first := make([]float64, d.Inputs), make([]float64, d.Inputs), inputs(t.Inputs).firstReadings()
 	part := func(k int) float64 {
 		s.Columns, s.Values = s.Columns[:0], s.Values[:0]
 		d.Append(&s.Worker, &s.Entries, row, k, k+1)
@@ -112,7 +113,7 @@ func (t *table) termVariances(f *regression.Fit) []float64 {
 				values := s.Floats(traits.Width)
 				d.Fill(&s.Worker, values, k, row)
 				for j, at := range b.Inputs {
-					moves[at] += f.Slope.Hi[d.Start[k]+j] * (values[j] - b.Means[j])
+					moves[first[at]] += f.Slope.Hi[d.Start[k]+j] * (values[j] - b.Means[j])
 				}
 				s.Release(0)
 			case b.Means != nil:
@@ -123,7 +124,7 @@ func (t *table) termVariances(f *regression.Fit) []float64 {
 				for _, at := range places {
 					v := row[at]
 					row[at] = math.NaN()
-					moves[at] += whole - part(k)
+					moves[first[at]] += whole - part(k)
 					row[at] = v
 				}
 			}

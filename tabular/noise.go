@@ -1,11 +1,18 @@
 package tabular
 
 import (
+	"cmp"
+	"fmt"
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/blr/blr"
+	"github.com/blr/blr/internal/model/report"
 	"github.com/blr/blr/tabular/internal/likelihood"
 	"github.com/blr/blr/tabular/internal/regression"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // A Discount is a training row that [Robust] counted for less than half.
@@ -40,4 +47,33 @@ func (c *core) observe(latent blr.Dist, n likelihood.Noise) (blr.Prediction, err
 		return blr.Prediction{}, errOverflow
 	}
 	return pred, nil
+}
+
+// ties is a value that many targets have.
+type ties struct {
+	Value float64 `json:"value"`
+	Share float64 `json:"share"`
+}
+
+// tiesOf returns a value that has over half of the rows, or the least value if it has
+// over a quarter, as 0 does in revenue. A constant target has no others to discount.
+func tiesOf(y []float64) *ties {
+	const leastRows = 5
+	sorted := terms.Sorted(y)
+	for _, t := range []ties{{sorted[len(y)/2], 0.5}, {sorted[0], 0.25}} {
+		count := floats.Count(func(v float64) bool { return v == t.Value }, y)
+		if share := float64(count) / float64(len(y)); share > t.Share && share < 1 && count >= leastRows {
+			return &ties{cmp.Or(t.Value, 0), share}
+		}
+	}
+	return nil
+}
+
+func (t *ties) warning(target string) string {
+	return fmt.Sprintf("%s is %v in %.0f%% of the rows, so Robust takes the others for outliers, and its means and intervals are not to be trusted; leave Robust out", report.Printable(target), t.Value, 100*t.Share)
+}
+
+// isZeroOrOne reports whether y has both 0 and 1, and nothing else.
+func isZeroOrOne(y []float64) bool {
+	return slices.Contains(y, 0) && slices.Contains(y, 1) && !slices.ContainsFunc(y, func(v float64) bool { return v != 0 && v != 1 })
 }

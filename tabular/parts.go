@@ -51,7 +51,8 @@ func Factor(field string) Term { return Term{kind: factor, fields: []string{fiel
 // Smooth is a natural cubic spline whose smoothness is learned. It has 20 knots, at
 // evenly spaced quantiles of the distinct values. Beyond their range its mean is a
 // line, and its band keeps widening. The straight lines of all smooths share one
-// learned variance, unless the field is also [Fixed].
+// learned variance, unless the field is also [Fixed]. A value far from all the others, such
+// as a sentinel of 9999, is taken for missing, and [Model.Summary] names it.
 func Smooth(field string) Term { return Term{kind: smooth, fields: []string{field}} }
 
 // Surface is a smooth function of several numbers together: a Gaussian process on
@@ -164,8 +165,9 @@ func Auto(except ...string) Part {
 }
 
 // AllowMissing lets inputs be missing. Such an input takes its term's training
-// mean, and an indicator with a learned variance. The interval does not widen for
-// what the value might have been.
+// mean, and an indicator with a learned variance. The interval of a row widens for
+// each input that it lacks, by a variance learned from the training rows. Fixed effects
+// are biased if a missing field is correlated with them, and [Model.Summary] warns of that.
 func AllowMissing() Part {
 	return setting{"AllowMissing", func(f *formula) error {
 		f.allowMissing = true
@@ -185,7 +187,7 @@ func Weight(field string) Part {
 // Robust makes the noise a Student-t with learned degrees of freedom, so that
 // outliers in the target count for little; [Model.Discounted] lists them. A
 // prediction's DoF is then the noise's, and its LatentScale is set so that the 95%
-// interval of Latent is right.
+// interval of Latent is right. A target of 0s and 1s is [blr.ErrOption].
 func Robust() Part {
 	return setting{"Robust", func(f *formula) error {
 		f.robust = true

@@ -62,6 +62,17 @@ func (in inputs) at(place int) (input *fields.Input, entry int) {
 	return &in[k], place
 }
 
+// firstReadings returns for each place the first that holds the same value, since a field may be read in two ways.
+func (in inputs) firstReadings() (places []int) {
+	for _, input := range in {
+		first := slices.IndexFunc(in, func(other fields.Input) bool { return other.Field == input.Field && other.Width == input.Width })
+		for j := range input.Width {
+			places = append(places, in.start(first)+j)
+		}
+	}
+	return places
+}
+
 // nameAt names the value at a place.
 func (in inputs) nameAt(place int) string {
 	input, entry := in.at(place)
@@ -76,7 +87,11 @@ func readTable[T any](rows []T, target string, s schema, f *formula, terms []Ter
 	var in inputs
 	for _, t := range terms {
 		for _, name := range slices.Concat(t.fields, t.by) {
-			in = in.with(name, s.roleOf(t, name))
+			role := s.roleOf(t, name)
+			if role == fields.AsWallClock { // the two together tell a time's offset from UTC
+				in = in.with(name, fields.AsNumber)
+			}
+			in = in.with(name, role)
 		}
 	}
 	for _, name := range f.weight {

@@ -20,9 +20,21 @@ type training struct {
 	Warnings []string `json:"warnings,omitzero" since:"4"`
 	// Missing is nil if every row has the same noise, whatever it lacks.
 	Missing *missingNoise `json:"missing,omitzero" since:"4"`
+	// AutoFactors lists the terms that are factors of Auto's choice.
+	AutoFactors []int `json:"autoFactors,omitzero" since:"4"`
+	// Ties is nil unless so many targets are equal that Robust cannot be trusted.
+	Ties *ties `json:"ties,omitzero" since:"4"`
 }
 
-func (t *table) training(last *regression.Fit) (s training) {
+func (t *table) training(last *regression.Fit, list []Term, robust bool) (s training) {
+	for k, term := range list {
+		if term.auto && term.kind == factor {
+			s.AutoFactors = append(s.AutoFactors, k)
+		}
+	}
+	if robust {
+		s.Ties = tiesOf(t.y)
+	}
 	s.Warnings = t.warnings
 	s.Lows, s.Highs = t.ranges(fencesOf(last.Design))
 	s.Autocorrelation, s.Pairs = autocorrelation(last)

@@ -25,18 +25,22 @@ func (r *review) warnings() (warnings []string) {
 		}
 	}
 	warnings = slices.Clone(r.Warnings)
+	if r.isCorrelated() {
+		warnings = append(warnings, fmt.Sprintf("each residual is correlated with the next (%.2f), so the intervals may be too narrow; add a Trend, Seasonal or Factor for what orders the rows, unless that is the target itself", r.Autocorrelation))
+	}
+	warnings = append(warnings, r.cycleWarnings()...)
+	warn("left out, since the intercept and earlier fixed columns span them: %s; the coefficients of those include their effect", r.aliased())
+	warn("constant in training, so that no effect can be learned: %s", r.constantFields())
+	warn("a variance is at its bound, next to 0, in %s: no such effect was found, and the intervals take that as certain; fit without MaxEvidence to keep it above 0", r.termsWhere(func(k int) bool { return r.bound(k) > 0 }))
+	warn("the variance of %s rests on a handful of levels, and so does the prediction for an unseen one; use Fixed if there are no others", r.termsWhere(r.hasFewLevels))
+	if r.Ties != nil { // which would set off each of the rest
+		return append(warnings, r.Ties.warning(r.target))
+	}
 	if r.noise != nil && !r.noise.Settled {
 		warnings = append(warnings, "the weights of the rows did not settle, so the fit and its intervals are approximate; check whether many rows have the same target, or a term is missing")
 	}
 	warn("the Size is used up in %s, so the data may hold more detail than the term can show; raise the Size, and compare the log evidence", r.termsWhere(r.isUsedUp))
-	if r.isCorrelated() {
-		warnings = append(warnings, fmt.Sprintf("each residual is correlated with the next (%.2f), so the intervals may be too narrow; add a Trend, Seasonal or Factor for what orders the rows, unless that is the target itself", r.Autocorrelation))
-	}
-	warn("left out, since the intercept and earlier fixed columns span them: %s; the coefficients of those include their effect", r.aliased())
-	warn("constant in training, so that no effect can be learned: %s", r.constantFields())
-	warn("a variance is at its bound, next to 0, in %s: no such effect was found, and the intervals take that as certain; fit without MaxEvidence to keep it above 0", r.termsWhere(func(k int) bool { return r.bound(k) > 0 }))
 	warn("a variance is at its upper bound in %s, which leaves next to nothing to the noise: the intervals may be far too narrow", r.termsWhere(func(k int) bool { return r.bound(k) < 0 }))
-	warn("the variance of %s rests on a handful of levels, and so does the prediction for an unseen one; use Fixed if there are no others", r.termsWhere(r.hasFewLevels))
 	if r.isNoiseless() {
 		warnings = append(warnings, fmt.Sprintf("%s is fitted with next to no noise, so the intervals may be far too narrow; check that no field is made from it, and that rows are not repeated", report.Printable(r.target)))
 	}
@@ -154,7 +158,8 @@ func (r *review) bound(k int) int {
 
 func (r *review) hasFewLevels(k int) bool {
 	const handful = 4
-	return len(r.mean.Design.Blocks[k].Inputs) == 0 && r.uses[k].size <= handful
+	b := &r.mean.Design.Blocks[k] // Auto's factors are often plain yes or no, with no other level to come
+	return len(b.Inputs) == 0 && r.uses[k].size <= handful && !slices.Contains(r.AutoFactors, b.Term)
 }
 
 func (r *review) isNoiseless() bool {

@@ -23,6 +23,7 @@ type Problem struct {
 	Values       linalg.Matrix // a row of inputs for each training row
 	AllowMissing bool
 	Names        []string // of the terms
+	FieldAt      func(place int) string
 }
 
 // A Fit is the posterior of a design, given one response and its weights.
@@ -123,8 +124,8 @@ func (p Problem) checkLevels(team *parallel.Team, blocks []terms.Block) error {
 			continue
 		}
 		if t := b.Basis.Traits(); t.ReadsLabel && t.Width > 0 && len(b.Inputs) > 0 && t.Width+1 >= p.Values.Rows && p.Config.NeedsFreeRows(team) {
-			return check.Errorf(check.ErrNoData, "%s has a level for each of the %d rows, which leaves none to learn the noise from; leave that field out, or merge its levels",
-				report.Printable(p.Names[b.Term]), p.Values.Rows)
+			return check.Errorf(check.ErrNoData, "field %q has a level for each of the %d rows, which leaves none to learn the noise from; leave it out, or merge its levels (in %s)",
+				p.FieldAt(b.Inputs[0]), p.Values.Rows, report.Printable(p.Names[b.Term]))
 		}
 	}
 	return nil
