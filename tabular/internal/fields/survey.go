@@ -57,6 +57,9 @@ func SurveyOf[T any](rows []T, field Field) (Survey, error) {
 		return s, err
 	}
 	_, p := kindIn(c, rows)
+	if p.valuer && givesTimes(c, rows) { // as a date type does, whatever its String prints
+		return Survey{Kind: Time}, nil
+	}
 	if s.Kind == Vector && !(l.isMap() && p.isBytes() && p.form == formSlice) {
 		return s, nil
 	}
@@ -86,6 +89,18 @@ func SurveyOf[T any](rows []T, field Field) (Survey, error) {
 		s.Values = distinctNumbers(rows, field.Name)
 	}
 	return s, nil
+}
+
+// givesTimes reports whether the first Value that is not NULL is a time.
+func givesTimes[T any](c *column, rows []T) bool {
+	for i := range rows {
+		if p, at := c.locate(addressOf(&rows[i])); at != nil && p.valuer {
+			if kind := c.kindOfValue(p, at); kind != Unusable {
+				return kind == Time
+			}
+		}
+	}
+	return false
 }
 
 // isAmount reports whether a digit comes before any letter. An integer that is
