@@ -5,19 +5,22 @@ import (
 	"math"
 	"slices"
 
+	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/tabular/internal/regression"
 	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // A far value, such as a sentinel of 9999, would set the scale of a Smooth or a
-// Surface, and leave it no detail among the other rows. So those take it for missing.
+// Surface, and leave it no detail among the other rows. So those take it for missing,
+// unless the evidence is higher with the curve drawn through it.
 
 // setsFarAside reports whether a term does so. A line through a far value is what the others mean.
 func (t Term) setsFarAside() bool { return t.kind == smooth || t.kind == surface }
 
 // bulk returns the columns that a term is built on, and their fences if any value is far.
 func (t *table) bulk(term Term, places []int) (columns [][]float64, fences []terms.Fences) {
-	if columns = t.columns(places); !term.setsFarAside() {
+	if columns = t.columns(places); !term.setsFarAside() || t.keepsFar {
 		return columns, nil
 	}
 	anyFar := false
@@ -72,6 +75,19 @@ func fencesOf(d *terms.Design) (fences []terms.Fences) {
 	return fences
 }
 
+// weighFar returns the better of a first fit that sets far values aside, and one that does not.
+func (t *table) weighFar(team *parallel.Team, first *regression.Fit, list []Term, accuracy fit.Accuracy) (*regression.Fit, error) {
+	if fencesOf(first.Design) == nil {
+		return first, nil
+	}
+	t.keepsFar = true
+	through, err := t.regress(team, first.Config, list, first.Response, first.Weights, accuracy)
+	if t.keepsFar = err == nil && through.LogEvidence() > first.LogEvidence(); t.keepsFar {
+		return through, nil
+	}
+	return first, team.Err()
+}
+
 // farWeights returns weights under which a row with a far value has the noise of what that
 // value might have been, and so does not blur the other rows. It returns nil if none is far.
 func (t *table) farWeights(first *regression.Fit) []float64 {
@@ -99,6 +115,8 @@ func (t *table) warnOfFarValues(list []Term) {
 	for _, term := range list {
 		outcome := "a line is drawn through such values, so they decide its slope; correct them, or make them missing"
 		switch {
+		case term.setsFarAside() && t.keepsFar:
+			outcome = "they fit its curve, which is drawn through them; correct them if they are mistakes"
 		case term.setsFarAside():
 			outcome = "its curve is fitted to the other rows, and takes such values for missing; correct them if they are mistakes"
 		case term.kind != fixed && term.kind != linear && term.kind != trend:

@@ -76,6 +76,9 @@ func fitRows[T any](team *parallel.Team, rows []T, target string, f *formula) (*
 		accuracy, done = fit.Full, afterOnlyFit
 	}
 	last, err := t.regress(team.Part(0, done), f.config, meanTerms, t.y, t.weights, accuracy)
+	if err == nil {
+		last, err = t.weighFar(team.Part(done, done), last, meanTerms, accuracy)
+	}
 	if err != nil {
 		return nil, err
 	}

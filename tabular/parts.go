@@ -52,7 +52,7 @@ func Factor(field string) Term { return Term{kind: factor, fields: []string{fiel
 // evenly spaced quantiles of the distinct values. Beyond their range its mean is a
 // line, and its band keeps widening. The straight lines of all smooths share one
 // learned variance, unless the field is also [Fixed]. A value far from all the others, such
-// as a sentinel of 9999, is taken for missing, and [Model.Summary] names it.
+// as a sentinel of 9999, is taken for missing unless it fits the curve, and [Model.Summary] names it.
 func Smooth(field string) Term { return Term{kind: smooth, fields: []string{field}} }
 
 // Surface is a smooth function of several numbers together: a Gaussian process on

@@ -91,3 +91,16 @@ func TestAutoIsQuietAboutAYesOrNo(t *testing.T) {
 		t.Errorf("got %q for a factor that was named", got)
 	}
 }
+
+func TestFarValuesThatFitTheCurveAreKept(t *testing.T) {
+	rows := changed(sales(300, 1), func(i int, r *sale) {
+		if i%60 == 0 {
+			r.X += 500 + float64(i)/3
+		}
+		r.Y = 2*r.X + r.Z
+	})
+	pred := sure(sure(tabular.Fit(rows, "Y", tabular.Smooth("X")))(t).Predict(sale{X: 200}))(t)
+	if lo, hi := pred.Interval(0.95); lo > 400 || hi < 400 || hi-lo > 40 {
+		t.Errorf("got %v to %v, want 400 closely", lo, hi)
+	}
+}
