@@ -75,17 +75,25 @@ func fencesOf(d *terms.Design) (fences []terms.Fences) {
 	return fences
 }
 
-// weighFar returns the better of a first fit that sets far values aside, and one that does not.
+// weighFar follows a first fit that sets far values aside. It fits again with less
+// weight on their rows, and once with the curves drawn through them, and returns the better.
 func (t *table) weighFar(team *parallel.Team, first *regression.Fit, list []Term, accuracy fit.Accuracy) (*regression.Fit, error) {
-	if fencesOf(first.Design) == nil {
+	const clearLead = 5 // in log evidence, since a stray value is the likelier beforehand
+	weights := t.farWeights(first)
+	if weights == nil {
 		return first, nil
+	}
+	aside, err := first.Refit(team, first.Response, weights, accuracy)
+	if err != nil {
+		return nil, err
 	}
 	t.keepsFar = true
 	through, err := t.regress(team, first.Config, list, first.Response, first.Weights, accuracy)
-	if t.keepsFar = err == nil && through.LogEvidence() > first.LogEvidence(); t.keepsFar {
+	if t.keepsFar = err == nil && through.LogEvidence() > aside.LogEvidence()+clearLead; t.keepsFar {
 		return through, nil
 	}
-	return first, team.Err()
+	t.weights = weights
+	return aside, team.Err()
 }
 
 // farWeights returns weights under which a row with a far value has the noise of what that

@@ -71,26 +71,18 @@ func fitRows[T any](team *parallel.Team, rows []T, target string, f *formula) (*
 	// The progress that is reported at the end of each step.
 	const afterOnlyFit, afterFirstFit, afterLastFit = 0.9, 0.3, 0.99
 	var noise *likelihood.Parameters
-	learner, accuracy, done := t.learner(f, noiseTerms), fit.Coarse, afterFirstFit
-	if learner == nil {
+	accuracy, done, hasRounds := fit.Coarse, afterFirstFit, f.robust || f.noise != nil
+	if !hasRounds {
 		accuracy, done = fit.Full, afterOnlyFit
 	}
 	last, err := t.regress(team.Part(0, done), f.config, meanTerms, t.y, t.weights, accuracy)
 	if err == nil {
 		last, err = t.weighFar(team.Part(done, done), last, meanTerms, accuracy)
 	}
-	if err != nil {
-		return nil, err
-	}
-	if weights := t.farWeights(last); weights != nil {
-		t.weights = weights
-		learner = t.learner(f, noiseTerms)
-		last, err = last.Refit(team.Part(done, done), t.y, t.weights, accuracy)
-	}
 	switch rest := team.Part(done, afterLastFit); {
 	case err != nil:
-	case learner != nil:
-		last, noise, err = likelihood.Learn(rest, learner, last)
+	case hasRounds:
+		last, noise, err = likelihood.Learn(rest, t.learner(f, noiseTerms), last)
 	case last.IsCoarse():
 		last, err = last.Refit(rest, t.y, t.weights, fit.Full)
 	}
