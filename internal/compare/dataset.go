@@ -2,18 +2,17 @@ package main
 
 import (
 	"cmp"
-	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr"
+	"github.com/blr/blr/internal/test/tables"
 )
 
 var (
@@ -27,13 +26,10 @@ var (
 
 // dataset is a table whose last field is the target, with the test rows of each split.
 type dataset struct {
-	fields  []string
-	rows    []map[string]any // of float64 and string
-	numeric [][]float64      // the same rows, with a dummy for each level of a label but the first
+	*tables.Table
+	numeric [][]float64 // the same rows, with a dummy for each level of a label but the first
 	tests   [][]int
 }
-
-func (d *dataset) target() string { return d.fields[len(d.fields)-1] }
 
 func loadUCI(name string) (*dataset, error) {
 	if *dataDir == "" {
@@ -75,7 +71,7 @@ func loadSmall(name string) (*dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	fold, err := blr.KFold(len(d.rows), folds, rand.NewPCG(1, 1))
+	fold, err := blr.KFold(len(d.Rows), folds, rand.NewPCG(1, 1))
 	d.tests = make([][]int, folds)
 	for i, k := range fold {
 		d.tests[k] = append(d.tests[k], i)
@@ -84,54 +80,36 @@ func loadSmall(name string) (*dataset, error) {
 }
 
 func readDataset(path string) (*dataset, error) {
-	file, err := os.Open(path)
+	t, err := tables.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	records, err := csv.NewReader(file).ReadAll()
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	if t.HasGaps() {
+		return nil, fmt.Errorf("%s has an empty cell, which the linear model and the peers cannot take", path)
 	}
-	if len(records) < 2 {
-		return nil, fmt.Errorf("%s has no rows", path)
-	}
-	fields, records := records[0], records[1:]
-	d := &dataset{fields: fields, numeric: make([][]float64, len(records))}
-	for range records {
-		d.rows = append(d.rows, map[string]any{})
-	}
-	for j, field := range fields {
-		cells := make([]string, len(records))
-		for i, record := range records {
-			cells[i] = record[j]
+	d := &dataset{Table: t, numeric: make([][]float64, len(t.Rows))}
+	for _, field := range t.Fields {
+		if t.IsLabel(field) {
+			d.addDummies(field)
+			continue
 		}
-		d.addField(field, cells)
+		for i, row := range t.Rows {
+			d.numeric[i] = append(d.numeric[i], row[field].(float64))
+		}
 	}
 	return d, nil
 }
 
-// addField adds numbers if all the cells are numbers, and labels otherwise.
-func (d *dataset) addField(field string, cells []string) {
-	numbers := make([]float64, len(cells))
-	for i, cell := range cells {
-		var err error
-		if numbers[i], err = strconv.ParseFloat(cell, 64); err != nil {
-			d.addLabels(field, cells)
-			return
-		}
+func (d *dataset) addDummies(field string) {
+	labels := make([]string, len(d.Rows))
+	for i, row := range d.Rows {
+		labels[i] = row[field].(string)
 	}
-	for i, v := range numbers {
-		d.rows[i][field], d.numeric[i] = v, append(d.numeric[i], v)
-	}
-}
-
-func (d *dataset) addLabels(field string, labels []string) {
 	levels := slices.Compact(slices.Sorted(slices.Values(labels)))
 	for i, label := range labels {
 		dummies := make([]float64, len(levels))
 		dummies[slices.Index(levels, label)] = 1
-		d.rows[i][field], d.numeric[i] = label, append(d.numeric[i], dummies[1:]...)
+		d.numeric[i] = append(d.numeric[i], dummies[1:]...)
 	}
 }
 
@@ -143,7 +121,7 @@ type split struct {
 
 func (d *dataset) split(k int) split {
 	s := split{dataset: d, test: d.tests[k]}
-	for i := range d.rows {
+	for i := range d.Rows {
 		if !slices.Contains(s.test, i) {
 			s.train = append(s.train, i)
 		}

@@ -1,6 +1,7 @@
 // Compare times blr and its peers in Python and R by turns, on the same shapes
-// and cores, and prints the ratios. The task "tables" scores their predictions
-// of real data instead. docs/performance.md says how to install the peers.
+// and cores, and prints the ratios. The tasks "tables" and "boosting" score their
+// predictions of real data instead. docs/performance.md says how to install
+// the peers.
 package main
 
 import (
@@ -16,10 +17,10 @@ import (
 )
 
 var (
-	python  = flag.String("python", "python3", "a Python with numpy, scipy and scikit-learn")
+	python  = flag.String("python", "python3", "a Python with numpy, scipy and scikit-learn, or for boosting with catboost")
 	rscript = flag.String("rscript", "Rscript", "an Rscript with lme4, mgcv and MASS")
-	only    = flag.String("only", "bare,learned,learning,dummies,batch,single,online,forgetting,ard", "the tasks to run; there are also insteval, crossed, million, tenmillion, smooths and tables")
-	alone   = flag.Bool("alone", false, "time blr alone")
+	only    = flag.String("only", "bare,learned,learning,dummies,batch,single,online,forgetting,ard", "the tasks to run; there are also insteval, crossed, million, tenmillion, smooths, tables and boosting")
+	alone   = flag.Bool("alone", false, "run blr without its peers")
 	turns   = flag.Int("turns", 9, "turns for each side")
 	seconds = flag.Float64("seconds", 0.5, "length of a turn")
 )
@@ -28,8 +29,8 @@ func main() {
 	flag.Parse()
 	var chosen []func()
 	for name := range strings.SplitSeq(*only, ",") {
-		if name == "tables" {
-			chosen = append(chosen, scoreTables)
+		if score, ok := map[string]func(){"tables": scoreTables, "boosting": scoreBoosting}[name]; ok {
+			chosen = append(chosen, score)
 			continue
 		}
 		i := slices.IndexFunc(tasks, func(t task) bool { return t.name == name })
@@ -45,5 +46,5 @@ func main() {
 	for _, run := range chosen {
 		run()
 	}
-	must(0, cmp.Or(pythonPeer.stop(), rPeer.stop()))
+	must(0, cmp.Or(pythonPeer.stop(), rPeer.stop(), boostingPeer.stop()))
 }

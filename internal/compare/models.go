@@ -57,14 +57,14 @@ func linear(_ *worker, s split) (outcome, error) {
 func withParts(parts ...tabular.Part) func(*worker, split) (outcome, error) {
 	parts = append(parts, tabular.With(blr.Workers(1)))
 	return func(_ *worker, s split) (outcome, error) {
-		rows := pick(s.rows, s.train)
+		rows := pick(s.Rows, s.train)
 		start := time.Now()
-		fitted, err := tabular.Fit(rows, s.target(), parts...)
+		fitted, err := tabular.Fit(rows, s.Target(), parts...)
 		if err != nil {
 			return outcome{}, err
 		}
 		seconds := time.Since(start).Seconds()
-		pred, err := fitted.PredictBatch(nil, pick(s.rows, s.test))
+		pred, err := fitted.PredictBatch(nil, pick(s.Rows, s.test))
 		return outcome{pred, seconds}, err
 	}
 }

@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	dataDir    = flag.String("data", os.Getenv("BLR_DATA"), "tables: the folder that holds uci/")
+	dataDir    = flag.String("data", os.Getenv("BLR_DATA"), "tables, boosting: the folder that holds uci/ and tables/")
 	setNames   = flag.String("sets", "uci,small", "tables: uci, small, or any of "+strings.Join(slices.Concat(uciSets, smallSets), ", "))
 	modelNames = flag.String("models", "linear,auto,full", "tables: the models to score; there are also mgcv and gp")
 	maxSplits  = flag.Int("splits", 20, "tables: the most splits or folds of a set to use")
@@ -53,8 +53,8 @@ func scoreTables() {
 		d := must(load(name))
 		baseline := must(score(d, linear, workers))
 		for _, m := range chosen {
-			fmt.Printf("%-16s %5d %-8s ", name, len(d.rows), m.name)
-			if m.maxRows > 0 && len(d.rows) > m.maxRows {
+			fmt.Printf("%-16s %5d %-8s ", name, len(d.Rows), m.name)
+			if m.maxRows > 0 && len(d.Rows) > m.maxRows {
 				fmt.Println("skipped: over", m.maxRows, "rows")
 				continue
 			}

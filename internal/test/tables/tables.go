@@ -25,9 +25,32 @@ type Table struct {
 // Target returns the name of the target.
 func (t *Table) Target() string { return t.Fields[len(t.Fields)-1] }
 
+// IsLabel reports whether a field holds labels.
+func (t *Table) IsLabel(field string) bool {
+	return slices.ContainsFunc(t.Rows, func(row Row) bool {
+		_, ok := row[field].(string)
+		return ok
+	})
+}
+
+// HasGaps reports whether any value is missing.
+func (t *Table) HasGaps() bool {
+	return slices.ContainsFunc(t.Rows, func(row Row) bool { return len(row) < len(t.Fields) })
+}
+
+// Exist reports whether [ReadAll] would find a table.
+func Exist(dir, pattern string) bool {
+	paths, _ := find(dir, pattern)
+	return paths != nil
+}
+
+func find(dir, pattern string) ([]string, error) {
+	return filepath.Glob(filepath.Join(dir, "tables", pattern+".csv"))
+}
+
 // ReadAll reads the tables under a data folder whose names match a pattern, such as "number-*".
 func ReadAll(dir, pattern string) ([]*Table, error) {
-	paths, err := filepath.Glob(filepath.Join(dir, "tables", pattern+".csv"))
+	paths, err := find(dir, pattern)
 	if paths == nil && err == nil {
 		err = fmt.Errorf("%s has no table %s", dir, pattern)
 	}
