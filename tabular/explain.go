@@ -1,0 +1,91 @@
+package tabular
+
+import (
+	"math"
+	"slices"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/tabular/internal/regression"
+)
+
+// A Contribution is one part of a prediction. Term is "(Average)", or the name of
+// a term as [Summary] spells it.
+type Contribution struct {
+	Term   string
+	Effect blr.Dist
+}
+
+// Explain splits the prediction at a row into parts whose means add up to it. The
+// first is the fit's mean over the training rows, by their weights in the fit. Then
+// each term has one, in the order of the model: what it adds at this row, less what
+// it adds on average. Under [AllowMissing] the last is the effect of the row's gaps.
+// The parts are correlated, so their variances do not add up.
+//
+// It refuses the rows that [Model.Predict] refuses. If [Fixed] fields of different
+// terms always went together in training, only the sum of those terms is known, and
+// each has a Scale of +Inf. Naming the fields in one Fixed gives that sum.
+func (m *Model[T]) Explain(row T) ([]Contribution, error) {
+	if !m.isFitted() {
+		return nil, check.ErrNotFitted
+	}
+	s, p := regression.Borrow(), m.core.mean
+	defer s.Return()
+	values, err := m.read(s, m.reader, &row)
+	if err != nil {
+		return nil, err
+	}
+	balance := p.NewBalance(s)
+	p.Weigh(s, balance, 1, values)
+	if err := m.core.checkEstimable(balance); err != nil {
+		return nil, err
+	}
+
+	mark := s.Mark()
+	average, err := finite(p.Contrast(s, 1, p.Center))
+	if err != nil {
+		return nil, err
+	}
+	parts := []Contribution{{"(Average)", average}}
+	for term, name := range p.Names {
+		s.Release(mark) // or a million levels would take their memory once for each term
+		effect, err := finite(p.Contrast(s, 0, centeredTerm(s, p, term, values)))
+		if err != nil {
+			return nil, err
+		}
+		if isConfounded(p, term) {
+			effect.Scale = math.Inf(1)
+		}
+		parts = append(parts, Contribution{name, effect})
+	}
+	return parts, nil
+}
+
+// centeredTerm returns one term's features less their training means, and 0 for
+// the other features, in the memory of s.
+func centeredTerm(s *regression.Scratch, p *regression.Predictor, term int, row []float64) linalg.Vector {
+	d := p.Design
+	centered := linalg.ScratchVector(&s.Worker, d.Columns(), linalg.Extended)
+	for k := range d.Blocks {
+		if d.Blocks[k].Term != term {
+			continue
+		}
+		s.Columns, s.Values = s.Columns[:0], s.Values[:0]
+		d.Append(&s.Worker, &s.Entries, row, k, k+1)
+		for at, j := range s.Columns {
+			centered.Hi[j] = s.Values[at]
+		}
+		centered.Slice(d.Start[k], d.Start[k+1]).Sub(p.Center.Slice(d.Start[k], d.Start[k+1]))
+	}
+	return centered
+}
+
+// isConfounded reports whether an alias ties columns of a term to those of another.
+func isConfounded(p *regression.Predictor, term int) bool {
+	isOwn := func(part regression.AliasPart) bool { return p.Design.Blocks[part.Block].Term == term }
+	isForeign := func(part regression.AliasPart) bool { return !isOwn(part) }
+	return slices.ContainsFunc(p.Aliases, func(a regression.Alias) bool {
+		return slices.ContainsFunc(a.Parts, isOwn) && slices.ContainsFunc(a.Parts, isForeign)
+	})
+}
