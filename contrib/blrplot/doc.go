@@ -1,6 +1,6 @@
 // Package blrplot draws the models of package blr with gonum.org/v1/plot.
 //
-// Each picture comes in two forms. A helper returns a finished [plot.Plot],
+// Most pictures come in two forms. A helper returns a finished [plot.Plot],
 // with labels and a legend beside the data. A plotter is one layer, to be
 // styled through its fields and added to a plot of your own.
 //
@@ -13,6 +13,7 @@
 //	coverage of their intervals        PlotCalibration   Calibration
 //	a number's effect in a table       PlotEffect        Band
 //	the effects of a label's levels    PlotEffect        Coefficients
+//	the parts of one prediction        PlotWaterfall
 //	a history and its forecast         PlotForecast      Band
 //
 // A prior is drawn as a posterior is: before any row, [blr.Online.Posterior]

@@ -23,7 +23,7 @@ func newPlot(xLabel, yLabel string, layers ...plot.Plotter) *plot.Plot {
 	p.Add(layers...)
 	p.Add(legendGutter{})
 	for _, a := range []*plot.Axis{&p.X, &p.Y} {
-		a.Tick.Marker = exactTicks{}
+		a.Tick.Marker = roundTicks{}
 		a.Label.TextStyle.Handler, a.Tick.Label.Handler = p.TextHandler, p.TextHandler
 		a.Tick.Length = 5
 		a.Label.Padding = 4

@@ -1,44 +1,45 @@
 package blrplot
 
 import (
+	"fmt"
 	"math"
-	"slices"
 	"strconv"
 
 	"gonum.org/v1/plot"
 )
 
-// exactTicks are plot.DefaultTicks with labels of enough digits. The default
-// takes them from the step alone, and so labels 101.32 and 101.34 both "1e+02".
-type exactTicks struct{}
+// roundTicks are the multiples of 1, 2 or 5 times a power of ten, so 0 is among them
+// if it is in range. Those of plot.DefaultTicks may run −25, 25, 75, and their labels
+// may have too few digits to tell 101.32 from 101.34.
+type roundTicks struct{}
 
-func (exactTicks) Ticks(lo, hi float64) []plot.Tick {
-	ticks := plot.DefaultTicks{}.Ticks(lo, hi)
-	tolerance := (hi - lo) / 1000
-	misleads := func(t plot.Tick) bool {
-		said, err := strconv.ParseFloat(t.Label, 64)
-		return err == nil && math.Abs(said-t.Value) > tolerance
+func (roundTicks) Ticks(lo, hi float64) (ticks []plot.Tick) {
+	const mostSteps, mostMultiples = 7, 1e15
+	least := (hi - lo) / mostSteps
+	if !(least > 1e-300 && max(-lo, hi)/least < mostMultiples) || math.IsInf(least, 1) { // no step can be told from rounding
+		return []plot.Tick{{Value: lo, Label: fmt.Sprint(lo)}, {Value: hi, Label: fmt.Sprint(hi)}}
 	}
-	if !slices.ContainsFunc(ticks, misleads) {
-		return ticks
+	exponent, step := int(math.Floor(math.Log10(least))), int64(1)
+	switch leading := least / math.Pow10(exponent); {
+	case leading > 5:
+		exponent++
+	case leading > 2:
+		step = 5
+	case leading > 1:
+		step = 2
 	}
-	for i, t := range ticks {
-		if !t.IsMinor() {
-			ticks[i].Label = strconv.FormatFloat(roundWithin(t.Value, tolerance), 'g', -1, 64)
+	format, decimals := byte('f'), max(0, -exponent)
+	if size := max(-lo, hi); size < 1e-4 || size >= 1e7 {
+		format, decimals = 'g', -1
+	}
+	for k := int64(lo/math.Pow10(exponent))/step - 1; ; k++ {
+		// Parsing gives the float nearest to the decimal, which a product may miss.
+		v, _ := strconv.ParseFloat(fmt.Sprintf("%de%d", k*step, exponent), 64)
+		if v > hi {
+			return ticks
 		}
-	}
-	return ticks
-}
-
-// roundWithin returns v to the fewest decimal digits that stay within tolerance.
-func roundWithin(v, tolerance float64) float64 {
-	if math.Abs(v) <= tolerance {
-		return 0
-	}
-	for digits := 1; ; digits++ { // 17 give v itself
-		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64)
-		if digits == 17 || math.Abs(rounded-v) <= tolerance {
-			return rounded
+		if v >= lo {
+			ticks = append(ticks, plot.Tick{Value: v, Label: strconv.FormatFloat(v, format, decimals, 64)})
 		}
 	}
 }

@@ -32,12 +32,16 @@ func houses() []house {
 	return rows
 }
 
+func priceModel() (*tabular.Model[house], error) {
+	return tabular.Fit(houses(), "Price", tabular.Smooth("Area"), tabular.Smooth("Age"), tabular.Factor("Kind"), tabular.Factor("Street"))
+}
+
 func effects() ([]*plot.Plot, error) { return priceEffects("Area", "Age") }
 
 func levels() ([]*plot.Plot, error) { return priceEffects("Kind", "Street") }
 
 func priceEffects(fields ...string) ([]*plot.Plot, error) {
-	model, err := tabular.Fit(houses(), "Price", tabular.Smooth("Area"), tabular.Smooth("Age"), tabular.Factor("Kind"), tabular.Factor("Street"))
+	model, err := priceModel()
 	if err != nil {
 		return nil, err
 	}
@@ -49,4 +53,21 @@ func priceEffects(fields ...string) ([]*plot.Plot, error) {
 		panels[i].Title.Text = "Price by " + field
 	}
 	return panels, nil
+}
+
+func waterfall() ([]*plot.Plot, error) {
+	model, err := priceModel()
+	if err != nil {
+		return nil, err
+	}
+	parts, err := model.Explain(house{Area: 180, Age: 50, Kind: "villa", Street: "street 7"})
+	if err != nil {
+		return nil, err
+	}
+	p, err := blrplot.PlotWaterfall(parts)
+	if err != nil {
+		return nil, err
+	}
+	p.Title.Text, p.X.Label.Text = "Why this price? A villa of 180 m², 50 years old", "Price"
+	return []*plot.Plot{p}, nil
 }

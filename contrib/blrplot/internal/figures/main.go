@@ -31,6 +31,7 @@ var figures = []figure{
 	{"checks", 250, checks},
 	{"effects", 230, effects},
 	{"levels", 300, levels},
+	{"waterfall", 240, waterfall},
 	{"forecast", 290, forecast},
 }
 
