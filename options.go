@@ -156,8 +156,10 @@ func Flat(columns ...int) Option {
 // that is all zero in training keeps its group's prior variance, and so can stand
 // for a level that was never seen. A dense [PriorShape] must not couple two groups.
 //
-// The search finds a local peak. With fewer than about five rows for each group
-// it overfits, and the two forms may end on different peaks.
+// The search finds a local peak. Where one group stands in for others, it also
+// climbs from the model without that group, and keeps the higher peak. With fewer
+// than about five rows for each group it overfits, and the two forms may end on
+// different peaks.
 func Groups(group []int) Option {
 	return newOption(fit.OptGroups, func(c *fit.Config) error {
 		c.Groups = group

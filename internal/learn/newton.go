@@ -50,8 +50,8 @@ func (l *Learner) searchLocally(target int, m form.Model) (optimum, form.Model, 
 	return l.newton(target, l.target(target), m, nil)
 }
 
-// newton maximises the evidence from the penalties of an earlier answer, or else from
-// each start, or else from the best of a few that have one g in all groups.
+// newton maximises the evidence from the penalties of an earlier answer. If there are none
+// or they fail, it climbs from each start, or else from a few that have one g in all groups.
 func (l *Learner) newton(target int, t evidence.Target, m form.Model, starts [][]float64) (none optimum, _ form.Model, err error) {
 	means := l.meanEigenvalues(m.Redundant)
 	if l.grouped == nil {
@@ -75,15 +75,22 @@ func (l *Learner) newton(target int, t evidence.Target, m form.Model, starts [][
 	if l.Spec.Coarse {
 		problem.LastStep = approximateStep
 	}
-	if l.Spec.Learn == form.Grouped && m.Groups.Penalties != nil {
-		starts = [][]float64{make([]float64, len(means))}
+	var peak groups.Peak
+	isWarm := l.Spec.Learn == form.Grouped && m.Groups.Penalties != nil
+	if isWarm {
+		start := make([]float64, len(means))
 		for i, k := range l.groups.searched {
-			starts[0][i] = math.Log(m.Groups.Penalties[k] / means[i])
+			start[i] = math.Log(m.Groups.Penalties[k] / means[i])
 		}
-	} else if starts == nil {
-		starts = problem.SharedStarts(usualStart, leastStart(l.sys.WhitenedSquares(l.shape), l.groups.of, means))
+		peak = problem.Search(start)
 	}
-	peak := problem.Search(starts...)
+	// An exact fit ends where its digits do, and other columns or weights may have none left there.
+	if !isWarm || peak.Bounds == nil && problem.Retreat {
+		if starts == nil {
+			starts = problem.SharedStarts(usualStart, leastStart(l.sys.WhitenedSquares(l.shape), l.groups.of, means))
+		}
+		peak = problem.Reconsider(problem.Search(starts...), usualStart)
+	}
 	if peak.Bounds == nil && problem.Retreat && problem.MisfitIsRounding(everywhere(usualStart, len(means))) {
 		m.Exact = true // the flat columns explain y
 		return optimumOf(perfect, means), m, nil

@@ -15,6 +15,7 @@ type quadratic struct {
 	gradient  []float64
 	curvature *mat.SymDense // minus the Hessian
 	params    []float64
+	overlap   *mat.Dense
 	mackay    []float64 // each group's step in ρ by MacKay's fixed point, or 0
 	scales    []float64 // the roots of the sizes of the curvatures, which can be 1e15 apart
 }
@@ -30,7 +31,7 @@ func (p *Problem) expand(here *Peak) *quadratic {
 		p.findAbsorbed(here, s.Params)
 	}
 	noise := p.noiseAt(here.LogRatios).Variance(p.FreeRows, here.Misfit)
-	q := &quadratic{make([]float64, n), mat.NewSymDense(n, nil), s.Params, make([]float64, n), make([]float64, n)}
+	q := &quadratic{make([]float64, n), mat.NewSymDense(n, nil), s.Params, s.Overlap, make([]float64, n), make([]float64, n)}
 	for k, rho := range here.LogRatios {
 		signal := s.PriorMisfit[k] / noise
 		for l := k; l < n; l++ {
@@ -59,7 +60,21 @@ func (p *Problem) expand(here *Peak) *quadratic {
 		q.curvature.SetSym(k, k, bend)
 		q.scales[k] = math.Sqrt(max(math.Abs(bend), leastBendShare*size, leastBend))
 	}
+	for k, muted := range p.muted {
+		if muted {
+			q.hold(k)
+		}
+	}
 	return q
+}
+
+// hold makes every step leave group k where it is.
+func (q *quadratic) hold(k int) {
+	for l := range q.gradient {
+		q.curvature.SetSym(k, l, 0)
+	}
+	q.curvature.SetSym(k, k, 1)
+	q.gradient[k], q.mackay[k], q.scales[k] = 0, 0, 1
 }
 
 // axes returns directions among the free groups whose outer products sum to the

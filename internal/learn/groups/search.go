@@ -60,7 +60,8 @@ type Problem struct {
 	// A group that the flat columns span has no bearing on the evidence, and so
 	// keeps the prior on its g even under MaxEvidence.
 	absorbed []bool
-	latest   Peak // where the form is factorised
+	muted    []bool // the groups that are held at no variance, or nil
+	latest   Peak   // where the form is factorised
 }
 
 // Peak is where a search ended.
@@ -75,6 +76,7 @@ type Peak struct {
 	Error float64
 
 	value float64
+	model *quadratic // the last of the search
 }
 
 const (
@@ -226,6 +228,7 @@ func (p *Problem) maximize(start, known []float64) Peak {
 	}
 	if model != nil {
 		const leastCurvature = 1e-3
+		here.model = model
 		here.Bounds, here.Axes = bounds(here.LogRatios, floor), model.axes(here.LogRatios, floor, leastCurvature)
 	}
 	return here

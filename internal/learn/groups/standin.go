@@ -1,0 +1,85 @@
+package groups
+
+import (
+	"math"
+	"slices"
+)
+
+// Reconsider returns best, or a higher peak. A group with variance to spare can fit what
+// others would fit better, and then leaves them nothing to gain by a small step. So such
+// a group is muted while the others find their peak from the usual ρ, and then set free.
+func (p *Problem) Reconsider(best Peak, usual float64) Peak {
+	const mostTries = 2 // each costs about as much as a start
+	tried := make([]bool, len(best.LogRatios))
+	for range mostTries {
+		if len(tried) < 2 || best.model == nil || math.IsInf(best.Error, 1) {
+			break
+		}
+		k := best.standIn(tried)
+		if k < 0 {
+			k = p.dispensable(&best, tried)
+		}
+		if k < 0 {
+			break
+		}
+		tried[k] = true
+		rest := p.maximizeWithout(k, best.LogRatios, usual)
+		if rest.model == nil {
+			continue
+		}
+		if peak := p.maximize(rest.LogRatios, best.LogRatios); peak.value > best.value+leastLead && !math.IsInf(peak.Error, 1) {
+			best = peak
+		}
+	}
+	return best
+}
+
+// standIn returns the group that most holds another back, or −1 if none does much.
+// Tₖₗ is ∂eₗ/∂ρₖ, so Tₖₗ/eₗ is near 1 if group k fits all that group l could, and near 0
+// for the terms of independent inputs and for crossed factors.
+func (peak *Peak) standIn(tried []bool) int {
+	const much = 0.3
+	found, most := -1, much
+	for k, skip := range tried {
+		for l, params := range peak.model.params {
+			if share := peak.model.overlap.At(k, l) / params; !skip && l != k && params > 0 && share > most {
+				found, most = k, share
+			}
+		}
+	}
+	return found
+}
+
+// dispensable returns a group whose loss would cost next to no evidence, or −1, and
+// marks those that it tries. Without the prior on g there may be a higher peak at
+// no variance, beyond a dip. Only a group that the data barely decide is worth a look.
+func (p *Problem) dispensable(peak *Peak, tried []bool) int {
+	const fewParams, decided, regained = 10, 0.8, 1 // the last by the others, once they adapt
+	for k, params := range peak.model.params {
+		if tried[k] || p.hasPrior(k) || params < 1 || params > fewParams || peak.model.overlap.At(k, k) > decided*params {
+			continue
+		}
+		without := slices.Clone(peak.LogRatios)
+		without[k], tried[k] = highest, true
+		if p.at(without).value > peak.value-regained {
+			return k
+		}
+	}
+	return -1
+}
+
+// maximizeWithout finds roughly the peak of the model that lacks group k. Every
+// other group starts with at least the usual variance.
+func (p *Problem) maximizeWithout(k int, from []float64, usual float64) Peak {
+	const roughStep = 0.5
+	start := slices.Clone(from)
+	for l, rho := range start {
+		start[l] = min(rho, usual)
+	}
+	start[k] = highest
+	held := *p
+	held.muted, held.LastStep, held.latest = make([]bool, len(start)), roughStep, Peak{}
+	held.muted[k] = true
+	p.latest = Peak{} // as the two share one factorisation
+	return held.maximize(start, nil)
+}
