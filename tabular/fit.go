@@ -58,7 +58,7 @@ func read[T any](rows []T, target string, f *formula) (t *table, mean, noise []T
 		err = check.Errorf(blr.ErrOption, "the target %q is 0 or 1, and Robust would take the rarer value for outliers; leave Robust out", target)
 	}
 	if err == nil {
-		t.warnOnce(slices.Concat(ofMean, ofNoise, t.loneLevels(slices.Concat(mean, noise))))
+		t.warnOnce(slices.Concat(ofMean, ofNoise, t.loneLevels(slices.Concat(mean, noise)), t.repeats()))
 	}
 	return t, mean, noise, err
 }

@@ -1,0 +1,65 @@
+package tabular
+
+import (
+	"fmt"
+	"hash/maphash"
+	"math"
+	"slices"
+)
+
+// repeats warns of rows that are copies of others, in inputs and target alike. Rows
+// of a few discrete values are equal by chance, and get no warning.
+func (t *table) repeats() []string {
+	const matters, beyondChance = 0.1, 10
+	n := len(t.y)
+	targets, targetsDiffer := countDistinct(t.y)
+	if float64(n-targets) < matters*float64(n) {
+		return nil
+	}
+	seed, inputKeys, rowKeys := maphash.MakeSeed(), make([]uint64, n), make([]uint64, n)
+	with := func(key uint64, v float64) uint64 {
+		return maphash.Comparable(seed, [2]uint64{key, math.Float64bits(v)})
+	}
+	for i, y := range t.y {
+		for _, v := range t.values.Row(i).Hi {
+			inputKeys[i] = with(inputKeys[i], v)
+		}
+		rowKeys[i] = with(inputKeys[i], y)
+	}
+	rows, _ := countDistinct(rowKeys)
+	copies := float64(n - rows)
+	if copies < matters*float64(n) {
+		return nil
+	}
+	// If chance made rows agree in both inputs and target, it would also make some agree in only one.
+	points, pointsDiffer := countDistinct(inputKeys)
+	if copies*targetsDiffer < beyondChance*float64(rows-points+1) && copies*pointsDiffer < beyondChance*float64(rows-targets+1) {
+		return nil
+	}
+	// A discrete target may also just follow from discrete inputs.
+	const fewValues = 10
+	isFine := func(values int) bool { return values > fewValues && 2*values > rows }
+	hasFine := isFine(targets)
+	for j := 0; j < t.values.Cols && !hasFine; j++ {
+		values, _ := countDistinct(slices.DeleteFunc(t.values.Column(j).Hi, math.IsNaN))
+		hasFine = isFine(values)
+	}
+	if !hasFine {
+		return nil
+	}
+	return []string{fmt.Sprintf("rows are repeated: only %d of the %d differ in their inputs or target, and each copy counts as new evidence, so the fit may follow the noise and the intervals be far too narrow; drop the copies", rows, n)}
+}
+
+// countDistinct also returns the chance that two values drawn at random differ.
+func countDistinct[T uint64 | float64](values []T) (count int, differ float64) {
+	sorted := slices.Clone(values)
+	slices.Sort(sorted)
+	differ = 1
+	for from, to := 0, 1; to <= len(sorted); to++ {
+		if to == len(sorted) || sorted[to] != sorted[from] {
+			share := float64(to-from) / float64(len(sorted))
+			count, differ, from = count+1, differ-share*share, to
+		}
+	}
+	return count, differ
+}
