@@ -23,7 +23,10 @@ type Contribution struct {
 // it adds on average. Under [AllowMissing] the last is the effect of the row's gaps.
 // The parts are correlated, so their variances do not add up.
 //
-// It refuses the rows that [Model.Predict] refuses. If [Fixed] fields of different
+// Each term costs a pass over all the columns, so with very many levels it is far
+// slower than [Model.Predict].
+//
+// It refuses the rows that Predict refuses. If [Fixed] fields of different
 // terms always went together in training, only the sum of those terms is known, and
 // each has a Scale of +Inf. Naming the fields in one Fixed gives that sum.
 func (m *Model[T]) Explain(row T) ([]Contribution, error) {
@@ -42,12 +45,9 @@ func (m *Model[T]) Explain(row T) ([]Contribution, error) {
 		return nil, err
 	}
 
-	mark := s.Mark()
-	average, err := finite(p.Contrast(s, 1, p.Center))
-	if err != nil {
-		return nil, err
-	}
-	parts := []Contribution{{"(Average)", average}}
+	// At the centre the slopes add no uncertainty, so the average needs no solve.
+	average := blr.Dist{Mean: p.Offset.Add(p.Slope.DotExtended(p.Center)).Hi, Scale: p.Widening * math.Sqrt(p.NoiseVar()) * p.CenterStdErr(), DoF: p.DoF}
+	parts, mark := []Contribution{{"(Average)", average}}, s.Mark()
 	for term, name := range p.Names {
 		s.Release(mark) // or a million levels would take their memory once for each term
 		effect, err := finite(p.Contrast(s, 0, centeredTerm(s, p, term, values)))
