@@ -7,7 +7,9 @@ import (
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/model/report"
+	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/regression"
 )
 
 // A surveyor looks at the values of a field.
@@ -28,14 +30,9 @@ func surveyorOf[T any](rows []T, f *formula) surveyor {
 
 // addAuto appends the terms that Auto chooses for the fields that are not taken.
 func (f *formula) addAuto(terms []Term, s schema, taken []string, survey surveyor) (_ []Term, warnings []string, err error) {
-	var numbers []string
 	add := func(t Term) {
 		t.auto = true
 		terms = append(terms, t)
-	}
-	addNumber := func(name string) {
-		add(Smooth(name))
-		numbers = append(numbers, name)
 	}
 	for _, field := range s {
 		name := field.Name
@@ -47,7 +44,7 @@ func (f *formula) addAuto(terms []Term, s schema, taken []string, survey surveyo
 		case err != nil:
 			return nil, nil, err
 		case v.Kind == fields.Number, v.Kind == fields.Time && f.isNoise, isQuantity(v):
-			addNumber(name)
+			add(Smooth(name))
 		case v.Kind == fields.Time:
 			add(Trend(name))
 		case v.Kind == fields.Vector:
@@ -55,7 +52,7 @@ func (f *formula) addAuto(terms []Term, s schema, taken []string, survey surveyo
 		case v.Kind != fields.Label:
 			return nil, nil, check.Errorf(blr.ErrOption, "Auto has no term for field %q; give its name to Auto to leave it out", name)
 		case mayBeQuantity(v):
-			addNumber(name)
+			add(Smooth(name))
 			add(Factor(name))
 		case v.Numbers > 0 && v.Numbers == v.Levels:
 			return nil, nil, check.Errorf(blr.ErrOption, "field %q is a string, but all its values are numbers; parse them, or name it in Factor", name)
@@ -67,10 +64,51 @@ func (f *formula) addAuto(terms []Term, s schema, taken []string, survey surveyo
 			add(Factor(name))
 		}
 	}
-	if len(numbers) > 1 && !f.isNoise {
-		add(Surface(numbers...))
-	}
 	return terms, warnings, nil
+}
+
+// autoSmooths returns how many of the terms are smooths of Auto's choice.
+func autoSmooths(list []Term) (count int) {
+	for _, t := range list {
+		if t.auto && t.kind == smooth {
+			count++
+		}
+	}
+	return count
+}
+
+// isWide reports whether the rows are too few to learn how much each of Auto's smooths bends.
+func (t *table) isWide(list []Term) bool {
+	const rowsForEach = 15
+	return len(t.y) < rowsForEach*autoSmooths(list)
+}
+
+// withInteraction adds to an additive fit a surface over the numbers and factors of Auto, if the evidence finds one.
+func (t *table) withInteraction(team *parallel.Team, additive *regression.Fit, list []Term) (*regression.Fit, error) {
+	var places []int
+	first := inputs(t.Inputs).firstReadings()
+	for _, term := range list {
+		if term.auto && (term.kind == smooth || term.kind == factor) {
+			_, own := t.places(term, term.fields[0])
+			if !slices.ContainsFunc(places, func(at int) bool { return first[at] == first[own[0]] }) {
+				places = append(places, own[0])
+			}
+		}
+	}
+	if len(places) < 2 {
+		return additive, nil
+	}
+	return additive.WithInteractions(team, places, func(places []int) string {
+		const most = 6
+		var names []string
+		for _, at := range places[:min(len(places), most)] {
+			names = append(names, inputs(t.Inputs).nameAt(at))
+		}
+		if len(places) > most {
+			names = append(names, fmt.Sprintf("and %d more", len(places)-most))
+		}
+		return Surface(names...).name()
+	})
 }
 
 // Up to so many levels may be those of a small table of cities, or of an enum.

@@ -13,6 +13,7 @@ import (
 const (
 	smoothLines = terms.Flat - 1 - iota
 	indicators
+	wideSplines
 )
 
 // The groups within a Smooth or a Trend.
@@ -25,6 +26,9 @@ const (
 
 // The knots of a trend's level. Each level of a By has fewer, as it has fewer rows.
 const walkKnots, walkKnotsBy = 300, 30
+
+// In a wide table, the smooths of Auto share one variance, and have few knots.
+const wideKnots = 6
 
 // blocksOf returns the blocks of all the terms, in the order of a design, and the
 // names of the terms. A tunable basis does not have its parameter yet.
@@ -112,7 +116,11 @@ func (t *table) blocksOfTerm(term Term, all []Term) (blocks []terms.Block) {
 		}
 	default:
 		columns, fences = t.bulk(term, places)
-		blocks = curve(term, all, places, columns[0], size)
+		if !term.auto || term.kind != smooth || !t.isWide(all) {
+			blocks = curve(term, all, places, columns[0], size, splineGroup)
+		} else {
+			blocks = curve(term, all, places, columns[0], min(size, wideKnots), wideSplines)
+		}
 	}
 	if !common {
 		by, place := t.places(term, term.by[0])
@@ -138,7 +146,7 @@ func (t *table) straight(term Term, name string) terms.Block {
 }
 
 // curve returns the blocks of a Smooth or a Trend.
-func curve(term Term, all []Term, places []int, column []float64, knots int) (blocks []terms.Block) {
+func curve(term Term, all []Term, places []int, column []float64, knots, group int) (blocks []terms.Block) {
 	hasFlatLine := func(kinds ...kind) bool {
 		return slices.ContainsFunc(all, func(other Term) bool {
 			return other.by == nil && slices.Contains(kinds, other.kind) && slices.Contains(other.fields, term.fields[0])
@@ -158,7 +166,7 @@ func curve(term Term, all []Term, places []int, column []float64, knots int) (bl
 	sorted := terms.Sorted(column)
 	spline := terms.NewSpline(sorted, knots)
 	if spline != nil {
-		blocks = append(blocks, terms.Block{Inputs: places, Group: splineGroup, Basis: spline})
+		blocks = append(blocks, terms.Block{Inputs: places, Group: group, Basis: spline})
 	}
 	levelKnots := walkKnots
 	if term.by != nil {

@@ -86,7 +86,7 @@ func (c *core) effect(s *regression.Scratch, blocks []int, row []float64) (blr.D
 		if b := &p.Design.Blocks[k]; b.Aliased != nil && b.Inputs != nil {
 			return blr.Dist{}, c.errAliased(b.Inputs[0])
 		}
-		s.Columns, s.Values = s.Columns[:0], s.Values[:0]
+		s.Reset()
 		p.Design.Append(&s.Worker, &s.Entries, row, k, k+1)
 		for at, j := range s.Columns {
 			centered.Hi[j] = s.Values[at]

@@ -61,6 +61,7 @@ func savedModels(t testing.TB) map[string]*Model[savedRow] {
 	add("dual", savedRows(6), Trend("T").Size(3), Factor("G"), Linear("V"), Smooth("X").Size(4), With(blr.NoiseVar(0.1)))
 	add("levels", many, Fixed("X"), Factor("H"))
 	add("aliased", savedRows(2), Fixed("H"))
+	add("auto", slices.Concat(gappy, savedRows(120)[40:]), Auto("T", "W", "V", "H"), AllowMissing())
 	wild := savedRows(60)
 	wild[7].Y = 40
 	add("robust", wild, Fixed("X"), Factor("G"), Robust())

@@ -75,9 +75,16 @@ func fitRows[T any](team *parallel.Team, rows []T, target string, f *formula) (*
 	if !hasRounds {
 		accuracy, done = fit.Full, afterOnlyFit
 	}
-	last, err := t.regress(team.Part(0, done), f.config, meanTerms, t.y, t.weights, accuracy)
+	additive := done
+	if f.auto { // whose search for a surface takes most of the time
+		accuracy, additive = fit.Coarse, done/5
+	}
+	last, err := t.regress(team.Part(0, additive), f.config, meanTerms, t.y, t.weights, accuracy)
 	if err == nil {
-		last, err = t.weighFar(team.Part(done, done), last, meanTerms, accuracy)
+		last, err = t.weighFar(team.Part(additive, additive), last, meanTerms, accuracy)
+	}
+	if err == nil {
+		last, err = t.withInteraction(team.Part(additive, done), last, meanTerms)
 	}
 	switch rest := team.Part(done, afterLastFit); {
 	case err != nil:

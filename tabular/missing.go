@@ -99,11 +99,11 @@ func (t *table) termVariances(f *regression.Fit) []float64 {
 	variances, counts := make([]float64, d.Inputs), make([]float64, d.Inputs)
 	row, moves, first := make([]float64, d.Inputs), make([]float64, d.Inputs), inputs(t.Inputs).firstReadings()
 	part := func(k int) float64 {
-		s.Columns, s.Values = s.Columns[:0], s.Values[:0]
+		s.Reset()
 		d.Append(&s.Worker, &s.Entries, row, k, k+1)
 		return f.Slope.DotSparse(s.Columns, s.Values).Hi
 	}
-	for _, i := range spreadRows(len(t.y), mostRows) {
+	for _, i := range regression.SpreadRows(len(t.y), mostRows) {
 		copy(row, t.values.Row(i).Hi)
 		clear(moves)
 		for k, b := range d.Blocks {
@@ -139,17 +139,6 @@ func (t *table) termVariances(f *regression.Fit) []float64 {
 	return variances
 }
 
-// spreadRows returns up to most of n rows, at steps of the golden ratio, which follow no cycle in them.
-func spreadRows(n, most int) []int {
-	rows := make([]int, min(n, most))
-	for k := range rows {
-		if rows[k] = k; n > most {
-			rows[k] = int(math.Mod(float64(k)*math.Phi, 1) * float64(n))
-		}
-	}
-	return rows
-}
-
 // warnOfBias names a fixed field that is sometimes missing, and another that is correlated
 // with it. Where the one is missing, the other takes up some of its effect.
 func (t *table) warnOfBias(d *terms.Design) {
@@ -162,7 +151,7 @@ func (t *table) warnOfBias(d *terms.Design) {
 		return
 	}
 	var columns []column
-	s, rows := regression.Borrow(), spreadRows(len(t.y), mostRows)
+	s, rows := regression.Borrow(), regression.SpreadRows(len(t.y), mostRows)
 	defer s.Return()
 	for k, b := range d.Blocks {
 		if b.Group != terms.Flat || b.Inputs == nil {

@@ -150,12 +150,16 @@ func (s setting) addTo(f *formula) error {
 
 // Auto adds suitable terms for each exported field, but for those given, the
 // target, the [Weight], and those that another term without By names. A number gets
-// a [Smooth], a time a [Trend], a string a [Factor] and a slice [Linear]; two or more
-// numbers also get a [Surface]. A string whose values are numbers is
-// [blr.ErrOption], since it was probably meant to be parsed. One that differs in most
-// rows, as an ID does, is left out with a warning. An integer or a decimal with a String
-// method is a number if it prints as an amount, a label if it is an enum, and both
-// where that is unclear. The fields given are left out of the Auto of [NoiseBy] too.
+// a [Smooth], a time a [Trend], a string a [Factor] and a slice [Linear]. If the evidence
+// finds that its numbers and factors act together, a surface is added for that alone:
+// each main effect stays in its own term, and [Model.Summary] names the surface's fields.
+// Auto may choose better terms in a later release; a saved model keeps its own.
+//
+// A string whose values are numbers is [blr.ErrOption], since it was probably meant to
+// be parsed. One that differs in most rows, as an ID does, is left out with a warning.
+// An integer or a decimal with a String method is a number if it prints as an amount,
+// a label if it is an enum, and both where that is unclear. The fields given are left
+// out of the Auto of [NoiseBy] too.
 func Auto(except ...string) Part {
 	except = slices.Clone(except)
 	return setting{"Auto", func(f *formula) error {

@@ -21,7 +21,7 @@ type table struct {
 	weights []float64 // nil for all ones
 	rows    []int     // the caller's index of each, or nil if none was left out
 
-	keepsFar bool // its curves go through far values
+	keepsFar bool     // its curves go through far values
 	warnings []string // for the model to keep
 }
 

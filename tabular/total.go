@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/blr/blr"
@@ -25,7 +24,7 @@ func (m *Model[T]) total(rows []T, sign func(i int) float64, name func(i int) an
 	// The levels that were never seen share their columns, but not their effects.
 	type effect struct{ column, level int }
 	unseen, labels := map[effect]float64{}, map[int][]float64{}
-	balance := p.NewBalance(s)
+	balance, unresolved := p.NewBalance(s), 0.0
 	mark := s.Mark()
 	for i := range rows {
 		values, err := read(s, i)
@@ -48,7 +47,7 @@ func (m *Model[T]) total(rows []T, sign func(i int) float64, name func(i int) an
 			}
 			unseen[effect{j, int(labels[b.By][i])}] += v
 		}
-		intercepts += sign(i)
+		intercepts, unresolved = intercepts+sign(i), model.Hypot(unresolved, p.Unresolved(s))
 		p.Weigh(s, balance, sign(i), values)
 		s.Release(mark)
 	}
@@ -56,9 +55,12 @@ func (m *Model[T]) total(rows []T, sign func(i int) float64, name func(i int) an
 		return blr.Dist{}, err
 	}
 	d := p.Contrast(s, intercepts, features)
+	if intercepts != 0 { // in a difference, what a surface misses at two nearby rows mostly cancels
+		d.Scale = model.Hypot(d.Scale, unresolved)
+	}
 	order := func(a, b effect) int { return cmp.Or(a.column-b.column, a.level-b.level) }
 	for _, key := range slices.SortedFunc(maps.Keys(unseen), order) { // so that the bits are the same each time
-		d.Scale = model.Hypot(d.Scale, unseen[key]*math.Sqrt(p.NoiseVar()*p.Prior.Variance(key.column)/p.Penalty))
+		d.Scale = model.Hypot(d.Scale, unseen[key]*p.PriorStdDev(key.column))
 	}
 	return finite(d)
 }

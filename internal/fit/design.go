@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -55,8 +56,23 @@ const (
 	Coarse Accuracy = true
 )
 
-// Fit returns the posterior of a target. Its search starts from an earlier one, unless that is nil.
-func (r *PlannedDesign) Fit(team *parallel.Team, y, weights []float64, earlier *model.Posterior, accuracy Accuracy) (*model.Posterior, error) {
+// A Start is the penalty from which a search starts, for each group. Nil is a fresh search.
+type Start map[int]float64
+
+// StartOf returns the penalties of an earlier answer, which may be nil.
+func StartOf(earlier *model.Posterior) Start {
+	if earlier == nil || earlier.Redundant > 0 { // which only a fresh search counts
+		return nil
+	}
+	start := Start{}
+	for k, label := range earlier.Groups.Labels {
+		start[label] = earlier.Groups.Penalties[k]
+	}
+	return start
+}
+
+// Fit returns the posterior of a target.
+func (r *PlannedDesign) Fit(team *parallel.Team, y, weights []float64, start Start, accuracy Accuracy) (*model.Posterior, error) {
 	data, err := form.OfRows(linalg.Viewed{View: &r.X}, y, weights)
 	if err != nil {
 		return nil, err
@@ -66,8 +82,10 @@ func (r *PlannedDesign) Fit(team *parallel.Team, y, weights []float64, earlier *
 		return nil, err
 	}
 	r.config.Plan(spec, data, r.suits, r.levels)
-	if spec.Coarse = accuracy == Coarse; earlier != nil {
-		*spec = spec.From(earlier.Model)
+	if spec.Coarse = accuracy == Coarse; start != nil {
+		for _, label := range spec.Groups.Labels {
+			spec.Groups.Penalties = append(spec.Groups.Penalties, cmp.Or(start[label], 1))
+		}
 	}
 	posteriors, err := r.config.Posteriors(team, data, spec)
 	if err != nil {

@@ -3,7 +3,7 @@
 //
 // Neither the data nor the specification is ever changed, so a refit is another
 // call: with [form.Data.Reweighted] for other weights, [form.Spec.At] for the prior of an
-// earlier answer, and [form.Spec.From] to learn it again from there.
+// earlier answer, and a [Start] to learn it again from there.
 package fit
 
 import (

@@ -48,14 +48,6 @@ func (s Spec) At(m Model) Spec {
 	return s
 }
 
-// From returns s with its search for the groups' penalties starting at an earlier answer.
-func (s Spec) From(m Model) Spec {
-	if m.Redundant == 0 { // which only a fresh search counts
-		s.Groups = m.Groups
-	}
-	return s
-}
-
 // LearnsPenalties reports whether λ, or one for each group, is searched for.
 func (s *Spec) LearnsPenalties() bool {
 	return s.Learn == Penalty || s.Learn == Grouped || s.Learn == LeftOutPenalty

@@ -41,7 +41,7 @@ type Fit struct {
 }
 
 // plan returns f, not yet fitted, on other blocks.
-func (f Fit) plan(blocks []terms.Block) (*Fit, error) {
+func (f Fit) plan(team *parallel.Team, blocks []terms.Block) (*Fit, error) {
 	d, bad, err := terms.NewDesign(blocks, f.Values.Cols)
 	if err != nil {
 		return nil, ErrTooLarge(f.Names[blocks[bad].Term])
@@ -53,7 +53,7 @@ func (f Fit) plan(blocks []terms.Block) (*Fit, error) {
 	levels := f.Design.LevelColumns(f.Values)
 	f.planned, err = f.Config.PlanDesign(fit.Design{
 		Rows: f.Values.Rows, Flat: flat, Groups: groups, Levels: levels, Sparse: d.Columns() - d.PlainColumns(),
-		View: func(sparse bool) linalg.View { return f.Design.View(f.Values, sparse) },
+		View: func(sparse bool) linalg.View { return f.Design.View(team, f.Values, sparse) },
 	})
 	if err != nil {
 		return nil, ErrTooLarge(f.Names[blocks[d.LargestBeside(levels)].Term])
@@ -68,8 +68,12 @@ func ErrTooLarge(term string) error {
 }
 
 // solve returns f with its posterior. The search starts from the one that f has, if any.
-func (f Fit) solve(team *parallel.Team) (_ *Fit, err error) {
-	if f.Posterior, err = f.planned.Fit(team, f.Response, f.Weights, f.Posterior, f.accuracy); err == nil {
+func (f *Fit) solve(team *parallel.Team) (*Fit, error) {
+	return f.solveFrom(team, fit.StartOf(f.Posterior))
+}
+
+func (f Fit) solveFrom(team *parallel.Team, start fit.Start) (_ *Fit, err error) {
+	if f.Posterior, err = f.planned.Fit(team, f.Response, f.Weights, start, f.accuracy); err == nil {
 		return &f, nil
 	}
 	if j, ok := check.ColumnOf(err); ok {
@@ -95,7 +99,7 @@ func (f *Fit) solveFirst(team *parallel.Team) (*Fit, error) {
 		k := f.Design.BlockOf(j)
 		blocks[k].Aliased = append(blocks[k].Aliased, j-f.Design.Start[k])
 	}
-	if f, err = f.plan(blocks); err != nil {
+	if f, err = f.plan(team, blocks); err != nil {
 		return nil, err
 	}
 	solved, err = f.solve(team)

@@ -76,7 +76,7 @@ func (s *Scratch) Return() {
 
 // Expand sets the entries of s to the features of a row.
 func (p *Predictor) Expand(s *Scratch, row []float64) {
-	s.Columns, s.Values = s.Columns[:0], s.Values[:0]
+	s.Reset()
 	p.Design.Append(&s.Worker, &s.Entries, row, 0, len(p.Design.Blocks))
 }
 
@@ -88,7 +88,23 @@ func (p *Predictor) At(s *Scratch, row []float64) blr.Dist {
 	for k, atCenter := range p.atCenter {
 		scale = model.Hypot(scale, p.Sensitivities.Row(k).DotSparse(s.Columns, s.Values).Sub(atCenter).Hi)
 	}
+	if len(s.Unresolved) > 0 {
+		scale = model.Hypot(scale, p.Unresolved(s))
+	}
 	return blr.Dist{Mean: mean.Hi, Scale: p.Widening * scale, DoF: p.DoF}
+}
+
+// Unresolved returns the prior's standard deviation of what the columns of the latest row miss.
+func (p *Predictor) Unresolved(s *Scratch) (scale float64) {
+	for _, u := range s.Unresolved {
+		scale = model.Hypot(scale, p.PriorStdDev(p.Design.Start[u.Block])*math.Sqrt(u.Share))
+	}
+	return scale
+}
+
+// PriorStdDev returns that of coefficient j.
+func (p *Predictor) PriorStdDev(j int) float64 {
+	return math.Sqrt(p.NoiseVar() * p.Prior.Variance(j) / p.Penalty)
 }
 
 // Contrast returns the distribution of intercepts·φ₀ + slopes·φ.

@@ -47,7 +47,7 @@ func (r *Record) Load(inputs []fields.Input, allowMissing bool) (*Predictor, err
 		return nil, err
 	}
 	for k, b := range r.Blocks {
-		l.Require(!allowMissing || len(b.Means) == design.Width(k), "means")
+		l.Require(!allowMissing || design.Traits(k).Imputes || len(b.Means) == design.Width(k), "means")
 	}
 	for _, a := range r.Aliases {
 		l.Require(a.suits(design), "aliases")

@@ -27,7 +27,7 @@ func (p Problem) Fit(team *parallel.Team, blocks []terms.Block, response, weight
 		done++
 		return team.Part((done-1)/fits, done/fits)
 	}
-	if best, err = (Fit{Problem: p, Response: response, Weights: weights, accuracy: accuracy}).plan(blocks); err != nil {
+	if best, err = (Fit{Problem: p, Response: response, Weights: weights, accuracy: accuracy}).plan(team, blocks); err != nil {
 		return nil, err
 	}
 	if err := p.checkLevels(team, blocks); err != nil {
@@ -41,7 +41,7 @@ func (p Problem) Fit(team *parallel.Team, blocks []terms.Block, response, weight
 		for c := 1; c < basis.Candidates(); c++ {
 			blocks = slices.Clone(best.Design.Blocks)
 			blocks[k].Basis = basis.Candidate(team, c)
-			other, err := best.plan(blocks)
+			other, err := best.plan(team, blocks)
 			if err == nil {
 				other, err = other.solve(next())
 			}

@@ -17,7 +17,7 @@ const MaxSize = 4000
 type Basis interface {
 	Traits() Traits
 	// Fill sets dst to the columns before whitening. It may overwrite in if it has a
-	// Whitener. No input is missing, unless the basis is Linear or MarksMissing.
+	// Whitener. No input is missing, unless the basis is Linear, Imputes or MarksMissing.
 	Fill(dst, in []float64)
 	// save sets the basis's own field of r.
 	save(r *BlockRecord)
@@ -29,6 +29,7 @@ type Traits struct {
 	Whitener     linalg.Matrix // a lower triangle that multiplies the columns, if it has rows
 	Linear       bool          // column j is linear in input j, and reads no other
 	ReadsLabel   bool          // any input is a label
+	Imputes      bool          // Fill takes missing inputs, and needs no Means
 	MarksMissing bool          // the columns tell which inputs are missing
 }
 

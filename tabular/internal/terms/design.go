@@ -89,12 +89,13 @@ func (d *Design) Priors() (flat, groups []int) {
 	return flat, groups
 }
 
-// Fill sets dst to the columns of block k for one level.
-func (d *Design) Fill(w *parallel.Worker, dst []float64, k int, row []float64) {
+// Fill sets dst to the columns of block k for one level. For an [Interaction] it returns
+// the share of the prior that the centres miss here, beyond what they do in training.
+func (d *Design) Fill(w *parallel.Worker, dst []float64, k int, row []float64) (unresolved float64) {
 	traits := &d.traits[k]
 	if traits.Whitener.Rows == 0 {
 		d.fillRaw(w, dst, k, row)
-		return
+		return 0
 	}
 	defer w.Release(w.Mark())
 	if raw := w.Floats(traits.Width); d.fillRaw(w, raw, k, row) {
@@ -102,6 +103,11 @@ func (d *Design) Fill(w *parallel.Worker, dst []float64, k int, row []float64) {
 	} else {
 		copy(dst, raw)
 	}
+	if s := d.Interaction(k); s != nil {
+		unresolved = max(0, s.Resolved-floats.Dot(dst, dst))
+		d.project(w, linalg.Floats(dst).Matrix(1), k, linalg.Floats(row).Matrix(1))
+	}
+	return unresolved
 }
 
 // fillRaw is Fill before whitening. It reports false if dst holds the means instead.
@@ -115,7 +121,7 @@ func (d *Design) fillRaw(w *parallel.Worker, dst []float64, k int, row []float64
 		b.fence(in, traits.MarksMissing)
 		missing = floats.HasNaN(in)
 	}
-	if missing = missing && !traits.MarksMissing; !missing || traits.Linear {
+	if missing = missing && !traits.MarksMissing && !traits.Imputes; !missing || traits.Linear {
 		b.Basis.Fill(dst, in)
 	}
 	w.Release(mark)
@@ -135,16 +141,28 @@ func (d *Design) fillRaw(w *parallel.Worker, dst []float64, k int, row []float64
 
 // Entries is some columns of one row, in rising order.
 type Entries struct {
-	Columns []int32
-	Values  []float64
+	Columns    []int32
+	Values     []float64
+	Unresolved []Unresolved
 }
+
+// Unresolved is a share of the prior of a block that its columns miss; see [Design.Fill].
+type Unresolved struct {
+	Block int
+	Share float64
+}
+
+// Reset empties e, and keeps its memory.
+func (e *Entries) Reset() { *e = Entries{e.Columns[:0], e.Values[:0], e.Unresolved[:0]} }
 
 // Append adds the columns of blocks from up to to that are not 0 in a row.
 func (d *Design) Append(w *parallel.Worker, e *Entries, row []float64, from, to int) {
 	for k := from; k < to; k++ {
 		b, mark := &d.Blocks[k], w.Mark()
 		values := w.Floats(d.Width(k))
-		d.Fill(w, values, k, row)
+		if share := d.Fill(w, values, k, row); share > 0 {
+			e.Unresolved = append(e.Unresolved, Unresolved{k, share})
+		}
 		add := func(level int, share float64) {
 			for j, v := range values {
 				if v*share != 0 {
@@ -176,7 +194,9 @@ func (d Design) WithMeans(table linalg.Matrix) *Design {
 	d.Blocks = slices.Clone(d.Blocks)
 	for k := range d.Blocks {
 		b := &d.Blocks[k]
-		b.Means, b.Shares = nil, nil
+		if b.Means, b.Shares = nil, nil; d.traits[k].Imputes {
+			continue
+		}
 		values, means, counts := make([]float64, d.Width(k)), make([]float64, d.Width(k)), make([]float64, d.Width(k))
 		shares := make([]float64, min(b.Levels, mostShares))
 		for i := range table.Rows {

@@ -33,8 +33,15 @@ const (
 	atWalk
 	atCycle
 	atIndicators
+	atInteraction
 	atLevels
 )
+
+func sampleInteraction(x []float64) *Interaction {
+	number, _ := RankAxis(x)
+	label, _ := LabelAxis([]float64{9, 20, 11}, nil)
+	return NewInteraction(parallel.NewTeam(1, nil), []Axis{number, label}, Matern, linalg.Floats([]float64{0, 1, 0, 0, 1, 0, 1, 0}).Matrix(2))
+}
 
 // sample returns a design with every basis, and its table, which has missing values in each column.
 func sample() (*Design, linalg.Matrix) {
@@ -55,6 +62,7 @@ func sample() (*Design, linalg.Matrix) {
 		Block{Basis: NewWalk(Sorted(x), 6), Term: 3, Inputs: []int{0}, Group: 2},
 		Block{Basis: NewCycle(1.5, 2), Term: 4, Inputs: []int{1}, Group: 3, Fences: []Fences{{-9, 9}}},
 		Block{Basis: Indicators(3), Term: 5, Inputs: []int{0, 1, 2}, Group: 4},
+		Block{Basis: sampleInteraction(x), Term: 7, Inputs: []int{0, 2}, Group: 6},
 		Block{Basis: NewLine(z), Term: 6, Inputs: []int{1}, Group: 5, By: 2, Levels: 4},
 	).WithMeans(table), table
 }
@@ -82,7 +90,7 @@ func TestViewAgreesWithAppend(t *testing.T) {
 		for trial := range 200 {
 			i0, j0 := rng.IntN(table.Rows), rng.IntN(d.Columns())
 			rows, cols := 1+rng.IntN(table.Rows-i0), 1+rng.IntN(d.Columns()-j0)
-			view, got := d.View(table, trial%2 == 0), slices.Repeat([]float64{math.NaN()}, rows*cols)
+			view, got := d.View(parallel.NewTeam(0, nil), table, trial%2 == 0), slices.Repeat([]float64{math.NaN()}, rows*cols)
 			view.Read(got, cols, i0, i0+rows, j0, j0+cols)
 			testkit.CheckMatrix(t, fmt.Sprint(name, ", from ", i0, j0), mat.NewDense(rows, cols, got), want.Slice(i0, i0+rows, j0, j0+cols), 1e-12)
 		}
@@ -149,6 +157,8 @@ func TestLoadRefusesSizesThatDisagree(t *testing.T) {
 	d, _ := sample()
 	for name, spoil := range map[string]func(r []BlockRecord){
 		"levels first":     func(r []BlockRecord) { r[0], r[atLevels] = r[atLevels], r[0] },
+		"axes":             func(r []BlockRecord) { r[atInteraction].Interaction.Axes[0].Width = 2 },
+		"mains":            func(r []BlockRecord) { r[atInteraction].Interaction.Mains = []int{1} },
 		"two bases":        func(r []BlockRecord) { r[atSpline].Walk = r[atWalk].Walk },
 		"group":            func(r []BlockRecord) { r[atCycle].Group = len(r) },
 		"negative group":   func(r []BlockRecord) { r[atCycle].Group = Flat - 1 },

@@ -30,6 +30,8 @@ type BlockRecord struct {
 	Shares  []float64 `json:"shares,omitempty"`
 	Aliased []int     `json:"aliased,omitempty"`
 	Fences  []Fences  `json:"fences,omitzero" since:"4"`
+
+	Interaction *interactionRecord `json:"interaction,omitzero" since:"4"`
 }
 
 // basisRecord is a saved [Basis].
@@ -41,7 +43,7 @@ type basisRecord interface {
 
 // bases returns those that r has.
 func (r *BlockRecord) bases() []basisRecord {
-	all := []basisRecord{r.Line, r.Dummies, r.Spline, r.Walk, r.Cycle, r.Surface}
+	all := []basisRecord{r.Line, r.Dummies, r.Spline, r.Walk, r.Cycle, r.Surface, r.Interaction}
 	return slices.DeleteFunc(all, func(b basisRecord) bool { return reflect.ValueOf(b).IsNil() })
 }
 
@@ -70,6 +72,11 @@ func Load(records []BlockRecord, inputs []fields.Input, columns int) (*Design, e
 			return nil, fmt.Errorf("block %d: a term does not fit the rest of the model", k)
 		}
 		total += float64(width) * float64(max(1, r.Levels))
+	}
+	for k, r := range records {
+		if r.Interaction != nil && !r.Interaction.suits(records[k:], places) {
+			return nil, fmt.Errorf("block %d: the interaction does not fit the rest of the model", k)
+		}
 	}
 	if total != float64(columns) {
 		return nil, fmt.Errorf("the terms have %v columns, and the posterior %d", total, columns)
@@ -107,6 +114,8 @@ func (r *BlockRecord) suits(places []*fields.Input) bool {
 		r.Group == Flat && (r.Levels != 0 || r.Line == nil && r.Dummies == nil),
 		r.Group != Flat && len(r.Aliased) > 0:
 		return false
+	case r.Interaction != nil:
+		return true // Load checks it against the other blocks
 	case len(r.bases()) == 0:
 		return r.Levels == 0
 	case r.Dummies == nil:
@@ -167,10 +176,22 @@ func (s *Spline) save(r *BlockRecord) {
 }
 
 func (s *Surface) save(r *BlockRecord) {
-	r.Surface = &surfaceRecord{s.line.Centers, s.line.Scales, s.centres, s.lengthScale, nil}
-	for i := range s.whitener.Rows {
-		r.Surface.InvFactor = append(r.Surface.InvFactor, s.whitener.Row(i).Hi[:i+1]...)
+	r.Surface = &surfaceRecord{s.line.Centers, s.line.Scales, s.centres, s.lengthScale, lowerTriangle(s.whitener)}
+}
+
+func lowerTriangle(m linalg.Matrix) (values []float64) {
+	for i := range m.Rows {
+		values = append(values, m.HighRow(i)[:i+1]...)
 	}
+	return values
+}
+
+func fromTriangle(values []float64, order int) linalg.Matrix {
+	m := linalg.NewMatrix(order, order, linalg.Float64)
+	for i := range order {
+		copy(m.HighRow(i), values[i*(i+1)/2:][:i+1])
+	}
+	return m
 }
 
 func (r *lineRecord) load() Basis    { return (*Line)(r) }
@@ -183,12 +204,7 @@ func (r *splineRecord) load() Basis {
 }
 
 func (r *surfaceRecord) load() Basis {
-	count := len(r.Centres) / len(r.Scales)
-	whitener := linalg.NewMatrix(count, count, linalg.Float64)
-	for i := range count {
-		copy(whitener.Row(i).Hi, r.InvFactor[i*(i+1)/2:][:i+1])
-	}
-	return &Surface{Line{r.Centers, r.Scales}, r.Centres, r.Width, whitener}
+	return &Surface{Line{r.Centers, r.Scales}, r.Centres, r.Width, fromTriangle(r.InvFactor, len(r.Centres)/len(r.Scales))}
 }
 
 func (r *lineRecord) check(inputs int) (int, bool) {

@@ -74,21 +74,14 @@ func (*Surface) CanRefine(_, _ float64) bool { return true }
 func (*Surface) Candidates() int { return len(lengthScales) }
 
 func (s Surface) Candidate(team *parallel.Team, k int) Tunable {
-	const jitter = 1e-6 // wide bumps are nearly dependent
 	dim, varying := len(s.line.Scales), floats.Count(func(scale float64) bool { return scale != 0 }, s.line.Scales)
 	count := len(s.centres) / dim
 	s.lengthScale = lengthScales[k] * math.Sqrt(float64(varying))
-	gram, inverse := linalg.NewMatrix(count, count, linalg.Float64), linalg.NewMatrix(count, count, linalg.Float64)
+	gram := linalg.NewMatrix(count, count, linalg.Float64)
 	for i := range count {
 		s.bumps(gram.Row(i).Hi, s.centres[i*dim:][:dim])
-		gram.Row(i).Hi[i] += jitter
 	}
-	linalg.Cholesky(team, gram)
-	linalg.Invert(team, inverse, gram)
-	for i := range count {
-		clear(inverse.Row(i).Hi[i+1:])
-	}
-	s.whitener = inverse
+	s.whitener = Whitener(team, gram)
 	return &s
 }
 

@@ -4,6 +4,8 @@ import (
 	"math"
 	"sort"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
@@ -12,12 +14,17 @@ import (
 func (d *Design) PlainColumns() int { return d.Start[d.plain] }
 
 // View returns the design matrix of a table of rows. The plain columns are
-// computed whenever they are read; only the entries of the levels are held. If
-// sparse, the engine is told so.
-func (d *Design) View(table linalg.Matrix, sparse bool) linalg.View {
+// computed whenever they are read, unless they are costly and there is room to hold
+// them. If sparse, the engine is told so.
+func (d *Design) View(team *parallel.Team, table linalg.Matrix, sparse bool) linalg.View {
 	plain := linalg.ComputedView(table.Rows, d.PlainColumns(), func(dst linalg.Matrix, i0, j0 int) {
 		d.compute(dst, table.Block(i0, i0+dst.Rows, 0, table.Cols), j0)
 	})
+	const mostHeld = 1 << 25 // values
+	if d.traits[0].Whitener.Rows > 0 && d.plain > 0 && table.Rows <= mostHeld/plain.Cols {
+		held := d.Plain(team, table)
+		plain = linalg.ViewOf(mat.NewDense(held.Rows, held.Cols, held.Data.Hi))
+	}
 	plain.IsScaled = d.isScaled
 	if d.plain == len(d.Blocks) {
 		return plain
@@ -40,6 +47,16 @@ func (d *Design) View(table linalg.Matrix, sparse bool) linalg.View {
 		view.Sparse, view.Leading = nil, nil
 	}
 	return view
+}
+
+// Plain returns the plain columns of a table of rows.
+func (d *Design) Plain(team *parallel.Team, table linalg.Matrix) linalg.Matrix {
+	const rowsPerTask = 192
+	plain := linalg.NewMatrix(table.Rows, d.PlainColumns(), linalg.Float64)
+	team.Split(table.Rows, rowsPerTask, float64(plain.Data.Len())*float64(plain.Cols), func(_ *parallel.Worker, from, to int) {
+		d.compute(plain.Block(from, to, 0, plain.Cols), table.Block(from, to, 0, table.Cols), 0)
+	})
+	return plain
 }
 
 // BlockOf returns the block that has column j.
@@ -96,4 +113,7 @@ func (d *Design) fillRows(w *parallel.Worker, dst linalg.Matrix, k int, rows lin
 		}
 	}
 	linalg.Multiply(w, dst, 1, linalg.Rows{Matrix: raw}, linalg.Rows{Matrix: whitener}, linalg.LowerB)
+	if d.Interaction(k) != nil {
+		d.project(w, dst, k, rows)
+	}
 }

@@ -1,0 +1,90 @@
+package terms
+
+import (
+	"slices"
+
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/tabular/internal/fields"
+)
+
+// interactionRecord is a saved [Interaction].
+type interactionRecord struct {
+	Axes       []axisRecord `json:"axes"`
+	Kernel     int          `json:"kernel"`
+	Centres    []float64    `json:"centres"`
+	InvFactor  []float64    `json:"invFactor"`
+	Mains      []int        `json:"mains,omitempty"`
+	Projection []float64    `json:"projection,omitempty"`
+	Resolved   float64      `json:"resolved"`
+}
+
+type axisRecord struct {
+	Knots       []float64 `json:"knots,omitempty"`
+	Width       int       `json:"width"`
+	Coordinates []float64 `json:"coordinates"`
+}
+
+func (s *Interaction) save(r *BlockRecord) {
+	centres := s.centres.byAxis.Transposed()
+	r.Interaction = &interactionRecord{nil, int(s.kernel), centres.Data.Hi, lowerTriangle(s.whitener), s.Mains, s.Projection.Data.Hi, s.Resolved}
+	for _, a := range s.axes {
+		r.Interaction.Axes = append(r.Interaction.Axes, axisRecord{a.Knots, a.Coordinates.Cols, a.Coordinates.Data.Hi})
+	}
+}
+
+func (r *interactionRecord) count() (count int) {
+	dim := 0
+	for _, a := range r.Axes {
+		if a.Width < 1 || len(a.Coordinates) == 0 || len(a.Coordinates)%a.Width != 0 {
+			return 0
+		}
+		dim += a.Width
+	}
+	if dim == 0 || len(r.Centres)%dim != 0 {
+		return 0
+	}
+	return len(r.Centres) / dim
+}
+
+func (r *interactionRecord) check(inputs int) (int, bool) {
+	count := r.count()
+	return count, len(r.Axes) == inputs && count > 0 && count <= MaxSize && len(r.InvFactor) == count*(count+1)/2 && (r.Kernel == int(Matern) || r.Kernel == int(Gaussian))
+}
+
+// suits reports whether r, the first of some checked blocks, fits the others and its inputs.
+func (r *interactionRecord) suits(blocks []BlockRecord, places []*fields.Input) bool {
+	for j, a := range r.Axes {
+		in := places[blocks[0].Inputs[j]]
+		if rows := len(a.Coordinates)/a.Width - 1; in.Role == fields.AsLabel && (len(a.Knots) > 0 || rows > len(in.Levels)) ||
+			in.Role != fields.AsLabel && (a.Width != 1 || rows != len(a.Knots) || rows == 0 || !slices.IsSorted(a.Knots)) {
+			return false
+		}
+	}
+	columns := 0
+	for _, k := range r.Mains {
+		if k < 1 || k >= len(blocks) || blocks[k].Interaction != nil {
+			return false
+		}
+		width, _ := blocks[k].check()
+		if columns += width * max(1, blocks[k].Levels); blocks[k].Levels > 0 && width != 1 {
+			return false
+		}
+	}
+	return blocks[0].Levels == 0 && blocks[0].Group != Flat && blocks[0].Fences == nil && len(r.Projection) == columns*r.count()
+}
+
+func (r *interactionRecord) load() Basis {
+	count := r.count()
+	s := &Interaction{kernel: Kernel(r.Kernel), centres: NewCentres(linalg.Floats(r.Centres).Matrix(count)), whitener: fromTriangle(r.InvFactor, count), Mains: r.Mains, Resolved: r.Resolved}
+	if len(r.Projection) > 0 {
+		s.Projection = linalg.Floats(r.Projection).Matrix(len(r.Projection) / count)
+	}
+	for _, a := range r.Axes {
+		axis := Axis{Coordinates: linalg.Floats(a.Coordinates).Matrix(len(a.Coordinates) / a.Width)}
+		if len(a.Knots) > 0 {
+			axis.Knots = a.Knots
+		}
+		s.axes = append(s.axes, axis)
+	}
+	return s
+}
