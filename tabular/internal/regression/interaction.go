@@ -43,7 +43,7 @@ type pass struct {
 
 // The first surface starts from the large main effects, and settles on a few inputs. One that
 // gains much often leaves finer interactions, for which a second starts with all inputs alike.
-var firstPass, secondPass = pass{0.1, 500, 3}, pass{10, 250, 1}
+var firstPass, secondPass = pass{0.1, 500, 5}, pass{10, 250, 1}
 
 // worthAnother is that gain, in log evidence for each row.
 const worthAnother = 0.1
