@@ -25,9 +25,12 @@ func (f *Schur) Root(w *parallel.Worker, dst, x linalg.Vector) {
 		v.Set(at, x.At(f.Column(at)))
 	}
 	for e, j := range f.Levels {
-		if dst.Set(e, x.At(j).Mul(f.invPivots.At(e).Sqrt())); x.Hi[j] != 0 {
-			f.eliminate(v, e, x.At(j))
+		if x.Hi[j] == 0 { // as most are, and a square root is slow
+			dst.Set(e, dd.Of(0))
+			continue
 		}
+		dst.Set(e, x.At(j).Mul(f.invPivots.At(e).Sqrt()))
+		f.eliminate(v, e, x.At(j))
 	}
 	f.InvFactor.LowerMulVec(dst.Slice(len(f.Levels), dst.Len()), v)
 }
