@@ -51,8 +51,8 @@ func (t *Team) tick(flops float64, lead bool) bool {
 func (t *Team) Report(fraction float64) error {
 	m := &t.meter
 	if m.report != nil && m.err == nil {
-		m.fraction = fraction
-		if m.err = m.report(fraction); m.err != nil {
+		m.fraction = max(m.fraction, fraction) // a part that only checks for a stop may lag behind
+		if m.err = m.report(m.fraction); m.err != nil {
 			t.stopped.Store(true)
 		}
 	}
