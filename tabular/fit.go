@@ -76,20 +76,20 @@ func fitRows[T any](team *parallel.Team, rows []T, target string, f *formula) (*
 		accuracy, done = fit.Full, afterOnlyFit
 	}
 	additive := done
-	if f.auto { // whose search for a surface takes most of the time
+	if f.auto && !f.robust { // whose search for a surface takes most of the time
 		accuracy, additive = fit.Coarse, done/5
 	}
 	last, err := t.regress(team.Part(0, additive), f.config, meanTerms, t.y, t.weights, accuracy)
 	if err == nil {
 		last, err = t.weighFar(team.Part(additive, additive), last, meanTerms, accuracy)
 	}
-	if err == nil {
+	if err == nil && !f.robust {
 		last, err = t.withInteraction(team.Part(additive, done), last, meanTerms)
 	}
 	switch rest := team.Part(done, afterLastFit); {
 	case err != nil:
 	case hasRounds:
-		last, noise, err = likelihood.Learn(rest, t.learner(f, noiseTerms), last)
+		last, noise, err = t.learnNoise(rest, f, last, meanTerms, noiseTerms)
 	case last.IsCoarse():
 		last, err = last.Refit(rest, t.y, t.weights, fit.Full)
 	}
@@ -106,6 +106,24 @@ func fitRows[T any](team *parallel.Team, rows []T, target string, f *formula) (*
 		return nil, err
 	}
 	return bind[T](c)
+}
+
+// learnNoise runs the rounds of the formula's likelihood. Outliers hide an interaction,
+// or pass for one, so under Robust Auto seeks its surface only once they are discounted.
+func (t *table) learnNoise(team *parallel.Team, f *formula, first *regression.Fit, meanTerms, noiseTerms []Term) (*regression.Fit, *likelihood.Parameters, error) {
+	const afterRounds, afterSearch = 0.2, 0.5
+	if !f.robust || !f.auto {
+		return likelihood.Learn(team, t.learner(f, noiseTerms), first)
+	}
+	additive, noise, err := likelihood.Learn(team.Part(0, afterRounds), t.learner(f, noiseTerms), first)
+	if err != nil {
+		return nil, nil, err
+	}
+	richer, err := t.withInteraction(team.Part(afterRounds, afterSearch), additive, meanTerms)
+	if err != nil || richer == additive {
+		return additive, noise, err
+	}
+	return likelihood.Learn(team.Part(afterSearch, 1), t.learner(f, noiseTerms), richer)
 }
 
 // learner returns that of the formula's likelihood, or nil if one fit is all that it needs.
