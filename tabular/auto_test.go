@@ -51,14 +51,14 @@ func surfaces(s *tabular.Summary) (names []string) {
 
 func TestAutoKeepsMainEffectsInTheirOwnTerms(t *testing.T) {
 	for seed := range 3 {
-		for _, together := range []float64{0, 4} {
+		for _, together := range []float64{0, 4, 8} {
 			rows, _ := draw(seed, 280, []string{"A", "B"}, (*rand.Rand).Float64, 0.1, func(r record) float64 {
 				return 3*r["A"] - r["B"] + together*(r["A"]-0.5)*(r["B"]-0.5)
 			})
 			m := sure(tabular.Fit(rows, "Y"))(t)
 			for field, want := range map[string]float64{"A": 3, "B": -1} {
 				p := sure(m.Profile(field, 2))(t)
-				if slope := (p[1].Effect.Mean - p[0].Effect.Mean) / (p[1].X - p[0].X); math.Abs(slope-want) > 0.1+together/15 {
+				if slope := (p[1].Effect.Mean - p[0].Effect.Mean) / (p[1].X - p[0].X); math.Abs(slope-want) > 0.1+together/20 {
 					t.Errorf("seed %d, interaction %v: the slope of %s is %v, want %v", seed, together, field, slope, want)
 				}
 			}

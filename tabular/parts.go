@@ -153,6 +153,7 @@ func (s setting) addTo(f *formula) error {
 // a [Smooth], a time a [Trend], a string a [Factor] and a slice [Linear]. If the evidence
 // finds that its numbers and factors act together, a surface is added for that alone:
 // each main effect stays in its own term, and [Model.Summary] names the surface's fields.
+// A field that another term names is not in it.
 // Auto may choose better terms in a later release; a saved model keeps its own.
 //
 // A string whose values are numbers is [blr.ErrOption], since it was probably meant to

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -57,7 +58,11 @@ func (f *Fit) withInteraction(team *parallel.Team, p pass, places []int, name fu
 	}
 	richer := *f
 	block := terms.Block{Term: len(f.Names), Inputs: m.places, Group: len(f.Design.Blocks)}
-	richer.Names, richer.accuracy, richer.aliases = append(slices.Clip(f.Names), name(m.places)), fit.Coarse, shifted(f.aliases)
+	term := name(m.places)
+	if slices.Contains(f.Names, term) {
+		term += ", finer"
+	}
+	richer.Names, richer.accuracy, richer.aliases = append(slices.Clip(f.Names), term), fit.Coarse, shifted(f.aliases)
 	blocks, err := s.withSurface(block, m, p.centres)
 	if err != nil {
 		return nil, err
@@ -211,6 +216,20 @@ func (m *metric) pruned() *metric {
 	return p
 }
 
+// shuffled returns rows that draw each input apart from the others. A main effect is a mean
+// over those; over the training rows it would take in every chance pairing of the inputs.
+func (s sample) shuffled() *sample {
+	const count = 2000
+	rng, rows := rand.New(rand.NewPCG(1, 2)), linalg.NewMatrix(count, s.rows.Cols, linalg.Float64)
+	for at := range rows.Cols {
+		for i, from := range rng.Perm(count) {
+			rows.HighRow(i)[at] = s.rows.HighRow(from % s.rows.Rows)[at]
+		}
+	}
+	s.rows, s.roots = rows, slices.Repeat([]float64{floats.Norm(s.roots, 2) / math.Sqrt(float64(len(s.roots)))}, count)
+	return &s
+}
+
 // withSurface returns the additive blocks behind the given one, which gets the surface of m as its basis.
 func (s *sample) withSurface(block terms.Block, m *metric, most int) ([]terms.Block, error) {
 	axes, scales := make([]terms.Axis, len(m.axes)), m.scales()
@@ -229,16 +248,21 @@ func (s *sample) withSurface(block terms.Block, m *metric, most int) ([]terms.Bl
 		return nil, err
 	}
 
-	plain := d.Plain(s.team, s.rows)
-	z := plain.Block(0, plain.Rows, 0, len(centres))
+	bumps := func(rows linalg.Matrix) linalg.Matrix {
+		plain := d.Plain(s.team, rows)
+		return plain.Block(0, plain.Rows, 0, len(centres))
+	}
+	z := bumps(s.rows.Block(0, min(s.rows.Rows, 500), 0, s.rows.Cols))
 	for i := range z.Rows {
 		surface.Resolved += floats.Dot(z.HighRow(i), z.HighRow(i)) / float64(z.Rows)
 	}
+	s = s.shuffled()
+	z = bumps(s.rows)
 	var penalties []float64
 	for k := range s.Design.Blocks {
 		if at, ok := mainInput(s.Design, k); ok && slices.Contains(m.places, at) {
 			surface.Mains = append(surface.Mains, k+1)
-			for j := s.Design.Start[k]; j < s.Design.Start[k+1]; j++ { // the sample has only a share of the rows
+			for j := s.Design.Start[k]; j < s.Design.Start[k+1]; j++ { // as if there were as many rows as in training
 				penalties = append(penalties, s.penalty(j)*float64(z.Rows)/float64(s.Values.Rows))
 			}
 		}

@@ -104,7 +104,7 @@ func (d *Design) Fill(w *parallel.Worker, dst []float64, k int, row []float64) (
 		copy(dst, raw)
 	}
 	if s := d.Interaction(k); s != nil {
-		unresolved = max(0, s.Resolved-floats.Dot(dst, dst))
+		unresolved = max(0, s.Resolved-floats.Dot(dst, dst), s.unseenShare(d.Blocks[k].Inputs, row))
 		d.project(w, linalg.Floats(dst).Matrix(1), k, linalg.Floats(row).Matrix(1))
 	}
 	return unresolved

@@ -54,6 +54,18 @@ func (s *Interaction) Fill(dst, in []float64) {
 	s.kernel.Apply(dst, nil)
 }
 
+// unseenShare returns the share of the prior by which a row's unseen levels may differ from the mean of the others.
+func (s *Interaction) unseenShare(places []int, row []float64) float64 {
+	var square [1]float64
+	for j, at := range places {
+		if levels := &s.axes[j].Coordinates; s.axes[j].Knots == nil && row[at] < 0 {
+			square[0] += 2 * squaredDistance(levels.HighRow(0), levels.HighRow(levels.Rows-1))
+		}
+	}
+	s.kernel.Apply(square[:], nil)
+	return 1 - square[0]
+}
+
 // Interaction returns the basis of block k if that is one, and otherwise nil.
 func (d *Design) Interaction(k int) *Interaction {
 	s, _ := d.Blocks[k].Basis.(*Interaction)
