@@ -107,7 +107,7 @@ func (s *sample) search(p pass, places []int, report func(done float64)) *metric
 	leastGain := p.leastGain * math.Sqrt(float64(len(best.logs)-1))
 	const littleNoise = 0.01 // of the target's variance, as in data from a formula or a laboratory
 	if left := (1 - s.RSquared()) * math.Exp(-2*best.gain/float64(n)); left < littleNoise && p == firstPass && best.gain > leastGain {
-		smooth := s.newMetric(terms.Gaussian, places, p.floor)
+		smooth := s.newMetric(terms.Gaussian, places, secondPass.floor)
 		if s.learn(smooth, centres, func(done float64) { report((1 + done) / 2) }); smooth.gain > best.gain {
 			best = smooth
 		}
