@@ -10,6 +10,7 @@ import (
 	"github.com/blr/blr/internal/model/report"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/likelihood"
 )
 
 // table is the training rows of positive weight, as numbers.
@@ -27,9 +28,10 @@ type table struct {
 
 // layout is what a model reads of a row, and what it asks of the values.
 type layout struct {
-	Inputs       []fields.Input `json:"inputs"`
-	Weight       int            `json:"weight"` // its place, or −1
-	AllowMissing bool           `json:"allowMissing"`
+	Inputs       []fields.Input    `json:"inputs"`
+	Weight       int               `json:"weight"` // its place, or −1
+	AllowMissing bool              `json:"allowMissing"`
+	Family       likelihood.Family `json:"family,omitzero" since:"4"`
 }
 
 // inputs is the fields that are read from a row, whose values lie side by side.
@@ -106,7 +108,7 @@ func readTable[T any](rows []T, target string, s schema, f *formula, terms []Ter
 
 	in = in[:len(in)-1] // a new row need not have the target
 	all, width := linalg.Floats(values).Matrix(len(rows)), in.start(len(in))
-	t := &table{schema: s, layout: layout{in, -1, f.allowMissing}, y: make([]float64, 0, len(rows))}
+	t := &table{schema: s, layout: layout{Inputs: in, Weight: -1, AllowMissing: f.allowMissing}, y: make([]float64, 0, len(rows))}
 	for _, name := range f.weight {
 		t.Weight = in.start(in.index(name, fields.AsNumber))
 	}
