@@ -37,11 +37,10 @@ func (d Dist) logMass(y float64) float64 {
 	case d.trials == 0:
 		return 0
 	case y == 0:
-		below, _ := d.logTails(0)
-		return below
+		return d.logZero()
 	case y == d.trials:
-		_, above := d.logTails(y - 1)
-		return above
+		d.eta.Mean = -d.eta.Mean
+		return d.logZero()
 	}
 	b := d.failures(y)
 	factor := 1 / y
@@ -49,6 +48,32 @@ func (d Dist) logMass(y float64) float64 {
 		factor += 1 / b
 	}
 	return math.Log(factor) + newLogitBeta(y, b).logMeanDensity(d.eta.Mean-d.link(y, b), d.eta.Scale)
+}
+
+// logZero returns the log probability of 0. Most zeros are no surprise, and an even grid about η's mean
+// then gives it several times faster than a tail does.
+func (d Dist) logZero() float64 {
+	if m, s := d.eta.Mean, d.eta.Scale; d.trials > 1 && s < 3 {
+		b := d.failures(0)
+		h := 1 / math.Sqrt(1.5+16*s*s)
+		var some, weights float64
+		for z := -8.0; z < 8+s; z += h {
+			hazard := math.Exp(m + s*z)
+			switch {
+			case d.family == binomial:
+				hazard = b * math.Log1p(hazard)
+			case !math.IsInf(b, 1):
+				hazard = b * math.Log1p(hazard/b)
+			}
+			weight := math.Exp(-z * z / 2)
+			some, weights = some-weight*math.Expm1(-hazard), weights+weight
+		}
+		if some < 0.999*weights {
+			return math.Log1p(-some / weights)
+		}
+	}
+	below, _ := d.logTails(0)
+	return below
 }
 
 // logTails returns the log probabilities of a count of at most y, and above y. It needs 0 ≤ y < trials.
@@ -133,7 +158,7 @@ func (d Dist) wholeQuantile(p float64) float64 {
 				y = math.Sqrt(lo+2) * math.Sqrt(hi)
 			}
 		}
-		y = min(max(math.Floor(y), math.Floor(lo+resolution(lo))), math.Ceil(hi-resolution(hi)))
+		y = min(max(math.Floor(y), lo+math.Ceil(resolution(lo)/2)), hi-math.Ceil(resolution(hi)/2))
 		below, above := d.logTails(y)
 		cdf := math.Exp(below)
 		if cdf >= p {
