@@ -1,12 +1,27 @@
 package tabular
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/regression"
 	"github.com/blr/blr/tabular/internal/terms"
 )
+
+// readCancelling returns the way to read two rows whose linear predictors are to be subtracted.
+func (m *Model[T]) readCancelling(j jointRows[T]) (func(*regression.Scratch, int) ([]float64, error), error) {
+	var both [2][]float64
+	for i := range both {
+		both[i] = make([]float64, m.core.mean.Design.Inputs)
+		if err := m.reader.Read(both[i], &j.rows[i]); err != nil {
+			return nil, fmt.Errorf("%w (row %s)", err, j.name(i))
+		}
+	}
+	read := func(_ *regression.Scratch, i int) ([]float64, error) { return both[i], m.core.checkNew(both[i]) }
+	return read, m.cancel(j.rows, both[0], both[1])
+}
 
 // cancel finds the values that two rows share and that drop out of their difference.
 // Where those are missing or unseen, it puts one that was trained on in both.

@@ -34,10 +34,16 @@ type core struct {
 	mean       *regression.Predictor
 	noise      *likelihood.Parameters // or nil
 	likelihood likelihood.Likelihood
+	familiar   []familiar // for each place
 }
 
 func newCore(l layout, t training, target string, mean *regression.Predictor, noise *likelihood.Parameters) *core {
-	c := &core{l, t, target, mean, noise, noise.Likelihood()}
+	c := &core{l, t, target, mean, noise, noise.Likelihood(), nil}
+	predictors := []*regression.Predictor{mean}
+	if noise != nil && noise.LogVariance != nil {
+		predictors = append(predictors, noise.LogVariance)
+	}
+	c.familiar = familiarValues(&l, &t, predictors...)
 	mean.Widening = c.likelihood.Widening()
 	return c
 }
@@ -110,9 +116,13 @@ func finite(d blr.Dist) (blr.Dist, error) {
 // Predict returns the distribution of the target at a row, whose own target it
 // does not read. For a struct it does not allocate. A row that sets apart [Fixed]
 // fields which always went together in training is [blr.ErrSingular].
+// Under a target part it is [blr.ErrOption]; use [Model.Outcome].
 func (m *Model[T]) Predict(row T) (blr.Prediction, error) {
 	if !m.isFitted() {
 		return blr.Prediction{}, check.ErrNotFitted
+	}
+	if err := requirePlain(m.core.Family.Kind, "Predict", "Outcome"); err != nil {
+		return blr.Prediction{}, err
 	}
 	s := regression.Borrow()
 	defer s.Return()
@@ -120,12 +130,25 @@ func (m *Model[T]) Predict(row T) (blr.Prediction, error) {
 	if err != nil {
 		return blr.Prediction{}, err
 	}
-	balance := m.core.mean.NewBalance(s)
-	m.core.mean.Weigh(s, balance, 1, values)
-	if err := m.core.checkEstimable(balance); err != nil {
+	eta, err := m.core.linearAt(s, values)
+	if err != nil {
 		return blr.Prediction{}, err
 	}
-	return m.core.observe(m.core.mean.At(s, values), m.core.noiseAt(s, values))
+	return m.core.observe(eta, m.core.noiseAt(s, values))
+}
+
+// linearAt returns the distribution of the linear predictor at a row, and leaves its features in s.
+func (c *core) linearAt(s *regression.Scratch, row []float64) (blr.Dist, error) {
+	if err := c.checkRowEstimable(s, row); err != nil {
+		return blr.Dist{}, err
+	}
+	return finite(c.mean.At(s, row))
+}
+
+func (c *core) checkRowEstimable(s *regression.Scratch, row []float64) error {
+	balance := c.mean.NewBalance(s)
+	c.mean.Weigh(s, balance, 1, row)
+	return c.checkEstimable(balance)
 }
 
 // PredictBatch is [Model.Predict] for each row, in dst if it has room.
@@ -133,15 +156,18 @@ func (m *Model[T]) PredictBatch(dst []blr.Prediction, rows []T) ([]blr.Predictio
 	if !m.isFitted() {
 		return nil, check.ErrNotFitted
 	}
+	if err := requirePlain(m.core.Family.Kind, "PredictBatch", "Outcomes"); err != nil {
+		return nil, err
+	}
 	dst = slices.Grow(dst[:0], len(rows))[:len(rows)]
-	if err := m.predictAll(dst, rows, func(k int) int { return k }, len(rows)); err != nil {
+	if err := predictAll(m, (*Model[T]).Predict, dst, rows, func(k int) int { return k }, len(rows)); err != nil {
 		return nil, err
 	}
 	return dst, nil
 }
 
 // predictAll sets dst[i] for the count rows i that index gives.
-func (m *Model[T]) predictAll(dst []blr.Prediction, rows []T, index func(k int) int, count int) error {
+func predictAll[T, P any](m *Model[T], predict func(*Model[T], T) (P, error), dst []P, rows []T, index func(k int) int, count int) error {
 	const rowsPerTask = 64
 	// A guess at the cost, which decides only how many workers share it.
 	columns := float64(m.core.mean.Design.PlainColumns() + 50)
@@ -149,7 +175,7 @@ func (m *Model[T]) predictAll(dst []blr.Prediction, rows []T, index func(k int) 
 	m.core.mean.Team().Split(count, rowsPerTask, flops, func(_ *parallel.Worker, from, to int) {
 		for k := from; k < to; k++ {
 			var err error
-			if dst[index(k)], err = m.Predict(rows[index(k)]); err != nil {
+			if dst[index(k)], err = predict(m, rows[index(k)]); err != nil {
 				errs[from/rowsPerTask] = atRow(err, index(k))
 				return
 			}
@@ -208,13 +234,16 @@ func (c *core) posterior() *blr.Posterior { return model.Wrap[blr.Posterior](c.m
 
 // WithPosterior returns the model with another posterior over the same features,
 // such as one that has seen more rows. It takes the variances as known. Under
-// [Robust] or [NoiseBy] it is [blr.ErrOption].
+// [Robust], [NoiseBy] or a target part it is [blr.ErrOption].
 func (m *Model[T]) WithPosterior(p *blr.Posterior) (*Model[T], error) {
 	features, params := p.Dims()
 	if !m.isFitted() || features == 0 {
 		return nil, check.ErrNotFitted
 	}
 	c := *m.core
+	if kind := c.Family.Kind; kind != likelihood.Plain {
+		return nil, check.Errorf(blr.ErrOption, "WithPosterior cannot go with %s, which learns more than a posterior holds; use Fit on all the rows", partsOfKind[kind])
+	}
 	if c.noise != nil {
 		return nil, check.Errorf(blr.ErrOption, "WithPosterior cannot go with Robust or NoiseBy, whose weights belong to the rows that were fitted")
 	}

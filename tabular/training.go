@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/regression"
 	"github.com/blr/blr/tabular/internal/terms"
 )
@@ -24,6 +25,42 @@ type training struct {
 	AutoFactors []int `json:"autoFactors,omitzero" since:"4"`
 	// Ties is nil unless so many targets are equal that Robust cannot be trusted.
 	Ties *ties `json:"ties,omitzero" since:"4"`
+	// FarRanges has the whole range of each place with far values, which Lows and Highs leave out.
+	FarRanges []farRange `json:"farRanges,omitzero" since:"4"`
+	// Zones has an entry for each time that is read by its wall clock.
+	Zones []zones `json:"zones,omitzero" since:"4"`
+}
+
+type farRange struct {
+	Place int     `json:"place"`
+	Low   float64 `json:"low"`
+	High  float64 `json:"high"`
+}
+
+// zones is the distinct offsets from UTC, in seconds, of the wall clock at a place.
+type zones struct {
+	Place   int       `json:"place"`
+	Offsets []float64 `json:"offsets"`
+}
+
+// rangeWithFar returns the least and the greatest training value at a place.
+func (t *training) rangeWithFar(place int) (low, high float64) {
+	for _, r := range t.FarRanges {
+		if r.Place == place {
+			return r.Low, r.High
+		}
+	}
+	return t.Lows[place], t.Highs[place]
+}
+
+// offsetsOf returns those of the wall clock at a place, or nil if they are not known.
+func (t *training) offsetsOf(place int) []float64 {
+	for _, z := range t.Zones {
+		if z.Place == place {
+			return z.Offsets
+		}
+	}
+	return nil
 }
 
 func (t *table) training(last *regression.Fit, list []Term, robust bool) (s training) {
@@ -37,8 +74,38 @@ func (t *table) training(last *regression.Fit, list []Term, robust bool) (s trai
 	}
 	s.Warnings = t.warnings
 	s.Lows, s.Highs = t.ranges(fencesOf(last.Design))
+	if fencesOf(last.Design) != nil {
+		lows, highs := t.ranges(nil)
+		for at := range lows {
+			if lows[at] != s.Lows[at] || highs[at] != s.Highs[at] {
+				s.FarRanges = append(s.FarRanges, farRange{at, lows[at], highs[at]})
+			}
+		}
+	}
+	s.Zones = t.zones()
 	s.Autocorrelation, s.Pairs = autocorrelation(last)
 	return s
+}
+
+func (t *table) zones() (all []zones) {
+	in := inputs(t.Inputs)
+	for k, input := range in {
+		if input.Role != fields.AsWallClock {
+			continue
+		}
+		z, utc := zones{Place: in.start(k)}, in.start(in.index(input.Field, fields.AsNumber))
+		for i := range t.values.Rows {
+			row := t.values.Row(i).Hi
+			offset := math.Round(row[z.Place] - row[utc])
+			if at, found := slices.BinarySearch(z.Offsets, offset); !found && !math.IsNaN(offset) {
+				z.Offsets = slices.Insert(z.Offsets, at, offset)
+			}
+		}
+		if z.Offsets != nil {
+			all = append(all, z)
+		}
+	}
+	return all
 }
 
 // ranges returns the least and the greatest value at each place, of those neither missing nor far.

@@ -7,12 +7,63 @@ import (
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/tabular/internal/outcome"
+	"github.com/blr/blr/tabular/internal/regression"
 )
 
 // CrossValidate predicts each row from a fit to the rows of the other folds, row i
 // being in fold[i] ≥ 0. Knots, levels and variances are learned afresh for each.
-// [blr.KFold] makes folds, and [blr.Score] scores the result.
+// [blr.KFold] makes folds, and [blr.Score] scores the result. Under a target part it
+// is [blr.ErrOption]; use [CrossValidateOutcomes].
 func CrossValidate[T any](rows []T, target string, fold []int, parts ...Part) ([]blr.Prediction, error) {
+	return crossValidate(validation[T, blr.Prediction]{rows, target, parts, (*Model[T]).Predict, "CrossValidate"}, fold)
+}
+
+// CrossValidateOutcomes is [CrossValidate] for any target, and [Score] scores the result. That skips
+// a row with a weight, trials or exposure of 0; the outcome of the last two is a certain 0.
+func CrossValidateOutcomes[T any](rows []T, target string, fold []int, parts ...Part) ([]Outcome, error) {
+	return crossValidate(validation[T, Outcome]{rows, target, parts, (*Model[T]).heldOutOutcome, ""}, fold)
+}
+
+// Backtest predicts rows[cuts[0]:], each stretch up to the next cut or the end from
+// a fit to all the rows before it. The cuts must rise. Under a target part it is
+// [blr.ErrOption]; use [BacktestOutcomes].
+func Backtest[T any](rows []T, target string, cuts []int, parts ...Part) ([]blr.Prediction, error) {
+	return backtest(validation[T, blr.Prediction]{rows, target, parts, (*Model[T]).Predict, "Backtest"}, cuts)
+}
+
+// BacktestOutcomes is [Backtest] for any target, with the outcomes of [CrossValidateOutcomes].
+func BacktestOutcomes[T any](rows []T, target string, cuts []int, parts ...Part) ([]Outcome, error) {
+	return backtest(validation[T, Outcome]{rows, target, parts, (*Model[T]).heldOutOutcome, ""}, cuts)
+}
+
+// heldOutOutcome is [Model.Outcome] for a training row, which may be absent.
+func (m *Model[T]) heldOutOutcome(row T) (Outcome, error) {
+	s, c := regression.Borrow(), m.core
+	defer s.Return()
+	values, err := m.readSized(s, &row)
+	switch {
+	case values != nil && c.Family.SizeOf(values) == 0:
+		return Outcome{dist: outcome.Binomial(blr.Dist{}, 0), absent: true}, nil
+	case err != nil:
+		return Outcome{}, err
+	}
+	o, err := c.outcome(s, values)
+	o.absent = c.weightOf(values) == 0
+	return o, err
+}
+
+// A validation predicts some training rows from fits to others.
+type validation[T, P any] struct {
+	rows      []T
+	target    string
+	parts     []Part
+	predict   func(m *Model[T], row T) (P, error)
+	plainCall string // the name of a call that takes no target part, or ""
+}
+
+func crossValidate[T, P any](v validation[T, P], fold []int) ([]P, error) {
+	rows := v.rows
 	if err := check.Len("fold", len(fold), len(rows)); err != nil {
 		return nil, err
 	}
@@ -20,7 +71,7 @@ func CrossValidate[T any](rows []T, target string, fold []int, parts ...Part) ([
 		return nil, check.Errorf(blr.ErrOption, "fold[%d] is %d, want 0 or more", i, fold[i])
 	}
 	folds := slices.Compact(slices.Sorted(slices.Values(fold)))
-	return holdOut(rows, target, parts, len(folds), func(k int) (training []T, heldOut []int, name string) {
+	return v.holdOut(len(folds), func(k int) (training []T, heldOut []int, name string) {
 		for i, f := range fold {
 			if f == folds[k] {
 				heldOut = append(heldOut, i)
@@ -32,11 +83,10 @@ func CrossValidate[T any](rows []T, target string, fold []int, parts ...Part) ([
 	})
 }
 
-// Backtest predicts rows[cuts[0]:], each stretch up to the next cut or the end from
-// a fit to all the rows before it. The cuts must rise.
-func Backtest[T any](rows []T, target string, cuts []int, parts ...Part) ([]blr.Prediction, error) {
+func backtest[T, P any](v validation[T, P], cuts []int) ([]P, error) {
+	rows := v.rows
 	if len(cuts) == 0 {
-		return nil, check.Errorf(blr.ErrOption, "Backtest has no cut; give at least the first row to predict")
+		return nil, check.Errorf(blr.ErrOption, "there is no cut; give at least the first row to predict")
 	}
 	ends := append(slices.Clone(cuts[1:]), len(rows))
 	for k, cut := range cuts {
@@ -44,7 +94,7 @@ func Backtest[T any](rows []T, target string, cuts []int, parts ...Part) ([]blr.
 			return nil, check.Errorf(blr.ErrOption, "cuts[%d] is %d; want cuts that rise from 1 up to %d", k, cut, len(rows)-1)
 		}
 	}
-	preds, err := holdOut(rows, target, parts, len(cuts), func(k int) (training []T, heldOut []int, name string) {
+	preds, err := v.holdOut(len(cuts), func(k int) (training []T, heldOut []int, name string) {
 		for i := cuts[k]; i < ends[k]; i++ {
 			heldOut = append(heldOut, i)
 		}
@@ -57,21 +107,26 @@ func Backtest[T any](rows []T, target string, cuts []int, parts ...Part) ([]blr.
 }
 
 // holdOut fits and predicts each of so many splits.
-func holdOut[T any](rows []T, target string, parts []Part, splits int, split func(k int) (training []T, heldOut []int, name string)) ([]blr.Prediction, error) {
-	f, team, err := start(parts)
+func (v validation[T, P]) holdOut(splits int, split func(k int) (training []T, heldOut []int, name string)) ([]P, error) {
+	rows, target := v.rows, v.target
+	f, team, err := start(v.parts)
 	if err != nil {
 		return nil, err
 	}
-	if _, _, _, err := read(rows, target, f); err != nil { // so that a bad row is named by its place among all
+	t, _, _, err := read(rows, target, f) // so that a bad row is named by its place among all
+	if err == nil && v.plainCall != "" {
+		err = requirePlain(t.Family.Kind, v.plainCall, v.plainCall+"Outcomes")
+	}
+	if err != nil {
 		return nil, err
 	}
-	preds := make([]blr.Prediction, len(rows))
+	preds := make([]P, len(rows))
 	for k := range splits {
 		training, heldOut, name := split(k)
 		m, err := fitRows(team.Part(float64(k)/float64(splits), float64(k+1)/float64(splits)), training, target, f)
 		if err == nil {
 			m.core.mean.Aliases = nil // a split may confound fields by chance, and every row needs its score
-			err = m.predictAll(preds, rows, func(at int) int { return heldOut[at] }, len(heldOut))
+			err = predictAll(m, v.predict, preds, rows, func(at int) int { return heldOut[at] }, len(heldOut))
 		}
 		if err != nil {
 			return fit.Finish(team, preds, fmt.Errorf("%w (%s)", err, name))

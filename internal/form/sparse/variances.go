@@ -140,8 +140,7 @@ func (f *Schur) Draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
 		dst.Set(f.Column(at), others.At(at))
 	}
 	for e, j := range f.Levels {
-		own := dd.Of(rng.NormFloat64() * math.Sqrt(f.invPivots.Hi[e]))
-		dst.Set(j, own.Sub(f.levelDot(e, others).Mul(f.invPivots.At(e))))
+		dst.Set(j, f.drawLevel(e, others, rng))
 	}
 }
 

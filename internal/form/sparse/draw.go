@@ -1,0 +1,38 @@
+package sparse
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/linalg"
+)
+
+// LazyDraw is [Schur.Draw] with the intercept, for a caller that needs few of the levels.
+// Given the other columns they are independent, so slope draws each when first asked for it.
+func (f *Schur) LazyDraw(rng *rand.Rand) (intercept dd.Float, slope func(j int) dd.Float) {
+	normal, others := linalg.NewVector(f.InvFactor.Rows, linalg.Float64), linalg.NewVector(f.InvFactor.Rows, linalg.Extended)
+	for at := range normal.Hi {
+		normal.Hi[at] = rng.NormFloat64()
+	}
+	f.InvFactor.AddRows(others, 1, normal)
+	levels := map[int]dd.Float{}
+	return others.At(f.Others()).Sub(others.Slice(len(f.Thin), f.Others()).Dot(f.Shift)), func(j int) dd.Float {
+		at := int(f.place[j])
+		if at >= 0 {
+			return others.At(at)
+		}
+		drawn, ok := levels[j]
+		if !ok {
+			drawn = f.drawLevel(^at, others, rng)
+			levels[j] = drawn
+		}
+		return drawn
+	}
+}
+
+// drawLevel returns a sample of level e about its mean, given one of the other columns.
+func (f *Schur) drawLevel(e int, others linalg.Vector, rng *rand.Rand) dd.Float {
+	own := dd.Of(rng.NormFloat64() * math.Sqrt(f.invPivots.Hi[e]))
+	return own.Sub(f.levelDot(e, others).Mul(f.invPivots.At(e)))
+}

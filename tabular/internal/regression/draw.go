@@ -1,0 +1,76 @@
+package regression
+
+import (
+	"encoding/binary"
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/blr/blr/internal/num/dd"
+)
+
+// A Draw is one sample of the linear predictor at all rows, with everything that
+// [Predictor.At] counts. It draws a level's effect when a row first needs it.
+type Draw struct {
+	p   *Predictor
+	rng *rand.Rand
+
+	mixing     float64 // which makes a Student-t of a normal
+	intercept  dd.Float
+	slope      func(j int) dd.Float
+	variances  []float64 // the step along each sensitivity
+	unseen     map[unseenEffect]float64
+	unresolved map[string]float64 // by a block and its inputs
+}
+
+// NewDraw starts a sample.
+func (p *Predictor) NewDraw(rng *rand.Rand) *Draw {
+	d := &Draw{p: p, rng: rng, mixing: 1, variances: make([]float64, len(p.atCenter)), unseen: map[unseenEffect]float64{}, unresolved: map[string]float64{}}
+	if half := p.DoF / 2; half > 0 && !math.IsInf(half, 1) {
+		d.mixing /= math.Sqrt(distuv.Gamma{Alpha: half, Beta: half, Src: rng}.Rand())
+	}
+	d.intercept, d.slope = p.LazyDraw(rng)
+	for k := range d.variances {
+		d.variances[k] = rng.NormFloat64()
+	}
+	return d
+}
+
+// Another returns a standard draw of some other quantity, which shares the tails of this one.
+func (d *Draw) Another() float64 { return d.mixing * d.rng.NormFloat64() }
+
+// At returns the mean of the linear predictor at a row, and how far the sample is from it.
+func (d *Draw) At(s *Scratch, row []float64) (mean, deviation float64) {
+	p, fitted := d.p, d.intercept
+	p.Expand(s, row)
+	for k, j := range s.Columns {
+		if e, ok := p.unseenAt(int(j), row); ok {
+			deviation += s.Values[k] * p.PriorStdDev(e.column) * normalOf(d.unseen, e, d.rng)
+		} else {
+			fitted = fitted.Add(d.slope(int(j)).Scale(s.Values[k]))
+		}
+	}
+	deviation += fitted.Hi * math.Sqrt(p.NoiseVar())
+	for k, step := range d.variances {
+		deviation += step * p.Sensitivities.Row(k).DotSparse(s.Columns, s.Values).Sub(p.atCenter[k]).Hi
+	}
+	for _, u := range s.Unresolved {
+		key := binary.AppendVarint(nil, int64(u.Block))
+		for _, at := range p.Design.Blocks[u.Block].Inputs {
+			key = binary.LittleEndian.AppendUint64(key, math.Float64bits(row[at]))
+		}
+		deviation += p.PriorStdDev(p.Design.Start[u.Block]) * math.Sqrt(u.Share) * normalOf(d.unresolved, string(key), d.rng)
+	}
+	return p.Offset.Add(p.Slope.DotSparse(s.Columns, s.Values)).Hi, d.mixing * p.Widening * deviation
+}
+
+// normalOf returns the standard normal draw that belongs to a key.
+func normalOf[K comparable](drawn map[K]float64, key K, rng *rand.Rand) float64 {
+	z, ok := drawn[key]
+	if !ok {
+		z = rng.NormFloat64()
+		drawn[key] = z
+	}
+	return z
+}

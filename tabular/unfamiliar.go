@@ -1,0 +1,85 @@
+package tabular
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/regression"
+)
+
+// familiar says which values at one place of a row are like the training rows.
+type familiar struct {
+	field      string
+	low, high  float64
+	hadMissing bool
+	// The offsets of a wall clock from the time at the place utc, or nil.
+	offsets []float64
+	utc     int
+}
+
+// familiarValues returns what the record of a model tells of each place.
+func familiarValues(l *layout, t *training, predictors ...*regression.Predictor) (all []familiar) {
+	in := inputs(l.Inputs)
+	isBounded := make([]bool, len(t.Lows))
+	missingShares := slices.Repeat([]float64{math.NaN()}, len(t.Lows))
+	for _, p := range predictors {
+		for k, b := range p.Design.Blocks {
+			for j, at := range b.Inputs {
+				switch {
+				case !p.Design.Traits(k).MarksMissing:
+					isBounded[at] = isBounded[at] || !extrapolates(p.Names[b.Term])
+				case b.Fences == nil && b.Means != nil:
+					missingShares[at] = b.Means[j]
+				}
+			}
+		}
+	}
+	first := in.firstReadings()
+	for _, input := range in {
+		for range input.Width {
+			at := len(all)
+			share := missingShares[first[at]]
+			f := familiar{field: input.Field, low: math.Inf(-1), high: math.Inf(1), hadMissing: share != 0}
+			switch {
+			case share == 1: // no value is familiar
+				f.low, f.high = f.high, f.low
+			case input.Role == fields.AsLabel:
+				f.low = 0
+			case isBounded[at]:
+				f.low, f.high = t.rangeWithFar(at)
+			}
+			if k := in.index(input.Field, fields.AsNumber); k >= 0 && input.Role == fields.AsWallClock {
+				f.offsets, f.utc = t.offsetsOf(at), in.start(k)
+			}
+			all = append(all, f)
+		}
+	}
+	return all
+}
+
+// extrapolates reports whether the term of the given name is meant to go beyond its training range.
+func extrapolates(name string) bool {
+	kind, _, _ := strings.Cut(name, "(")
+	return kind == string(trend) || kind == string(seasonal)
+}
+
+// unfamiliar returns the first field whose value is unlike the training rows, or "".
+func (c *core) unfamiliar(row []float64) string {
+	for at := range c.familiar {
+		if f := &c.familiar[at]; !f.admits(row[at], row[f.utc]) {
+			return f.field
+		}
+	}
+	return ""
+}
+
+func (f *familiar) admits(v, utc float64) bool {
+	const hour = 3600
+	if math.IsNaN(v) {
+		return f.hadMissing
+	}
+	isNear := func(offset float64) bool { return math.Abs(math.Round(v-utc)-offset) <= hour }
+	return f.low <= v && v <= f.high && (f.offsets == nil || slices.ContainsFunc(f.offsets, isNear))
+}
