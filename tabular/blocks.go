@@ -80,7 +80,7 @@ func (t *table) blocksOf(team *parallel.Team, list []Term) (blocks []terms.Block
 func (t *table) missingIndicators() terms.Block {
 	b := terms.Block{Group: indicators}
 	for at, first := range inputs(t.Inputs).firstReadings() {
-		if at == first && at != t.Weight {
+		if at == first && at != t.Weight && at != t.Family.Size-1 {
 			b.Inputs = append(b.Inputs, at)
 		}
 	}

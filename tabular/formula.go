@@ -10,6 +10,7 @@ import (
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/model/report"
 	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/likelihood"
 )
 
 // formula is a list of parts that have been checked against each other.
@@ -19,6 +20,9 @@ type formula struct {
 	except       []string
 	allowMissing bool
 	weight       []string // one field, or none
+	targetPart   string   // its name, or ""
+	kind         likelihood.Kind
+	size         []string // the field of the trials or the exposure, or none
 	robust       bool
 	noise        *formula // of NoiseBy
 	isNoise      bool
@@ -43,7 +47,10 @@ func newFormula(parts []Part) (f *formula, err error) {
 		f.noise.except = slices.Concat(f.noise.except, f.except)
 	}
 	f.config, err = fit.NewConfig(f.options, "tabular.With", ^(fit.OptWorkers | fit.OptProgress | fit.OptMaxEvidence | fit.OptNoiseVar | fit.OptNoisePrior))
-	return f, err
+	if err != nil {
+		return nil, err
+	}
+	return f, f.checkTarget()
 }
 
 // schema is the fields of the rows.
@@ -60,7 +67,7 @@ func (s schema) find(name string) (fields.Field, error) {
 	return fields.Field{}, check.Errorf(blr.ErrOption, "the rows have no field %q; they have %q", name, names)
 }
 
-// allTerms returns the terms with those of Auto, which leaves out the target and the weight.
+// allTerms returns the terms with those of Auto, which leaves out the target, and the weight, trials or exposure.
 func (f *formula) allTerms(s schema, target string, weight []string, survey surveyor) (terms []Term, warnings []string, err error) {
 	terms, taken := slices.Clone(f.terms), slices.Concat([]string{target}, weight, f.except)
 	for _, t := range terms {
@@ -72,7 +79,7 @@ func (f *formula) allTerms(s schema, target string, weight []string, survey surv
 		}
 	}
 	if slices.Contains(weight, target) {
-		return nil, nil, check.Errorf(blr.ErrOption, "Weight names the target; give the weights a field of their own")
+		return nil, nil, check.Errorf(blr.ErrOption, "Weight, Binomial or Exposure names the target; it needs a field of its own")
 	}
 	for _, name := range taken {
 		if _, err := s.find(name); err != nil {

@@ -44,7 +44,7 @@ func (m *missingNoise) adjust(n likelihood.Noise, row []float64, noiseVar float6
 // It returns nil if no input can be missing or far.
 func (t *table) learnMissingNoise(team *parallel.Team, c *core, last *regression.Fit) (*missingNoise, error) {
 	m, noiseVar := &missingNoise{Share: 1, Fences: fencesOf(last.Design)}, last.NoiseVar()
-	if !t.AllowMissing && m.Fences == nil || t.values.Cols == 0 || !(noiseVar > 0) {
+	if !t.AllowMissing && m.Fences == nil || t.Family.IsDiscrete() || t.values.Cols == 0 || !(noiseVar > 0) {
 		return nil, nil
 	}
 	rows, err := t.heldOut(team, c, last, m.Fences)

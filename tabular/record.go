@@ -27,6 +27,7 @@ func (r *modelRecord) load() (*core, error) {
 	var l record.Loader
 	r.Layout.require(&l, len(r.Training.Lows))
 	r.Training.require(&l)
+	l.Require(r.Noise != nil || !r.Layout.Family.IsDiscrete(), "noise")
 	if l.Err != nil {
 		return nil, l.Err
 	}
@@ -58,7 +59,14 @@ func (l *layout) require(loader *record.Loader, length int) {
 			loader.Require(in.Levels[k-1] < in.Levels[k], "levels")
 		}
 	}
+	f := &l.Family
 	loader.Require(left == 0, "inputs")
+	loader.Require(f.Kind >= likelihood.Plain && f.Kind <= likelihood.Counts && min(f.Dispersion, f.MaxVariance, f.MaxNoise, f.SmearingStdDev) >= 0 &&
+		(f.Dispersion > 0) == (f.Kind == likelihood.Counts), "family")
+	if loader.Require(f.Size == 0 || f.IsDiscrete() && f.Size > 0 && f.Size <= length, "size") && f.Size > 0 {
+		in, _ := inputs(l.Inputs).at(f.Size - 1)
+		loader.Require(in.Role == fields.AsNumber, "size")
+	}
 	if loader.Require(l.Weight >= -1 && l.Weight < length, "weight") && l.Weight >= 0 {
 		in, _ := inputs(l.Inputs).at(l.Weight)
 		loader.Require(in.Role == fields.AsNumber, "weight")

@@ -13,6 +13,7 @@ import (
 	"github.com/blr/blr/internal/model/report"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/likelihood"
 	"github.com/blr/blr/tabular/internal/regression"
 	"github.com/blr/blr/tabular/internal/terms"
 )
@@ -20,6 +21,10 @@ import (
 // A Summary describes a model. Its String method prints it as tables.
 type Summary struct {
 	Target string
+	// Link is "logit" or "log" if the coefficients and the terms are on that scale, and otherwise "".
+	Link string
+	// Dispersion is the α of [Counts], whose variance is μ + αμ², and otherwise 0.
+	Dispersion float64
 	// Fixed has the intercept, and then each coefficient with a flat prior.
 	Fixed []Coefficient
 	// Terms has an entry for each term with a learned variance.
@@ -41,7 +46,9 @@ type Summary struct {
 	// N counts the rows of positive weight.
 	N float64
 	// R2 is weighted, and about the mean. Under [Robust] or [NoiseBy], both take the
-	// learned weights as given, so compare such models by [CrossValidate].
+	// learned weights as given, so compare such models by [CrossValidate]. Under [Positive], R2
+	// is that of the logs. For successes and counts it is that of the rates, LogEvidence is
+	// a lower bound, and the figures of the noise are 0.
 	R2, LogEvidence float64
 	// Warnings are reasons to read the rest with care.
 	Warnings []string
@@ -77,6 +84,11 @@ func (m *Model[T]) Summary() (*Summary, error) {
 	s := &Summary{
 		Target: m.core.target, Fixed: r.coefficients(), Terms: r.terms(), Warnings: r.warnings(),
 		NoiseScale: math.Sqrt(p.NoiseVar()), DoF: p.DoF, N: p.N, LogEvidence: p.LogEvidence(), R2: p.RSquared(),
+	}
+	f := &m.core.Family
+	s.Link, s.Dispersion = [...]string{likelihood.Positive: "log", likelihood.Binomial: "logit", likelihood.Counts: "log"}[f.Kind], f.Dispersion
+	if s.LogEvidence += f.EvidenceOffset; f.IsDiscrete() {
+		s.NoiseScale, s.R2 = 0, f.R2
 	}
 	s.describeNoise(m.core)
 	return s, nil
@@ -207,22 +219,35 @@ func (s *Summary) String() string {
 		return "<nil>"
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "Target: %s\n\n", report.Printable(s.Target))
-	writeFixed(&text, s.Fixed, "Fixed")
+	scale, ratio := "", ""
+	switch {
+	case s.Link == "logit":
+		scale, ratio = ", with effects on its log odds", "Odds ratio"
+	case s.Dispersion > 0:
+		scale, ratio = ", with effects on the log of its rate", "Rate ratio"
+	case s.Link == "log":
+		scale, ratio = ", with effects and noise on its log", "Ratio"
+	}
+	fmt.Fprintf(&text, "Target: %s%s\n\n", report.Printable(s.Target), scale)
+	writeFixed(&text, s.Fixed, "Fixed", ratio)
 	text.WriteString(report.Legend)
 	writeTerms(&text, s.Terms)
 	variesBy := len(s.NoiseFixed)+len(s.NoiseTerms) > 0
 	if variesBy {
 		text.WriteString("Log of the noise variance:\n\n")
 		if len(s.NoiseFixed) > 0 {
-			writeFixed(&text, s.NoiseFixed, "NoiseFixed")
+			writeFixed(&text, s.NoiseFixed, "NoiseFixed", "")
 			text.WriteString("\n")
 		}
 		writeTerms(&text, s.NoiseTerms)
 	}
-	if s.DoF > 0 {
+	switch {
+	case s.Link == "logit":
+	case s.Dispersion > 0:
+		fmt.Fprintf(&text, "Dispersion: %.4g, for a variance of μ + %.4[1]gμ²\n", s.Dispersion)
+	case s.DoF > 0:
 		fmt.Fprintf(&text, "Noise scale: %.4g on %.1f degrees of freedom\n", s.NoiseScale, s.DoF)
-	} else {
+	default:
 		fmt.Fprintf(&text, "Noise scale: %.4g, taken as known\n", s.NoiseScale)
 	}
 	if variesBy {
@@ -238,11 +263,23 @@ func (s *Summary) String() string {
 	return text.String()
 }
 
-func writeFixed(text *strings.Builder, list []Coefficient, field string) {
+// writeFixed adds the exponential of each slope under the heading ratio, unless that is "".
+func writeFixed(text *strings.Builder, list []Coefficient, field, ratio string) {
 	const most = 50
 	table := [][]string{report.Header()}
 	for _, c := range list[:min(len(list), most)] {
 		table = append(table, report.Row(c.Name, c.Dist.Mean, c.Dist.Scale, c.Dist))
+	}
+	for k := 0; k < len(table) && ratio != ""; k++ {
+		cells := []string{ratio, "2.5%", "97.5%"}
+		if k > 0 {
+			d := list[k-1].Dist
+			lo, hi := d.Interval(0.95)
+			if cells = make([]string, 3); k > 1 {
+				cells = []string{report.Number(math.Exp(d.Mean), 4), report.Number(math.Exp(lo), 4), report.Number(math.Exp(hi), 4)}
+			}
+		}
+		table[k] = append(table[k], cells...)
 	}
 	report.WriteAligned(text, table)
 	if len(list) > most {

@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -97,7 +98,7 @@ func readTable[T any](rows []T, target string, s schema, f *formula, terms []Ter
 			in = in.with(name, role)
 		}
 	}
-	for _, name := range f.weight {
+	for _, name := range slices.Concat(f.weight, f.size) {
 		in = in.with(name, fields.AsNumber)
 	}
 	in = append(in, fields.Input{Field: target, Role: fields.AsNumber})
@@ -112,13 +113,25 @@ func readTable[T any](rows []T, target string, s schema, f *formula, terms []Ter
 	for _, name := range f.weight {
 		t.Weight = in.start(in.index(name, fields.AsNumber))
 	}
+	t.Family.Kind = f.kind
+	for _, name := range f.size {
+		t.Family.Size = 1 + in.start(in.index(name, fields.AsNumber))
+	}
+	var present []int
 	for i := range rows {
 		row := all.Row(i).Hi
 		if math.IsNaN(row[width]) {
 			return nil, check.Errorf(blr.ErrNotFinite, "the target %q is missing (row %d); fill it in, or drop the row", target, i)
 		}
-		if err := t.check(row[:width]); err != nil {
+		isAbsent := t.weightOf(row) == 0
+		if !isAbsent {
+			err = t.checkTarget(target, row[width], row)
+		}
+		if err = cmp.Or(err, t.check(row[:width])); err != nil {
 			return nil, atRow(err, i)
+		}
+		if !isAbsent && t.Family.SizeOf(row) > 0 {
+			present = append(present, i)
 		}
 		if t.Weight >= 0 {
 			t.weights = append(t.weights, row[t.Weight])
@@ -126,23 +139,20 @@ func readTable[T any](rows []T, target string, s schema, f *formula, terms []Ter
 		t.y = append(t.y, row[width])
 	}
 	t.values = all.Block(0, len(t.y), 0, width)
-	if !slices.Contains(t.weights, 0) {
+	if len(present) == len(rows) {
 		return t, nil
 	}
 
-	// Rows of weight 0 are as good as absent, and so bring no levels either.
+	// Rows of weight 0, or with no trials, are as good as absent, and so bring no levels either.
 	var kept []T
-	var indices []int
-	for i, weight := range t.weights {
-		if weight > 0 {
-			kept, indices = append(kept, rows[i]), append(indices, i)
-		}
+	for _, i := range present {
+		kept = append(kept, rows[i])
 	}
 	if kept == nil {
-		return nil, check.Errorf(blr.ErrNoData, "every weight is 0")
+		return nil, check.Errorf(blr.ErrNoData, "every weight is 0, or no row has trials or exposure")
 	}
 	if t, err = readTable(kept, target, s, f, terms); err == nil {
-		t.rows = indices
+		t.rows = present
 	}
 	return t, err
 }

@@ -36,7 +36,9 @@ func (r *review) warnings() (warnings []string) {
 	if r.Ties != nil { // which would set off each of the rest
 		return append(warnings, r.Ties.warning(r.target))
 	}
-	if r.noise != nil && !r.noise.Settled {
+	if r.Family.IsDiscrete() && !r.noise.Settled {
+		warnings = append(warnings, "the rounds of the fit did not settle, so it and its intervals are approximate; check whether a field tells the target exactly")
+	} else if r.noise != nil && !r.noise.Settled {
 		warnings = append(warnings, "the weights of the rows did not settle, so the fit and its intervals are approximate; check whether many rows have the same target, or a term is missing")
 	}
 	warn("the Size is used up in %s, so the data may hold more detail than the term can show; raise the Size, and compare the log evidence", r.termsWhere(r.isUsedUp))
@@ -137,7 +139,7 @@ func (r *review) constantFields() (names []string) {
 		from, name := inputs(r.Inputs).start(k), report.Printable(in.Field)
 		varies := !slices.Equal(r.Lows[from:from+in.Width], r.Highs[from:from+in.Width]) ||
 			slices.ContainsFunc(r.blocksOn(in.Field), func(block int) bool { return r.uses[block].varies })
-		if !varies && from != r.Weight && !slices.Contains(names, name) {
+		if !varies && from != r.Weight && from != r.Family.Size-1 && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

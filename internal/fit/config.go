@@ -166,6 +166,15 @@ func (c *Config) NewSpec(team *parallel.Team, features int) (spec *form.Spec, er
 	return spec, err
 }
 
+// SetsNoise reports whether NoiseVar or NoisePrior was given.
+func (c *Config) SetsNoise() bool { return c.has(OptNoiseVar | OptNoisePrior) }
+
+// WithUnitNoise returns c with NoiseVar(1).
+func (c Config) WithUnitNoise() *Config {
+	c.given, c.Noise = c.given|OptNoiseVar, evidence.Noise{Var: 1}
+	return &c
+}
+
 // WithKnownNoise returns the workers of c, and no other option but the given NoiseVar.
 func (c *Config) WithKnownNoise(variance float64) *Config {
 	return &Config{given: OptNoiseVar, Noise: evidence.Noise{Var: variance}, Learned: true, Workers: c.Workers}

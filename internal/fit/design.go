@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/model"
@@ -18,6 +20,10 @@ type Design struct {
 	Rows         int
 	Flat, Groups []int // as for the options of those names
 	Levels       []int // columns no two of which share a row
+	// FlatVariances, unless it is nil, gives each of Flat a known prior instead, in units of the noise variance.
+	FlatVariances []float64
+	// Observations counts those that the rows stand for, or is 0 for one each.
+	Observations float64
 	// Sparse counts the columns that are mostly zero.
 	Sparse int
 	// View returns the design matrix, with or without the non-zeros of its rows.
@@ -28,19 +34,30 @@ type Design struct {
 type PlannedDesign struct {
 	X linalg.View
 
-	config Config
-	suits  form.Kind
-	levels []int
+	config       Config
+	suits        form.Kind
+	levels       []int
+	observations float64
 }
 
 // PlanDesign plans a design. One that is too large is a bare [check.ErrTooLarge],
 // for the caller to explain.
 func (c *Config) PlanDesign(d Design) (r *PlannedDesign, err error) {
 	const leastSparse = 100 // fewer such columns cost less as dense ones
-	r = &PlannedDesign{config: *c, levels: append([]int{}, d.Levels...)}
+	r = &PlannedDesign{config: *c, levels: append([]int{}, d.Levels...), observations: d.Observations}
 	r.config.given |= OptIntercept | OptFlat | OptGroups
 	r.config.Flat, r.config.Groups = d.Flat, d.Groups
-	if r.suits, err = cheaperSearch(d.Rows, len(d.Groups), len(d.Levels), slices.Max(d.Groups)+1); err != nil {
+	rows := d.Rows
+	if len(d.FlatVariances) > 0 {
+		shape, known := slices.Repeat([]float64{1}, len(d.Groups)), math.MaxInt32
+		r.config.Flat, r.config.Groups = nil, slices.Clone(d.Groups)
+		for k, j := range d.Flat {
+			shape[j], r.config.Groups[j] = d.FlatVariances[k], known
+		}
+		r.config.given, r.config.PriorShape = r.config.given|OptPriorShape, mat.NewDiagDense(len(shape), shape)
+		rows = max(rows, len(shape)) // only the primal form's search leaves a group alone
+	}
+	if r.suits, err = cheaperSearch(rows, len(d.Groups), len(d.Levels), slices.Max(d.Groups)+1); err != nil {
 		return nil, err
 	}
 	r.X = d.View(r.suits == form.PrimalForm && d.Sparse >= leastSparse)
@@ -81,6 +98,7 @@ func (r *PlannedDesign) Fit(team *parallel.Team, y, weights []float64, start Sta
 	if err != nil {
 		return nil, err
 	}
+	spec.LastGroupIsKnown, spec.Observations = r.config.has(OptPriorShape), r.observations
 	r.config.Plan(spec, data, r.suits, r.levels)
 	if spec.Coarse = accuracy == Coarse; start != nil {
 		for _, label := range spec.Groups.Labels {

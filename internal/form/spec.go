@@ -32,6 +32,12 @@ type Spec struct {
 	Standardize bool // S is to come from the sizes of the columns
 	MaxEvidence bool // there is no prior on what is learned
 
+	// LastGroupIsKnown keeps the prior of that group as S gives it.
+	LastGroupIsKnown bool
+	// Observations, unless it is 0, counts those that the rows stand for. It takes their
+	// place in the prior on a group's penalty, which then does not depend on how they were summed.
+	Observations float64
+
 	// Forms is the form to use, and perhaps one to fall back on.
 	Forms []Kind
 	// Levels is how the primal form eliminates columns. It may be nil.

@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"cmp"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -61,7 +62,7 @@ func (l *Learner) groupColumns() error {
 	}
 	p, place := partition{of: slices.Clone(all.Of)}, slices.Repeat([]int{-1}, len(sizes))
 	for k, size := range sizes {
-		if size == 0 {
+		if size == 0 || l.Spec.LastGroupIsKnown && k == len(sizes)-1 {
 			continue
 		}
 		if !(traces[k] <= moments.Largest && traces[k] >= moments.Smallest) {
@@ -91,7 +92,7 @@ func (l *Learner) meanEigenvalues(redundant float64) []float64 {
 	}
 	means := slices.Clone(l.groups.traces)
 	for k, size := range l.groups.sizes {
-		if rank := min(l.Spec.FreeRows(l.Data)-redundant, size); rank > 0 {
+		if rank := min(cmp.Or(l.Spec.Observations, l.Spec.FreeRows(l.Data)-redundant), size); rank > 0 {
 			means[k] /= rank
 		}
 	}

@@ -30,7 +30,7 @@ type spectra struct {
 // gives several a start for Newton's method.
 func (l *Learner) searchGlobally(target int, m form.Model) (best optimum, _ form.Model, err error) {
 	t := l.target(target)
-	if count := len(l.groups.searched); count > 1 {
+	if count := len(l.groups.searched); count > 1 || l.Spec.LastGroupIsKnown {
 		var starts [][]float64
 		if m.Groups.Penalties == nil && !t.IsPerfect() { // there can be several peaks
 			var ratio float64

@@ -26,6 +26,10 @@ type Family struct {
 	MaxNoise       float64 `json:"maxNoise"`
 	LogSmearing    float64 `json:"logSmearing"`
 	SmearingStdDev float64 `json:"smearingStdDev"`
+	// EvidenceOffset takes the log evidence of the last normal fit to that of the target.
+	EvidenceOffset float64 `json:"evidenceOffset"`
+	// R2 is that of the rates, under the discrete kinds.
+	R2 float64 `json:"r2"`
 }
 
 // SizeOf returns the trials or the exposure of a row.

@@ -12,9 +12,9 @@ import (
 type Learner interface {
 	// Working returns the response of row i, and its weight, for the next fit.
 	Working(i int) (response, weight float64)
-	// Update learns the likelihood's own parameters from the latest fit. It reports
-	// whether another round would change next to nothing.
-	Update(team *parallel.Team, latest *regression.Fit) (settled bool, err error)
+	// Update learns the likelihood's own parameters from the latest fit. It returns
+	// how much the round changed, on a scale where 0.01 is little. At 0 the rounds end.
+	Update(team *parallel.Team, latest *regression.Fit) (change float64, err error)
 	// Finish puts those parameters in p.
 	Finish(team *parallel.Team, p *Parameters)
 }
@@ -54,8 +54,27 @@ func (p *Parameters) Likelihood() (l Likelihood) {
 	return l
 }
 
-// Learn runs the rounds from a first fit, and returns the last to all its digits.
-func Learn(team *parallel.Team, l Learner, latest *regression.Fit) (_ *regression.Fit, p *Parameters, err error) {
+// Working returns the response and the weight of each of so many rows.
+func Working(l Learner, rows int) (response, weights []float64) {
+	response, weights = make([]float64, rows), make([]float64, rows)
+	for i := range rows {
+		response[i], weights[i] = l.Working(i)
+	}
+	return response, weights
+}
+
+// tolerance returns the change at which the rounds end. The cheaper they are, the further they go.
+func tolerance(f *regression.Fit, accuracy fit.Accuracy) float64 {
+	const coarse, loosest, tightest, perFlop = 0.3, 0.03, 1e-7, 1e-10
+	if accuracy == fit.Coarse {
+		return coarse
+	}
+	columns := float64(min(f.Design.Columns(), f.Design.PlainColumns()+100) + 20)
+	return max(tightest, min(loosest, perFlop*float64(f.Values.Rows)*columns*columns))
+}
+
+// Learn runs the rounds from a first fit, and returns the last with the given accuracy.
+func Learn(team *parallel.Team, l Learner, latest *regression.Fit, accuracy fit.Accuracy) (_ *regression.Fit, p *Parameters, err error) {
 	// The number of rounds is not known, so each step takes a share of what is left.
 	const mostRounds, likelySteps = 100, 30
 	done := 0.0
@@ -67,17 +86,16 @@ func Learn(team *parallel.Team, l Learner, latest *regression.Fit) (_ *regressio
 	p = new(Parameters)
 	for round := 1; ; round++ {
 		if p.Settled = latest.Exact || latest.NoiseVar() == 0; !p.Settled { // otherwise there is no noise to describe
-			if p.Settled, err = l.Update(next(), latest); err != nil {
+			change, err := l.Update(next(), latest)
+			if err != nil {
 				return nil, nil, err
 			}
+			p.Settled = change <= tolerance(latest, accuracy)
 		}
-		response, weights := make([]float64, latest.Values.Rows), make([]float64, latest.Values.Rows)
-		for i := range response {
-			response[i], weights[i] = l.Working(i)
-		}
+		response, weights := Working(l, latest.Values.Rows)
 		if p.Settled || round == mostRounds {
 			l.Finish(next(), p)
-			latest, err = latest.Refit(team.Part(done, 1), response, weights, fit.Full)
+			latest, err = latest.Refit(team.Part(done, 1), response, weights, accuracy)
 			return latest, p, err
 		}
 		if latest, err = latest.Refit(next(), response, weights, fit.Coarse); err != nil {

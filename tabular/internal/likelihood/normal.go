@@ -21,6 +21,14 @@ type NoiseLearner interface {
 // Normal returns the learner of normal noise. Nil weights are all ones.
 func Normal(y, weights []float64) NoiseLearner { return newNormalLearner(y, weights) }
 
+// changeOf is the change of a learner that has its own test of having settled.
+func changeOf(settled bool) float64 {
+	if settled {
+		return 0
+	}
+	return 1
+}
+
 type normalLearner struct{ y, weights []float64 }
 
 func newNormalLearner(y, weights []float64) *normalLearner {
@@ -30,10 +38,10 @@ func newNormalLearner(y, weights []float64) *normalLearner {
 	return &normalLearner{y, slices.Clone(weights)}
 }
 
-func (n *normalLearner) Working(i int) (response, weight float64)           { return n.y[i], n.weights[i] }
-func (*normalLearner) Update(*parallel.Team, *regression.Fit) (bool, error) { return true, nil }
-func (*normalLearner) Finish(*parallel.Team, *Parameters)                   {}
-func (n *normalLearner) precisions() []float64                              { return n.weights }
+func (n *normalLearner) Working(i int) (response, weight float64)              { return n.y[i], n.weights[i] }
+func (*normalLearner) Update(*parallel.Team, *regression.Fit) (float64, error) { return 0, nil }
+func (*normalLearner) Finish(*parallel.Team, *Parameters)                      {}
+func (n *normalLearner) precisions() []float64                                 { return n.weights }
 
 // An expected squared error counts the variance of the fit. Leaving that out, or
 // scaling the residual up by its leverage instead, would let the noise chase the fit.

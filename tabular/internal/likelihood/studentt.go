@@ -38,9 +38,9 @@ func (t *studentTLearner) Working(i int) (response, weight float64) {
 	return t.y[i], t.weights[i] * t.u[i]
 }
 
-func (t *studentTLearner) Update(team *parallel.Team, latest *regression.Fit) (settled bool, err error) {
-	_, settled, err = t.squares(team, latest)
-	return settled, err
+func (t *studentTLearner) Update(team *parallel.Team, latest *regression.Fit) (change float64, err error) {
+	_, settled, err := t.squares(team, latest)
+	return changeOf(settled), err
 }
 
 func (t *studentTLearner) squares(team *parallel.Team, latest *regression.Fit) (squares []float64, settled bool, err error) {

@@ -36,14 +36,14 @@ type unevenLearner struct {
 	rounds    int
 }
 
-func (n *unevenLearner) Update(team *parallel.Team, latest *regression.Fit) (bool, error) {
+func (n *unevenLearner) Update(team *parallel.Team, latest *regression.Fit) (float64, error) {
 	const (
 		mostRounds = 8  // it overfits a small table if it runs on
 		mostRatio  = 20 // beyond this a step of scoring overshoots
 	)
 	response, settled, err := n.squares(team.Part(0, 0.5), latest)
 	if err != nil || n.rounds == mostRounds {
-		return settled, err
+		return changeOf(settled), err
 	}
 	for i, square := range response {
 		response[i] = n.logV[i] + min(mostRatio, square) - 1
@@ -54,7 +54,7 @@ func (n *unevenLearner) Update(team *parallel.Team, latest *regression.Fit) (boo
 		n.fit, err = n.fit.Refit(team.Part(0.5, 1), response, nil, fit.Coarse)
 	}
 	if err != nil {
-		return false, fmt.Errorf("%w (in NoiseBy)", err)
+		return 0, fmt.Errorf("%w (in NoiseBy)", err)
 	}
 	latest.LogVariance = n.fit // each later round takes it on
 	n.fit.EachMean(0, len(n.logV), func(i int, mean float64) { n.logV[i] = mean })
@@ -63,7 +63,7 @@ func (n *unevenLearner) Update(team *parallel.Team, latest *regression.Fit) (boo
 	for i, own := range n.own {
 		n.precisions()[i] = own * math.Exp(-n.logV[i])
 	}
-	return settled && n.rounds == mostRounds, nil
+	return changeOf(settled && n.rounds == mostRounds), nil
 }
 
 func (n *unevenLearner) Finish(team *parallel.Team, p *Parameters) {
