@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/blr/blr"
+	"github.com/blr/blr/tabular"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg/draw"
@@ -87,13 +88,7 @@ func NewBand(at []float64, dists []blr.Dist, level float64) (*Band, error) {
 
 // bandOf is NewBand, whose errors call dists by name.
 func bandOf(name string, at []float64, dists []blr.Dist, level float64) (*Band, error) {
-	if err := checkLevel(level); err != nil {
-		return nil, err
-	}
-	if len(at) != len(dists) || len(at) < 2 {
-		return nil, errorf(blr.ErrShape, "at has %d entries and %s has %d; a band needs the same number of each, 2 or more", len(at), name, len(dists))
-	}
-	if err := checkValues("at", at); err != nil {
+	if err := checkBand(name, at, len(dists), level); err != nil {
 		return nil, err
 	}
 	for i, d := range dists {
@@ -104,13 +99,48 @@ func bandOf(name string, at []float64, dists []blr.Dist, level float64) (*Band, 
 	return bandThrough(at, dists, level, translucent(blue, 0.28))
 }
 
+// NewOutcomeBand is [NewBand] for the outcomes of a model from package tabular.
+// Its line is their Mean, which may lie outside the band of a skewed target.
+func NewOutcomeBand(at []float64, outcomes []tabular.Outcome, level float64) (*Band, error) {
+	if err := checkBand("outcomes", at, len(outcomes), level); err != nil {
+		return nil, err
+	}
+	for i, o := range outcomes {
+		if err := checkMean(i, o); err != nil {
+			return nil, err
+		}
+	}
+	return bandAlong(at, translucent(blue, 0.28), func(i int) interval {
+		lo, hi := outcomes[i].Interval(level)
+		return interval{lo, outcomes[i].Mean(), hi}
+	})
+}
+
+// checkBand checks the inputs of a band through n distributions, which its errors call by name.
+func checkBand(name string, at []float64, n int, level float64) error {
+	if err := checkLevel(level); err != nil {
+		return err
+	}
+	if len(at) != n || n < 2 {
+		return errorf(blr.ErrShape, "at has %d entries and %s has %d; a band needs the same number of each, 2 or more", len(at), name, n)
+	}
+	return checkValues("at", at)
+}
+
 func bandThrough(at []float64, dists []blr.Dist, level float64, fill color.Color) (*Band, error) {
+	return bandAlong(at, fill, func(i int) interval {
+		lo, hi := dists[i].Interval(level)
+		return interval{lo, dists[i].Mean, hi}
+	})
+}
+
+func bandAlong(at []float64, fill color.Color, intervalAt func(i int) interval) (*Band, error) {
 	b := &Band{FillColor: fill, MeanStyle: solid(blue, 1.75), EdgeStyle: solid(blue, 0)}
 	for i, x := range at {
-		lo, hi := dists[i].Interval(level)
-		b.lower = append(b.lower, plotter.XY{X: x, Y: lo})
-		b.mean = append(b.mean, plotter.XY{X: x, Y: dists[i].Mean})
-		b.upper = append(b.upper, plotter.XY{X: x, Y: hi})
+		v := intervalAt(i)
+		b.lower = append(b.lower, plotter.XY{X: x, Y: v.lo})
+		b.mean = append(b.mean, plotter.XY{X: x, Y: v.mean})
+		b.upper = append(b.upper, plotter.XY{X: x, Y: v.hi})
 	}
 	for _, line := range []plotter.XYs{b.lower, b.mean, b.upper} {
 		sortByX(line)
@@ -144,7 +174,9 @@ func (b *Band) Plot(c draw.Canvas, p *plot.Plot) {
 }
 
 // DataRange implements [plot.DataRanger].
-func (b *Band) DataRange() (xmin, xmax, ymin, ymax float64) { return dataRange(b.lower, b.upper) }
+func (b *Band) DataRange() (xmin, xmax, ymin, ymax float64) {
+	return dataRange(b.lower, b.mean, b.upper)
+}
 
 // Thumbnail implements [plot.Thumbnailer].
 func (b *Band) Thumbnail(c *draw.Canvas) { swatch{fill: b.FillColor, line: b.MeanStyle}.Thumbnail(c) }

@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/blr/blr"
+	"github.com/blr/blr/tabular"
 	"gonum.org/v1/gonum/stat/distuv"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -16,7 +17,17 @@ import (
 // PlotCalibration plots the [Calibration] of held-out predictions of y, such as
 // those of [blr.LeaveOneOut].
 func PlotCalibration(pred []blr.Prediction, y []float64) (*plot.Plot, error) {
-	k, err := NewCalibration(pred, y)
+	return plotCalibration(NewCalibration(pred, y))
+}
+
+// PlotOutcomeCalibration is [PlotCalibration] for held-out outcomes, such as
+// those of [tabular.CrossValidateOutcomes]. For a target of 0 or 1,
+// [PlotReliability] tells more.
+func PlotOutcomeCalibration(outcomes []tabular.Outcome, y []float64) (*plot.Plot, error) {
+	return plotCalibration(NewOutcomeCalibration(outcomes, y))
+}
+
+func plotCalibration(k *Calibration, err error) (*plot.Plot, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -56,18 +67,61 @@ func NewCalibration(pred []blr.Prediction, y []float64) (*Calibration, error) {
 		needed[r] = leastLevel(pred[i].Dist, y[i])
 	}
 	slices.Sort(needed)
+	return calibrationOf(len(rows), func(level float64) float64 {
+		return float64(sort.Search(len(rows), func(r int) bool { return needed[r] > level }))
+	}), nil
+}
 
+// NewOutcomeCalibration returns the calibration of the outcomes of y. As
+// [tabular.Score] does, it skips rows whose weight, trials or exposure is 0.
+//
+// An interval of whole numbers holds more than its level, so honest counts
+// would lie above the diagonal. A count is therefore covered in part: by the
+// share of its own step of the CDF that lies within the central level of 0 to 1.
+// Such shares vary less than all or nothing, so the band errs on the wide side.
+func NewOutcomeCalibration(outcomes []tabular.Outcome, y []float64) (*Calibration, error) {
+	rows, err := scoredOutcomes(outcomes, y)
+	if err != nil {
+		return nil, err
+	}
+	steps := make([]cdfStep, len(rows))
+	for r, i := range rows {
+		steps[r] = cdfStep{outcomes[i].CDF(math.Nextafter(y[i], math.Inf(-1))), outcomes[i].CDF(y[i])}
+	}
+	return calibrationOf(len(rows), func(level float64) (covered float64) {
+		for _, step := range steps {
+			covered += step.within((1-level)/2, (1+level)/2)
+		}
+		return covered
+	}), nil
+}
+
+// A cdfStep is the probability of a value below y, and of one at most y.
+type cdfStep struct{ from, to float64 }
+
+// within returns the share of the step that lies from lo to hi.
+func (s cdfStep) within(lo, hi float64) float64 {
+	switch {
+	case s.from < s.to:
+		return max(0, min(s.to, hi)-max(s.from, lo)) / (s.to - s.from)
+	case lo <= s.to && s.to <= hi:
+		return 1
+	}
+	return 0
+}
+
+// calibrationOf returns the calibration of n rows, given how many are covered at each level.
+func calibrationOf(n int, covered func(level float64) float64) *Calibration {
 	const steps, tail = 100, (1 - helperLevel) / 2
 	k := &Calibration{LineStyle: solid(blue, 1.75), IdealStyle: dashed(grey), FillColor: translucent(grey, 0.15)}
-	n := len(rows)
 	for step := range steps + 1 {
 		level := float64(step) / steps
 		share := func(count int) plotter.XY { return plotter.XY{X: level, Y: float64(count) / float64(n)} }
-		k.covered = append(k.covered, share(sort.Search(n, func(r int) bool { return needed[r] > level })))
+		k.covered = append(k.covered, plotter.XY{X: level, Y: covered(level) / float64(n)})
 		k.lower = append(k.lower, share(binomialQuantile(n, level, tail)))
 		k.upper = append(k.upper, share(binomialQuantile(n, level, 1-tail)))
 	}
-	return k, nil
+	return k
 }
 
 // leastLevel returns the level of the narrowest interval of d that holds y, or

@@ -1,10 +1,12 @@
 package blrplot
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
 	"github.com/blr/blr"
+	"github.com/blr/blr/tabular"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 )
@@ -130,6 +132,37 @@ func scoredRows(pred []blr.Prediction, y []float64) ([]int, error) {
 	}
 	if len(rows) == 0 {
 		return nil, errorf(blr.ErrNoData, "there is no prediction of finite scale to draw")
+	}
+	return rows, nil
+}
+
+func checkMean(i int, o tabular.Outcome) error {
+	if mean := o.Mean(); !isDrawable(mean) {
+		return errorf(blr.ErrNotFinite, "outcomes[%d] has the mean %v", i, mean)
+	}
+	return nil
+}
+
+// scoredOutcomes is scoredRows for outcomes: the rows that count are those of tabular.Score.
+func scoredOutcomes(outcomes []tabular.Outcome, y []float64) ([]int, error) {
+	if len(y) != len(outcomes) {
+		return nil, errorf(blr.ErrShape, "y has %d entries for %d outcomes", len(y), len(outcomes))
+	}
+	if err := checkValues("y", y); err != nil {
+		return nil, err
+	}
+	var rows []int
+	for i, o := range outcomes {
+		if err := checkMean(i, o); err != nil {
+			return nil, err
+		}
+		// An outcome of a whole number shows that its row is absent only by having no score.
+		if _, err := tabular.Score(outcomes[i:i+1], y[i:i+1]); !errors.Is(err, blr.ErrNoData) {
+			rows = append(rows, i)
+		}
+	}
+	if len(rows) == 0 {
+		return nil, errorf(blr.ErrNoData, "there is no outcome to draw, but for those of absent rows")
 	}
 	return rows, nil
 }

@@ -11,6 +11,7 @@
 //	coefficients with intervals        PlotCoefficients  Coefficients
 //	residuals of held-out predictions  PlotResiduals     Residuals
 //	coverage of their intervals        PlotCalibration   Calibration
+//	probabilities against outcomes     PlotReliability
 //	a number's effect in a table       PlotEffect        Band
 //	the effects of a label's levels    PlotEffect        Coefficients
 //	the parts of one prediction        PlotWaterfall
@@ -18,6 +19,12 @@
 //
 // A prior is drawn as a posterior is: before any row, [blr.Online.Posterior]
 // returns the prior.
+//
+// # Outcomes
+//
+// A model of a binary, counted or positive target gives outcomes in place of
+// predictions. [PlotOutcomeForecast], [PlotOutcomeCalibration], [NewOutcomeBand]
+// and [NewOutcomeCalibration] take those, from any model of package tabular.
 //
 // # Curves
 //

@@ -19,7 +19,9 @@ const (
 )
 
 // PlotEffect plots what field, one of [tabular.Model.Fields], adds to the
-// target, with 50% and 95% intervals.
+// target, with 50% and 95% intervals. Under [tabular.Binary] and
+// [tabular.Binomial] it adds to the log odds, and under [tabular.Counts] and
+// [tabular.Positive] to the log of the target. The axis says so.
 //
 // A number's effect is a curve over its training range, where a time is in Unix
 // seconds. A label's levels are sorted by their effect, from the top down. Up to
@@ -33,8 +35,13 @@ func PlotEffect[T any](model *tabular.Model[T], field string) (*plot.Plot, error
 	if err != nil {
 		return nil, err
 	}
+	summary, err := model.Summary()
+	if err != nil {
+		return nil, err
+	}
+	axis := effectAxis(summary.Link)
 	if len(points) == 0 || points[0].IsLevel {
-		return plotLevels(field, points)
+		return plotLevels(field, axis, points)
 	}
 	at := make([]float64, len(points))
 	for i, pt := range points {
@@ -44,9 +51,20 @@ func PlotEffect[T any](model *tabular.Model[T], field string) (*plot.Plot, error
 	if err != nil {
 		return nil, fmt.Errorf("the effect of %q: %w", field, err)
 	}
-	p := newPlot(field, "effect", bands.outer, bands.inner, horizontalZero{})
+	p := newPlot(field, axis, bands.outer, bands.inner, horizontalZero{})
 	bands.addToLegend(p, "mean")
 	return p, nil
+}
+
+// effectAxis names the scale of a model's effects.
+func effectAxis(link string) string {
+	switch link {
+	case "logit":
+		return "effect on the log odds"
+	case "log":
+		return "effect on the log scale"
+	}
+	return "effect"
 }
 
 func effectOf(pt tabular.Point) blr.Dist { return pt.Effect }
@@ -58,23 +76,23 @@ func (horizontalZero) Plot(c draw.Canvas, p *plot.Plot) {
 	canvas{c, p}.stroke(dashed(grey), horizontal(0))
 }
 
-func plotLevels(field string, levels []tabular.Point) (*plot.Plot, error) {
+func plotLevels(field, axis string, levels []tabular.Point) (*plot.Plot, error) {
 	slices.SortStableFunc(levels, func(a, b tabular.Point) int { return cmp.Compare(b.Effect.Mean, a.Effect.Mean) })
 	if len(levels) > maxLevelRows {
-		return plotRanks(field, levels)
+		return plotRanks(field, axis, levels)
 	}
 	names := make([]string, len(levels))
 	for i, level := range levels {
 		names[i] = levelName(level)
 	}
-	return plotIntervals("effect", field, distsOf(levels, effectOf), names)
+	return plotIntervals(axis, field, distsOf(levels, effectOf), names)
 }
 
 // levelName is never empty, since package plot takes a tick with no label for a minor one.
 func levelName(level tabular.Point) string { return cmp.Or(level.Level, `""`) }
 
 // plotRanks plots sorted levels that are too many for a row each.
-func plotRanks(field string, levels []tabular.Point) (*plot.Plot, error) {
+func plotRanks(field, axis string, levels []tabular.Point) (*plot.Plot, error) {
 	ranks := make([]float64, len(levels))
 	for i := range ranks {
 		ranks[i] = float64(i)
@@ -93,7 +111,7 @@ func plotRanks(field string, levels []tabular.Point) (*plot.Plot, error) {
 		ticks[k] = plot.Tick{Value: ranks[i], Label: levelName(levels[i])}
 		named.points = append(named.points, plotter.XY{X: levels[i].Effect.Mean, Y: ranks[i]})
 	}
-	p := newPlot("effect", fmt.Sprintf("%s: %d levels, by rank", field, len(levels)), bands.outer, bands.inner, verticalZero{}, named)
+	p := newPlot(axis, fmt.Sprintf("%s: %d levels, by rank", field, len(levels)), bands.outer, bands.inner, verticalZero{}, named)
 	p.Y.Tick.Marker = ticks
 	p.Y.Scale = plot.InvertedScale{Normalizer: plot.LinearScale{}}
 	named.addToLegend(p, "named")

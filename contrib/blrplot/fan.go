@@ -9,12 +9,16 @@ import (
 type fan struct{ outer, inner *Band }
 
 func newFan(name string, at []float64, dists []blr.Dist) (fan, error) {
-	outer, err := bandOf(name, at, dists, helperLevel)
+	return fanOf(func(level float64) (*Band, error) { return bandOf(name, at, dists, level) })
+}
+
+func fanOf(band func(level float64) (*Band, error)) (fan, error) {
+	outer, err := band(helperLevel)
 	if err != nil {
 		return fan{}, err
 	}
 	outer.FillColor, outer.MeanStyle.Width = translucent(blue, 0.15), 0
-	inner, err := bandOf(name, at, dists, 0.5)
+	inner, err := band(0.5)
 	return fan{outer, inner}, err
 }
 

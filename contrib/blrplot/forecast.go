@@ -2,6 +2,7 @@ package blrplot
 
 import (
 	"github.com/blr/blr"
+	"github.com/blr/blr/tabular"
 	"gonum.org/v1/plot"
 )
 
@@ -11,12 +12,22 @@ import (
 //
 // For dates, pass Unix seconds and set X.Tick.Marker to a [plot.TimeTicks].
 func PlotForecast(times, y, at []float64, pred []blr.Prediction) (*plot.Plot, error) {
+	return plotForecast(times, y, func(level float64) (*Band, error) { return bandOf("pred", at, distsOf(pred, observed), level) })
+}
+
+// PlotOutcomeForecast is [PlotForecast] for the result of [tabular.Model.Outcomes],
+// whatever the kind of target. It is in the target's own units, and its line is the mean.
+func PlotOutcomeForecast(times, y, at []float64, outcomes []tabular.Outcome) (*plot.Plot, error) {
+	return plotForecast(times, y, func(level float64) (*Band, error) { return NewOutcomeBand(at, outcomes, level) })
+}
+
+func plotForecast(times, y []float64, band func(level float64) (*Band, error)) (*plot.Plot, error) {
 	history, err := newData("times", times, y)
 	if err != nil {
 		return nil, err
 	}
 	history.style.Radius = 1.5
-	bands, err := newFan("pred", at, distsOf(pred, observed))
+	bands, err := fanOf(band)
 	if err != nil {
 		return nil, err
 	}

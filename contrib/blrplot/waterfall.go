@@ -29,6 +29,9 @@ const (
 //
 // The largest terms come first. Of more than 12, the smallest share the last bar,
 // which has no interval. A name of over 36 characters loses its middle.
+//
+// The parts of a model with a link are on its scale, which they do not record:
+// set X.Label.Text to "log odds" or the like.
 func PlotWaterfall(parts []tabular.Contribution) (*plot.Plot, error) {
 	if len(parts) == 0 {
 		return nil, errorf(blr.ErrNoData, "there is no contribution to draw")

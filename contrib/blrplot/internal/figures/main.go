@@ -33,6 +33,8 @@ var figures = []figure{
 	{"levels", 300, levels},
 	{"waterfall", 240, waterfall},
 	{"forecast", 290, forecast},
+	{"counts", 250, counts},
+	{"binary", 250, binary},
 }
 
 func main() {

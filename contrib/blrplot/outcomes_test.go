@@ -1,0 +1,191 @@
+package blrplot_test
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/contrib/blrplot"
+	"github.com/blr/blr/tabular"
+	"gonum.org/v1/gonum/stat/distuv"
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+)
+
+// A visit has a target of each kind.
+type visit struct {
+	X, Bought, Clicks, Tries, Items, Spend, W float64
+	Arm, Shop                                 string
+}
+
+func visits(n int) []visit {
+	rng := rand.New(rand.NewPCG(1, 2))
+	rows := make([]visit, n)
+	for i := range rows {
+		x := 2*rng.Float64() - 1
+		chance := 1 / (1 + math.Exp(-2*x))
+		rows[i] = visit{
+			X: x, Tries: 3, W: 1, Arm: string(rune('a' + i%2)), Shop: string(rune('A' + i%30)),
+			Bought: distuv.Bernoulli{P: chance, Src: rng}.Rand(),
+			Clicks: distuv.Binomial{N: 3, P: chance, Src: rng}.Rand(),
+			Items:  distuv.Poisson{Lambda: math.Exp(x - 0.5), Src: rng}.Rand(),
+			Spend:  math.Exp(x + rng.NormFloat64()),
+		}
+	}
+	return rows
+}
+
+var targets = []struct {
+	field, axis string
+	part        tabular.Part
+	of          func(visit) float64
+}{
+	{"Bought", "effect on the log odds", tabular.Binary(), func(v visit) float64 { return v.Bought }},
+	{"Clicks", "effect on the log odds", tabular.Binomial("Tries"), func(v visit) float64 { return v.Clicks }},
+	{"Items", "effect on the log scale", tabular.Counts(), func(v visit) float64 { return v.Items }},
+	{"Spend", "effect on the log scale", tabular.Positive(), func(v visit) float64 { return v.Spend }},
+}
+
+func valuesOf(rows []visit, of func(visit) float64) (values []float64) {
+	for _, row := range rows {
+		values = append(values, of(row))
+	}
+	return values
+}
+
+func outcomesOf(rows []visit, target string, parts ...tabular.Part) []tabular.Outcome {
+	return must(must(tabular.Fit(rows, target, parts...)).Outcomes(nil, rows))
+}
+
+func TestEffectAxesNameTheLink(t *testing.T) {
+	for _, c := range targets {
+		model := must(tabular.Fit(visits(120), c.field, c.part, tabular.Linear("X"), tabular.Factor("Arm"), tabular.Factor("Shop")))
+		axes := []string{
+			must(blrplot.PlotEffect(model, "X")).Y.Label.Text,
+			must(blrplot.PlotEffect(model, "Arm")).X.Label.Text,
+			must(blrplot.PlotEffect(model, "Shop")).X.Label.Text,
+		}
+		if !slices.Equal(axes, []string{c.axis, c.axis, c.axis}) {
+			t.Errorf("%s: the axes are %q, want %q", c.field, axes, c.axis)
+		}
+	}
+}
+
+func TestPlainOutcomesDrawAsPredictionsDo(t *testing.T) {
+	rows := visits(40)
+	at, y := valuesOf(rows, func(v visit) float64 { return v.X }), valuesOf(rows, targets[3].of)
+	model := must(tabular.Fit(rows, "Spend", tabular.Linear("X")))
+	outcomes := must(model.Outcomes(nil, rows))
+	var pred []blr.Prediction
+	for _, row := range rows {
+		pred = append(pred, must(model.Predict(row)))
+	}
+	for name, pair := range map[string][2]*plot.Plot{
+		"forecast":    {must(blrplot.PlotOutcomeForecast(at, y, at, outcomes)), must(blrplot.PlotForecast(at, y, at, pred))},
+		"calibration": {must(blrplot.PlotOutcomeCalibration(outcomes, y)), must(blrplot.PlotCalibration(pred, y))},
+	} {
+		got, want := renderPlot(pair[0]), renderPlot(pair[1])
+		wantShape(t, name+" lines", slices.Concat(got.strokes...), slices.Concat(want.strokes...))
+		wantShape(t, name+" fills", slices.Concat(got.fills...), slices.Concat(want.fills...))
+	}
+}
+
+func TestOutcomeBandShowsAMeanOutsideIt(t *testing.T) {
+	outcomes := outcomesOf(visits(100), "Spend", tabular.Positive(), tabular.Linear("X"))[:2]
+	lo0, hi0 := outcomes[0].Interval(0.1)
+	lo1, hi1 := outcomes[1].Interval(0.1)
+	pic := render(must(blrplot.NewOutcomeBand([]float64{5, 3}, outcomes, 0.1)))
+	wantShape(t, "band", pic.fills[0], plotter.XYs{{X: 3, Y: lo1}, {X: 5, Y: lo0}, {X: 5, Y: hi0}, {X: 3, Y: hi1}})
+	wantShape(t, "mean", pic.strokes[0], plotter.XYs{{X: 3, Y: outcomes[1].Mean()}, {X: 5, Y: outcomes[0].Mean()}})
+}
+
+func TestHonestOutcomesFollowTheDiagonal(t *testing.T) {
+	rows := visits(1500)
+	furthest := func(outcomes []tabular.Outcome, y []float64) (gap float64) {
+		for _, pt := range render(must(blrplot.NewOutcomeCalibration(outcomes, y))).strokes[1] {
+			gap = max(gap, math.Abs(pt.Y-pt.X))
+		}
+		return gap
+	}
+	limit := 1.63 / math.Sqrt(float64(len(rows))) // Kolmogorov's 1% point
+	for _, c := range targets {
+		outcomes, y := outcomesOf(rows, c.field, c.part, tabular.Linear("X")), valuesOf(rows, c.of)
+		if gap := furthest(outcomes, y); gap > limit {
+			t.Errorf("%s: the curve strays by %v, want at most %v", c.field, gap, limit)
+		}
+		slices.Reverse(y)
+		if gap := furthest(outcomes, y); gap < limit {
+			t.Errorf("%s: for other rows' targets the curve strays by only %v", c.field, gap)
+		}
+	}
+}
+
+func TestReliabilityGroupsRowsByProbability(t *testing.T) {
+	rows := visits(200)
+	slices.SortFunc(rows, func(a, b visit) int { return int(math.Copysign(1, b.X-a.X)) })
+	outcomes, y := outcomesOf(rows, "Bought", tabular.Binary(), tabular.Linear("X")), valuesOf(rows, targets[0].of)
+	want := make(plotter.XYs, 10)
+	for i, o := range outcomes {
+		want[9-i/20].X += o.Mean() / 20
+		want[9-i/20].Y += y[i] / 20
+	}
+	wantShape(t, "shares", renderPlot(must(blrplot.PlotReliability(outcomes, y))).dots[:10], want)
+}
+
+func TestReliabilityKeepsEqualProbabilitiesTogether(t *testing.T) {
+	rows := visits(100)
+	for i := range rows {
+		rows[i].Bought = float64(i / 50)
+	}
+	outcomes := outcomesOf(rows, "Bought", tabular.Binary(), tabular.Factor("Arm"))
+	pic := renderPlot(must(blrplot.PlotReliability(slices.Repeat(outcomes[:1], 100), valuesOf(rows, targets[0].of))))
+	chance := outcomes[0].Mean()
+	// The last dot is the legend's.
+	wantShape(t, "shares", pic.dots[:len(pic.dots)-1], plotter.XYs{{X: chance, Y: 0.5}})
+	// A fair coin gives 40 to 60 heads in 100 tosses, 95 times in 100.
+	if !slices.ContainsFunc(pic.strokes, func(s plotter.XYs) bool { return near(s[0].X, chance) && near(s[0].Y, 0.4) && near(s[1].Y, 0.6) }) {
+		t.Errorf("no bar runs from 0.4 to 0.6 at %v: %v", chance, pic.strokes)
+	}
+}
+
+func TestHeldOutOutcomesOfWeightZeroAreSkipped(t *testing.T) {
+	rows, fold := visits(90), make([]int, 90)
+	for i := range fold {
+		fold[i] = i % 3
+	}
+	rows[0].W = 0
+	for _, c := range targets {
+		outcomes := must(tabular.CrossValidateOutcomes(rows, c.field, fold, c.part, tabular.Linear("X"), tabular.Weight("W")))
+		y := valuesOf(rows, c.of)
+		wantShape(t, c.field, render(must(blrplot.NewOutcomeCalibration(outcomes, y))).strokes[1],
+			render(must(blrplot.NewOutcomeCalibration(outcomes[1:], y[1:]))).strokes[1])
+	}
+}
+
+func TestBadOutcomesAreRefused(t *testing.T) {
+	rows, two := visits(60), []float64{0, 1}
+	binary := outcomesOf(rows, "Bought", tabular.Binary(), tabular.Linear("X"))[:2]
+	counts := outcomesOf(rows, "Items", tabular.Counts(), tabular.Linear("X"))[:2]
+	errOf := func(_ any, err error) error { return err }
+	for _, c := range []struct {
+		err, kind error
+		names     string
+	}{
+		{errOf(blrplot.PlotReliability(counts, two)), blr.ErrOption, "outcomes[0]"},
+		{errOf(blrplot.PlotReliability(binary, []float64{0, 2})), blr.ErrOption, "y[1]"},
+		{errOf(blrplot.PlotReliability(binary, two[:1])), blr.ErrShape, "2 outcomes"},
+		{errOf(blrplot.PlotReliability(nil, nil)), blr.ErrNoData, "no outcome"},
+		{errOf(blrplot.PlotOutcomeCalibration(counts, []float64{0, math.NaN()})), blr.ErrNotFinite, "y[1]"},
+		{errOf(blrplot.PlotOutcomeForecast(nil, nil, two, make([]tabular.Outcome, 2))), blr.ErrNotFinite, "outcomes[0]"},
+		{errOf(blrplot.PlotOutcomeForecast(nil, nil, two, counts[:1])), blr.ErrShape, "outcomes has 1"},
+		{errOf(blrplot.NewOutcomeBand(two, counts, 95)), blr.ErrOption, "level 95"},
+	} {
+		if !errors.Is(c.err, c.kind) || !strings.Contains(c.err.Error(), c.names) {
+			t.Errorf("got %v, want %v with %q", c.err, c.kind, c.names)
+		}
+	}
+}
