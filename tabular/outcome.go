@@ -108,7 +108,7 @@ func (c *core) outcome(s *regression.Scratch, row []float64) (Outcome, error) {
 		return Outcome{}, err
 	}
 	o := Outcome{dist: c.Family.Outcome(eta, c.rowAt(s, row)), unfamiliar: c.unfamiliar(row)}
-	if lo, _ := o.dist.MeanInterval(0); math.IsNaN(lo) {
+	if !c.Family.IsDiscrete() && math.IsNaN(o.Mean()) { // a whole number has no noise to overflow, and its mean is an integral
 		return Outcome{}, errOverflow
 	}
 	o.absent = !c.Family.IsDiscrete() && c.weightOf(row) == 0

@@ -6,11 +6,13 @@ import (
 	"slices"
 
 	"github.com/blr/blr/internal/model"
+	"github.com/blr/blr/internal/num/linalg"
 )
 
 // A Remainder is what a linearised [Sum] misses of a curved function of each row. Over
 // many levels the shared uncertainty is small, but each level's own effect need not be.
 // So it has a part for each level, and one for each combination of levels, all independent.
+// The means of unseen levels also move together, with the variance that was learned for them.
 type Remainder struct {
 	p           *Predictor
 	missed      func(variance float64) float64
@@ -19,6 +21,7 @@ type Remainder struct {
 
 	levels tally[level]
 	cells  tally[string]
+	shifts tally[int]  // by the group of a prior: the derivative of the sum by the log of its variance
 	own    []ownEffect // of the latest row
 	cell   []byte
 }
@@ -41,7 +44,7 @@ func (p *Predictor) NewRemainder(missed func(variance float64) float64, maxVaria
 
 // Add adds a row, whose features s holds, at the given curvature times its weight.
 func (r *Remainder) Add(s *Scratch, row []float64, curvature float64) {
-	r.findOwn(s, row)
+	r.findOwn(s, row, curvature)
 	var all, apart float64
 	r.cell = r.cell[:0]
 	for _, e := range r.own {
@@ -55,8 +58,9 @@ func (r *Remainder) Add(s *Scratch, row []float64, curvature float64) {
 	}
 }
 
-// findOwn sets the variance that a row has from each of its levels, given all other coefficients.
-func (r *Remainder) findOwn(s *Scratch, row []float64) {
+// findOwn sets the variance that a row has from each of its levels, given all other
+// coefficients, and adds the shifts of those that are unseen.
+func (r *Remainder) findOwn(s *Scratch, row []float64, curvature float64) {
 	p := r.p
 	r.own = r.own[:0]
 	for k, j := range s.Columns {
@@ -69,9 +73,31 @@ func (r *Remainder) findOwn(s *Scratch, row []float64) {
 			at, r.own = len(r.own), append(r.own, ownEffect{level: level{b.By, row[b.By]}})
 		}
 		v := p.Widening * s.Values[k]
-		r.own[at].variance += v * v * p.NoiseVar() / (r.squares[j] + p.Penalty/p.Prior.Variance(int(j)))
+		variance := v * v * p.NoiseVar() / (r.squares[j] + p.Penalty/p.Prior.Variance(int(j)))
+		if r.own[at].variance += variance; row[b.By] < 0 && p.Sensitivities.Rows > 0 {
+			r.shifts.add(b.Group, curvature*min(variance, r.maxVariance)/2)
+		}
 	}
 }
 
 // StdDev returns the standard deviation of the remainder.
-func (r *Remainder) StdDev() float64 { return model.Hypot(r.levels.norm(), r.cells.norm()) }
+func (r *Remainder) StdDev() float64 {
+	shifts := slices.Clone(r.shifts.sums)
+	for group, at := range r.shifts.places {
+		shifts[at] /= math.Sqrt(r.information(group))
+	}
+	return model.Hypot(model.Hypot(r.levels.norm(), r.cells.norm()), linalg.Floats(shifts).Norm())
+}
+
+// information returns the precision of the log of a group's variance: half the sum of the
+// squared reliabilities of its columns, and at least 1.
+func (r *Remainder) information(group int) (sum float64) {
+	p := r.p
+	for k, b := range p.Design.Blocks {
+		for j := p.Design.Start[k]; b.Group == group && j < p.Design.Start[k+1]; j++ {
+			reliability := r.squares[j] / (r.squares[j] + p.Penalty/p.Prior.Variance(j))
+			sum += reliability * reliability / 2
+		}
+	}
+	return max(1, sum)
+}
