@@ -1,12 +1,9 @@
 package tabular_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -14,7 +11,6 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/blr/blr"
-	"github.com/blr/blr/internal/test/tables"
 	"github.com/blr/blr/internal/test/testkit"
 	"github.com/blr/blr/tabular"
 )
@@ -128,21 +124,10 @@ func TestAutoFindsAFactorsInteraction(t *testing.T) {
 
 // The ratio and the limits are those of docs/accuracy.md.
 func TestAutoAgainstBoostedTrees(t *testing.T) {
-	dir := os.Getenv("BLR_DATA")
-	if dir == "" || testing.Short() || testkit.RaceEnabled {
-		t.Skip("it needs BLR_DATA, and takes 15 s")
-	}
-	var peers map[string]float64
-	testkit.OK(json.Unmarshal(testkit.Must(os.ReadFile(filepath.Join(dir, "tables", "peers.json"))), &peers))
+	all, peers := realTables(t, "number-*")
 	var ratios []float64
-	for _, table := range testkit.Must(tables.ReadAll(dir, "number-*")) {
-		var preds []blr.Prediction
-		var y []float64
-		for _, s := range table.Splits() {
-			m := sure(tabular.Fit(s.Train, table.Target(), tabular.AllowMissing()))(t)
-			preds, y = append(preds, sure(m.PredictBatch(nil, s.Test))(t)...), append(y, s.Y...)
-		}
-		s, most := sure(blr.Score(preds, y))(t), 1.15
+	for _, table := range all {
+		s, most := sure(tabular.Score(heldOut(t, table)))(t), 1.15
 		if table.Name == "number-bikeshare" {
 			most = 1.2
 		}
