@@ -117,9 +117,9 @@ func (t *table) blocksOfTerm(term Term, all []Term) (blocks []terms.Block) {
 	default:
 		columns, fences = t.bulk(term, places)
 		if !term.auto || term.kind != smooth || !t.isWide(all) {
-			blocks = curve(term, all, places, columns[0], size, splineGroup)
+			blocks = t.curve(term, all, places, columns[0], size, splineGroup)
 		} else {
-			blocks = curve(term, all, places, columns[0], min(size, wideKnots), wideSplines)
+			blocks = t.curve(term, all, places, columns[0], min(size, wideKnots), wideSplines)
 		}
 	}
 	if !common {
@@ -129,6 +129,14 @@ func (t *table) blocksOfTerm(term Term, all []Term) (blocks []terms.Block) {
 		}
 	}
 	return fenced(blocks, fences)
+}
+
+// counts returns the trials behind each row, so that summing rows changes no basis, or nil if each is one.
+func (t *table) counts() []float64 {
+	if t.Weight < 0 && t.Family.Size == 0 {
+		return nil
+	}
+	return t.trials()
 }
 
 // straight returns the block of one field of Fixed or Linear.
@@ -142,17 +150,18 @@ func (t *table) straight(term Term, name string) terms.Block {
 	case isFlat:
 		return terms.Block{Inputs: places, Group: terms.Flat, Basis: terms.RawLine(len(places))}
 	}
-	return terms.Block{Inputs: places, Basis: terms.NewLine(t.columns(places)...)}
+	return terms.Block{Inputs: places, Basis: terms.NewCountedLine(t.counts(), t.columns(places)...)}
 }
 
 // curve returns the blocks of a Smooth or a Trend.
-func curve(term Term, all []Term, places []int, column []float64, knots, group int) (blocks []terms.Block) {
+func (t *table) curve(term Term, all []Term, places []int, column []float64, knots, group int) (blocks []terms.Block) {
 	hasFlatLine := func(kinds ...kind) bool {
 		return slices.ContainsFunc(all, func(other Term) bool {
 			return other.by == nil && slices.Contains(kinds, other.kind) && slices.Contains(other.fields, term.fields[0])
 		})
 	}
-	line := terms.Block{Inputs: places, Group: lineGroup, Basis: terms.NewLine(column)}
+	counts := t.counts()
+	line := terms.Block{Inputs: places, Group: lineGroup, Basis: terms.NewCountedLine(counts, column)}
 	switch {
 	case term.by != nil:
 		blocks = append(blocks, line)
@@ -165,6 +174,9 @@ func curve(term Term, all []Term, places []int, column []float64, knots, group i
 
 	sorted := terms.Sorted(column)
 	spline := terms.NewSpline(sorted, knots)
+	if counts != nil {
+		spline = terms.NewCountedSpline(column, counts, knots)
+	}
 	if spline != nil {
 		blocks = append(blocks, terms.Block{Inputs: places, Group: group, Basis: spline})
 	}

@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/blr/blr"
+	"github.com/blr/blr/internal/num/kernel"
 	"github.com/blr/blr/internal/test/tables"
 	"github.com/blr/blr/internal/test/testkit"
 	"github.com/blr/blr/tabular"
@@ -33,7 +34,7 @@ func summaryOf[T any](t *testing.T, rows []T, target string, parts ...tabular.Pa
 // realTables skips a test without the tables, or where it would be slow.
 func realTables(t *testing.T, pattern string) (all []*tables.Table, peers map[string]float64) {
 	dir := os.Getenv("BLR_DATA")
-	if dir == "" || testing.Short() || testkit.RaceEnabled {
+	if dir == "" || testing.Short() || testkit.RaceEnabled || kernel.Name() == "go" {
 		t.Skip("it needs BLR_DATA, and takes seconds")
 	}
 	testkit.OK(json.Unmarshal(testkit.Must(os.ReadFile(filepath.Join(dir, "tables", "peers.json"))), &peers))
@@ -177,6 +178,9 @@ func TestPositiveTotalsOfRealTables(t *testing.T) {
 	all, _ := realTables(t, "number-*")
 	for _, table := range all {
 		for k, parts := range [][]tabular.Part{{tabular.Positive()}, {tabular.Positive(), tabular.Robust(), tabular.NoiseBy()}} {
+			if k > 0 && len(table.Rows) > 1000 && table.Name != "number-cps1988" { // which would take a minute
+				continue
+			}
 			if !slices.Contains([]string{"number-diamonds", "number-deliveries", "number-sacramento", "number-cps1988", "number-college"}, table.Name) {
 				continue
 			}

@@ -148,6 +148,9 @@ func autocorrelation(f *regression.Fit) (correlation float64, pairs int) {
 			pairs += min(1, i-from)
 		})
 	}
+	if f.Observations != nil { // a stretch without a rare event has small residuals, all alike
+		squares = max(squares, float64(pairs))
+	}
 	if squares > 0 && !f.Exact {
 		correlation = products / squares
 	}

@@ -14,20 +14,26 @@ type Line struct{ Centers, Scales []float64 }
 
 // NewLine centres the columns, skipping missing values, and gives them one scale:
 // that which makes their mean variance 1.
-func NewLine(columns ...[]float64) *Line {
+func NewLine(columns ...[]float64) *Line { return NewCountedLine(nil, columns...) }
+
+// NewCountedLine is [NewLine] for rows that each stand for so many, or for one if counts is nil.
+func NewCountedLine(counts []float64, columns ...[]float64) *Line {
 	l, sd := new(Line), 0.0
 	for _, column := range columns {
-		present := withoutMissing(column)
+		present, weights := withoutMissing(column), presentCounts(column, counts)
 		if len(present) == 0 {
 			present = []float64{0}
 		}
-		first := present[0]
+		first, total := present[0], float64(len(present))
 		floats.AddConst(-first, present) // which leaves exact zeros of a constant
-		mean := stat.Mean(present, nil)
+		mean := stat.Mean(present, weights)
 		floats.AddConst(-mean, present)
+		for i, weight := range weights {
+			present[i], total = present[i]*math.Sqrt(weight), total+weight-1
+		}
 		l.Centers = append(l.Centers, first+mean)
 		const rounding = 0x1p-50 // a spread of a few last places is none
-		if own := floats.Norm(present, 2) / math.Sqrt(float64(len(present))); own > rounding*math.Abs(first) {
+		if own := floats.Norm(present, 2) / math.Sqrt(total); own > rounding*math.Abs(first) {
 			sd = math.Hypot(sd, own/math.Sqrt(float64(len(columns))))
 		}
 	}
@@ -36,6 +42,16 @@ func NewLine(columns ...[]float64) *Line {
 		floats.AddConst(1/sd, l.Scales)
 	}
 	return l
+}
+
+// presentCounts returns the counts of the values that are not missing.
+func presentCounts(column, counts []float64) (present []float64) {
+	for i, count := range counts {
+		if !math.IsNaN(column[i]) {
+			present = append(present, count)
+		}
+	}
+	return present
 }
 
 // RawLine returns the given number of inputs as they are.

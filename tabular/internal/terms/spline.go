@@ -21,7 +21,16 @@ type Spline struct {
 }
 
 // NewSpline returns the spline of some sorted values, or nil if they take too few to bend.
-func NewSpline(sorted []float64, knots int) *Spline {
+func NewSpline(sorted []float64, knots int) *Spline { return newSpline(sorted, nil, knots) }
+
+// NewCountedSpline is [NewSpline] for a column in any order, whose rows each stand for so many.
+func NewCountedSpline(column, counts []float64, knots int) *Spline {
+	sorted, counts := withoutMissing(column), presentCounts(column, counts)
+	stat.SortWeighted(sorted, counts)
+	return newSpline(sorted, counts, knots)
+}
+
+func newSpline(sorted, counts []float64, knots int) *Spline {
 	s := &Spline{grid: newGrid(sorted, knots)}
 	if len(s.knots) < leastKnots {
 		return nil
@@ -30,22 +39,25 @@ func NewSpline(sorted []float64, knots int) *Spline {
 	s.offsets, s.slopes = make([]float64, width), make([]float64, width)
 
 	// Regress each column on the line, from the powers of the values in each piece.
-	mean, piece := s.unit(stat.Mean(sorted, nil)), 1
-	powers, squares := make([][5]float64, len(s.knots)+1), 0.0
-	for _, x := range sorted {
-		u := s.unit(x)
+	mean, piece := s.unit(stat.Mean(sorted, counts)), 1
+	powers, squares, total := make([][5]float64, len(s.knots)+1), 0.0, 0.0
+	for i, x := range sorted {
+		u, n := s.unit(x), 1.0
+		if counts != nil {
+			n = counts[i]
+		}
 		for piece < len(s.knots) && u >= s.knots[piece] {
 			piece++
 		}
 		h, sums := u-s.knots[piece-1], &powers[piece]
-		sums[0], sums[1], sums[2], sums[3], sums[4] = sums[0]+1, sums[1]+h, sums[2]+h*h, sums[3]+h*h*h, sums[4]+h*h*h*h
-		squares += (u - mean) * (u - mean)
+		sums[0], sums[1], sums[2], sums[3], sums[4] = sums[0]+n, sums[1]+n*h, sums[2]+n*h*h, sums[3]+n*h*h*h, sums[4]+n*h*h*h*h
+		squares, total = squares+n*(u-mean)*(u-mean), total+n
 	}
 	cubics := s.cubics()
 	for piece := 1; piece < len(powers); piece++ {
 		for p, sum := range powers[piece][:4] {
 			row := cubics.Row(4*piece + p).Hi
-			floats.AddScaled(s.offsets, sum/float64(len(sorted)), row)
+			floats.AddScaled(s.offsets, sum/total, row)
 			floats.AddScaled(s.slopes, (powers[piece][p+1]+(s.knots[piece-1]-mean)*sum)/squares, row)
 		}
 	}
