@@ -10,23 +10,49 @@
 
 # A task is a list of fits, which are functions and of which the fastest
 # counts, and a function to report on what one of them returns.
-mixed <- function(table) {
-  factors <- paste0("f", seq_len(ncol(table) - 2))
-  names(table) <- c("y", "x", factors)
-  table[factors] <- lapply(table[factors], factor)
-  model <- reformulate(c("x", sprintf("(1 | %s)", factors)), "y")
-  control <- lme4::lmerControl(calc.derivs = FALSE)
+mixed <- function(fitter, parts = lme4_parts) {
+  function(table) {
+    factors <- paste0("f", seq_len(ncol(table) - 2))
+    names(table) <- c("y", "x", factors)
+    table[factors] <- lapply(table[factors], factor)
+    model <- reformulate(c("x", sprintf("(1 | %s)", factors)), "y")
+    list(
+      fits = list(function() fitter(model, table)),
+      report = function(fit) {
+        found <- parts(fit)
+        variances <- unlist(found$variances[factors])
+        sprintf(
+          "variances %s, noise %.5f, effect %.6f +/- %.6f",
+          paste(sprintf("%.5f", variances), collapse = " "),
+          sigma(fit)^2, found$effects[["x"]], sqrt(found$covariance["x", "x"])
+        )
+      }
+    )
+  }
+}
+
+lme4_parts <- function(fit) {
   list(
-    fits = list(function() lme4::lmer(model, table, control = control)),
-    report = function(fit) {
-      variances <- unlist(lme4::VarCorr(fit)[factors])
-      sprintf(
-        "variances %s, noise %.5f, effect %.6f +/- %.6f",
-        paste(sprintf("%.5f", variances), collapse = " "),
-        sigma(fit)^2, lme4::fixef(fit)[["x"]], sqrt(vcov(fit)["x", "x"])
-      )
-    }
+    variances = lme4::VarCorr(fit), effects = lme4::fixef(fit),
+    covariance = vcov(fit)
   )
+}
+
+by_lmer <- mixed(function(model, table) {
+  lme4::lmer(model, table, control = lme4::lmerControl(calc.derivs = FALSE))
+})
+
+by_glmer <- mixed(function(model, table) {
+  control <- lme4::glmerControl(calc.derivs = FALSE)
+  lme4::glmer(model, table, binomial, control = control)
+})
+
+by_glmmtmb <- function(table) {
+  loadNamespace("glmmTMB") # before the clock starts
+  mixed(
+    function(model, table) glmmTMB::glmmTMB(model, table, binomial),
+    function(fit) lapply(lme4_parts(fit), `[[`, "cond")
+  )(table)
 }
 
 spline_terms <- function(fields, k) {
@@ -54,8 +80,21 @@ smooths <- function(table) {
   )
 }
 
+logistic <- function(table) {
+  model <- reformulate(spline_terms(names(table)[-1], 20), names(table)[1])
+  list(
+    fits = list(function() mgcv::bam(model, binomial, table, discrete = TRUE)),
+    report = function(fit) {
+      first <- predict(fit, table[1, ], se.fit = TRUE)
+      ends <- plogis(qnorm(c(0.025, 0.975), first$fit, first$se.fit))
+      sprintf("the first row's probability is %.5f to %.5f", ends[1], ends[2])
+    }
+  )
+}
+
 tasks <- list(
-  insteval = mixed, crossed = mixed, million = mixed, smooths = smooths
+  insteval = by_lmer, crossed = by_lmer, million = by_lmer, smooths = smooths,
+  glmer = by_glmer, glmmtmb = by_glmmtmb, logistic = logistic
 )
 
 # Each input is a smooth with as many knots, up to 20, as its distinct values

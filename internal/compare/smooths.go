@@ -22,18 +22,31 @@ var curves = [...]func(x float64) float64{
 	func(x float64) float64 { return x },
 }
 
-// smooths sets up an additive model of uniform inputs, with standard normal noise.
-func smooths(t task, n, _ int) contest {
-	rng := rand.New(rand.NewPCG(1, 1))
-	c := table{normals(rng, n)}
-	for _, curve := range curves {
-		x := make([]float64, n)
+// sumOfCurves returns y and d uniform inputs, whose curves it adds to y.
+func sumOfCurves(rng *rand.Rand, y []float64, d int) table {
+	c := table{y}
+	for _, curve := range curves[:d] {
+		x := make([]float64, len(y))
 		for i := range x {
 			x[i] = rng.Float64()
-			c[0][i] += curve(x[i])
+			y[i] += curve(x[i])
 		}
 		c = append(c, x)
 	}
+	return c
+}
+
+func smoothTerms(d int) (parts []tabular.Part) {
+	for j := range d {
+		parts = append(parts, tabular.Smooth(fmt.Sprint("X", j+1)))
+	}
+	return parts
+}
+
+// smooths sets up an additive model of uniform inputs, with standard normal noise.
+func smooths(t task, n, d int) contest {
+	rng := rand.New(rand.NewPCG(1, 1))
+	c := sumOfCurves(rng, normals(rng, n), d)
 	if t.peer != nil {
 		must(0, c.send(t.peer, t.name))
 	}
@@ -41,13 +54,9 @@ func smooths(t task, n, _ int) contest {
 	for i := range rows {
 		rows[i] = smoothRow{c[0][i], c[1][i], c[2][i], c[3][i], c[4][i], c[5][i], c[6][i], c[7][i], c[8][i]}
 	}
-	var parts []tabular.Part
-	for j := range curves {
-		parts = append(parts, tabular.Smooth(fmt.Sprint("X", j+1)))
-	}
 	var model *tabular.Model[smoothRow]
 	return contest{
-		run: func() { model = must(tabular.Fit(rows, "Y", parts...)) },
+		run: func() { model = must(tabular.Fit(rows, "Y", smoothTerms(d)...)) },
 		report: func() string {
 			first := must(model.Predict(rows[0]))
 			return fmt.Sprintf("noise %.5f, first row %.5f +/- %.5f", model.Posterior().NoiseVar(), first.Mean, first.LatentScale)

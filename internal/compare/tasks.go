@@ -54,6 +54,10 @@ var tasks = []task{
 		[][2]int{{10_000_000, 1 + 1_000_000 + items}}, false, mixed(ratings)},
 	{"smooths", "Eight smooths, against the fastest of gam, bam and discrete bam", rPeer,
 		[][2]int{{1000, len(curves)}, {100_000, len(curves)}, {1_000_000, len(curves)}}, false, smooths},
+	{"glmer", "Binary, a number, and 10,000 users crossed with 100 items, against glmer", rPeer,
+		[][2]int{{100_000, 1 + 10_000 + clickItems}}, false, clicks},
+	{"glmmtmb", "The same, against glmmTMB", rPeer, [][2]int{{100_000, 1 + 10_000 + clickItems}}, false, clicks},
+	{"logistic", "Binary, six smooths, against discrete bam", rPeer, [][2]int{{100_000, logisticCurves}}, false, logistic},
 }
 
 // dense sets up a task in which each side draws its own data.
