@@ -46,6 +46,9 @@ func (f *Schur) Roots(linalg.Precision) (func(w *parallel.Worker, dst, x linalg.
 
 // SparseStdErr returns the standard error over σn of the fit at an input that is not centred.
 func (f *Schur) SparseStdErr(w *parallel.Worker, columns []int32, values []float64) float64 {
+	if square, ok := f.shortSquare(columns, values); ok {
+		return math.Sqrt(square)
+	}
 	defer w.Release(w.Mark())
 	v, own := linalg.ScratchVector(w, f.InvFactor.Rows, linalg.Extended), 0.0
 	v.Hi[f.Others()] = 1
@@ -68,13 +71,76 @@ func (f *Schur) SparseStdErr(w *parallel.Worker, columns []int32, values []float
 	return math.Sqrt(own + f.quadratic(w, v, places))
 }
 
+// shortSquare returns the square of SparseStdErr in float64 and on the stack. It
+// fails if v has many entries, or if their sum would cancel.
+func (f *Schur) shortSquare(columns []int32, values []float64) (square float64, ok bool) {
+	const room = 48
+	// The full columns come first. A thin one may then be listed twice, which the sum allows.
+	var places [room]int32
+	var v [room]float64
+	first, n, size := len(f.Thin), len(f.Dense)+1, 0.0
+	if n+len(columns) > room {
+		return 0, false
+	}
+	full, level, atLevel := v[:n], -1, 0.0
+	for k, j := range columns {
+		switch at := int(f.place[j]); {
+		case at >= first:
+			full[at-first] = values[k]
+		case at >= 0:
+			places[n], v[n] = int32(at), values[k]
+			n++
+		case level >= 0: // a new input may have two levels
+			return 0, false
+		default:
+			level, atLevel = ^at, values[k]
+		}
+	}
+	for k := range full {
+		if places[k] = int32(first + k); k < len(f.Dense) {
+			shift := f.Shift.At(k)
+			full[k] = full[k] - shift.Hi - shift.Lo
+		} else {
+			full[k] = 1
+		}
+	}
+	if level >= 0 {
+		share := atLevel * f.invPivots.Hi[level]
+		thin, sums := f.ByThin.Row(level)
+		if n+len(thin) > room {
+			return 0, false
+		}
+		for k, sum := range f.ByFull.Row(level).Hi[:len(full)] {
+			full[k] -= share * sum
+			size += math.Abs(share*sum) * f.scales[first+k]
+		}
+		for k, at := range thin {
+			places[n], v[n] = at, -share*sums.Hi[k]
+			n++
+		}
+		square = share * atLevel
+	}
+	inverse, stride := f.inverse.Data.Hi, f.inverse.Stride
+	for k, at := range places[:n] {
+		row := inverse[int(at)*stride:]
+		earlier := row[at] * v[k] / 2
+		for l, other := range places[:k] {
+			earlier += row[other] * v[l]
+		}
+		square, size = square+2*earlier*v[k], size+math.Abs(v[k])*f.scales[at]
+	}
+	return square, size*size <= mostLoss*square
+}
+
+// mostLoss is the most by which a sum over the inverse may be smaller than its terms.
+const mostLoss = 1e4
+
 // mostEntries is the most entries of v for which reading the inverse can be the faster.
 const mostEntries = 192
 
 // quadratic returns ‖W·v‖², given the places where v is not 0. If the places are
 // few it reads their entries of the inverse, unless that sum would cancel.
 func (f *Schur) quadratic(w *parallel.Worker, v linalg.Vector, places []int32) float64 {
-	const mostLoss = 1e4
 	if len(places) <= min(mostEntries, v.Len()/4) {
 		var sum, size float64
 		for k, at := range places {

@@ -57,14 +57,16 @@ func (f Fit) plan(team *parallel.Team, blocks []terms.Block) (*Fit, error) {
 		f.Design = d.WithMeans(f.Values)
 	}
 	var variances []float64
+	view := (*terms.Design).View
 	if f.Observations != nil {
 		f.Design, variances = f.weakPriors()
+		view = (*terms.Design).HeldView // a discrete target always takes rounds
 	}
 	flat, groups := f.Design.Priors()
 	levels := f.Design.LevelColumns(f.Values)
 	f.planned, err = f.Config.PlanDesign(fit.Design{
 		Rows: f.Values.Rows, Flat: flat, Groups: groups, Levels: levels, FlatVariances: variances, Observations: floats.Sum(f.Observations), Sparse: d.Columns() - d.PlainColumns(),
-		View: func(sparse bool) linalg.View { return f.Design.View(team, f.Values, sparse) },
+		View: func(sparse bool) linalg.View { return view(f.Design, team, f.Values, sparse) },
 	})
 	if err != nil {
 		return nil, ErrTooLarge(f.Names[blocks[d.LargestBeside(levels)].Term])

@@ -17,11 +17,20 @@ func (d *Design) PlainColumns() int { return d.Start[d.plain] }
 // computed whenever they are read, unless they are costly and there is room to hold
 // them. If sparse, the engine is told so.
 func (d *Design) View(team *parallel.Team, table linalg.Matrix, sparse bool) linalg.View {
+	return d.view(team, table, sparse, d.traits[0].Whitener.Rows > 0)
+}
+
+// HeldView is View for a design that many fits will read, so that any plain columns are worth holding.
+func (d *Design) HeldView(team *parallel.Team, table linalg.Matrix, sparse bool) linalg.View {
+	return d.view(team, table, sparse, true)
+}
+
+func (d *Design) view(team *parallel.Team, table linalg.Matrix, sparse, hold bool) linalg.View {
 	plain := linalg.ComputedView(table.Rows, d.PlainColumns(), func(dst linalg.Matrix, i0, j0 int) {
 		d.compute(dst, table.Block(i0, i0+dst.Rows, 0, table.Cols), j0)
 	})
 	const mostHeld = 1 << 25 // values
-	if d.traits[0].Whitener.Rows > 0 && d.plain > 0 && table.Rows <= mostHeld/plain.Cols {
+	if hold && plain.Cols > 0 && table.Rows <= mostHeld/plain.Cols {
 		held := d.Plain(team, table)
 		plain = linalg.ViewOf(mat.NewDense(held.Rows, held.Cols, held.Data.Hi))
 	}
