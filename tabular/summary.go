@@ -25,7 +25,7 @@ type Summary struct {
 	Link string
 	// Dispersion is the α of [Counts], whose variance is μ + αμ², and otherwise 0.
 	Dispersion float64
-	// Fixed has the intercept, and then each coefficient with a flat prior.
+	// Fixed has the intercept, and then each coefficient whose prior is not learned.
 	Fixed []Coefficient
 	// Terms has an entry for each term with a learned variance.
 	Terms []TermSummary

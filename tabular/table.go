@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/model/report"
@@ -213,6 +215,9 @@ func (t *table) warnOnce(warnings []string) {
 // loneLevels warns of the terms whose levels have too few rows to be told from the noise.
 func (t *table) loneLevels(list []Term) (warnings []string) {
 	const handful, nearlyAll = 4, 0.75
+	if t.Family.Kind == likelihood.Binomial && floats.Sum(t.trials()) >= 2*float64(len(t.y)) {
+		return nil // a row of several trials shows its level's rate by itself
+	}
 	for _, term := range list {
 		for _, name := range term.fields {
 			in, places := t.places(term, name)

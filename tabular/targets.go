@@ -93,15 +93,19 @@ func (l *layout) checkTarget(name string, y float64, row []float64) error {
 
 // checkEvents refuses a discrete target whose flat intercept would have no bound.
 func (t *table) checkEvents(name string) error {
-	var successes, failures bool
+	const oneEvent = 1 - 1e-9 // but for rounding
+	var successes, failures float64
 	for i, y := range t.y {
-		successes, failures = successes || y > 0, failures || y < t.Family.SizeOf(t.values.HighRow(i))
+		row := t.values.HighRow(i)
+		successes, failures = successes+t.weightOf(row)*y, failures+t.weightOf(row)*(t.Family.SizeOf(row)-y)
 	}
 	switch {
-	case t.Family.IsDiscrete() && !successes:
+	case t.Family.IsDiscrete() && successes == 0:
 		return check.Errorf(blr.ErrNoData, "the target %q is 0 in every row, which puts no bound on how rare it is", name)
-	case t.Family.Kind == likelihood.Binomial && !failures:
+	case t.Family.Kind == likelihood.Binomial && failures == 0:
 		return check.Errorf(blr.ErrNoData, "the target %q has no failure, which puts no bound on how rare one is", name)
+	case t.Family.IsDiscrete() && successes < oneEvent, t.Family.Kind == likelihood.Binomial && failures < oneEvent:
+		return check.Errorf(blr.ErrNoData, "the weights leave the target %q less than one event of a kind, as a weight of 1 is one row; scale them to a mean of 1", name)
 	}
 	return nil
 }

@@ -41,6 +41,7 @@ func (r *review) warnings() (warnings []string) {
 	} else if r.noise != nil && !r.noise.Settled {
 		warnings = append(warnings, "the weights of the rows did not settle, so the fit and its intervals are approximate; check whether many rows have the same target, or a term is missing")
 	}
+	warnings = append(warnings, r.targetWarnings()...)
 	warn("the Size is used up in %s, so the data may hold more detail than the term can show; raise the Size, and compare the log evidence", r.termsWhere(r.isUsedUp))
 	warn("a variance is at its upper bound in %s, which leaves next to nothing to the noise: the intervals may be far too narrow", r.termsWhere(func(k int) bool { return r.bound(k) < 0 }))
 	if r.isNoiseless() {
@@ -171,4 +172,16 @@ func (r *review) isNoiseless() bool {
 	p := r.mean
 	collapsed := r.noise != nil && len(r.noise.Discounts) > 0 && r.noise.Discounts[0].Weight < vanished
 	return p.Noise.IsIntegrated() && (collapsed || p.NoiseVar()*p.FreeRows() <= negligible*p.Total)
+}
+
+// targetWarnings returns those that only a target part can bring.
+func (r *review) targetWarnings() (warnings []string) {
+	const uncertainSmearing = 0.3 // one row that makes up the whole mean gives about 1
+	if r.Family.SmearingStdDev > uncertainSmearing {
+		warnings = append(warnings, "a few very large values of "+report.Printable(r.target)+" decide every Mean and Total, though not the quantiles; correct them if they are mistakes")
+	}
+	if r.Weight >= 0 && r.Weight == r.Family.Size-1 { // as R's glm wants for proportions
+		warnings = append(warnings, "Weight names "+report.Printable(inputs(r.Inputs).nameAt(r.Weight))+", which already counts as the trials or the exposure, so it counts twice and the intervals are wrong; leave Weight out")
+	}
+	return warnings
 }
