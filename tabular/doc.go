@@ -9,6 +9,12 @@
 // rest. Every model has an intercept. [Robust] discounts outliers, and [NoiseBy]
 // lets the noise differ from row to row.
 //
+// # Targets
+//
+// A target is any number, unless a part says otherwise: [Binary] or [Binomial] for
+// successes, [Counts] for whole numbers, and [Positive] for prices and durations.
+// [Model.Outcome] predicts every kind in its own units, and [Model.Predict] only the first.
+//
 // # Rows
 //
 // A row is a struct, a pointer to one, or a map from string. A number is any
@@ -24,5 +30,5 @@
 // Errors are those of package blr, and name the row and the field. An unknown
 // field, or one of the wrong kind, is [blr.ErrOption]. A missing target, or a missing
 // input without [AllowMissing], is [blr.ErrNotFinite]. An unseen level of a [Fixed]
-// label is [blr.ErrNoData].
+// label is [blr.ErrNoData]. A target outside the range of its kind is [blr.ErrOption].
 package tabular
