@@ -58,7 +58,7 @@ func (f *formula) addAuto(terms []Term, s schema, taken []string, survey surveyo
 			return nil, nil, check.Errorf(blr.ErrOption, "field %q is a string, but all its values are numbers; parse them, or name it in Factor", name)
 		case isNearlyNumeric(v):
 			return nil, nil, check.Errorf(blr.ErrOption, "field %q is a string, but its values are numbers, apart from a few such as %q (row %d); parse them, or name it in Factor", name, v.OddLevel, v.OddRow)
-		case isIdentifier(v):
+		case isIdentifier(v) && f.targetPart != "Binomial": // whose rows are often sums, one for each level
 			warnings = append(warnings, fmt.Sprintf("Auto left out %s, whose values are mostly distinct, as IDs, dates and free text are; parse it, or name it in Factor to keep it, or give its name to Auto", report.Printable(name)))
 		default:
 			add(Factor(name))

@@ -91,7 +91,7 @@ func (f *formula) allTerms(s schema, target string, weight []string, survey surv
 			return nil, nil, err
 		}
 	}
-	if len(terms) == 0 {
+	if len(terms) == 0 && f.size == nil { // with trials or an exposure, one rate for all is a model
 		return nil, nil, check.Errorf(blr.ErrOption, "%s", strings.Join(append([]string{fmt.Sprintf("Auto finds no field to predict %q from", target)}, warnings...), "; "))
 	}
 	for k, t := range terms {

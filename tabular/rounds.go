@@ -1,6 +1,9 @@
 package tabular
 
 import (
+	"fmt"
+	"math"
+
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/tabular/internal/likelihood"
@@ -52,7 +55,25 @@ func (t *table) fitDiscrete(team *parallel.Team, f *formula, meanTerms, _ []Term
 	if err != nil {
 		return nil, nil, err
 	}
-	return likelihood.Learn(team.Part(done, 1), learner, last, fit.Full)
+	last, noise, err := likelihood.Learn(team.Part(done, 1), learner, last, fit.Full)
+	if err == nil && t.Family.Kind == likelihood.Binomial && t.Family.Size > 0 {
+		t.warnOfOverdispersion(last)
+	}
+	return last, noise, err
+}
+
+// warnOfOverdispersion holds Pearson's statistic of the rows with several trials against its degrees of freedom.
+func (t *table) warnOfOverdispersion(last *regression.Fit) {
+	const matters, standardErrors, leastEvents = 1.5, 4, 1
+	var pearson, rows float64
+	last.EachMean(0, len(t.y), func(i int, mean float64) {
+		if weight := last.Weights[i] / t.weightOf(t.values.HighRow(i)); weight >= leastEvents { // with fewer, a row's square is too skewed
+			pearson, rows = pearson+weight*(last.Response[i]-mean)*(last.Response[i]-mean), rows+1
+		}
+	})
+	if pearson > matters*rows && pearson-rows > standardErrors*math.Sqrt(3*rows) {
+		t.warnings = append(t.warnings, fmt.Sprintf("the rows vary %.3g times as much as their trials explain, so the intervals are too narrow; add a Factor of a field that has a level for each row", pearson/rows))
+	}
 }
 
 // learnNoise runs the rounds of the formula's likelihood. Outliers hide an interaction,

@@ -88,7 +88,7 @@ func (m *Model[T]) Summary() (*Summary, error) {
 	f := &m.core.Family
 	s.Link, s.Dispersion = [...]string{likelihood.Positive: "log", likelihood.Binomial: "logit", likelihood.Counts: "log"}[f.Kind], f.Dispersion
 	if s.LogEvidence += f.EvidenceOffset; f.IsDiscrete() {
-		s.NoiseScale, s.R2 = 0, f.R2
+		s.NoiseScale, s.R2, s.LogEvidence = 0, f.R2, min(0, s.LogEvidence) // rounds that did not settle give no bound
 	}
 	s.describeNoise(m.core)
 	return s, nil

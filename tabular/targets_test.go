@@ -2,6 +2,7 @@ package tabular_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -195,5 +196,22 @@ func TestPositiveTotalsOfRealTables(t *testing.T) {
 				t.Errorf("%s, model %d is off", table.Name, k)
 			}
 		}
+	}
+}
+
+func TestBinomialRowsThatDifferInRate(t *testing.T) {
+	type item struct {
+		Name string
+		N, Y float64
+	}
+	rng, rows := testkit.Seeded(4), make([]item, 60)
+	for i := range rows {
+		rows[i] = item{fmt.Sprint("item ", i), 5000, distuv.Binomial{N: 5000, P: 0.02 + 0.14*rng.Float64(), Src: rng}.Rand()}
+	}
+	if got := warningsOf(t, rows, "Y", tabular.Binomial("N"), tabular.Auto("Name")); len(got) != 1 || !strings.Contains(got[0], "as their trials explain") {
+		t.Errorf("one rate for all: got %q", got)
+	}
+	if s := summaryOf(t, rows, "Y", tabular.Binomial("N")); s.Warnings != nil || len(s.Terms) != 1 {
+		t.Errorf("want a quiet Factor in\n%v", s)
 	}
 }

@@ -126,7 +126,7 @@ func (f *Family) expectedLogProb(o Observation, m, v float64) float64 {
 	case f.Kind == Binomial:
 		ways = lgamma(n+1) - lgamma(o.Y+1) - lgamma(n-o.Y+1)
 	default:
-		ways = lgamma(n) - lgamma(o.Y+1) - lgamma(n-o.Y)
+		ways = lgamma(n) - lgamma(o.Y+1) - lgamma(1/f.Dispersion)
 	}
 	return ways + o.Y*(m+shift) - n*meanSoftplus(m+shift, v)
 }
