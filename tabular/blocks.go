@@ -103,6 +103,8 @@ func (t *table) blocksOfTerm(term Term, all []Term) (blocks []terms.Block) {
 			return []terms.Block{{Basis: &terms.Dummies{Count: 1}, By: places[0], Levels: len(first.Levels) + 1}}
 		}
 		blocks = []terms.Block{{Inputs: places, Basis: &terms.Dummies{Count: len(first.Levels) + 1}}}
+	case correlated:
+		blocks = t.mixtures(term)
 	case seasonal:
 		blocks = []terms.Block{{Inputs: places, Basis: terms.NewCycle(term.period, size)}}
 	case surface:

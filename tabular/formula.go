@@ -77,6 +77,9 @@ func (f *formula) allTerms(s schema, target string, weight []string, survey surv
 		if t.by == nil {
 			taken = append(taken, t.fields...)
 		}
+		if t.kind == correlated { // which has the levels' intercepts, but no common slope
+			taken = append(taken, t.by...)
+		}
 	}
 	if slices.Contains(weight, target) {
 		return nil, nil, check.Errorf(blr.ErrOption, "Weight, Binomial or Exposure names the target; it needs a field of its own")
@@ -109,7 +112,7 @@ func (s schema) roleOf(t Term, name string) fields.Role {
 	switch {
 	case t.kind == factor || t.kind == fixed && field.Kind == fields.Label || slices.Contains(t.by, name):
 		return fields.AsLabel
-	case (t.kind == fixed || t.kind == linear) && field.Kind == fields.Vector:
+	case (t.kind == fixed || t.kind == linear || t.kind == correlated) && field.Kind == fields.Vector:
 		return fields.AsVector
 	case t.kind == seasonal && field.Kind == fields.Time:
 		return fields.AsWallClock

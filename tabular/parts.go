@@ -33,6 +33,8 @@ const (
 	surface  kind = "Surface"
 	seasonal kind = "Seasonal"
 	trend    kind = "Trend"
+
+	correlated kind = "Correlated"
 )
 
 // Fixed gives each field a coefficient with a flat prior, as in R's lm: use it for
@@ -87,6 +89,9 @@ func (t Term) By(field string) Term {
 // name returns the term as it was written, but for its size.
 func (t Term) name() string {
 	arguments := t.fields
+	if t.kind == correlated { // whose first argument is held as a By
+		arguments, t.by = slices.Concat(t.by[:1], t.fields), t.by[1:]
+	}
 	if t.kind == seasonal {
 		arguments = append(slices.Clip(arguments), fmt.Sprint(t.period))
 	}
@@ -119,6 +124,8 @@ func (t Term) addTo(f *formula) error {
 		return refuse("names no field")
 	case len(slices.Compact(slices.Sorted(slices.Values(named)))) < len(named):
 		return refuse("names a field twice")
+	case len(t.by) > 1 && t.kind == correlated:
+		return refuse("takes no By; join the two fields in one")
 	case len(t.by) > 1:
 		return refuse("has By twice; join the two fields in one")
 	case t.size != nil && !sized:

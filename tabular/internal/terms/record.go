@@ -32,6 +32,7 @@ type BlockRecord struct {
 	Fences  []Fences  `json:"fences,omitzero" since:"4"`
 
 	Interaction *interactionRecord `json:"interaction,omitzero" since:"4"`
+	Mixture     *mixtureRecord     `json:"mixture,omitzero" since:"4"`
 }
 
 // basisRecord is a saved [Basis].
@@ -43,7 +44,7 @@ type basisRecord interface {
 
 // bases returns those that r has.
 func (r *BlockRecord) bases() []basisRecord {
-	all := []basisRecord{r.Line, r.Dummies, r.Spline, r.Walk, r.Cycle, r.Surface, r.Interaction}
+	all := []basisRecord{r.Line, r.Dummies, r.Spline, r.Walk, r.Cycle, r.Surface, r.Interaction, r.Mixture}
 	return slices.DeleteFunc(all, func(b basisRecord) bool { return reflect.ValueOf(b).IsNil() })
 }
 
