@@ -46,7 +46,7 @@ func (f *formula) addAuto(terms []Term, s schema, taken []string, survey surveyo
 		case v.Kind == fields.Number, v.Kind == fields.Time && f.isNoise, isQuantity(v):
 			add(Smooth(name))
 		case v.Kind == fields.Time:
-			add(Trend(name))
+			add(Trend(name).Damped())
 		case v.Kind == fields.Vector:
 			add(Linear(name))
 		case v.Kind != fields.Label:

@@ -39,6 +39,7 @@ func (t *table) blocksOf(team *parallel.Team, list []Term) (blocks []terms.Block
 	for _, term := range list {
 		names = append(names, term.name())
 	}
+	t.warnOnce(t.sharedTimeWarnings(list))
 	if t.AllowMissing {
 		each, names = append(each, []terms.Block{t.missingIndicators()}), append(names, "AllowMissing")
 	}
@@ -117,6 +118,10 @@ func (t *table) blocksOfTerm(term Term, all []Term) (blocks []terms.Block) {
 			blocks = []terms.Block{{Inputs: places, Basis: s}}
 		}
 	default:
+		if term.damped {
+			blocks = t.damped(term, all, places, size)
+			break
+		}
 		columns, fences = t.bulk(term, places)
 		if !term.auto || term.kind != smooth || !t.isWide(all) {
 			blocks = t.curve(term, all, places, columns[0], size, splineGroup)
@@ -159,7 +164,7 @@ func (t *table) straight(term Term, name string) terms.Block {
 func (t *table) curve(term Term, all []Term, places []int, column []float64, knots, group int) (blocks []terms.Block) {
 	hasFlatLine := func(kinds ...kind) bool {
 		return slices.ContainsFunc(all, func(other Term) bool {
-			return other.by == nil && slices.Contains(kinds, other.kind) && slices.Contains(other.fields, term.fields[0])
+			return other.by == nil && !other.damped && slices.Contains(kinds, other.kind) && slices.Contains(other.fields, term.fields[0])
 		})
 	}
 	counts := t.counts()

@@ -20,6 +20,7 @@ type Term struct {
 	period float64
 	size   *int
 	by     []string
+	damped bool
 	auto   bool // Auto chose it
 }
 
@@ -68,7 +69,8 @@ func Seasonal(field string, period float64) Term {
 }
 
 // Trend is for forecasts: a line with a flat prior, and a level and a slope that
-// wander by learned amounts, and go on doing so beyond the last row.
+// wander by learned amounts, and go on doing so beyond the last row. It carries its
+// slope on for ever, so most series are better forecast with [Term.Damped].
 func Trend(field string) Term { return Term{kind: trend, fields: []string{field}} }
 
 // Size sets the knots of a [Smooth] or of a [Trend]'s slope, the centres of a
@@ -96,6 +98,9 @@ func (t Term) name() string {
 		arguments = append(slices.Clip(arguments), fmt.Sprint(t.period))
 	}
 	name := fmt.Sprintf("%s(%s)", t.kind, strings.Join(arguments, ", "))
+	if t.damped {
+		name += ".Damped()"
+	}
 	for _, field := range t.by {
 		name += ".By(" + field + ")"
 	}
@@ -128,6 +133,8 @@ func (t Term) addTo(f *formula) error {
 		return refuse("takes no By; join the two fields in one")
 	case len(t.by) > 1:
 		return refuse("has By twice; join the two fields in one")
+	case t.damped && t.kind != trend:
+		return refuse("is no Trend, and so cannot be Damped")
 	case t.size != nil && !sized:
 		return refuse("takes no Size")
 	case t.sizeOrDefault() < limits.least:
@@ -157,7 +164,7 @@ func (s setting) addTo(f *formula) error {
 
 // Auto adds suitable terms for each exported field, but for those given, the
 // target, the [Weight], and those that another term without By names. A number gets
-// a [Smooth], a time a [Trend], a string a [Factor] and a slice [Linear]. If the evidence
+// a [Smooth], a time a damped [Trend], a string a [Factor] and a slice [Linear]. If the evidence
 // finds that its numbers and factors act together, a surface is added for that alone:
 // each main effect stays in its own term, and [Model.Summary] names the surface's fields.
 // A field that another term names is not in it.

@@ -22,11 +22,12 @@ type Draw struct {
 	variances  []float64 // the step along each sensitivity
 	unseen     map[unseenEffect]float64
 	unresolved map[string]float64 // by a block and its inputs
+	paths      map[path][]state   // in order of distance
 }
 
 // NewDraw starts a sample.
 func (p *Predictor) NewDraw(rng *rand.Rand) *Draw {
-	d := &Draw{p: p, rng: rng, mixing: 1, variances: make([]float64, len(p.atCenter)), unseen: map[unseenEffect]float64{}, unresolved: map[string]float64{}}
+	d := &Draw{p: p, rng: rng, mixing: 1, variances: make([]float64, len(p.atCenter)), unseen: map[unseenEffect]float64{}, unresolved: map[string]float64{}, paths: map[path][]state{}}
 	if half := p.DoF / 2; half > 0 && !math.IsInf(half, 1) {
 		d.mixing /= math.Sqrt(distuv.Gamma{Alpha: half, Beta: half, Src: rng}.Rand())
 	}
@@ -56,11 +57,15 @@ func (d *Draw) At(s *Scratch, row []float64) (mean, deviation float64) {
 		deviation += step * p.Sensitivities.Row(k).DotSparse(s.Columns, s.Values).Sub(p.atCenter[k]).Hi
 	}
 	for _, u := range s.Unresolved {
+		if on, ok := p.pathOf(u, row); ok {
+			deviation += p.PriorStdDev(p.Design.Start[u.Block]) * d.along(on, u.Distance)
+			continue
+		}
 		key := binary.AppendVarint(nil, int64(u.Block))
 		for _, at := range p.Design.Blocks[u.Block].Inputs {
 			key = binary.LittleEndian.AppendUint64(key, math.Float64bits(row[at]))
 		}
-		deviation += p.PriorStdDev(p.Design.Start[u.Block]) * math.Sqrt(u.Share) * normalOf(d.unresolved, string(key), d.rng)
+		deviation += p.stdDevOf(u) * normalOf(d.unresolved, string(key), d.rng)
 	}
 	return p.Offset.Add(p.Slope.DotSparse(s.Columns, s.Values)).Hi, d.mixing * p.Widening * deviation
 }

@@ -97,9 +97,13 @@ func (p *Predictor) At(s *Scratch, row []float64) blr.Dist {
 // Unresolved returns the prior's standard deviation of what the columns of the latest row miss.
 func (p *Predictor) Unresolved(s *Scratch) (scale float64) {
 	for _, u := range s.Unresolved {
-		scale = model.Hypot(scale, p.PriorStdDev(p.Design.Start[u.Block])*math.Sqrt(u.Share))
+		scale = model.Hypot(scale, p.stdDevOf(u))
 	}
 	return scale
+}
+
+func (p *Predictor) stdDevOf(u terms.Unresolved) float64 {
+	return p.PriorStdDev(p.Design.Start[u.Block]) * math.Sqrt(u.Share)
 }
 
 // PriorStdDev returns that of coefficient j.

@@ -78,6 +78,13 @@ func (r *Remainder) findOwn(s *Scratch, row []float64, curvature float64) {
 			r.shifts.add(b.Group, curvature*min(variance, r.maxVariance)/2)
 		}
 	}
+	for _, u := range s.Unresolved { // a level's own future
+		b := &p.Design.Blocks[u.Block]
+		if at := slices.IndexFunc(r.own, func(e ownEffect) bool { return e.place == b.By }); at >= 0 && b.Levels > 0 {
+			stdDev := p.Widening * p.stdDevOf(u)
+			r.own[at].variance += stdDev * stdDev
+		}
+	}
 }
 
 // StdDev returns the standard deviation of the remainder.

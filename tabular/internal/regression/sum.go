@@ -55,6 +55,7 @@ type Sum struct {
 	features               linalg.Vector
 	intercepts, unresolved float64
 	unseen                 tally[unseenEffect] // in standard deviations
+	paths                  pathSum
 }
 
 // NewSum returns that of no rows.
@@ -72,12 +73,19 @@ func (sum *Sum) Add(s *Scratch, row []float64, weight float64) {
 			sum.features.AddAt(int(j), weight*s.Values[k])
 		}
 	}
-	sum.intercepts, sum.unresolved = sum.intercepts+weight, model.Hypot(sum.unresolved, weight*p.Unresolved(s))
+	for _, u := range s.Unresolved {
+		if on, ok := p.pathOf(u, row); ok {
+			sum.paths.add(on, u.Distance, weight)
+		} else {
+			sum.unresolved = model.Hypot(sum.unresolved, weight*p.stdDevOf(u))
+		}
+	}
+	sum.intercepts += weight
 }
 
 // Dist returns its distribution. In a difference, what a surface misses at nearby rows mostly cancels.
 func (sum *Sum) Dist(s *Scratch, isDifference bool) blr.Dist {
-	d, own := sum.p.Contrast(s, sum.intercepts, sum.features), sum.unseen.norm()
+	d, own := sum.p.Contrast(s, sum.intercepts, sum.features), model.Hypot(sum.unseen.norm(), sum.paths.stdDev(sum.p))
 	if !isDifference {
 		own = model.Hypot(own, sum.unresolved)
 	}

@@ -146,10 +146,11 @@ type Entries struct {
 	Unresolved []Unresolved
 }
 
-// Unresolved is a share of the prior of a block that its columns miss; see [Design.Fill].
+// Unresolved is a share of the prior of a block that its columns miss; see [Design.Fill] and [Process].
 type Unresolved struct {
-	Block int
-	Share float64
+	Block    int
+	Share    float64
+	Location // of a [Process], and otherwise zero
 }
 
 // Reset empties e, and keeps its memory.
@@ -161,7 +162,12 @@ func (d *Design) Append(w *parallel.Worker, e *Entries, row []float64, from, to 
 		b, mark := &d.Blocks[k], w.Mark()
 		values := w.Floats(d.Width(k))
 		if share := d.Fill(w, values, k, row); share > 0 {
-			e.Unresolved = append(e.Unresolved, Unresolved{k, share})
+			e.Unresolved = append(e.Unresolved, Unresolved{Block: k, Share: share})
+		}
+		if p, ok := b.Basis.(Process); ok && !math.IsNaN(row[b.Inputs[0]]) {
+			if l := p.Locate(row[b.Inputs[0]]); l.Distance > 0 {
+				e.Unresolved = append(e.Unresolved, Unresolved{k, l.variance(p), l})
+			}
 		}
 		add := func(level int, share float64) {
 			for j, v := range values {

@@ -33,6 +33,7 @@ type BlockRecord struct {
 
 	Interaction *interactionRecord `json:"interaction,omitzero" since:"4"`
 	Mixture     *mixtureRecord     `json:"mixture,omitzero" since:"4"`
+	Process     *processRecord     `json:"process,omitzero" since:"4"`
 }
 
 // basisRecord is a saved [Basis].
@@ -44,7 +45,7 @@ type basisRecord interface {
 
 // bases returns those that r has.
 func (r *BlockRecord) bases() []basisRecord {
-	all := []basisRecord{r.Line, r.Dummies, r.Spline, r.Walk, r.Cycle, r.Surface, r.Interaction, r.Mixture}
+	all := []basisRecord{r.Line, r.Dummies, r.Spline, r.Walk, r.Cycle, r.Surface, r.Interaction, r.Mixture, r.Process}
 	return slices.DeleteFunc(all, func(b basisRecord) bool { return reflect.ValueOf(b).IsNil() })
 }
 

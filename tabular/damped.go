@@ -1,0 +1,107 @@
+package tabular
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/blr/blr/internal/model/report"
+	"github.com/blr/blr/tabular/internal/likelihood"
+	"github.com/blr/blr/tabular/internal/terms"
+)
+
+// Damped makes a [Trend] whose slope fades to 0, over about the span of the training rows,
+// and which has no flat line. It usually forecasts better. If rows share a time, it also
+// learns a shock that they share, and gives each new time a new one. With [Term.By], in
+// either order, each level has its own start too. On any other term it is [blr.ErrOption].
+func (t Term) Damped() Term {
+	t.damped = true
+	return t
+}
+
+// The groups within a damped trend.
+const (
+	startGroup = iota
+	levelGroup
+	slopeGroup
+	shockGroup
+)
+
+// The knots of a damped trend under By are few, since thousands of levels may have them.
+const levelKnotsBy, slopeKnotsBy = 13, 4
+
+// damped returns the blocks of a damped trend.
+func (t *table) damped(term Term, all []Term, places []int, slopeKnots int) (blocks []terms.Block) {
+	times := slices.Compact(terms.Sorted(t.values.Column(places[0]).Hi))
+	if len(times) < 2 {
+		return nil
+	}
+	// Under Binomial a row is many trials, and no noise stands in for the shock that they share.
+	hasShocks := t.sharesTimes(term) || t.Family.Kind == likelihood.Binomial && t.Family.Size > 0
+	knots := walkKnots
+	switch {
+	case term.by != nil:
+		if knots = levelKnotsBy; term.size == nil {
+			slopeKnots = slopeKnotsBy
+		}
+		knots = max(knots, slopeKnots)
+		if !slices.ContainsFunc(all, func(other Term) bool { return other.hasIntercepts(term.by[0]) }) {
+			blocks = append(blocks, terms.Block{Group: startGroup, Basis: &terms.Dummies{Count: 1}})
+		}
+	case hasShocks:
+		knots /= 2 // as each has two columns
+	}
+	blocks = append(blocks,
+		terms.Block{Inputs: places, Group: levelGroup, Basis: terms.NewLevel(times, knots)},
+		terms.Block{Inputs: places, Group: slopeGroup, Basis: terms.NewSlope(times, slopeKnots)})
+	if hasShocks {
+		blocks = append(blocks, terms.Block{Inputs: places, Group: shockGroup, Basis: terms.NewShock(times, knots)})
+	}
+	return blocks
+}
+
+// hasIntercepts reports whether the term gives each level of a field an effect.
+func (t Term) hasIntercepts(field string) bool {
+	if t.kind == correlated {
+		return slices.Contains(t.by, field)
+	}
+	return t.by == nil && (t.kind == factor || t.kind == fixed || t.kind == linear) && slices.Contains(t.fields, field)
+}
+
+// sharesTimes reports whether many rows have the time of another, within a level if the trend has By.
+func (t *table) sharesTimes(term Term) bool {
+	const many = 0.2
+	_, places := t.places(term, term.fields[0])
+	if term.by != nil {
+		_, by := t.places(term, term.by[0])
+		places = []int{places[0], by[0]}
+	}
+	seen, rows := map[[2]float64]struct{}{}, 0
+	for i := range t.values.Rows {
+		var key [2]float64
+		for k, at := range places {
+			key[k] = t.values.Row(i).Hi[at]
+		}
+		if !math.IsNaN(key[0] + key[1]) {
+			seen[key], rows = struct{}{}, rows+1
+		}
+	}
+	return float64(rows-len(seen)) > many*float64(rows)
+}
+
+// sharedTimeWarnings returns one for each plain Trend that would take a shock for a lasting change.
+func (t *table) sharedTimeWarnings(list []Term) (warnings []string) {
+	for _, term := range list {
+		if term.kind != trend || term.damped {
+			continue
+		}
+		hasShocks := func(other Term) bool {
+			return (other.kind == factor || other.damped) && other.fields[0] == term.fields[0] && slices.Equal(other.by, term.by)
+		}
+		if !slices.ContainsFunc(list, hasShocks) && t.sharesTimes(term) {
+			warnings = append(warnings, fmt.Sprintf("many rows share a time, and %s takes any shock that they share for a lasting change, so its forecasts may be far too wide; use %s, which learns the shock",
+				report.Printable(term.name()), report.Printable(term.Damped().name())))
+		}
+	}
+	return warnings
+}
