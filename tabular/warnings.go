@@ -53,7 +53,10 @@ func (r *review) warnings() (warnings []string) {
 // termsWhere names the terms with a block that has a prior, varies, and passes a test.
 func (r *review) termsWhere(test func(block int) bool) (names []string) {
 	for k, b := range r.mean.Design.Blocks {
-		if name := report.Printable(r.mean.Names[b.Term]); r.uses[k].varies && !slices.Contains(names, name) && test(k) {
+		if !r.uses[k].varies {
+			continue
+		}
+		if name := report.Printable(r.mean.Names[b.Term]); !slices.Contains(names, name) && test(k) {
 			names = append(names, name)
 		}
 	}
