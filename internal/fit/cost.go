@@ -57,6 +57,11 @@ func (r rung) targetFlops(data *form.Data) float64 {
 
 // flops returns the whole cost of r.
 func (r rung) flops(data *form.Data, spec *form.Spec) float64 {
+	if b := spec.Blocks; r.kind == form.NestedForm {
+		const steps = 30
+		full, others := float64(b.Dense+b.Width+10), float64(b.Places())
+		return 8*data.N*float64(b.Width)*(full+20) + steps*(4*float64(len(b.Blocks))*full*full+others*others*others)
+	}
 	if r.kind == form.PrimalForm && spec.Levels != nil {
 		pass, solve := sparse.AccumulateFlops(&data.Rows.X), math.Pow(float64(spec.Levels.Others()), 3)*r.precision.Cost()
 		if spec.LearnsPenalties() {

@@ -20,6 +20,10 @@ type Design struct {
 	Rows         int
 	Flat, Groups []int // as for the options of those names
 	Levels       []int // columns no two of which share a row
+	// Blocks has Width columns for each level of one factor. No row has entries in two
+	// levels, and the first Dense columns are those that the view holds apart.
+	Blocks       []int
+	Width, Dense int
 	// FlatVariances, unless it is nil, gives each of Flat a known prior instead, in units of the noise variance.
 	FlatVariances []float64
 	// Observations counts those that the rows stand for, or is 0 for one each.
@@ -37,6 +41,7 @@ type PlannedDesign struct {
 	config       Config
 	suits        form.Kind
 	levels       []int
+	blocks       *form.Blocks
 	observations float64
 }
 
@@ -57,10 +62,14 @@ func (c *Config) PlanDesign(d Design) (r *PlannedDesign, err error) {
 		r.config.given, r.config.PriorShape = r.config.given|OptPriorShape, mat.NewDiagDense(len(shape), shape)
 		rows = max(rows, len(shape)) // only the primal form's search leaves a group alone
 	}
-	if r.suits, err = cheaperSearch(rows, len(d.Groups), len(d.Levels), slices.Max(d.Groups)+1); err != nil {
+	r.suits, err = cheaperSearch(rows, len(d.Groups), len(d.Levels), slices.Max(d.Groups)+1)
+	if r.blocks = chooseBlocks(d, c.AsIfLarge); r.blocks != nil {
+		r.suits, err = form.NestedForm, nil
+	}
+	if err != nil {
 		return nil, err
 	}
-	r.X = d.View(r.suits == form.PrimalForm && d.Sparse >= leastSparse)
+	r.X = d.View(r.suits == form.NestedForm || r.suits == form.PrimalForm && d.Sparse >= leastSparse)
 	return r, nil
 }
 
@@ -99,6 +108,7 @@ func (r *PlannedDesign) Fit(team *parallel.Team, y, weights []float64, start Sta
 		return nil, err
 	}
 	spec.LastGroupIsKnown, spec.Observations = r.config.has(OptPriorShape), r.observations
+	spec.Blocks = r.blocks
 	r.config.Plan(spec, data, r.suits, r.levels)
 	if spec.Coarse = accuracy == Coarse; start != nil {
 		for _, label := range spec.Groups.Labels {

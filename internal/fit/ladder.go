@@ -22,7 +22,11 @@ func ladder(data *form.Data, spec *form.Spec) []rung {
 	if spec.AsIfLarge {
 		cost = math.Inf(1)
 	}
-	for _, precision := range linalg.Precisions(cost) {
+	precisions := linalg.Precisions(cost)
+	if spec.Forms[0] == form.NestedForm {
+		precisions = []linalg.Precision{linalg.Float64}
+	}
+	for _, precision := range precisions {
 		rungs = append(rungs, rung{kind: spec.Forms[0], precision: precision})
 	}
 	for _, fallback := range spec.Forms[1:] {
@@ -39,6 +43,11 @@ func (r rung) accumulate(team *parallel.Team, data *form.Data, spec *form.Spec, 
 	if r.kind == form.DualForm {
 		sys, err := form.NewDualSystem(team, data, spec, r.precision, below)
 		return learn.Global(run, sys), sys, err
+	}
+	if r.kind == form.NestedForm {
+		run.MaxError = form.NestedError / 2
+		sys, err := form.NewNestedSystem(team, data, spec)
+		return learn.Local(run, sys), nil, err
 	}
 	if spec.Levels != nil {
 		sys, err := form.NewEliminatedSystem(team, data, spec, r.precision)

@@ -3,6 +3,7 @@ package fit
 import (
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/form"
+	"github.com/blr/blr/internal/form/nested"
 	"github.com/blr/blr/internal/form/sparse"
 )
 
@@ -31,6 +32,11 @@ func (c *Config) Replan(spec *form.Spec, data *form.Data, suits form.Kind) {
 	switch {
 	case c.Forced != nil:
 		spec.Forms = c.Forced
+	case suits == form.NestedForm && data.Features <= maxFallbackFeatures && data.Rows != nil:
+		// Only the primal form has double-double, for a fit with next to no noise.
+		spec.Forms = []form.Kind{form.NestedForm, form.PrimalForm}
+	case suits == form.NestedForm:
+		spec.Forms = []form.Kind{form.NestedForm}
 	case suits == form.PrimalForm || levelsLeaveLess:
 		spec.Forms = []form.Kind{form.PrimalForm}
 	case data.Features <= maxFallbackFeatures:
@@ -61,6 +67,19 @@ func chooseLevels(s *form.Spec, data *form.Data, declared []int) *sparse.Layout 
 
 // MaxDenseColumns bounds the dense part of a [Design] to a few gigabytes and minutes.
 const MaxDenseColumns = 12_000
+
+// maxBlockValues bounds the sums of all the levels' blocks, and their entries in the rows, to a few gigabytes each.
+const maxBlockValues = min(1<<28, check.MaxValues)
+
+// chooseBlocks returns the blocks of a design if eliminating them saves the most, and there is room.
+func chooseBlocks(d Design, asIfLarge bool) *form.Blocks {
+	columns, size := len(d.Groups), float64(len(d.Blocks))
+	saves := len(d.Blocks) > len(d.Levels) && d.Width > 1 && (asIfLarge || size >= leastLevels && size >= leastLevelShare*float64(columns))
+	if !saves || columns-len(d.Blocks) > MaxDenseColumns || size*float64(2*d.Width+d.Dense) > maxBlockValues || float64(d.Rows)*float64(d.Width) > maxBlockValues {
+		return nil
+	}
+	return &form.Blocks{Layout: nested.NewLayout(columns, d.Dense, d.Blocks), Width: d.Width}
+}
 
 // cheaperSearch returns the form in which the variances of a design are the
 // cheaper to learn. A step of the dual's search has two products for each group.

@@ -42,9 +42,12 @@ func (e *Eliminated) CopySums(team *parallel.Team) *moments.Sums {
 	return e.Sums(team, e.Model.Prior.Mean)
 }
 
-func (e *Eliminated) EffectiveParams() (params float64) {
-	variances, _ := e.Variances(parallel.NewTeam(1, nil))
-	for j, penalty := range columnPenalties(e.Model, len(variances)) {
+func (e *Eliminated) EffectiveParams() float64 { return effectiveParams(e, e.Model) }
+
+// effectiveParams takes the prior's share from the number of columns, for a diagonal prior.
+func effectiveParams(inverse Inverse, m normaleq.Model) (params float64) {
+	variances, _ := inverse.Variances(parallel.NewTeam(1, nil))
+	for j, penalty := range columnPenalties(m, len(variances)) {
 		params += 1 - penalty*variances[j]
 	}
 	return max(0, params)

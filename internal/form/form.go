@@ -4,11 +4,12 @@ import (
 	"math/rand/v2"
 
 	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
 
-// Form is A = XᵀWX + λS⁻¹, factorised as a [*Primal], an [*Eliminated] or a [*Dual].
+// Form is A = XᵀWX + λS⁻¹, factorised as a [*Primal], an [*Eliminated], a [*Nested] or a [*Dual].
 // Times σn², its inverse is the covariance of the coefficients.
 type Form interface {
 	Inverse
@@ -54,11 +55,22 @@ type SparseInverse interface {
 	SparseStdErr(w *parallel.Worker, columns []int32, values []float64) float64
 }
 
+// A LazyDrawer draws a level's coefficients only when slope is asked for one.
+type LazyDrawer interface {
+	LazyDraw(rng *rand.Rand) (intercept dd.Float, slope func(j int) dd.Float)
+}
+
+// A BlockReader has the blocks of A⁻¹ that lie within its levels at hand.
+type BlockReader interface {
+	Covariances(team *parallel.Team, width int, columns []int, visit func(set int, block []float64)) (ok bool)
+}
+
 // Saver records a form, each in its own format.
 type Saver interface {
 	Primal(*Primal)
 	Eliminated(*Eliminated)
 	Dual(*Dual)
+	Nested(*Nested)
 }
 
 // MaxBlockRows is the most inputs in a block, and repays packing a factor.

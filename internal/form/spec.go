@@ -12,6 +12,7 @@ type Kind int
 const (
 	PrimalForm Kind = iota // D×D
 	DualForm               // N×N
+	NestedForm             // D×D, by Spec.Blocks
 )
 
 // Learning says what a fit learns of its prior.
@@ -42,6 +43,8 @@ type Spec struct {
 	Forms []Kind
 	// Levels is how the primal form eliminates columns. It may be nil.
 	Levels *sparse.Layout
+	// Blocks is how the nested form eliminates them. It is nil without that form.
+	Blocks *Blocks
 	// Coarse is for a fit that only guides another, and needs just a few digits.
 	Coarse bool
 	// AsIfLarge starts a small problem in float64 and eliminates any levels, for tests.

@@ -14,6 +14,8 @@ const (
 	perfectFitError = 1e-3
 	// A fit that only guides another may err by this much.
 	approximateError = 1e-5
+	// The nested form has no double-double to turn to, and its estimates are the gloomiest.
+	NestedError = 1e-6
 	// Up to this loss, predictions in float64 keep 13 digits of a double-double fit.
 	float64Loss = 1e6
 )

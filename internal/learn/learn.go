@@ -23,6 +23,8 @@ type Run struct {
 	Precision linalg.Precision
 	// IsLast says that no more precise attempt can follow.
 	IsLast bool
+	// MaxError, unless it is 0, is the error that a search may have in place of float64's.
+	MaxError float64
 	// SpectrumFlops is the cost of a spectrum in float64, for reports of progress.
 	SpectrumFlops float64
 }

@@ -70,7 +70,7 @@ func (l *Learner) newton(target int, t evidence.Target, m form.Model, starts [][
 		MaxError: evidence.RangeTolerance, Retreat: l.sys.IsExact(),
 	}
 	if problem.Retreat {
-		problem.MaxError = form.Float64Error
+		problem.MaxError = cmp.Or(l.MaxError, form.Float64Error)
 	}
 	if l.Spec.Coarse {
 		problem.LastStep = approximateStep

@@ -12,8 +12,8 @@ import (
 // LazyDraw returns one sample of the coefficients about their mean, over σn. Levels
 // that were eliminated are drawn only when slope is asked for them.
 func (r Reader) LazyDraw(rng *rand.Rand) (intercept dd.Float, slope func(j int) dd.Float) {
-	if eliminated, ok := r.Inverse.(*form.Eliminated); ok {
-		return eliminated.LazyDraw(rng)
+	if lazy, ok := r.Inverse.(form.LazyDrawer); ok {
+		return lazy.LazyDraw(rng)
 	}
 	w := parallel.Borrow()
 	defer w.Return()

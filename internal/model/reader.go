@@ -174,3 +174,23 @@ func (r Reader) ScaleMatrix(team *parallel.Team, name string, n, withIntercept i
 	}
 	return mat.NewSymDense(n, products.Data.Hi), nil
 }
+
+// Covariances calls visit, from any goroutine, with the block of A⁻¹ of each set of width columns.
+func (r Reader) Covariances(team *parallel.Team, width int, columns []int, visit func(set int, unscaled []float64)) {
+	if blocks, ok := r.Inverse.(form.BlockReader); ok && blocks.Covariances(team, width, columns, visit) {
+		return
+	}
+	length := r.Inverse.RootLen()
+	team.Run(len(columns)/width, 100*float64(len(columns))*float64(length), func(w *parallel.Worker, set int) {
+		roots, block := linalg.ScratchMatrix(w, width, length, r.Precision), w.Floats(width*width)
+		for a, j := range columns[set*width:][:width] {
+			unit := linalg.ScratchVector(w, r.Slope.Len(), r.Precision)
+			unit.Hi[j] = 1
+			r.Inverse.Root(w, roots.Row(a), unit)
+		}
+		for k := range block {
+			block[k] = roots.Row(k / width).Dot(roots.Row(k % width)).Hi
+		}
+		visit(set, block)
+	})
+}

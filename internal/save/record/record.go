@@ -24,7 +24,7 @@ type Estimate struct {
 	NoiseVar  float64 `json:"noiseVar"`
 }
 
-// Posterior is a saved blr.Posterior. It has one of Primal, Dual and Levels.
+// Posterior is a saved blr.Posterior. It has one of Primal, Dual, Levels and Nested.
 type Posterior struct {
 	Model      Model   `json:"model"`
 	Offset     Number  `json:"offset"`
@@ -39,6 +39,8 @@ type Posterior struct {
 	Dual       *Rows   `json:"dual,omitempty"`
 	FlatFactor Numbers `json:"flatFactor,omitzero" since:"2"`
 	Levels     *Levels `json:"levels,omitzero" since:"2"`
+	// Version 3 was taken by tabular.Model, which holds a Posterior.
+	Nested *Nested `json:"nested,omitzero" since:"4"`
 }
 
 // Stats is a saved blr.Stats. It has no Sums before its first row.

@@ -64,8 +64,10 @@ func (f Fit) plan(team *parallel.Team, blocks []terms.Block) (*Fit, error) {
 	}
 	flat, groups := f.Design.Priors()
 	levels := f.Design.LevelColumns(f.Values)
+	byLevel, width := f.Design.LevelBlocks(f.Values)
 	f.planned, err = f.Config.PlanDesign(fit.Design{
-		Rows: f.Values.Rows, Flat: flat, Groups: groups, Levels: levels, FlatVariances: variances, Observations: floats.Sum(f.Observations), Sparse: d.Columns() - d.PlainColumns(),
+		Rows: f.Values.Rows, Flat: flat, Groups: groups, Levels: levels, Blocks: byLevel, Width: width, Dense: d.PlainColumns(),
+		FlatVariances: variances, Observations: floats.Sum(f.Observations), Sparse: d.Columns() - d.PlainColumns(),
 		View: func(sparse bool) linalg.View { return view(f.Design, team, f.Values, sparse) },
 	})
 	if err != nil {

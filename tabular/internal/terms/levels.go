@@ -40,3 +40,43 @@ func (d *Design) LargestBeside(levels []int) int {
 	}
 	return floats.MaxIdx(sizes)
 }
+
+// LargestFactor returns the place of the label whose levels have the most columns, of those that
+// accept lets through, and how many each level has. It returns a width of 0 if there is none.
+func (d *Design) LargestFactor(accept func(b *Block) bool) (by, width int) {
+	widths, most := map[int]int{}, 0
+	for k := d.plain; k < len(d.Blocks); k++ {
+		if b := &d.Blocks[k]; accept(b) {
+			if widths[b.By] += d.Width(k); widths[b.By]*b.Levels > most {
+				by, most = b.By, widths[b.By]*b.Levels
+			}
+		}
+	}
+	return by, widths[by]
+}
+
+// BlocksBy returns the columns of each level of a label, one level after another.
+func (d *Design) BlocksBy(by int) (columns []int) {
+	for level, more := 0, true; more; level++ {
+		more = false
+		for k := d.plain; k < len(d.Blocks); k++ {
+			if b := &d.Blocks[k]; b.By == by && level < b.Levels {
+				for j := range d.Width(k) {
+					columns = append(columns, d.Start[k]+level*d.Width(k)+j)
+				}
+				more = true
+			}
+		}
+	}
+	return columns
+}
+
+// LevelBlocks is [Design.LevelColumns] for all the columns of each level of one label.
+func (d *Design) LevelBlocks(table linalg.Matrix) (columns []int, width int) {
+	const mostColumns = 1 << 26 // which the engine would refuse
+	by, width := d.LargestFactor(func(b *Block) bool { return b.Shares == nil || !floats.HasNaN(table.Column(b.By).Hi) })
+	if width < 2 || d.Columns() > mostColumns {
+		return nil, 0
+	}
+	return d.BlocksBy(by), width
+}

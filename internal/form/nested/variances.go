@@ -1,0 +1,269 @@
+package nested
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+)
+
+// An input has the root [Wₗxₗ for each level, W·v], where v is its entries at the other
+// columns, less what its levels bring. These methods make a [Factorization] the covariance of the slopes.
+
+// RootLen returns the length of a root.
+func (f *Factorization) RootLen() int { return len(f.Blocks) + len(f.Rest) }
+
+// bring overwrites x, the entries of level l, with their root, and takes what they bring from v.
+func (f *Factorization) bring(v, x []float64, l int, spare []float64) {
+	f.pivot(l).forward(x)
+	copy(spare, x)
+	f.pivot(l).backward(spare)
+	f.subtract(v, &f.Levels[l], spare)
+}
+
+// Root sets dst to the root at a centred input.
+func (f *Factorization) Root(w *parallel.Worker, dst, x linalg.Vector) {
+	defer w.Release(w.Mark())
+	v, spare := linalg.ScratchVector(w, len(f.Rest), linalg.Float64), w.Floats(f.Width)
+	dst.Clear()
+	for place := AtDense; place < v.Len(); place++ {
+		v.Hi[place] = x.Hi[f.Column(place)]
+	}
+	for l := range f.Levels {
+		own, isAny := dst.Hi[l*f.Width:][:f.Width], false
+		for a, j := range f.columnsOf(l) {
+			own[a], isAny = x.Hi[j], isAny || x.Hi[j] != 0
+		}
+		if isAny {
+			f.bring(v.Hi, own, l, spare)
+		}
+	}
+	f.invFactor.LowerMulVec(linalg.Floats(dst.Hi[len(f.Blocks):]), v)
+}
+
+// Roots returns Root for each row of a block, and the number of rows that suits it.
+func (f *Factorization) Roots(linalg.Precision) (func(w *parallel.Worker, dst, x linalg.Matrix), int) {
+	return func(w *parallel.Worker, dst, x linalg.Matrix) {
+		for i := range x.Rows {
+			f.Root(w, dst.Row(i), x.Row(i))
+		}
+	}, 1
+}
+
+// SparseStdErr returns the standard error over σn of the fit at an input that is not centred.
+func (f *Factorization) SparseStdErr(w *parallel.Worker, columns []int32, values []float64) float64 {
+	defer w.Release(w.Mark())
+	v, own, spare := linalg.ScratchVector(w, len(f.Rest), linalg.Float64).Hi, w.Floats(f.Width), w.Floats(f.Width)
+	v[AtOnes] = 1
+	for k, j := range columns {
+		if place := f.place[j]; place >= 0 {
+			v[place] = values[k]
+		}
+	}
+	axpy(v[:len(f.Shift)], -1, f.Shift)
+	// A row has one level, or a share of each if it is missing.
+	var square float64
+	for done := -1; ; {
+		level := len(f.Levels)
+		for _, j := range columns {
+			if at := int(^f.place[j]); at >= (done+1)*f.Width {
+				level = min(level, at/f.Width)
+			}
+		}
+		if done = level; level == len(f.Levels) {
+			break
+		}
+		clear(own)
+		for k, j := range columns {
+			if a := int(^f.place[j]) - level*f.Width; a >= 0 && a < f.Width {
+				own[a] = values[k]
+			}
+		}
+		f.bring(v, own, level, spare)
+		square += dot(own, own)
+	}
+	// Of many thin columns few are touched, so their rows of the inverse are cheaper than the triangle.
+	if full := len(f.Shift); len(v) > 4*full+64 {
+		var rest float64
+		for place, value := range v {
+			if value != 0 {
+				rest += value * dot(v, f.inverse.HighRow(place))
+			}
+		}
+		return math.Sqrt(square + max(0, rest))
+	}
+	root := w.Floats(len(v))
+	f.invFactor.LowerMulVec(linalg.Floats(root), linalg.Floats(v))
+	return math.Sqrt(square + dot(root, root))
+}
+
+// eachLevel gives visit, from any goroutine, a level's block of A⁻¹, and minus its covariances with the full columns.
+// Each chunk of levels has a visit of its own, whose sum is called in their order.
+func (f *Factorization) eachLevel(team *parallel.Team, chunk func() (visit func(l int, own []float64, withFull linalg.Matrix), sum func())) {
+	k, full := f.Width, len(f.Shift)
+	f.eachChunk(team, func(w *parallel.Worker, from, to int) func() {
+		// With U = (Aₗ + Λ)⁻¹Bₗ and Σ the Schur complement's inverse, the block is (Aₗ + Λ)⁻¹ + UΣUᵀ.
+		u, y := linalg.ScratchMatrix(w, (to-from)*k, full, linalg.Float64), linalg.ScratchMatrix(w, (to-from)*k, full, linalg.Float64)
+		owns := linalg.ScratchMatrix(w, to-from, k*k, linalg.Float64)
+		for l := from; l < to; l++ {
+			own, p := owns.HighRow(l-from), f.pivot(l)
+			for c := range k {
+				for a, v := range p[c*k:][:c+1] {
+					axpy(own[a*k:][:c+1], v, p[c*k:])
+				}
+			}
+			for a := range k {
+				for b, v := range own[a*k:][:k] {
+					axpy(u.HighRow((l-from)*k+a), v, f.cross(&f.Levels[l], b))
+				}
+			}
+		}
+		linalg.Multiply(w, y, 1, linalg.Rows{Matrix: u}, linalg.Rows{Matrix: f.inverse.Block(0, full, 0, full)}, linalg.Full)
+		visit, sum := chunk()
+		for l := from; l < to; l++ {
+			first, own := (l-from)*k, owns.HighRow(l-from)
+			ownU, ownY := u.Block(first, first+k, 0, full), y.Block(first, first+k, 0, full)
+			f.addThinShare(w, own, l, ownU, ownY)
+			for a := range k {
+				for b := range a + 1 {
+					own[a*k+b] += dot(ownY.HighRow(a), ownU.HighRow(b))
+					own[b*k+a] = own[a*k+b]
+				}
+			}
+			visit(l, own, ownY)
+		}
+		return sum
+	})
+}
+
+// addThinShare completes y, the full columns of UΣ, and adds to own what its thin columns bring.
+func (f *Factorization) addThinShare(w *parallel.Worker, own []float64, l int, u, y linalg.Matrix) {
+	k, level := f.Width, &f.Levels[l]
+	if len(level.Places) == 0 {
+		return
+	}
+	defer w.Release(w.Mark())
+	thin, product := w.Floats(len(level.Thin)), w.Floats(k)
+	copy(thin, level.Thin)
+	for t := range level.Places {
+		f.pivot(l).forward(thin[t*k:][:k])
+		f.pivot(l).backward(thin[t*k:][:k])
+	}
+	for t, place := range level.Places {
+		row := f.inverse.HighRow(int(place))
+		for a := range k {
+			product[a] = dot(u.HighRow(a), row)
+			axpy(y.HighRow(a), thin[t*k+a], row)
+		}
+		for s, other := range level.Places {
+			axpy(product, row[other], thin[s*k:])
+		}
+		for a, v := range product {
+			axpy(own[a*k:][:k], v, thin[t*k:])
+		}
+	}
+}
+
+// Variances returns the diagonal of A⁻¹, all of which it is sure of.
+func (f *Factorization) Variances(team *parallel.Team) (v []float64, unsure []int) {
+	v = make([]float64, f.Features())
+	f.eachLevel(team, func() (func(int, []float64, linalg.Matrix), func()) {
+		return func(l int, own []float64, _ linalg.Matrix) {
+			for a, j := range f.columnsOf(l) {
+				v[j] = own[a*f.Width+a]
+			}
+		}, func() {}
+	})
+	for place := AtDense; place < len(f.Rest); place++ {
+		v[f.Column(place)] = f.inverse.HighRow(place)[place]
+	}
+	return v, nil
+}
+
+// Covariances calls visit, from any goroutine, with the block of A⁻¹ of each set of width columns.
+// It reports false, and does nothing, unless set l lies within level l for each level.
+func (f *Factorization) Covariances(team *parallel.Team, width int, columns []int, visit func(set int, block []float64)) bool {
+	for k, j := range columns {
+		if f.place[j] >= 0 || int(^f.place[j])/f.Width != k/width {
+			return false
+		}
+	}
+	f.eachLevel(team, func() (func(int, []float64, linalg.Matrix), func()) {
+		block := make([]float64, width*width)
+		return func(l int, own []float64, _ linalg.Matrix) {
+			if (l+1)*width > len(columns) {
+				return
+			}
+			for a, i := range columns[l*width:][:width] {
+				for b, j := range columns[l*width:][:width] {
+					block[a*width+b] = own[int(^f.place[i])%f.Width*f.Width+int(^f.place[j])%f.Width]
+				}
+			}
+			visit(l, block)
+		}, func() {}
+	})
+	return true
+}
+
+// drawOthers returns a sample of the coefficients at the places, about their mean.
+func (f *Factorization) drawOthers(rng *rand.Rand) []float64 {
+	normal, others := make([]float64, len(f.Rest)), make([]float64, len(f.Rest))
+	for place := range normal {
+		normal[place] = rng.NormFloat64()
+	}
+	f.invFactor.AddRows(linalg.Floats(others), 1, linalg.Floats(normal))
+	return others
+}
+
+// drawLevel returns a sample of a level about its mean, given one of the other columns.
+func (f *Factorization) drawLevel(l int, others []float64, rng *rand.Rand) []float64 {
+	x := make([]float64, f.Width)
+	f.times(x, &f.Levels[l], others)
+	f.pivot(l).forward(x)
+	for a := range x {
+		x[a] = rng.NormFloat64() - x[a]
+	}
+	f.pivot(l).backward(x)
+	return x
+}
+
+// Draw sets dst to a sample of the slopes about their mean.
+func (f *Factorization) Draw(_ *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
+	_, slope := f.LazyDraw(rng)
+	for j := range dst.Hi {
+		dst.Set(j, slope(j))
+	}
+}
+
+// LazyDraw is Draw with the intercept. slope draws each level when first asked for it.
+func (f *Factorization) LazyDraw(rng *rand.Rand) (intercept dd.Float, slope func(j int) dd.Float) {
+	others, levels := f.drawOthers(rng), map[int][]float64{}
+	return dd.Of(others[AtOnes]).Sub(linalg.Floats(f.Shift).DotExtended(linalg.Floats(others))), func(j int) dd.Float {
+		place := int(f.place[j])
+		if place >= 0 {
+			return dd.Of(others[place])
+		}
+		l := ^place / f.Width
+		if levels[l] == nil {
+			levels[l] = f.drawLevel(l, others, rng)
+		}
+		return dd.Of(levels[l][^place%f.Width])
+	}
+}
+
+// Solve returns the product of a vector with the slopes' block of A⁻¹.
+func (f *Factorization) Solve(x linalg.Vector) linalg.Vector {
+	w := parallel.Borrow()
+	defer w.Return()
+	root, others, product := linalg.NewVector(f.RootLen(), linalg.Float64), linalg.NewVector(len(f.Rest), linalg.Float64), linalg.NewVector(x.Len(), linalg.Extended)
+	f.Root(w, root, x)
+	f.invFactor.AddRows(others, 1, root.Slice(len(f.Blocks), root.Len()))
+	f.solveLevels(product.Hi, others.Hi, func(own []float64, l int) {
+		for a, j := range f.columnsOf(l) {
+			own[a] = x.Hi[j]
+		}
+	})
+	return product
+}
