@@ -29,6 +29,15 @@ type Summary struct {
 	Fixed []Coefficient
 	// Terms has an entry for each term with a learned variance.
 	Terms []TermSummary
+	// Covariances has an entry for each [Correlated] term of the mean. Its Effects are the
+	// intercept, where every field is 0, and then the slopes, each in its field's own units.
+	// An effect that does not vary has correlations of 0.
+	Covariances []struct {
+		Term         string
+		Effects      []string
+		StdDevs      []float64
+		Correlations [][]float64
+	}
 	// NoiseScale is in the target's units, at weight 1. DoF is that of the
 	// coefficients, and 0 if they are normal; under [NoiseBy] a slope may have fewer.
 	NoiseScale, DoF float64
@@ -91,6 +100,7 @@ func (m *Model[T]) Summary() (*Summary, error) {
 		s.NoiseScale, s.R2, s.LogEvidence = 0, f.R2, min(0, s.LogEvidence) // rounds that did not settle give no bound
 	}
 	s.describeNoise(m.core)
+	s.describeCovariances(r)
 	return s, nil
 }
 
@@ -232,6 +242,7 @@ func (s *Summary) String() string {
 	writeFixed(&text, s.Fixed, "Fixed", ratio)
 	text.WriteString(report.Legend)
 	writeTerms(&text, s.Terms)
+	s.writeCovariances(&text)
 	variesBy := len(s.NoiseFixed)+len(s.NoiseTerms) > 0
 	if variesBy {
 		text.WriteString("Log of the noise variance:\n\n")

@@ -42,6 +42,24 @@ by_lmer <- mixed(function(model, table) {
   lme4::lmer(model, table, control = lme4::lmerControl(calc.derivs = FALSE))
 })
 
+correlated <- function(table) {
+  names(table) <- c("y", "x", "user")
+  table$user <- factor(table$user)
+  control <- lme4::lmerControl(calc.derivs = FALSE)
+  list(
+    fits = list(function() {
+      lme4::lmer(y ~ x + (x | user), table, control = control)
+    }),
+    report = function(fit) {
+      found <- lme4::VarCorr(fit)$user
+      sprintf(
+        "SDs %.5f %.5f, correlation %.5f, noise %.5f", sqrt(found[1, 1]),
+        sqrt(found[2, 2]), cov2cor(found)[1, 2], sigma(fit)^2
+      )
+    }
+  )
+}
+
 by_glmer <- mixed(function(model, table) {
   control <- lme4::glmerControl(calc.derivs = FALSE)
   lme4::glmer(model, table, binomial, control = control)
@@ -94,7 +112,8 @@ logistic <- function(table) {
 
 tasks <- list(
   insteval = by_lmer, crossed = by_lmer, million = by_lmer, smooths = smooths,
-  glmer = by_glmer, glmmtmb = by_glmmtmb, logistic = logistic
+  glmer = by_glmer, glmmtmb = by_glmmtmb, logistic = logistic,
+  correlated = correlated
 )
 
 # Each input is a smooth with as many knots, up to 20, as its distinct values

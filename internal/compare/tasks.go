@@ -52,6 +52,8 @@ var tasks = []task{
 		[][2]int{{1_000_000, 1 + 100_000 + items}}, false, mixed(ratings)},
 	{"tenmillion", "A number, and 1,000,000 users crossed with 200 items", nil,
 		[][2]int{{10_000_000, 1 + 1_000_000 + items}}, false, mixed(ratings)},
+	{"correlated", "A number, with a correlated intercept and slope for each of 20,000 users, against lmer", rPeer,
+		[][2]int{{200_000, 1 + 2*20_000}}, false, slopes},
 	{"smooths", "Eight smooths, against the fastest of gam, bam and discrete bam", rPeer,
 		[][2]int{{1000, len(curves)}, {100_000, len(curves)}, {1_000_000, len(curves)}}, false, smooths},
 	{"glmer", "Binary, a number, and 10,000 users crossed with 100 items, against glmer", rPeer,

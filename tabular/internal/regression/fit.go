@@ -190,7 +190,11 @@ func (p Problem) checkLevels(team *parallel.Team, blocks []terms.Block) error {
 // Refit returns the fit of the same design to another response and other weights.
 func (f Fit) Refit(team *parallel.Team, response, weights []float64, accuracy fit.Accuracy) (*Fit, error) {
 	f.Response, f.Weights, f.accuracy = response, weights, accuracy
-	return f.solve(team)
+	solved, err := f.solve(team)
+	if err != nil {
+		return nil, err
+	}
+	return solved.learnAxes(team.Part(1, 1))
 }
 
 // IsCoarse reports whether f has only the digits to guide another fit.

@@ -53,5 +53,5 @@ func (p Problem) Fit(team *parallel.Team, blocks []terms.Block, response, weight
 			}
 		}
 	}
-	return best, nil
+	return best.learnAxes(team.Part(1, 1))
 }

@@ -1,6 +1,14 @@
 package terms
 
-import "math"
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/check"
+)
 
 // A Mixture is one column: a weighted sum of 1 and of the standardised inputs. With
 // their weights as the columns of T, mixtures that have the variances σ² give an
@@ -10,18 +18,52 @@ type Mixture struct {
 	Weights []float64 // of 1, and then of each input
 }
 
-// NewMixtures returns the column of ones, and one for each input alone. The counts are those of [NewCountedLine].
-func NewMixtures(counts []float64, columns [][]float64) (mixtures []*Mixture) {
+// NewMixtures returns the column of ones, and the principal components of the inputs, each
+// with variance 1. Any rotation of these has columns of the same size, so a prior on their
+// variances does not depend on how the inputs were coded. It overwrites the columns. The
+// counts are those of [NewCountedLine].
+func NewMixtures(counts []float64, columns [][]float64) []*Mixture {
 	var line Line
-	for _, column := range columns {
+	products, total := mat.NewSymDense(len(columns), nil), float64(len(columns[0]))
+	if counts != nil {
+		total = floats.Sum(counts)
+	}
+	for j, column := range columns {
 		own := NewCountedLine(counts, column)
 		line.Centers, line.Scales = append(line.Centers, own.Centers...), append(line.Scales, own.Scales...)
+		for i, v := range column {
+			if column[i] = (v - own.Centers[0]) * own.Scales[0]; math.IsNaN(v) {
+				column[i] = 0
+			} else if counts != nil {
+				column[i] *= math.Sqrt(counts[i])
+			}
+		}
+		for l := range j + 1 {
+			products.SetSym(l, j, floats.Dot(columns[l], column)/total)
+		}
 	}
-	for j := range 1 + len(columns) {
-		mixtures = append(mixtures, &Mixture{line, make([]float64, 1+len(columns))})
-		mixtures[j].Weights[j] = 1
+	mixtures := []*Mixture{{line, append([]float64{1}, make([]float64, len(columns))...)}}
+	variances, axes := Eigen(products)
+	for j, variance := range variances {
+		const rounding = 1e-12 // the inputs do not vary along such an axis
+		if variance > rounding {
+			weights := make([]float64, 1+len(columns))
+			floats.Scale(1/math.Sqrt(variance), mat.Col(weights[1:], j, axes))
+			mixtures = append(mixtures, &Mixture{line, weights})
+		}
 	}
 	return mixtures
+}
+
+// Eigen returns the eigenvalues of a in rising order, with their vectors as columns. It returns none if a is not finite.
+func Eigen(a *mat.SymDense) (values []float64, vectors *mat.Dense) {
+	var e mat.EigenSym
+	if !check.IsFinite(mat.Sum(a)) || !e.Factorize(a, true) {
+		return nil, nil
+	}
+	vectors = new(mat.Dense)
+	e.VectorsTo(vectors)
+	return e.Values(nil), vectors
 }
 
 func (m *Mixture) Traits() Traits { return Traits{Width: 1, Imputes: true} }
@@ -48,13 +90,13 @@ func (m *Mixture) Coefficients() []float64 {
 
 // Mixtures returns the blocks of each term that is made of mixtures.
 func (d *Design) Mixtures() (sets [][]int) {
-	last := -1
+	var last Block
 	for k, b := range d.Blocks {
 		if _, ok := b.Basis.(*Mixture); !ok {
 			continue
 		}
-		if sets == nil || b.Term != last {
-			sets, last = append(sets, nil), b.Term
+		if sets == nil || b.Term != last.Term || !slices.Equal(b.Inputs, last.Inputs) {
+			sets, last = append(sets, nil), b
 		}
 		sets[len(sets)-1] = append(sets[len(sets)-1], k)
 	}
