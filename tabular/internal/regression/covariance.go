@@ -23,13 +23,13 @@ const NoParams = 1e-4
 // A scoring is one term's step of Fisher scoring. Its matrices are square, and held by rows.
 type scoring struct {
 	blocks    []int
-	variances []float64 // of each axis, over that of the noise
-	shrunk    []float64 // M, for each level in turn
-	score     []float64 // S
-	null      []int     // the axes with no variance
-	step      []float64 // Δ
-	escape    *mat.SymDense
-	gain      float64 // in log evidence, as predicted
+	variances []float64     // of each axis, over that of the noise
+	shrunk    []float64     // M, for each level in turn
+	score     []float64     // S
+	null      []int         // the axes with no variance
+	step      []float64     // Δ
+	escape    *mat.SymDense // or nil; see findEscape
+	gain      float64       // in log evidence, as predicted
 }
 
 // learnAxes returns f with the axes of its covariances learned. A coarse fit takes
@@ -44,7 +44,8 @@ func (f *Fit) learnAxes(team *parallel.Team) (*Fit, error) {
 	if f.IsCoarse() {
 		fits = 2
 	}
-	scorings, gain := f.scorings(team)
+	mayEscape := true
+	scorings, gain := f.scorings(team, mayEscape)
 	for length := 1.0; fits > 0 && gain > tolerance && length >= shortest; fits-- {
 		blocks, start := slices.Clone(f.Design.Blocks), fit.StartOf(f.Posterior)
 		for _, s := range scorings {
@@ -60,10 +61,15 @@ func (f *Fit) learnAxes(team *parallel.Team) (*Fit, error) {
 		if err != nil || next.Exact || next.NoiseVar() == 0 {
 			return next, err
 		}
-		// The prior on the variances may pay for a fall in the evidence, but then the score shrinks.
 		rise := next.LogEvidence() - f.LogEvidence()
 		const slack = 1e-6
-		if following, left := next.scorings(team); rise > 0 && f.Config.MaxEvidence() || rise > gain/4 && gain > slack ||
+		if rise < slack && slices.ContainsFunc(scorings, func(s *scoring) bool { return s.escape != nil }) {
+			mayEscape = false // what asked for it was rounding
+			scorings, gain = f.scorings(team, mayEscape)
+			continue
+		}
+		// The prior on the variances may pay for a fall in the evidence, but then the score shrinks.
+		if following, left := next.scorings(team, mayEscape); rise > 0 && f.Config.MaxEvidence() || rise > gain/4 && gain > slack ||
 			left < gain && (rise > -slack || !f.Config.MaxEvidence()) {
 			f, scorings, gain, length = next, following, left, min(1, 2*length)
 		} else {
@@ -74,10 +80,10 @@ func (f *Fit) learnAxes(team *parallel.Team) (*Fit, error) {
 }
 
 // scorings returns the step of each term, and their gain in all.
-func (f *Fit) scorings(team *parallel.Team) (scorings []*scoring, gain float64) {
+func (f *Fit) scorings(team *parallel.Team, mayEscape bool) (scorings []*scoring, gain float64) {
 	for _, blocks := range f.Design.Mixtures() {
 		s := f.score(team, blocks)
-		if !s.findEscape() {
+		if !mayEscape || !s.findEscape() {
 			s.solve()
 		}
 		scorings, gain = append(scorings, s), gain+s.gain
