@@ -110,7 +110,24 @@ logistic <- function(table) {
   )
 }
 
+# All the series would take minutes, so every 20th is timed, and scaled up.
+by_ets <- function(table) {
+  loadNamespace("forecast") # before the clock starts
+  all <- split(table, table[[2]])
+  timed <- all[seq(1, length(all), by = 20)]
+  predict_one <- function(rows) {
+    fit <- forecast::ets(ts(rows[[1]], frequency = rows[[3]][1]))
+    tail(forecast::forecast(fit, h = rows[[4]][1], level = 95)$mean, 1)
+  }
+  list(
+    fits = list(function() vapply(timed, predict_one, 0)),
+    scale = length(all) / length(timed),
+    report = function(ends) sprintf("the first series ends at %.0f", ends[1])
+  )
+}
+
 tasks <- list(
+  m3 = by_ets,
   insteval = by_lmer, crossed = by_lmer, million = by_lmer, smooths = smooths,
   glmer = by_glmer, glmmtmb = by_glmmtmb, logistic = logistic,
   correlated = correlated
@@ -192,7 +209,7 @@ main <- function() {
     if (name == "time") {
       timed <- lapply(task$fits, best_time, number)
       last <- timed[[which.min(vapply(timed, `[[`, 0, "seconds"))]]
-      say(last$seconds)
+      say(prod(last$seconds, task$scale))
     } else if (name == "report") {
       say(task$report(last$fit))
     } else if (name == "csv") {

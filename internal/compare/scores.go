@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	dataDir    = flag.String("data", os.Getenv("BLR_DATA"), "tables, boosting: the folder that holds uci/ and tables/")
+	dataDir    = flag.String("data", os.Getenv("BLR_DATA"), "tables, boosting, m3: the folder that holds uci/, tables/ and series/")
 	setNames   = flag.String("sets", "uci,small", "tables: uci, small, or any of "+strings.Join(slices.Concat(uciSets, smallSets), ", "))
 	modelNames = flag.String("models", "linear,auto,full", "tables: the models to score; there are also mgcv and gp")
 	maxSplits  = flag.Int("splits", 20, "tables: the most splits or folds of a set to use")

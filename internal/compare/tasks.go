@@ -60,6 +60,7 @@ var tasks = []task{
 		[][2]int{{100_000, 1 + 10_000 + clickItems}}, false, clicks},
 	{"glmmtmb", "The same, against glmmTMB", rPeer, [][2]int{{100_000, 1 + 10_000 + clickItems}}, false, clicks},
 	{"logistic", "Binary, six smooths, against discrete bam", rPeer, [][2]int{{100_000, logisticCurves}}, false, logistic},
+	{"m3", "A damped trend and a season for each series of M3, against ets", rPeer, [][2]int{{1001, 1}}, false, m3},
 }
 
 // dense sets up a task in which each side draws its own data.

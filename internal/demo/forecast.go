@@ -14,7 +14,7 @@ const firstBacktest, backtestYears = 1975, 2
 
 func showForecast(out io.Writer) error {
 	months := co2.Load()
-	terms := []tabular.Part{tabular.Trend("Year"), tabular.Seasonal("Year", 1)}
+	terms := []tabular.Part{tabular.Trend("Year").Damped(), tabular.Seasonal("Year", 1)}
 	model, err := tabular.Fit(months, "CO2", terms...)
 	if err != nil {
 		return err
@@ -25,7 +25,7 @@ func showForecast(out io.Writer) error {
 	}
 
 	last := math.Floor(months[len(months)-1].Year)
-	fmt.Fprintf(out, "\nCO₂ at Mauna Loa (Keeling and Whorf): a trend and a season, fitted to %d months up to %.0f\n", len(months), last)
+	fmt.Fprintf(out, "\nCO₂ at Mauna Loa (Keeling and Whorf): a damped trend and a season, fitted to %d months up to %.0f\n", len(months), last)
 	fmt.Fprintln(out, "Forecast     ppm  95% interval")
 	for _, ahead := range []float64{1, 2, 5} {
 		const midMay = 4.5 / 12

@@ -1,0 +1,134 @@
+package tabular_test
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/tabular"
+)
+
+func fitPeriods(t *testing.T, rows []period, parts ...tabular.Part) *tabular.Model[period] {
+	t.Helper()
+	model, err := tabular.Fit(rows, "Y", parts...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return model
+}
+
+// wandering returns series whose levels and slopes wander, with a gap from time 10 to 20.
+func wandering(parts int) (rows []period) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for part := range parts {
+		level, slope := 10*rng.NormFloat64(), rng.NormFloat64()
+		for time := range 60 {
+			level, slope = level+slope+rng.NormFloat64(), slope+0.2*rng.NormFloat64()
+			if time <= 10 || time >= 20 {
+				rows = append(rows, period{part, float64(time), level + 0.3*rng.NormFloat64()})
+			}
+		}
+	}
+	return rows
+}
+
+// A sum goes back along a path, and a sample fills it in, in any order. Both must give one covariance.
+func TestDampedSumsAgreeWithSamples(t *testing.T) {
+	trend := tabular.Trend("T").Damped()
+	for name, model := range map[string]*tabular.Model[period]{
+		"one":  fitPeriods(t, wandering(1), trend, tabular.With(blr.NoiseVar(0.09))),
+		"many": fitPeriods(t, wandering(3), trend, tabular.Trend("T").By("Part").Damped(), tabular.With(blr.NoiseVar(0.09))),
+	} {
+		rows := []period{{T: 200}, {T: 100}, {T: 150}, {T: 101}, {T: 16}, {T: 13}, {T: -40}, {T: -20}, {Part: 1, T: 100}, {Part: 8, T: 100}, {Part: 9, T: 100}}
+		data, err := model.MarshalBinary()
+		var loaded tabular.Model[period]
+		if err := errors.Join(err, loaded.UnmarshalBinary(data)); err != nil {
+			t.Fatal(err)
+		}
+		const draws = 2000
+		columns, src := make([][]float64, len(rows)), rand.NewPCG(3, 4)
+		for range draws {
+			sample, err := loaded.Sample(nil, rows, src)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for i, v := range sample {
+				columns[i] = append(columns[i], v)
+			}
+		}
+		for i := range rows {
+			for j := range i {
+				sum, errSum := model.PredictSum([]period{rows[i], rows[j]})
+				difference, errDifference := model.Difference(rows[i], rows[j])
+				a, errA := model.Predict(rows[i])
+				b, errB := model.Predict(rows[j])
+				if err := errors.Join(errSum, errDifference, errA, errB); err != nil {
+					t.Fatal(err)
+				}
+				if ratio := math.Hypot(sum.LatentScale, difference.Scale) / math.Hypot(a.LatentScale, b.LatentScale); !(math.Abs(ratio-math.Sqrt2) < 1e-6) {
+					t.Errorf("%s: %v and %v break the parallelogram law: %v", name, rows[i], rows[j], ratio)
+				}
+				ofSum := stat.StdDev(floats.AddTo(make([]float64, draws), columns[i], columns[j]), nil) / sum.LatentScale
+				ofDifference := stat.StdDev(floats.SubTo(make([]float64, draws), columns[i], columns[j]), nil) / difference.Scale
+				if tolerance := 4.5 / math.Sqrt(2*draws); !(math.Abs(ofSum-1) < tolerance && math.Abs(ofDifference-1) < tolerance) {
+					t.Errorf("%s: samples of %v and %v have %.3f times the scale of the sum, and %.3f of the difference", name, rows[i], rows[j], ofSum, ofDifference)
+				}
+			}
+		}
+	}
+}
+
+// Far out the process is a random walk, whose mean over a stretch has a third of the variance of its end.
+func TestDampedFarOutIsAWalk(t *testing.T) {
+	const steps, step = 500, 1e5
+	model, rows := fitPeriods(t, wandering(1), tabular.Trend("T").Damped()), make([]period, steps)
+	for i := range rows {
+		rows[i].T = step * float64(i+1)
+	}
+	sum, errSum := model.PredictSum(rows)
+	last, errLast := model.Predict(rows[steps-1])
+	if ratio := math.Pow(sum.Scale/steps/last.Scale, 2); errors.Join(errSum, errLast) != nil || !(math.Abs(ratio-1.0/3) < 0.005) {
+		t.Errorf("the ratio of the variances is %v (%v, %v), want 1/3", ratio, errSum, errLast)
+	}
+}
+
+func TestDampedLearnsASharedShock(t *testing.T) {
+	const perDay, shock, noise = 30, 5.0, 2.0
+	for _, days := range []int{90, 400} { // the second has more times than knots
+		rng := rand.New(rand.NewPCG(5, 6))
+		var rows []period
+		for day := range days {
+			level := 100 + shock*rng.NormFloat64()
+			for range perDay {
+				rows = append(rows, period{T: float64(day), Y: level + noise*rng.NormFloat64()})
+			}
+		}
+		model, later := fitPeriods(t, rows, tabular.Trend("T").Damped()), period{T: float64(days + 27)}
+		pred, err := model.Predict(later)
+		if want := math.Hypot(shock, noise); err != nil || !(math.Abs(pred.Mean-100) < 3 && pred.Scale > 0.85*want && pred.Scale < 1.4*want) {
+			t.Errorf("%d days: got %+v and %v, want about 100 ± %.1f", days, pred, err, want)
+		}
+		if d, err := model.Difference(later, period{T: later.T + 1}); err != nil || !(math.Abs(d.Scale/(math.Sqrt2*shock)-1) < 0.25) {
+			t.Errorf("%d days: the next day differs by %+v (%v), want two shocks", days, d, err)
+		}
+		if d, err := model.Difference(later, later); err != nil || d.Scale != 0 {
+			t.Errorf("%d days: a day differs from itself by %+v (%v)", days, d, err)
+		}
+		summary, err := fitPeriods(t, rows[:20*perDay], tabular.Trend("T")).Summary()
+		if err != nil || !strings.Contains(strings.Join(summary.Warnings, "\n"), "use Trend(T).Damped()") {
+			t.Errorf("a plain Trend gives %v and %v, want a warning that names the cure", summary, err)
+		}
+	}
+}
+
+func TestOnlyATrendIsDamped(t *testing.T) {
+	if _, err := tabular.Fit(wandering(1), "Y", tabular.Smooth("T").Damped()); !errors.Is(err, blr.ErrOption) {
+		t.Errorf("got %v, want ErrOption", err)
+	}
+}

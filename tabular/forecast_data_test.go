@@ -1,0 +1,159 @@
+package tabular_test
+
+import (
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/demo/co2"
+	"github.com/blr/blr/internal/test/testkit"
+	"github.com/blr/blr/tabular"
+)
+
+// readSeries returns a file of real series, or skips the test.
+func readSeries(t *testing.T, name string) []byte {
+	t.Helper()
+	if os.Getenv("BLR_DATA") == "" || testing.Short() || testkit.RaceEnabled {
+		t.Skip("needs BLR_DATA, and is slow")
+	}
+	data, err := os.ReadFile(filepath.Join(os.Getenv("BLR_DATA"), "series", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+type period struct {
+	Part int
+	T, Y float64
+}
+
+// m3Scores are those of the M4 competition, each a mean over the series.
+type m3Scores struct{ sMAPE, mase, coverage, msis float64 }
+
+func scoreM3(t *testing.T, settings ...tabular.Part) (s m3Scores) {
+	var all []struct {
+		Period       int
+		Past, Future []float64
+	}
+	if err := json.Unmarshal(readSeries(t, "m3.json"), &all); err != nil {
+		t.Fatal(err)
+	}
+	for _, series := range all {
+		rows, scale := make([]period, len(series.Past)), 0.0
+		for i, y := range series.Past {
+			if rows[i] = (period{T: float64(i), Y: y}); i >= series.Period {
+				scale += math.Abs(y-series.Past[i-series.Period]) / float64(len(rows)-series.Period)
+			}
+		}
+		parts := append([]tabular.Part{tabular.Trend("T").Damped()}, settings...)
+		if series.Period > 1 {
+			parts = append(parts, tabular.Seasonal("T", float64(series.Period)))
+		}
+		model, err := tabular.Fit(rows, "Y", parts...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		share := 1 / float64(len(all)*len(series.Future))
+		for h, y := range series.Future {
+			o, err := model.Outcome(period{T: float64(len(rows) + h)})
+			if err != nil {
+				t.Fatal(err)
+			}
+			median := o.Quantile(0.5)
+			lo, hi := o.Interval(0.95)
+			s.sMAPE += share * 200 * math.Abs(y-median) / (math.Abs(y) + math.Abs(median))
+			s.mase += share * math.Abs(y-median) / scale
+			s.msis += share * (hi - lo + 2/0.05*max(0, lo-y, y-hi)) / scale
+			if lo <= y && y <= hi {
+				s.coverage += share
+			}
+		}
+	}
+	t.Logf("%+v", s)
+	return s
+}
+
+// R's ets has an sMAPE of 13.3 and an MSIS of 12.9, and its thetaf a MASE of 1.46.
+func TestDampedOnM3(t *testing.T) {
+	if s := scoreM3(t); !(s.sMAPE <= 13.3 && s.mase <= 1.46 && s.coverage >= 0.9) {
+		t.Errorf("got %+v, want an sMAPE of at most 13.3, a MASE of at most 1.46, and a coverage of at least 0.9", s)
+	}
+}
+
+func TestDampedOnM3WithPositive(t *testing.T) {
+	if s := scoreM3(t, tabular.Positive()); !(s.msis <= 12.9) {
+		t.Errorf("got %+v, want an MSIS of at most 12.9", s)
+	}
+}
+
+func TestDampedOnCO2(t *testing.T) {
+	readSeries(t, "../co2.csv")
+	months := co2.Load()
+	var cuts []int
+	var observed []float64
+	for i, m := range months {
+		if m.Year >= float64(1975+2*len(cuts)) {
+			cuts = append(cuts, i)
+		}
+		if len(cuts) > 0 {
+			observed = append(observed, m.CO2)
+		}
+	}
+	preds, err := tabular.Backtest(months, "CO2", cuts, tabular.Trend("Year").Damped(), tabular.Seasonal("Year", 1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := blr.Score(preds, observed)
+	if t.Logf("%+v", s); err != nil || !(s.RMSE <= 1 && s.Coverage95 >= 0.9) {
+		t.Errorf("got %+v and %v, want an RMSE of at most 1 and a coverage of at least 0.9", s, err)
+	}
+}
+
+// The mean of each part's last 12 months has an RMSE of 1.12.
+func TestDampedOnCarParts(t *testing.T) {
+	const heldOut = 12
+	lines, err := csv.NewReader(bytes.NewReader(readSeries(t, "carparts.csv"))).ReadAll()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var past, future []period
+	var observed []float64
+	for month, line := range lines[1:] {
+		for part, cell := range line {
+			y, err := strconv.ParseFloat(cell, 64)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if row := (period{part, float64(month), y}); month < len(lines)-1-heldOut {
+				past = append(past, row)
+			} else {
+				future, observed = append(future, row), append(observed, y)
+			}
+		}
+	}
+	trend := tabular.Trend("T").Damped()
+	model, err := tabular.Fit(past, "Y", tabular.Counts(), trend, trend.By("Part"), tabular.Factor("Part"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	outcomes, err := model.Outcomes(nil, future)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var logProb, squares float64
+	for i, o := range outcomes {
+		miss := o.Mean() - observed[i]
+		logProb, squares = logProb+o.LogProb(observed[i]), squares+miss*miss
+	}
+	rmse, logProb := math.Sqrt(squares/float64(len(future))), logProb/float64(len(future))
+	if t.Logf("RMSE %.4f, log probability %.4f", rmse, logProb); !(rmse <= 1.12 && logProb >= -0.79) {
+		t.Error("want an RMSE of at most 1.12 and a log probability of at least −0.79")
+	}
+}
