@@ -46,6 +46,9 @@ func TestDampedSumsAgreeWithSamples(t *testing.T) {
 		"many": fitPeriods(t, wandering(3), trend, tabular.Trend("T").By("Part").Damped(), tabular.With(blr.NoiseVar(0.09))),
 	} {
 		rows := []period{{T: 200}, {T: 100}, {T: 150}, {T: 101}, {T: 16}, {T: 13}, {T: -40}, {T: -20}, {Part: 1, T: 100}, {Part: 8, T: 100}, {Part: 9, T: 100}}
+		if name == "one" { // which does not tell the parts apart
+			rows = rows[:8]
+		}
 		data, err := model.MarshalBinary()
 		var loaded tabular.Model[period]
 		if err := errors.Join(err, loaded.UnmarshalBinary(data)); err != nil {
