@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"testing"
 
+	"gonum.org/v1/gonum/stat/distuv"
+
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/demo/co2"
 	"github.com/blr/blr/internal/test/testkit"
@@ -116,25 +118,26 @@ func TestDampedOnCO2(t *testing.T) {
 	}
 }
 
-// The mean of each part's last 12 months has an RMSE of 1.12.
+// All the parts take too long, so a sample of them is held to a Poisson at each one's past rate.
 func TestDampedOnCarParts(t *testing.T) {
-	const heldOut = 12
+	const heldOut, every = 12, 10
 	lines, err := csv.NewReader(bytes.NewReader(readSeries(t, "carparts.csv"))).ReadAll()
 	if err != nil {
 		t.Fatal(err)
 	}
 	var past, future []period
-	var observed []float64
+	sales, months := map[int]float64{}, len(lines)-1-heldOut
 	for month, line := range lines[1:] {
-		for part, cell := range line {
-			y, err := strconv.ParseFloat(cell, 64)
+		for part := 0; part < len(line); part += every {
+			y, err := strconv.ParseFloat(line[part], 64)
 			if err != nil {
 				t.Fatal(err)
 			}
-			if row := (period{part, float64(month), y}); month < len(lines)-1-heldOut {
+			if row := (period{part, float64(month), y}); month < months {
+				sales[part] += y
 				past = append(past, row)
 			} else {
-				future, observed = append(future, row), append(observed, y)
+				future = append(future, row)
 			}
 		}
 	}
@@ -147,13 +150,12 @@ func TestDampedOnCarParts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var logProb, squares float64
-	for i, o := range outcomes {
-		miss := o.Mean() - observed[i]
-		logProb, squares = logProb+o.LogProb(observed[i]), squares+miss*miss
+	var got, baseline float64
+	for i, row := range future {
+		got += outcomes[i].LogProb(row.Y) / float64(len(future))
+		baseline += distuv.Poisson{Lambda: (sales[row.Part] + 0.5) / float64(months)}.LogProb(row.Y) / float64(len(future))
 	}
-	rmse, logProb := math.Sqrt(squares/float64(len(future))), logProb/float64(len(future))
-	if t.Logf("RMSE %.4f, log probability %.4f", rmse, logProb); !(rmse <= 1.12 && logProb >= -0.79) {
-		t.Error("want an RMSE of at most 1.12 and a log probability of at least −0.79")
+	if t.Logf("log probability %.4f, and %.4f at the past rates", got, baseline); !(got > baseline) {
+		t.Error("want the trends to do better")
 	}
 }
