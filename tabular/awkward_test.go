@@ -138,7 +138,7 @@ func TestFitErrorsNameTheCauseAndPlace(t *testing.T) {
 func TestTooLargeIsRefusedByName(t *testing.T) {
 	rows := sales(15_000, 15_000)
 	for name, term := range map[string]tabular.Term{
-		"Smooth(X).By(G)": tabular.Smooth("X").By("G"),
+		"Smooth(X).By(G)": tabular.Smooth("X").Size(200).By("G"),
 		"Fixed(G)":        tabular.Fixed("G"),
 		"Surface(X, Z)":   tabular.Surface("X", "Z").Size(4001),
 		"Seasonal(X, 1)":  tabular.Seasonal("X", 1).Size(math.MaxInt),

@@ -71,11 +71,16 @@ const MaxDenseColumns = 12_000
 // maxBlockValues bounds the sums of all the levels' blocks, and their entries in the rows, to a few gigabytes each.
 const maxBlockValues = min(1<<28, check.MaxValues)
 
+// BlocksHaveRoom reports whether there is room for the sums of so many columns, in blocks of a width, beside some dense ones.
+func BlocksHaveRoom(columns, width, dense int) bool {
+	return float64(columns)*(2*float64(width)+float64(dense)) <= maxBlockValues
+}
+
 // chooseBlocks returns the blocks of a design if eliminating them saves the most, and there is room.
 func chooseBlocks(d Design, asIfLarge bool) *form.Blocks {
 	columns, size := len(d.Groups), float64(len(d.Blocks))
 	saves := len(d.Blocks) > len(d.Levels) && d.Width > 1 && (asIfLarge || size >= leastLevels && size >= leastLevelShare*float64(columns))
-	if !saves || columns-len(d.Blocks) > MaxDenseColumns || size*float64(2*d.Width+d.Dense) > maxBlockValues || float64(d.Rows)*float64(d.Width) > maxBlockValues {
+	if !saves || columns-len(d.Blocks) > MaxDenseColumns || !BlocksHaveRoom(len(d.Blocks), d.Width, d.Dense) || float64(d.Rows)*float64(d.Width) > maxBlockValues {
 		return nil
 	}
 	return &form.Blocks{Layout: nested.NewLayout(columns, d.Dense, d.Blocks), Width: d.Width}

@@ -71,6 +71,7 @@ func (d *Design) Width(k int) int { return d.traits[k].Width }
 
 // Priors returns the flat columns, and the group of each column.
 func (d *Design) Priors() (flat, groups []int) {
+	groups = make([]int, 0, d.Columns())
 	unused := len(d.Blocks) // a group that no block has, since each has at most one
 	for k, b := range d.Blocks {
 		unused = max(unused, b.Group+1)

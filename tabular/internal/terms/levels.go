@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/num/linalg"
 )
 
@@ -30,6 +31,7 @@ func (d *Design) LevelColumns(table linalg.Matrix) (columns []int) {
 }
 
 // LargestBeside returns the block that has the most columns beside those of [Design.LevelColumns].
+// It passes over the largest factor's blocks if the others would be too many without them.
 func (d *Design) LargestBeside(levels []int) int {
 	sizes := make([]float64, len(d.Blocks))
 	for k := range sizes {
@@ -37,6 +39,16 @@ func (d *Design) LargestBeside(levels []int) int {
 	}
 	if len(levels) > 0 {
 		sizes[d.BlockOf(levels[0])] -= float64(len(levels))
+	}
+	by, _ := d.LargestFactor(func(*Block) bool { return true })
+	others := slices.Clone(sizes)
+	for k, b := range d.Blocks {
+		if b.Levels > 0 && b.By == by {
+			others[k] = 0
+		}
+	}
+	if floats.Sum(others) > fit.MaxDenseColumns {
+		sizes = others
 	}
 	return floats.MaxIdx(sizes)
 }
@@ -73,9 +85,9 @@ func (d *Design) BlocksBy(by int) (columns []int) {
 
 // LevelBlocks is [Design.LevelColumns] for all the columns of each level of one label.
 func (d *Design) LevelBlocks(table linalg.Matrix) (columns []int, width int) {
-	const mostColumns = 1 << 26 // which the engine would refuse
 	by, width := d.LargestFactor(func(b *Block) bool { return b.Shares == nil || !floats.HasNaN(table.Column(b.By).Hi) })
-	if width < 2 || d.Columns() > mostColumns {
+	// Listing the columns takes seconds where the engine has no room for them.
+	if width < 2 || !fit.BlocksHaveRoom(d.Columns()-fit.MaxDenseColumns, width, 0) {
 		return nil, 0
 	}
 	return d.BlocksBy(by), width
