@@ -32,6 +32,10 @@ const (
 	atSpline
 	atWalk
 	atCycle
+	atMixture
+	atLevel
+	atSlope
+	atShock
 	atIndicators
 	atInteraction
 	atLevels
@@ -61,6 +65,10 @@ func sample() (*Design, linalg.Matrix) {
 		Block{Basis: NewSpline(Sorted(x), 5), Term: 3, Inputs: []int{0}, Group: 1},
 		Block{Basis: NewWalk(Sorted(x), 6), Term: 3, Inputs: []int{0}, Group: 2},
 		Block{Basis: NewCycle(1.5, 2), Term: 4, Inputs: []int{1}, Group: 3, Fences: []Fences{{-9, 9}}},
+		Block{Basis: NewMixtures(nil, [][]float64{slices.Clone(z)})[1], Term: 8, Inputs: []int{1}, Group: 7},
+		Block{Basis: NewLevel(Sorted(x), 6), Term: 9, Inputs: []int{0}, Group: 8},
+		Block{Basis: NewSlope(Sorted(x), 4), Term: 9, Inputs: []int{0}, Group: 9},
+		Block{Basis: NewShock(Sorted(x), 6), Term: 9, Inputs: []int{0}, Group: 10},
 		Block{Basis: Indicators(3), Term: 5, Inputs: []int{0, 1, 2}, Group: 4},
 		Block{Basis: sampleInteraction(x), Term: 7, Inputs: []int{0, 2}, Group: 6},
 		Block{Basis: NewLine(z), Term: 6, Inputs: []int{1}, Group: 5, By: 2, Levels: 4},
