@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/blr/blr"
+	"github.com/blr/blr/internal/test/testkit"
 	"github.com/blr/blr/tabular"
 )
 
@@ -133,5 +134,24 @@ func TestDampedLearnsASharedShock(t *testing.T) {
 func TestOnlyATrendIsDamped(t *testing.T) {
 	if _, err := tabular.Fit(wandering(1), "Y", tabular.Smooth("T").Damped()); !errors.Is(err, blr.ErrOption) {
 		t.Errorf("got %v, want ErrOption", err)
+	}
+}
+
+// Far from the data, the trend is nearly all of a prediction's uncertainty.
+func TestDampedEffectsCountTheFuture(t *testing.T) {
+	model, row := fitPeriods(t, wandering(1), tabular.Trend("T").Damped()), period{T: 6000}
+	want := testkit.Must(model.Predict(row)).Scale
+	for name, got := range map[string]blr.Dist{"Effect": testkit.Must(model.Effect("T", row)), "Explain": testkit.Must(model.Explain(row))[1].Effect} {
+		if !(math.Abs(got.Scale/want-1) < 0.01) {
+			t.Errorf("%s has a scale of %v, want %v", name, got.Scale, want)
+		}
+	}
+}
+
+func TestDampedWarnsOfAFarTime(t *testing.T) {
+	rows := append(wandering(1), period{T: 99999})
+	s := testkit.Must(fitPeriods(t, rows, tabular.Trend("T").Damped()).Summary()).String()
+	if !strings.Contains(s, "stretch the span") || strings.Contains(s, "a line is drawn") {
+		t.Errorf("got\n%s", s)
 	}
 }

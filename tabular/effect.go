@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -80,12 +81,19 @@ func (m *Model[T]) Effect(field string, row T) (blr.Dist, error) {
 
 func (c *core) effect(s *regression.Scratch, blocks []int, row []float64) (blr.Dist, error) {
 	p := c.mean
-	defer s.Release(s.Mark())
-	centered := linalg.ScratchVector(&s.Worker, p.Design.Columns(), linalg.Extended)
 	for _, k := range blocks {
 		if b := &p.Design.Blocks[k]; b.Aliased != nil && b.Inputs != nil {
 			return blr.Dist{}, c.errAliased(b.Inputs[0])
 		}
+	}
+	return effectOf(s, p, blocks, row)
+}
+
+// effectOf returns what some blocks add at a row, less what they add on average.
+func effectOf(s *regression.Scratch, p *regression.Predictor, blocks []int, row []float64) (blr.Dist, error) {
+	defer s.Release(s.Mark())
+	centered, unresolved := linalg.ScratchVector(&s.Worker, p.Design.Columns(), linalg.Extended), 0.0
+	for _, k := range blocks {
 		s.Reset()
 		p.Design.Append(&s.Worker, &s.Entries, row, k, k+1)
 		for at, j := range s.Columns {
@@ -93,8 +101,13 @@ func (c *core) effect(s *regression.Scratch, blocks []int, row []float64) (blr.D
 		}
 		from, to := p.Design.Start[k], p.Design.Start[k+1]
 		centered.Slice(from, to).Sub(p.Center.Slice(from, to))
+		unresolved = math.Hypot(unresolved, p.Unresolved(s))
 	}
-	return finite(p.Contrast(s, 0, centered))
+	effect := p.Contrast(s, 0, centered)
+	if unresolved > 0 {
+		effect.Scale = math.Hypot(effect.Scale, p.Widening*unresolved)
+	}
+	return finite(effect)
 }
 
 // A Point is the effect of a field at one value: a level if IsLevel, and otherwise X.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/tabular/internal/regression"
 )
 
@@ -47,10 +46,9 @@ func (m *Model[T]) Explain(row T) ([]Contribution, error) {
 
 	// At the centre the slopes add no uncertainty, so the average needs no solve.
 	average := blr.Dist{Mean: p.Offset.Add(p.Slope.DotExtended(p.Center)).Hi, Scale: p.Widening * math.Sqrt(p.NoiseVar()) * p.CenterStdErr(), DoF: p.DoF}
-	parts, mark := []Contribution{{"(Average)", average}}, s.Mark()
+	parts := []Contribution{{"(Average)", average}}
 	for term, name := range p.Names {
-		s.Release(mark) // or a million levels would take their memory once for each term
-		effect, err := finite(p.Contrast(s, 0, centeredTerm(s, p, term, values)))
+		effect, err := effectOf(s, p, blocksOfTerm(p, term), values)
 		if err != nil {
 			return nil, err
 		}
@@ -62,23 +60,14 @@ func (m *Model[T]) Explain(row T) ([]Contribution, error) {
 	return parts, nil
 }
 
-// centeredTerm returns one term's features less their training means, and 0 for
-// the other features, in the memory of s.
-func centeredTerm(s *regression.Scratch, p *regression.Predictor, term int, row []float64) linalg.Vector {
-	d := p.Design
-	centered := linalg.ScratchVector(&s.Worker, d.Columns(), linalg.Extended)
-	for k := range d.Blocks {
-		if d.Blocks[k].Term != term {
-			continue
+// blocksOfTerm returns the blocks of one term.
+func blocksOfTerm(p *regression.Predictor, term int) (blocks []int) {
+	for k := range p.Design.Blocks {
+		if p.Design.Blocks[k].Term == term {
+			blocks = append(blocks, k)
 		}
-		s.Columns, s.Values = s.Columns[:0], s.Values[:0]
-		d.Append(&s.Worker, &s.Entries, row, k, k+1)
-		for at, j := range s.Columns {
-			centered.Hi[j] = s.Values[at]
-		}
-		centered.Slice(d.Start[k], d.Start[k+1]).Sub(p.Center.Slice(d.Start[k], d.Start[k+1]))
 	}
-	return centered
+	return blocks
 }
 
 // isConfounded reports whether an alias ties columns of a term to those of another.
