@@ -37,6 +37,12 @@ func (t *table) mixtures(term Term) (blocks []terms.Block) {
 	return blocks
 }
 
+func (t *table) warnOfUnsettledAxes(last *regression.Fit) {
+	if last.AxesUnsettled {
+		t.warnings = append(t.warnings, "the search for the covariance of Correlated did not settle, so its standard deviations and correlations are approximate; leave out a slope")
+	}
+}
+
 // covarianceSummary is an entry of [Summary.Covariances].
 type covarianceSummary = struct {
 	Term         string

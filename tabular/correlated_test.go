@@ -152,8 +152,8 @@ func TestCorrelatedIsSingularOnlyUnderMaxEvidence(t *testing.T) {
 		}
 		s = testkit.Must(testkit.Must(tabular.Fit(rows, "Y", append(parts, reml)...)).Summary())
 		if math.Abs(s.Covariances[0].Correlations[0][1]) > 1-1e-6 {
-			if singular++; !strings.Contains(s.String(), "singular") {
-				t.Errorf("seed %d has no warning:\n%v", seed, s)
+			if singular++; !strings.Contains(s.String(), "singular") || strings.Contains(s.String(), "no such effect") {
+				t.Errorf("seed %d has the wrong warnings:\n%v", seed, s)
 			}
 		}
 	}

@@ -86,6 +86,7 @@ func fitRows[T any](team *parallel.Team, rows []T, target string, f *formula) (*
 	}
 	t.warnOfFarValues(slices.Concat(meanTerms, noiseTerms))
 	t.warnOfBias(last.Design)
+	t.warnOfUnsettledAxes(last)
 	c := newCore(t.layout, t.training(last, meanTerms, f.robust), target, last.Predictor(team.Part(afterLastFit, 1)), noise)
 	if c.Missing, err = t.learnMissingNoise(team.Part(1, 1), c, last); err == nil {
 		err = t.learnMean(team.Part(1, 1), c, last)

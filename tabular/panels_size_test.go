@@ -21,6 +21,8 @@ func TestALargePanelBlamesTheTermThatHasNoRoom(t *testing.T) {
 	} {
 		if _, err := tabular.Fit(rows, "Y", parts...); !errors.Is(err, blr.ErrTooLarge) || !strings.Contains(err.Error(), name) {
 			t.Errorf("got %v, want ErrTooLarge for %s", err, name)
+		} else if strings.Contains(err.Error(), `each level of "User"`) != strings.HasSuffix(name, "By(User)") {
+			t.Errorf("%v: that is the wrong limit", err)
 		}
 	}
 }

@@ -31,7 +31,7 @@ func (r *review) warnings() (warnings []string) {
 	warnings = append(warnings, r.cycleWarnings()...)
 	warn("left out, since the intercept and earlier fixed columns span them: %s; the coefficients of those include their effect", r.aliased())
 	warn("constant in training, so that no effect can be learned: %s", r.constantFields())
-	warn("a variance is at its bound, next to 0, in %s: no such effect was found, and the intervals take that as certain; fit without MaxEvidence to keep it above 0", r.termsWhere(func(k int) bool { return r.bound(k) > 0 }))
+	warn("a variance is at its bound, next to 0, in %s: no such effect was found, and the intervals take that as certain; fit without MaxEvidence to keep it above 0", r.termsWhere(r.hasNoEffect))
 	warn("the variance of %s rests on a handful of levels, and so does the prediction for an unseen one; use Fixed if there are no others", r.termsWhere(r.hasFewLevels))
 	if r.Ties != nil { // which would set off each of the rest
 		return append(warnings, r.Ties.warning(r.target))
@@ -160,6 +160,12 @@ func (r *review) bound(k int) int {
 		return groups.Bounds[group]
 	}
 	return 0
+}
+
+// hasNoEffect leaves out a mixture, which is one axis of a covariance: that has a warning of its own.
+func (r *review) hasNoEffect(k int) bool {
+	_, isMixture := r.mean.Design.Blocks[k].Basis.(*terms.Mixture)
+	return !isMixture && r.bound(k) > 0
 }
 
 func (r *review) hasFewLevels(k int) bool {

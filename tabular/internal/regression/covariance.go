@@ -35,15 +35,22 @@ type scoring struct {
 // learnAxes returns f with the axes of its covariances learned. A coarse fit takes
 // few steps, since more fits will follow.
 func (f *Fit) learnAxes(team *parallel.Team) (*Fit, error) {
+	const coarseFits, mostFits = 2, 60
+	if f.IsCoarse() {
+		return f.turnAxes(team, coarseFits)
+	}
+	return f.turnAxes(team, mostFits)
+}
+
+// turnAxes is learnAxes with at most so many fits.
+func (f *Fit) turnAxes(team *parallel.Team, fits int) (*Fit, error) {
+	f.AxesUnsettled = false
 	if f.Design.Mixtures() == nil || f.Exact || f.NoiseVar() == 0 {
 		return f, nil
 	}
 	// The cheaper the fits, the further they go. The loosest gain leaves a seventieth of a standard error.
 	const loosest, perSquaredRow, shortest = 1e-4, 1e-15, 1.0 / 16
-	tolerance, fits := min(loosest, perSquaredRow*math.Pow(float64(max(100, f.Values.Rows)), 2)), 60
-	if f.IsCoarse() {
-		fits = 2
-	}
+	tolerance := min(loosest, perSquaredRow*math.Pow(float64(max(100, f.Values.Rows)), 2))
 	mayEscape := true
 	scorings, gain := f.scorings(team, mayEscape)
 	for length := 1.0; fits > 0 && gain > tolerance && length >= shortest; fits-- {
@@ -76,6 +83,7 @@ func (f *Fit) learnAxes(team *parallel.Team) (*Fit, error) {
 			length /= 2
 		}
 	}
+	f.AxesUnsettled = fits == 0 && gain > loosest
 	return f, team.Err()
 }
 

@@ -41,6 +41,8 @@ type Fit struct {
 	Response, Weights []float64 // nil weights are all ones
 	// LogVariance is the fit that the weights come from under uneven noise, and otherwise nil.
 	LogVariance *Fit
+	// AxesUnsettled reports that the search for the covariances ran out of fits.
+	AxesUnsettled bool
 
 	aliases  []Alias
 	planned  *fit.PlannedDesign
@@ -71,9 +73,20 @@ func (f Fit) plan(team *parallel.Team, blocks []terms.Block) (*Fit, error) {
 		View: func(sparse bool) linalg.View { return view(f.Design, team, f.Values, sparse) },
 	})
 	if err != nil {
-		return nil, ErrTooLarge(f.Names[blocks[d.LargestBeside(levels)].Term])
+		return nil, f.blameSize(d.LargestBeside(levels))
 	}
 	return &f, nil
+}
+
+// blameSize says which limit block k has broken: that on the levels' own columns, or that on the others.
+func (f *Fit) blameSize(k int) error {
+	b := &f.Design.Blocks[k]
+	by, width := f.Design.Eliminated(f.Values)
+	if b.Levels == 0 || b.By != by || width < 2 {
+		return ErrTooLarge(f.Names[b.Term])
+	}
+	return check.Errorf(check.ErrTooLarge, "%s has too many columns: there is no room for %d of them for each level of %q, with %d rows and %d columns in all; lower the Size, or fit fewer levels at a time",
+		report.Printable(f.Names[b.Term]), width, f.FieldAt(by), f.Values.Rows, f.Design.Columns())
 }
 
 // weakPriors returns the prior variance of each flat column, so that a level with no

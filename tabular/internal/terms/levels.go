@@ -83,9 +83,14 @@ func (d *Design) BlocksBy(by int) (columns []int) {
 	return columns
 }
 
+// Eliminated is [Design.LargestFactor] of the labels that put each row of a table in one level.
+func (d *Design) Eliminated(table linalg.Matrix) (by, width int) {
+	return d.LargestFactor(func(b *Block) bool { return b.Shares == nil || !floats.HasNaN(table.Column(b.By).Hi) })
+}
+
 // LevelBlocks is [Design.LevelColumns] for all the columns of each level of one label.
 func (d *Design) LevelBlocks(table linalg.Matrix) (columns []int, width int) {
-	by, width := d.LargestFactor(func(b *Block) bool { return b.Shares == nil || !floats.HasNaN(table.Column(b.By).Hi) })
+	by, width := d.Eliminated(table)
 	// Listing the columns takes seconds where the engine has no room for them.
 	if width < 2 || !fit.BlocksHaveRoom(d.Columns()-fit.MaxDenseColumns, width, 0) {
 		return nil, 0
