@@ -2,10 +2,12 @@ package tabular
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/model/report"
@@ -17,6 +19,7 @@ import (
 // learned covariance: lme4's (1 + fields | by). Add the common slopes too, with [Fixed].
 // [Summary] has the standard deviations and correlations. The fit does not depend on the
 // fields' origins or units. An unseen level has the prior. With no fields it is [Factor].
+// [Model.Effect] leaves it out, as it does a term with [Term.By].
 func Correlated(by string, fields ...string) Term {
 	if len(fields) == 0 {
 		return Factor(by)
@@ -51,46 +54,93 @@ type covarianceSummary = struct {
 	Correlations [][]float64
 }
 
-func (s *Summary) describeCovariances(r *review) {
+// noisePrefix starts the name of a covariance within NoiseBy.
+const noisePrefix = "NoiseBy: "
+
+// describeCovariances adds those of the mean, or those of the noise, with a prefix to their names.
+func (s *Summary) describeCovariances(r *review, prefix string) {
 	d := r.mean.Design
-	for _, set := range d.Mixtures() {
-		first := &d.Blocks[set[0]]
-		c := covarianceSummary{Term: r.mean.Names[first.Term], Effects: []string{"(Intercept)"}}
+	for _, axes := range d.Mixtures() {
+		first := &d.Blocks[axes[0]]
+		c := covarianceSummary{Term: prefix + r.mean.Names[first.Term], Effects: []string{"(Intercept)"}}
 		for _, at := range first.Inputs {
 			c.Effects = append(c.Effects, inputs(r.Inputs).nameAt(at))
 		}
-		roots, isSingular := make([][]float64, len(c.Effects)), false // the rows of T·diag(σ)
-		for _, k := range set {
-			for j, v := range d.Blocks[k].Basis.(*terms.Mixture).Coefficients() {
-				roots[j] = append(roots[j], v*r.mean.PriorStdDev(d.Start[k]))
-			}
-			isSingular = isSingular || r.uses[k].params < regression.NoParams
+		// Without noise the variances end at their upper bound, and so say nothing. But then the levels' effects are known.
+		root, warning := r.priorRoot(axes), ""
+		switch {
+		case slices.ContainsFunc(axes, func(k int) bool { return r.bound(k) < 0 }):
+			root, warning = r.sampleRoot(axes), "cannot be learned without noise, so Summary gives that of the fitted levels, and the interval of an unseen one is wrong; give a small NoiseVar"
+		case !slices.ContainsFunc(axes, func(k int) bool { return r.uses[k].params < regression.NoParams }):
+		case r.mean.Sensitivities.Rows > 0: // the variances have a prior, which keeps them above 0
+			warning = "has a part that the rows cannot show, and which is a guess; leave out a slope, or any Fixed term that tells its levels apart"
+		default:
+			warning = "is singular, so its levels are taken to be alike in some way that the rows cannot show; leave out a slope, or fit without MaxEvidence"
 		}
-		if !check.IsFinite(floats.Sum(slices.Concat(roots...))) { // WithPosterior may bring a flat prior
+		if !check.IsFinite(mat.Sum(root)) { // WithPosterior may bring a flat prior
 			continue
 		}
-		for _, root := range roots {
-			stdDev := floats.Norm(root, 2)
-			if c.StdDevs = append(c.StdDevs, stdDev); stdDev > 0 {
-				floats.Scale(1/stdDev, root)
-			}
-		}
-		for j, root := range roots {
-			row := make([]float64, len(roots))
-			for l, other := range roots {
-				row[l] = max(-1, min(1, floats.Dot(root, other)))
-			}
-			row[j] = 1
-			c.Correlations = append(c.Correlations, row)
-		}
-		if s.Covariances = append(s.Covariances, c); isSingular {
-			s.Warnings = append(s.Warnings, fmt.Sprintf("the covariance of %s is singular, so its levels are taken to be alike in some way that the rows cannot show; leave out a slope, or fit without MaxEvidence", report.Printable(c.Term)))
+		c.StdDevs, c.Correlations = correlationsOf(root)
+		if s.Covariances = append(s.Covariances, c); warning != "" {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("the covariance of %s %s", report.Printable(c.Term), warning))
 		}
 	}
 }
 
-func (s *Summary) writeCovariances(text *strings.Builder) {
+// axesOf returns T, whose columns are the intercept and slopes of each mixture.
+func (r *review) axesOf(axes []int) *mat.Dense {
+	blocks := r.mean.Design.Blocks
+	t := mat.NewDense(1+len(blocks[axes[0]].Inputs), len(axes), nil)
+	for j, k := range axes {
+		t.SetCol(j, blocks[k].Basis.(*terms.Mixture).Coefficients())
+	}
+	return t
+}
+
+// priorRoot returns R = T·diag(σ), for the learned covariance RRᵀ.
+func (r *review) priorRoot(axes []int) *mat.Dense {
+	root := r.axesOf(axes)
+	root.Apply(func(_, j int, v float64) float64 { return v * r.mean.PriorStdDev(r.mean.Design.Start[axes[j]]) }, root)
+	return root
+}
+
+// sampleRoot returns R, such that RRᵀ is the sample covariance of the levels' effects about 0.
+func (r *review) sampleRoot(axes []int) *mat.Dense {
+	d := r.mean.Design
+	columns := d.Blocks[axes[0]].Levels
+	scale := 1 / math.Sqrt(float64(max(1, columns-2))) // one is the unseen level, and the common terms take another
+	effects := mat.NewDense(len(axes), columns, nil)
+	effects.Apply(func(j, level int, _ float64) float64 { return scale * r.slopes[d.Start[axes[j]]+level].Mean }, effects)
+	var root mat.Dense
+	root.Mul(r.axesOf(axes), effects)
+	return &root
+}
+
+// correlationsOf describes the covariance RRᵀ. It overwrites R.
+func correlationsOf(root *mat.Dense) (stdDevs []float64, correlations [][]float64) {
+	size, _ := root.Dims()
+	for j := range size {
+		stdDev := floats.Norm(root.RawRowView(j), 2)
+		if stdDevs = append(stdDevs, stdDev); stdDev > 0 {
+			floats.Scale(1/stdDev, root.RawRowView(j))
+		}
+	}
+	for j := range size {
+		row := make([]float64, size)
+		for l := range row {
+			row[l] = max(-1, min(1, floats.Dot(root.RawRowView(j), root.RawRowView(l))))
+		}
+		row[j] = 1
+		correlations = append(correlations, row)
+	}
+	return stdDevs, correlations
+}
+
+func (s *Summary) writeCovariances(text *strings.Builder, ofNoise bool) {
 	for _, c := range s.Covariances {
+		if strings.HasPrefix(c.Term, noisePrefix) != ofNoise {
+			continue
+		}
 		table := [][]string{{report.Printable(c.Term), "SD"}}
 		for j, name := range c.Effects {
 			row := []string{report.Printable(name), report.Number(c.StdDevs[j], 4)}

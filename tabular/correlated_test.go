@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/test/testkit"
@@ -171,5 +172,72 @@ func TestCorrelatedTakesAConstantAndRefusesBy(t *testing.T) {
 	testkit.CheckNear(t, "a constant", testkit.Must(with.Predict(rows[0])).Mean, testkit.Must(without.Predict(rows[0])).Mean, 1e-9)
 	if _, err := tabular.Fit(rows, "Y", tabular.Correlated("G", "A").By("B")); !errors.Is(err, blr.ErrOption) || !strings.Contains(err.Error(), "Correlated(G, A).By(B)") {
 		t.Errorf("By gave %v", err)
+	}
+}
+
+func TestCorrelatedWithoutNoiseGivesTheSampleCovariance(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 23))
+	var rows []slopedRow
+	var intercepts, slopes []float64
+	for level := range 30 {
+		intercept := rng.NormFloat64()
+		slope := 0.4*intercept + 0.3*rng.NormFloat64()
+		intercepts, slopes = append(intercepts, intercept), append(slopes, slope)
+		for range 6 {
+			a := 1 + rng.NormFloat64()
+			rows = append(rows, slopedRow{G: fmt.Sprint(level), A: a, Y: intercept + slope*a})
+		}
+	}
+	want := []float64{stat.StdDev(intercepts, nil), stat.StdDev(slopes, nil), stat.Correlation(intercepts, slopes, nil)}
+	for name, part := range map[string]tabular.Part{"plain": tabular.With(), "REML": reml, "the cure": tabular.With(blr.MaxEvidence(), blr.NoiseVar(1e-8))} {
+		s := testkit.Must(testkit.Must(tabular.Fit(rows, "Y", tabular.Fixed("A"), tabular.Correlated("G", "A"), part)).Summary())
+		c := s.Covariances[0]
+		testkit.CheckClose(t, name, append(c.StdDevs, c.Correlations[0][1]), want, 1e-4)
+		if strings.Contains(s.String(), "give a small NoiseVar") == (name == "the cure") {
+			t.Errorf("%s has the wrong warnings:\n%v", name, s)
+		}
+	}
+}
+
+func TestCorrelatedInNoiseByIsSummarised(t *testing.T) {
+	rng := rand.New(rand.NewPCG(4, 23))
+	var rows []slopedRow
+	var intercepts, slopes []float64
+	for level := range 30 {
+		intercept := rng.NormFloat64()
+		slope := -0.6*intercept + 0.4*rng.NormFloat64()
+		intercepts, slopes = append(intercepts, intercept), append(slopes, slope)
+		for range 80 {
+			a := 2*rng.Float64() - 1
+			rows = append(rows, slopedRow{G: fmt.Sprint(level), A: a, Y: math.Exp((intercept+slope*a)/2) * rng.NormFloat64()})
+		}
+	}
+	s := testkit.Must(testkit.Must(tabular.Fit(rows, "Y", tabular.Fixed("A"), tabular.NoiseBy(tabular.Correlated("G", "A")))).Summary())
+	_, printed, _ := strings.Cut(s.String(), "Log of the noise variance")
+	if len(s.Covariances) != 1 || s.Covariances[0].Term != "NoiseBy: Correlated(G, A)" || !strings.Contains(printed, "Corr. with") {
+		t.Fatalf("got %+v in\n%v", s.Covariances, s)
+	}
+	c := s.Covariances[0]
+	const sampling = 0.2 // each level's slope has a standard error of 0.27
+	testkit.CheckClose(t, "covariance", append(c.StdDevs, c.Correlations[0][1]),
+		[]float64{stat.StdDev(intercepts, nil), stat.StdDev(slopes, nil), stat.Correlation(intercepts, slopes, nil)}, sampling)
+}
+
+func TestCorrelatedWarnings(t *testing.T) {
+	rows, far := slopedRows(5, 12, 6, fullRoot), slopedRows(5, 12, 6, fullRoot)
+	far[7].A = 99999
+	for _, c := range []struct {
+		rows  []slopedRow
+		fixed string
+		want  string
+	}{
+		{far, "B", "such as 99999 (row 7)"},
+		{slopedRows(5, 3, 9, fullRoot), "A", "rests on a handful of levels"},
+		{rows, "G", "any Fixed term that tells its levels apart"},
+	} {
+		s := testkit.Must(testkit.Must(tabular.Fit(c.rows, "Y", tabular.Fixed(c.fixed), tabular.Correlated("G", "A"))).Summary()).String()
+		if !strings.Contains(s, c.want) || strings.Contains(s, "MaxEvidence") {
+			t.Errorf("want %q, and no advice on MaxEvidence, in\n%s", c.want, s)
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/blr/blr/internal/model/report"
+	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/likelihood"
 	"github.com/blr/blr/tabular/internal/terms"
 )
@@ -32,9 +33,12 @@ const levelKnotsBy, slopeKnotsBy = 13, 4
 
 // damped returns the blocks of a damped trend.
 func (t *table) damped(term Term, all []Term, places []int, slopeKnots int) (blocks []terms.Block) {
+	if term.by != nil && !slices.ContainsFunc(all, func(other Term) bool { return t.hasIntercepts(other, term.by[0]) }) {
+		blocks = append(blocks, terms.Block{Group: startGroup, Basis: &terms.Dummies{Count: 1}})
+	}
 	times := slices.Compact(terms.Sorted(t.values.Column(places[0]).Hi))
 	if len(times) < 2 {
-		return nil
+		return blocks
 	}
 	// Under Binomial a row is many trials, and no noise stands in for the shock that they share.
 	hasShocks := t.sharesTimes(term) || t.Family.Kind == likelihood.Binomial && t.Family.Size > 0
@@ -45,9 +49,6 @@ func (t *table) damped(term Term, all []Term, places []int, slopeKnots int) (blo
 			slopeKnots = slopeKnotsBy
 		}
 		knots = max(knots, slopeKnots)
-		if !slices.ContainsFunc(all, func(other Term) bool { return other.hasIntercepts(term.by[0]) }) {
-			blocks = append(blocks, terms.Block{Group: startGroup, Basis: &terms.Dummies{Count: 1}})
-		}
 	case hasShocks:
 		knots /= 2 // as each has two columns
 	}
@@ -60,12 +61,13 @@ func (t *table) damped(term Term, all []Term, places []int, slopeKnots int) (blo
 	return blocks
 }
 
-// hasIntercepts reports whether the term gives each level of a field an effect.
-func (t Term) hasIntercepts(field string) bool {
-	if t.kind == correlated {
-		return slices.Contains(t.by, field)
+// hasIntercepts reports whether a term gives each level of a field an effect. Fixed and
+// Linear do so for a string, but read a numeric ID as a number.
+func (t *table) hasIntercepts(term Term, field string) bool {
+	if term.kind == correlated {
+		return slices.Contains(term.by, field)
 	}
-	return t.by == nil && (t.kind == factor || t.kind == fixed || t.kind == linear) && slices.Contains(t.fields, field)
+	return term.by == nil && slices.Contains(term.fields, field) && t.roleOf(term, field) == fields.AsLabel
 }
 
 // sharesTimes reports whether many rows have the time of another, within a level if the trend has By.

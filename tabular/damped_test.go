@@ -155,3 +155,29 @@ func TestDampedWarnsOfAFarTime(t *testing.T) {
 		t.Errorf("got\n%s", s)
 	}
 }
+
+// At the first time only a level's start can tell it from the others.
+func TestDampedByGivesEachLevelAStart(t *testing.T) {
+	starts, trend := []float64{0, 30, -20, 25, -10, 5}, tabular.Trend("T").Damped().By("Part")
+	for name, c := range map[string]struct {
+		times int
+		parts []tabular.Part
+	}{
+		"one time":           {1, []tabular.Part{trend}},
+		"the ID as a number": {10, []tabular.Part{trend, tabular.Fixed("Part")}},
+	} {
+		rng := rand.New(rand.NewPCG(7, 8))
+		var rows []period
+		for part, start := range starts {
+			for i := range 10 {
+				rows = append(rows, period{part, float64(i % c.times), start + 0.1*rng.NormFloat64()})
+			}
+		}
+		model := fitPeriods(t, rows, c.parts...)
+		for part, start := range starts {
+			if pred := testkit.Must(model.Predict(period{Part: part})); !(math.Abs(pred.Mean-start) < 0.3) {
+				t.Errorf("%s: part %d starts at %v, want %v", name, part, pred.Mean, start)
+			}
+		}
+	}
+}

@@ -129,7 +129,7 @@ func (t *table) warnOfFarValues(list []Term) {
 			outcome = "its curve is fitted to the other rows, and takes such values for missing; correct them if they are mistakes"
 		case term.damped:
 			outcome = "such times stretch the span over which a damped trend's slope fades; correct them, or make them missing"
-		case term.kind != fixed && term.kind != linear && term.kind != trend:
+		case term.kind != fixed && term.kind != linear && term.kind != trend && term.kind != correlated:
 			continue
 		}
 		for _, name := range term.fields {

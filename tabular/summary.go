@@ -29,9 +29,10 @@ type Summary struct {
 	Fixed []Coefficient
 	// Terms has an entry for each term with a learned variance.
 	Terms []TermSummary
-	// Covariances has an entry for each [Correlated] term of the mean. Its Effects are the
+	// Covariances has an entry for each [Correlated] term. Its Effects are the
 	// intercept, where every field is 0, and then the slopes, each in its field's own units.
-	// An effect that does not vary has correlations of 0.
+	// An effect that does not vary has correlations of 0. Those of [NoiseBy] come last, with
+	// "NoiseBy: " before their Term, and are in units of the log of the noise variance.
 	Covariances []struct {
 		Term         string
 		Effects      []string
@@ -99,8 +100,8 @@ func (m *Model[T]) Summary() (*Summary, error) {
 	if s.LogEvidence += f.EvidenceOffset; f.IsDiscrete() {
 		s.NoiseScale, s.R2, s.LogEvidence = 0, f.R2, min(0, s.LogEvidence) // rounds that did not settle give no bound
 	}
+	s.describeCovariances(r, "")
 	s.describeNoise(m.core)
-	s.describeCovariances(r)
 	return s, nil
 }
 
@@ -115,6 +116,7 @@ func (s *Summary) describeNoise(c *core) {
 	if n.LogVariance != nil {
 		r := newReview(&core{layout: c.layout, mean: n.LogVariance})
 		s.NoiseFixed, s.NoiseTerms = r.coefficients()[1:], r.terms()
+		s.describeCovariances(r, noisePrefix)
 	}
 }
 
@@ -242,7 +244,7 @@ func (s *Summary) String() string {
 	writeFixed(&text, s.Fixed, "Fixed", ratio)
 	text.WriteString(report.Legend)
 	writeTerms(&text, s.Terms)
-	s.writeCovariances(&text)
+	s.writeCovariances(&text, false)
 	variesBy := len(s.NoiseFixed)+len(s.NoiseTerms) > 0
 	if variesBy {
 		text.WriteString("Log of the noise variance:\n\n")
@@ -251,6 +253,7 @@ func (s *Summary) String() string {
 			text.WriteString("\n")
 		}
 		writeTerms(&text, s.NoiseTerms)
+		s.writeCovariances(&text, true)
 	}
 	switch {
 	case s.Link == "logit":

@@ -170,8 +170,10 @@ func (r *review) hasNoEffect(k int) bool {
 
 func (r *review) hasFewLevels(k int) bool {
 	const handful = 4
-	b := &r.mean.Design.Blocks[k] // Auto's factors are often plain yes or no, with no other level to come
-	return len(b.Inputs) == 0 && r.uses[k].size <= handful && !slices.Contains(r.AutoFactors, b.Term)
+	b := &r.mean.Design.Blocks[k]
+	_, isMixture := b.Basis.(*terms.Mixture)
+	// Auto's factors are often plain yes or no, with no other level to come.
+	return (len(b.Inputs) == 0 || isMixture) && r.uses[k].size <= handful && !slices.Contains(r.AutoFactors, b.Term)
 }
 
 func (r *review) isNoiseless() bool {
