@@ -107,3 +107,24 @@ func (t *table) sharedTimeWarnings(list []Term) (warnings []string) {
 	}
 	return warnings
 }
+
+// shockWarnings returns one for each damped trend with large shocks, and too few columns for them.
+// The noise then takes up the rest, and a forecast counts that part twice.
+func (r *review) shockWarnings() (warnings []string) {
+	const large = 0.5 // of the noise variance
+	d := r.mean.Design
+	for k, b := range d.Blocks {
+		shock, isShock := b.Basis.(*terms.Shock)
+		if !isShock || shock.IsComplete() || !(math.Pow(r.mean.PriorStdDev(d.Start[k]), 2) > large*r.mean.NoiseVar()) {
+			continue
+		}
+		names := r.fieldsOf(&b)
+		cure := Term{kind: factor, fields: names[:1], by: names[1:]}.name()
+		if !slices.Contains(r.mean.Names, cure) {
+			// It names both, since Auto adds no trend for a field that another term names.
+			warnings = append(warnings, fmt.Sprintf("%s has too many times to give each its own shock, so the noise takes up part of the shocks, and a forecast counts that part twice; give both %[1]s and %[2]s",
+				report.Printable(r.mean.Names[b.Term]), report.Printable(cure)))
+		}
+	}
+	return warnings
+}

@@ -25,7 +25,9 @@ func (r *review) warnings() (warnings []string) {
 		}
 	}
 	warnings = slices.Clone(r.Warnings)
-	if r.isCorrelated() {
+	if shocks := r.shockWarnings(); shocks != nil { // which correlate the residuals too
+		warnings = append(warnings, shocks...)
+	} else if r.isCorrelated() {
 		warnings = append(warnings, fmt.Sprintf("each residual is correlated with the next (%.2f), so the intervals may be too narrow; add a Trend, Seasonal or Factor for what orders the rows, unless that is the target itself", r.Autocorrelation))
 	}
 	warnings = append(warnings, r.cycleWarnings()...)

@@ -125,6 +125,9 @@ func NewShock(times []float64, knots int) *Shock {
 
 func (s *Shock) Traits() Traits { return Traits{Width: len(s.knots)} }
 
+// IsComplete reports whether each training time has a column of its own.
+func (s *Shock) IsComplete() bool { return s.complete }
+
 // gapOf is gapAt for any x, and reports whether the columns have its shock.
 func (s *Shock) gapOf(x float64) (k int, share float64, ok bool) {
 	u := s.unit(x)
