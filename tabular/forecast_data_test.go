@@ -82,17 +82,22 @@ func scoreM3(t *testing.T, settings ...tabular.Part) (s m3Scores) {
 	return s
 }
 
-// R's ets has an sMAPE of 13.3 and an MSIS of 12.9, and its thetaf a MASE of 1.46.
-func TestDampedOnM3(t *testing.T) {
-	if s := scoreM3(t); !(s.sMAPE <= 13.3 && s.mase <= 1.46 && s.coverage >= 0.9) {
-		t.Errorf("got %+v, want an sMAPE of at most 13.3, a MASE of at most 1.46, and a coverage of at least 0.9", s)
+// check holds each score to its limit, which for the coverage is the least.
+func (s m3Scores) check(t *testing.T, limits m3Scores) {
+	t.Helper()
+	if !(s.sMAPE <= limits.sMAPE && s.mase <= limits.mase && s.coverage >= limits.coverage && s.msis <= limits.msis) {
+		t.Errorf("got %+v, want no worse than %+v", s, limits)
 	}
 }
 
+// Each limit is within one unit of the last digit that the manual gives. R's ets has
+// an sMAPE of 13.3 and an MSIS of 12.9, and its thetaf a MASE of 1.46.
+func TestDampedOnM3(t *testing.T) {
+	scoreM3(t).check(t, m3Scores{sMAPE: 13.3, mase: 1.46, coverage: 0.9, msis: 14.3})
+}
+
 func TestDampedOnM3WithPositive(t *testing.T) {
-	if s := scoreM3(t, tabular.Positive()); !(s.msis <= 12.9) {
-		t.Errorf("got %+v, want an MSIS of at most 12.9", s)
-	}
+	scoreM3(t, tabular.Positive()).check(t, m3Scores{sMAPE: 13.2, mase: 1.51, coverage: 0.94, msis: 12.9})
 }
 
 func TestDampedOnCO2(t *testing.T) {
