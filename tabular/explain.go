@@ -57,6 +57,9 @@ func (m *Model[T]) Explain(row T) ([]Contribution, error) {
 		}
 		parts = append(parts, Contribution{name, effect})
 	}
+	if drift, term := m.core.driftAt(s, values); drift != 0 {
+		parts[1+term].Effect.Mean -= drift
+	}
 	return parts, nil
 }
 

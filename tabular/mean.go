@@ -66,6 +66,25 @@ func (t *table) learnMean(team *parallel.Team, c *core, last *regression.Fit) er
 	return nil
 }
 
+// drift returns what is taken off the linear predictor of the row whose features s holds, and for which term.
+// Under a log link a level's own walk multiplies its future by a factor whose mean is 1.
+// If instead its log had the mean 0, the total of many levels would be sure to grow.
+func (c *core) drift(s *regression.Scratch, scale float64) (drift float64, term int) {
+	own, term := c.mean.OwnFuture(s)
+	if own == 0 || c.Family.MaxVariance == 0 {
+		return 0, 0
+	}
+	return c.Family.Drift(scale, own), term
+}
+
+// driftAt is drift for a row whose prediction is not at hand.
+func (c *core) driftAt(s *regression.Scratch, row []float64) (drift float64, term int) {
+	if c.Family.MaxVariance == 0 {
+		return 0, 0
+	}
+	return c.drift(s, c.mean.At(s, row).Scale)
+}
+
 // mayBeUnseen reports whether the label at a place may be unseen, as it may not under Fixed.
 func (c *core) mayBeUnseen(place int) bool {
 	return !slices.ContainsFunc(c.mean.Design.Blocks, func(b terms.Block) bool { return b.Group == terms.Flat && slices.Contains(b.Inputs, place) })

@@ -142,7 +142,10 @@ func (c *core) linearAt(s *regression.Scratch, row []float64) (blr.Dist, error) 
 	if err := c.checkRowEstimable(s, row); err != nil {
 		return blr.Dist{}, err
 	}
-	return finite(c.mean.At(s, row))
+	eta := c.mean.At(s, row)
+	drift, _ := c.drift(s, eta.Scale)
+	eta.Mean -= drift
+	return finite(eta)
 }
 
 func (c *core) checkRowEstimable(s *regression.Scratch, row []float64) error {

@@ -33,6 +33,10 @@ func (m *Model[T]) Sample(dst []float64, rows []T, src rand.Source) ([]float64, 
 		}
 		r := c.rowAt(s, row)
 		eta, deviation := mean.At(s, row)
+		if len(s.Unresolved) > 0 {
+			drift, _ := c.driftAt(s, row)
+			eta -= drift
+		}
 		if eta += deviation + smearing; logVariance != nil {
 			_, deviation = logVariance.At(s, row)
 			eta += c.Family.NoiseShift(r) * deviation

@@ -75,6 +75,12 @@ func (f *Family) onLink(eta blr.Dist, r Row) blr.Dist {
 // capped returns the variance that a mean under a log link counts, of a linear predictor with the given scale.
 func (f *Family) capped(scale float64) float64 { return min(scale*scale, f.MaxVariance) }
 
+// Drift returns what to take off a linear predictor so that a part of its variance does not raise
+// its mean under a log link.
+func (f *Family) Drift(scale, part float64) float64 {
+	return (f.capped(scale) - min(scale*scale-part, f.MaxVariance)) / 2
+}
+
 func (f *Family) meanUnderLog(eta blr.Dist, r Row) float64 {
 	return finiteExp(eta.Mean + f.offset(r) + f.capped(eta.Scale)/2)
 }

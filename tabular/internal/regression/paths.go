@@ -32,6 +32,21 @@ func (p *Predictor) processOf(on path) terms.Process {
 	return p.Design.Blocks[on.block].Basis.(terms.Process)
 }
 
+// OwnFuture returns the variance that the latest row has from the walks of its own levels beyond
+// the training rows, and the term that has the most of it.
+func (p *Predictor) OwnFuture(s *Scratch) (variance float64, term int) {
+	var most float64
+	for _, u := range s.Unresolved {
+		if b := &p.Design.Blocks[u.Block]; b.Levels > 0 && math.IsInf(u.Stretch, 0) {
+			stdDev := p.Widening * p.stdDevOf(u)
+			if variance += stdDev * stdDev; stdDev > most {
+				most, term = stdDev, b.Term
+			}
+		}
+	}
+	return variance, term
+}
+
 // A pathSum is a weighted sum of values on paths.
 type pathSum struct {
 	paths  []path // in a fixed order, so that the sum has the same bits each time
