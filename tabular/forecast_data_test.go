@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"testing"
 
-	"gonum.org/v1/gonum/stat/distuv"
-
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/demo/co2"
 	"github.com/blr/blr/internal/test/testkit"
@@ -123,23 +121,22 @@ func TestDampedOnCO2(t *testing.T) {
 	}
 }
 
-// All the parts take too long, so a sample of them is held to a Poisson at each one's past rate.
+// Simple exponential smoothing has an RMSE of 1.17, and Croston's method 1.23.
 func TestDampedOnCarParts(t *testing.T) {
-	const heldOut, every = 12, 10
+	const heldOut = 12
 	lines, err := csv.NewReader(bytes.NewReader(readSeries(t, "carparts.csv"))).ReadAll()
 	if err != nil {
 		t.Fatal(err)
 	}
 	var past, future []period
-	sales, months := map[int]float64{}, len(lines)-1-heldOut
+	months := len(lines) - 1 - heldOut
 	for month, line := range lines[1:] {
-		for part := 0; part < len(line); part += every {
+		for part := range line {
 			y, err := strconv.ParseFloat(line[part], 64)
 			if err != nil {
 				t.Fatal(err)
 			}
 			if row := (period{part, float64(month), y}); month < months {
-				sales[part] += y
 				past = append(past, row)
 			} else {
 				future = append(future, row)
@@ -155,12 +152,12 @@ func TestDampedOnCarParts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var got, baseline float64
-	for i, row := range future {
-		got += outcomes[i].LogProb(row.Y) / float64(len(future))
-		baseline += distuv.Poisson{Lambda: (sales[row.Part] + 0.5) / float64(months)}.LogProb(row.Y) / float64(len(future))
+	var observed []float64
+	for _, row := range future {
+		observed = append(observed, row.Y)
 	}
-	if t.Logf("log probability %.4f, and %.4f at the past rates", got, baseline); !(got > baseline) {
-		t.Error("want the trends to do better")
+	s, err := tabular.Score(outcomes, observed)
+	if t.Logf("%+v", s); err != nil || !(s.RMSE <= 1.14 && s.MeanLogProb >= -0.79) {
+		t.Errorf("got %+v and %v, want an RMSE of at most 1.14 and a log probability of at least −0.79", s, err)
 	}
 }

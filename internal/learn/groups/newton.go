@@ -18,6 +18,7 @@ type quadratic struct {
 	overlap   *mat.Dense
 	mackay    []float64 // each group's step in ρ by MacKay's fixed point, or 0
 	scales    []float64 // the roots of the sizes of the curvatures, which can be 1e15 apart
+	hasPrior  func(k int) bool
 }
 
 // expand returns the objective about the point that the form last factorised.
@@ -31,7 +32,7 @@ func (p *Problem) expand(here *Peak) *quadratic {
 		p.findAbsorbed(here, s.Params)
 	}
 	noise := p.noiseAt(here.LogRatios).Variance(p.FreeRows, here.Misfit)
-	q := &quadratic{make([]float64, n), mat.NewSymDense(n, nil), s.Params, s.Overlap, make([]float64, n), make([]float64, n)}
+	q := &quadratic{make([]float64, n), mat.NewSymDense(n, nil), s.Params, s.Overlap, make([]float64, n), make([]float64, n), p.hasPrior}
 	for k, rho := range here.LogRatios {
 		signal := s.PriorMisfit[k] / noise
 		for l := k; l < n; l++ {
@@ -134,7 +135,7 @@ func (q *quadratic) newtonStep(logRatios, floor []float64) []float64 {
 	const mute, overHalf, nearMinusOne = 0.02, 0.6, -0.9
 	for k, params := range q.params {
 		switch {
-		case params < mute && step[k] > overHalf && q.gradient[k] > 0:
+		case params < mute && step[k] > overHalf && q.gradient[k] > 0 && !q.hasPrior(k): // the prior would turn it back
 			step[k] = highest - lowest
 		case params < mute/10 && params > 0 && step[k] < nearMinusOne && q.gradient[k] < 0:
 			step[k] = min(step[k], math.Log(params/mute))

@@ -10,6 +10,7 @@ import (
 // a group is muted while the others find their peak from the usual ρ, and then set free.
 func (p *Problem) Reconsider(best Peak, usual float64) Peak {
 	const mostTries = 2 // each costs about as much as a start
+	const needed = 500  // a group whose loss costs so much log evidence stands in for nobody
 	tried := make([]bool, len(best.LogRatios))
 	for range mostTries {
 		if len(tried) < 2 || best.model == nil || math.IsInf(best.Error, 1) {
@@ -24,7 +25,7 @@ func (p *Problem) Reconsider(best Peak, usual float64) Peak {
 		}
 		tried[k] = true
 		rest := p.maximizeWithout(k, best.LogRatios, usual)
-		if rest.model == nil {
+		if rest.model == nil || rest.value < best.value-needed {
 			continue
 		}
 		if peak := p.maximize(rest.LogRatios, best.LogRatios); peak.value > best.value+leastLead && !math.IsInf(peak.Error, 1) {
