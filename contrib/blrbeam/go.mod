@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/apache/beam/sdks/v2 v2.78.0
-	github.com/blr/blr v0.0.0-20261227123748-a96bf8e0c2c5
+	github.com/blr/blr v0.0.0-20261229032822-6cef8bded6f3
 	gonum.org/v1/gonum v0.17.0
 )
 
