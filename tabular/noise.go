@@ -37,7 +37,12 @@ func (m *Model[T]) Discounted() (rows []Discount) {
 }
 
 func (c *core) noiseAt(s *regression.Scratch, row []float64) likelihood.Noise {
-	return c.Missing.adjust(c.likelihood.Noise(s, row).AtWeight(c.weightOf(row)), row, c.mean.NoiseVar())
+	return c.Missing.adjust(c.ownNoise(s, row), row, c.mean.NoiseVar())
+}
+
+// ownNoise is that by which a row is learned, whatever values it lacks.
+func (c *core) ownNoise(s *regression.Scratch, row []float64) likelihood.Noise {
+	return c.likelihood.Noise(s, row).AtWeight(c.weightOf(row))
 }
 
 // observe adds noise to the distribution of an expected target.

@@ -107,7 +107,12 @@ func (c *core) outcome(s *regression.Scratch, row []float64) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	o := Outcome{dist: c.Family.Outcome(eta, c.rowAt(s, row)), unfamiliar: c.unfamiliar(row)}
+	return c.outcomeOf(eta, row, c.rowAt(s, row))
+}
+
+// outcomeOf returns that of a row, given the distribution of its linear predictor.
+func (c *core) outcomeOf(eta blr.Dist, row []float64, r likelihood.Row) (Outcome, error) {
+	o := Outcome{dist: c.Family.Outcome(eta, r), unfamiliar: c.unfamiliar(row)}
 	if !c.Family.IsDiscrete() && math.IsNaN(o.Mean()) { // a whole number has no noise to overflow, and its mean is an integral
 		return Outcome{}, errOverflow
 	}
@@ -117,10 +122,14 @@ func (c *core) outcome(s *regression.Scratch, row []float64) (Outcome, error) {
 
 // rowAt returns what the target of a row depends on, besides its linear predictor.
 func (c *core) rowAt(s *regression.Scratch, row []float64) likelihood.Row {
+	return c.rowUnder(s, row, c.mean.NoiseVar())
+}
+
+func (c *core) rowUnder(s *regression.Scratch, row []float64, noiseVar float64) likelihood.Row {
 	if c.Family.IsDiscrete() {
 		return likelihood.Row{Size: c.Family.SizeOf(row)}
 	}
-	return likelihood.Row{Size: 1, Noise: c.noiseAt(s, row), NoiseVar: c.mean.NoiseVar()}
+	return likelihood.Row{Size: 1, Noise: c.Missing.adjust(c.ownNoise(s, row), row, noiseVar), NoiseVar: noiseVar}
 }
 
 // requirePlain refuses a call that returns a [blr.Prediction] under a target part.

@@ -15,13 +15,29 @@ func (m *Model[T]) Sample(dst []float64, rows []T, src rand.Source) ([]float64, 
 	if !m.isFitted() {
 		return nil, check.ErrNotFitted
 	}
+	rng, s := newRand(src), regression.Borrow()
+	defer s.Return()
+	draw := m.core.mean.NewDraw(rng)
+	return m.sample(s, dst, rows, rng, m.core.mean.NoiseVar(), draw.Another(), func(row []float64) float64 {
+		mean, deviation := draw.At(s, row)
+		if len(s.Unresolved) > 0 {
+			drift, _ := m.core.driftAt(s, row)
+			mean -= drift
+		}
+		return mean + deviation
+	})
+}
+
+func newRand(src rand.Source) *rand.Rand {
 	if check.IsNil(src) {
 		src = rand.NewPCG(rand.Uint64(), rand.Uint64())
 	}
-	c, rng, s := m.core, rand.New(src), regression.Borrow()
-	defer s.Return()
-	mean := c.mean.NewDraw(rng)
-	smearing := c.Family.SmearingStdDev * mean.Another()
+	return rand.New(src)
+}
+
+// sample turns a draw of the linear predictor, and a standard one for the smearing, into expected targets.
+func (m *Model[T]) sample(s *regression.Scratch, dst []float64, rows []T, rng *rand.Rand, noiseVar, smearing float64, linear func(row []float64) float64) ([]float64, error) {
+	c := m.core
 	var logVariance *regression.Draw
 	if p := c.noiseInMean(); p != nil {
 		logVariance = p.NewDraw(rng)
@@ -31,14 +47,10 @@ func (m *Model[T]) Sample(dst []float64, rows []T, src rand.Source) ([]float64, 
 		if err := c.checkRowEstimable(s, row); err != nil {
 			return err
 		}
-		r := c.rowAt(s, row)
-		eta, deviation := mean.At(s, row)
-		if len(s.Unresolved) > 0 {
-			drift, _ := c.driftAt(s, row)
-			eta -= drift
-		}
-		if eta += deviation + smearing; logVariance != nil {
-			_, deviation = logVariance.At(s, row)
+		r := c.rowUnder(s, row, noiseVar)
+		eta := linear(row) + c.Family.SmearingStdDev*smearing
+		if logVariance != nil {
+			_, deviation := logVariance.At(s, row)
 			eta += c.Family.NoiseShift(r) * deviation
 		}
 		if !check.IsFinite(eta) {

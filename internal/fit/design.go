@@ -54,10 +54,10 @@ func (c *Config) PlanDesign(d Design) (r *PlannedDesign, err error) {
 	r.config.Flat, r.config.Groups = d.Flat, d.Groups
 	rows := d.Rows
 	if len(d.FlatVariances) > 0 {
-		shape, known := slices.Repeat([]float64{1}, len(d.Groups)), math.MaxInt32
+		shape := slices.Repeat([]float64{1}, len(d.Groups))
 		r.config.Flat, r.config.Groups = nil, slices.Clone(d.Groups)
 		for k, j := range d.Flat {
-			shape[j], r.config.Groups[j] = d.FlatVariances[k], known
+			shape[j], r.config.Groups[j] = d.FlatVariances[k], knownGroup
 		}
 		r.config.given, r.config.PriorShape = r.config.given|OptPriorShape, mat.NewDiagDense(len(shape), shape)
 		rows = max(rows, len(shape)) // only the primal form's search leaves a group alone

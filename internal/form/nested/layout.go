@@ -146,38 +146,13 @@ func (l *Layout) Moments(s *Sums, j int) (mean dd.Float, squares float64) {
 func (l *Layout) DenseSums(s *Sums) *moments.Sums {
 	d := l.Features()
 	gram, totals := linalg.NewMatrix(d+1, d+1, linalg.Extended), linalg.NewVector(d+1, linalg.Extended)
-	columnAt := func(place int) int {
-		if place == AtY {
-			return d
-		}
-		return l.Column(place)
-	}
-	put := func(i, place int, v float64) {
-		if place == AtOnes {
+	s.EachProduct(func(a, b int, v float64) {
+		if i, j := min(l.ColumnAt(a), l.ColumnAt(b)), max(l.ColumnAt(a), l.ColumnAt(b)); j <= d {
+			gram.Set(i, j, dd.Of(v))
+		} else if i <= d {
 			totals.Hi[i] = v
-		} else {
-			gram.Set(min(i, columnAt(place)), max(i, columnAt(place)), dd.Of(v))
 		}
-	}
-	put(d, AtY, s.Rest[AtY][AtY])
-	put(d, AtOnes, s.Rest[AtOnes][AtY])
-	for place := AtDense; place < len(s.Rest); place++ {
-		for other, v := range s.Rest[place] {
-			put(l.Column(place), other, v)
-		}
-	}
-	for k, j := range l.Blocks {
-		level, a := &s.Levels[k/s.Width], k%s.Width
-		for b, other := range l.Blocks[k-a:][:s.Width] {
-			gram.Set(j, other, dd.Of(level.Products[a*(s.Width+len(s.Shift))+b]))
-		}
-		for place, v := range s.cross(level, a) {
-			put(j, place, v)
-		}
-		for t, place := range level.Places {
-			put(j, int(place), level.Thin[t*s.Width+a])
-		}
-	}
+	})
 	sums := moments.New(d)
 	for j := range d + 1 {
 		sums.Rounding[j] = Rounding * gram.At(j, j).Hi

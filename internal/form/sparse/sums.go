@@ -114,3 +114,28 @@ func (b *Blocks) Sums(team *parallel.Team, priorMean linalg.Vector) *moments.Sum
 	}
 	return s
 }
+
+// EachProduct visits each stored product once. y is column D, and the ones are D + 1.
+func (b *Blocks) EachProduct(visit func(i, j int, v dd.Float)) {
+	column := func(place int) int {
+		if place < b.Others() {
+			return b.Column(place)
+		}
+		return b.Features() + 1 - (place - b.Others())
+	}
+	for at := range b.Rest.Rows {
+		for other := at; other < b.Rest.Rows; other++ {
+			visit(column(at), column(other), b.Rest.At(at, other))
+		}
+	}
+	for e, j := range b.Levels {
+		visit(j, j, b.Squares.At(e))
+		columns, values := b.ByThin.Row(e)
+		for k, at := range columns {
+			visit(j, column(int(at)), values.At(k))
+		}
+		for k := range b.ByFull.Cols {
+			visit(j, column(len(b.Thin)+k), b.ByFull.At(e, k))
+		}
+	}
+}

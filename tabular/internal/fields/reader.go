@@ -3,6 +3,7 @@ package fields
 import (
 	"fmt"
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/blr/blr/internal/check"
@@ -126,3 +127,24 @@ func faultf(kind error, format string, args ...any) *fault {
 func (f *fault) alone() error { return check.Errorf(f.kind, "%s", f.cause) }
 
 func (f *fault) inRow(i int) error { return check.Errorf(f.kind, "row %d: %s", i, f.cause) }
+
+// SetLevel makes the label at a place read a name as the given index, or as unseen if that is −1.
+// No call of r may run beside it.
+func (r *Reader[T]) SetLevel(place int, name string, index int) {
+	c := r.labelAt(place)
+	if index < 0 {
+		delete(c.index, name)
+		return
+	}
+	c.index[name], c.holds[kindOfText(name)] = index, true
+}
+
+// Level returns the index of a name for the label at a place, if it has one.
+func (r *Reader[T]) Level(place int, name string) (index int, ok bool) {
+	index, ok = r.labelAt(place).index[name]
+	return index, ok
+}
+
+func (r *Reader[T]) labelAt(place int) *column {
+	return r.columns[slices.IndexFunc(r.columns, func(c *column) bool { return c.start == place })]
+}

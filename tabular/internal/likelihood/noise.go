@@ -53,3 +53,19 @@ func (n Noise) dof(ofScale float64) float64 {
 
 // radius returns half the width of a standard 95% interval.
 func radius(dof float64) float64 { return blr.Dist{Scale: 1, DoF: dof}.Quantile(0.975) }
+
+// Weight returns the precision with which a new row is learned, given its residual, and the
+// variance of its fit over noiseVar. Under heavy tails that takes the steps of EM on the one row.
+func (n Noise) Weight(residual, variance, noiseVar float64) float64 {
+	const steps, leastU = 20, 1e-200
+	if n.nu == 0 || noiseVar == 0 {
+		return 1 / n.variance
+	}
+	square, latent := residual*residual/(noiseVar*n.variance), variance/n.variance
+	u := (n.nu + 1) / (n.nu + square/(1+latent))
+	for range steps {
+		left := 1 / (1 + u*latent)
+		u = max(leastU, (n.nu+1)/(n.nu+left*(left*square+latent)))
+	}
+	return u / n.variance
+}

@@ -47,7 +47,7 @@ func (d *Draw) At(s *Scratch, row []float64) (mean, deviation float64) {
 	p.Expand(s, row)
 	for k, j := range s.Columns {
 		if e, ok := p.unseenAt(int(j), row); ok {
-			deviation += s.Values[k] * p.PriorStdDev(e.column) * normalOf(d.unseen, e, d.rng)
+			deviation += s.Values[k] * p.PriorStdDev(e.column) * NormalOf(d.unseen, e, d.rng)
 		} else {
 			fitted = fitted.Add(d.slope(int(j)).Scale(s.Values[k]))
 		}
@@ -61,21 +61,26 @@ func (d *Draw) At(s *Scratch, row []float64) (mean, deviation float64) {
 			deviation += p.PriorStdDev(p.Design.Start[u.Block]) * d.along(on, u.Distance)
 			continue
 		}
-		key := binary.AppendVarint(nil, int64(u.Block))
-		for _, at := range p.Design.Blocks[u.Block].Inputs {
-			key = binary.LittleEndian.AppendUint64(key, math.Float64bits(row[at]))
-		}
-		deviation += p.stdDevOf(u) * normalOf(d.unresolved, string(key), d.rng)
+		deviation += p.stdDevOf(u) * NormalOf(d.unresolved, p.Point(u.Block, row), d.rng)
 	}
 	return p.Offset.Add(p.Slope.DotSparse(s.Columns, s.Values)).Hi, d.mixing * p.Widening * deviation
 }
 
-// normalOf returns the standard normal draw that belongs to a key.
-func normalOf[K comparable](drawn map[K]float64, key K, rng *rand.Rand) float64 {
+// NormalOf returns the standard normal draw that belongs to a key.
+func NormalOf[K comparable](drawn map[K]float64, key K, rng *rand.Rand) float64 {
 	z, ok := drawn[key]
 	if !ok {
 		z = rng.NormFloat64()
 		drawn[key] = z
 	}
 	return z
+}
+
+// Point returns a key that rows share if they have the same inputs to block k.
+func (p *Predictor) Point(k int, row []float64) string {
+	key := binary.AppendVarint(nil, int64(k))
+	for _, at := range p.Design.Blocks[k].Inputs {
+		key = binary.LittleEndian.AppendUint64(key, math.Float64bits(row[at]))
+	}
+	return string(key)
 }

@@ -43,18 +43,26 @@ func NewPredictor(names []string, design *terms.Design, posterior *model.Posteri
 
 // Predictor counts the uncertainty of the learned variances, unless MaxEvidence was given.
 func (f *Fit) Predictor(team *parallel.Team) *Predictor {
-	sensitivities, dof := linalg.Matrix{}, f.DoF()
-	if !f.Config.MaxEvidence() {
-		// What the learned terms take up can no longer show the noise.
-		const leastDoF = 3
-		spent := max(0, f.Form.EffectiveParams()-float64(len(f.Prior.Flat)))
-		if sensitivities = f.Sensitivities(team); sensitivities.Rows > 0 {
-			dof = max(dof-spent, min(dof, leastDoF))
-		}
-	}
+	sensitivities, dof := Uncertainty(team, f.Posterior, f.Config.MaxEvidence())
 	p := NewPredictor(f.Names, f.Design, f.Posterior, sensitivities, dof)
 	p.Aliases, p.satterthwaite = f.aliases, f.satterthwaite(team)
 	return p
+}
+
+// LeastDoF is the fewest degrees of freedom that learned terms leave.
+const LeastDoF = 3
+
+// Uncertainty returns the sensitivities and the degrees of freedom of a [Predictor].
+func Uncertainty(team *parallel.Team, p *model.Posterior, maxEvidence bool) (sensitivities linalg.Matrix, dof float64) {
+	if dof = p.DoF(); maxEvidence {
+		return sensitivities, dof
+	}
+	if sensitivities = p.Sensitivities(team); sensitivities.Rows > 0 {
+		// What the learned terms take up can no longer show the noise.
+		spent := max(0, p.Form.EffectiveParams()-float64(len(p.Prior.Flat)))
+		dof = max(dof-spent, min(dof, LeastDoF))
+	}
+	return sensitivities, dof
 }
 
 // Scratch is the memory that one prediction needs.

@@ -185,7 +185,7 @@ func (d *Design) Append(w *parallel.Worker, e *Entries, row []float64, from, to 
 				add(level, share)
 			}
 		default:
-			add(min(levelOf(row[b.By], b.Levels), b.Levels-1), 1)
+			add(levelOf(row[b.By], b.Levels), 1)
 		}
 		w.Release(mark)
 	}

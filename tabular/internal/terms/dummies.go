@@ -22,5 +22,5 @@ func levelOf(value float64, count int) int {
 	if value < 0 {
 		return count - 1
 	}
-	return int(value)
+	return min(int(value), count-1) // a level that came later is as one unseen
 }

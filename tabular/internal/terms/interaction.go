@@ -92,7 +92,7 @@ func (d *Design) MainColumns(w *parallel.Worker, dst []float64, k int, row []flo
 		case math.IsNaN(held[b.By]):
 			copy(dst, b.Shares)
 		default:
-			dst[min(levelOf(held[b.By], b.Levels), b.Levels-1)] = 1
+			dst[levelOf(held[b.By], b.Levels)] = 1
 		}
 		dst = dst[size:]
 	}

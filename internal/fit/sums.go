@@ -1,0 +1,62 @@
+package fit
+
+import (
+	"math"
+	"slices"
+
+	"github.com/blr/blr/internal/form"
+	"github.com/blr/blr/internal/form/prior"
+	"github.com/blr/blr/internal/model"
+	"github.com/blr/blr/internal/num/parallel"
+)
+
+// knownGroup labels the columns whose prior a [Design] gives.
+const knownGroup = math.MaxInt32
+
+// A Refit fits nested sums under the model of an earlier answer, whose columns they may repeat or leave out.
+type Refit struct {
+	Blocks  *form.Blocks
+	Earlier form.Model
+	Like    []int // for each column, an earlier one with the same prior
+	// Penalties, unless it is nil, replaces those of the earlier groups.
+	Penalties          []float64
+	Learn, MaxEvidence bool
+}
+
+// Posterior learns the groups' variances again if that is asked, starting from those that they have.
+func (r Refit) Posterior(team *parallel.Team) (*model.Posterior, error) {
+	spec := &form.Spec{Model: r.Earlier, MaxEvidence: r.MaxEvidence, Forms: []form.Kind{form.NestedForm}, Blocks: r.Blocks}
+	earlier, shape := r.Earlier.Groups, make([]float64, len(r.Like))
+	if earlier != nil {
+		spec.Groups = &form.Groups{Of: make([]int, len(r.Like)), Labels: earlier.Labels, Penalties: slices.Clone(r.Penalties), Bounds: earlier.Bounds}
+		if r.Learn {
+			spec.Learn, spec.LastGroupIsKnown = form.Grouped, slices.Contains(earlier.Labels, knownGroup)
+			spec.Exact, spec.Bound = false, 0
+		}
+	}
+	var flat []int
+	for j, like := range r.Like {
+		if shape[j] = r.Earlier.Prior.Variance(like); r.Earlier.Prior.IsFlat(like) {
+			flat, shape[j] = append(flat, j), 1
+		}
+		if earlier == nil {
+			continue
+		}
+		k := earlier.Of[like]
+		if spec.Groups.Of[j] = k; k >= 0 {
+			if shape[j] *= earlier.Penalties[k]; !r.Learn {
+				shape[j] /= r.Penalties[k]
+			}
+		}
+	}
+	spec.Prior, spec.Redundant = new(prior.Prior).WithFlat(flat, len(shape)).WithDiagonal(shape), 0
+	data := &form.Data{Features: len(shape), Targets: 1, N: r.Blocks.Sums.N}
+	if r.Learn && len(r.Blocks.Blocks) < leastLevels { // as for the rows, so that the search has the same curvature
+		data, spec.Forms = form.OfSums(r.Blocks.DenseSums(r.Blocks.Sums)), []form.Kind{form.PrimalForm}
+	}
+	posteriors, err := new(Config).Posteriors(team, data, spec)
+	if err != nil {
+		return nil, err
+	}
+	return posteriors[0], nil
+}

@@ -1,0 +1,169 @@
+package nested
+
+import (
+	"math"
+	"slices"
+
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+)
+
+// DropLevel integrates out a level, and leaves it as one that no row has had. The Schur complement stays as it is.
+func (f *Running) DropLevel(w *parallel.Worker, l int) {
+	defer w.Release(w.Mark())
+	level, full := &f.Levels[l], len(f.Shift)
+	white := linalg.ScratchMatrix(w, f.Width, full, linalg.Float64)
+	thin := f.whiten(w, white, level, f.pivotOf(w, l))
+	for a := range f.Width {
+		r := Row{Joined: append(zeros(w, f.Width)[:f.Width:f.Width], white.HighRow(a)...), Places: level.Places}
+		for k := range level.Places {
+			r.Values = append(r.Values, thin[k*f.Width+a])
+		}
+		f.addThin(&r, -1)
+		for place, v := range white.HighRow(a) {
+			axpy(f.Rest[place], -v, white.HighRow(a))
+		}
+	}
+	for axis := range f.Axes {
+		side := zeros(w, len(f.Rest))
+		f.bringForce(w, side, l, axis)
+		for place, v := range side {
+			f.forces(place)[axis] += v
+		}
+		clear(f.levelForces(l, axis))
+	}
+	clear(level.Products)
+	level.Places, level.Thin = nil, nil
+}
+
+// DropPlace removes a thin column, so that later ones move down. Integrating it out would tie
+// its levels to each other, so it is replaced by its mean given the other places. That keeps every
+// mean, and the covariance of the places. The factor is then out of date.
+func (f *Running) DropPlace(team *parallel.Team, place int) {
+	schur, _, _ := f.eliminate(team, f.Penalties.Block, nil)
+	slopes, pivot := schur.HighRow(place), max(0, schur.HighRow(place)[place])+f.Penalties.Places[place]
+	for other := range slopes {
+		slopes[other] /= pivot
+	}
+	f.Rest[place][place] += f.Penalties.Places[place]
+	f.substitute(place, slopes)
+
+	f.Rest, f.Penalties.Places = slices.Delete(f.Rest, place, place+1), slices.Delete(f.Penalties.Places, place, place+1)
+	f.Forces = slices.Delete(f.Forces, place*f.Axes, (place+1)*f.Axes)
+	for later := place; later < len(f.Rest); later++ {
+		f.Rest[later] = slices.Delete(f.Rest[later], place, place+1)
+	}
+	for l := range f.Levels {
+		level := &f.Levels[l]
+		at, found := slices.BinarySearch(level.Places, int32(place))
+		if found {
+			level.Places, level.Thin = slices.Delete(level.Places, at, at+1), slices.Delete(level.Thin, at*f.Width, (at+1)*f.Width)
+		}
+		for k := at; k < len(level.Places); k++ {
+			level.Places[k]--
+		}
+	}
+}
+
+// substitute takes from each other column its slope times the column at a place.
+func (f *Running) substitute(place int, slopes []float64) {
+	slopes[place] = 0
+	products, own := make([]float64, len(f.Rest)), make([]float64, f.Width)
+	for other := range products {
+		products[other] = f.Rest[max(place, other)][min(place, other)]
+	}
+	for other, row := range f.Rest {
+		axpy(row, -slopes[other], products)
+		axpy(row, slopes[other]*products[place]-products[other], slopes)
+		axpy(f.forces(other), -slopes[other], f.forces(place))
+	}
+	for l := range f.Levels {
+		level := &f.Levels[l]
+		if at, found := slices.BinarySearch(level.Places, int32(place)); found {
+			copy(own, level.Thin[at*f.Width:])
+			for other := len(f.Shift); other < len(slopes); other++ {
+				if slopes[other] != 0 {
+					axpy(f.thinAt(level, int32(other)), -slopes[other], own)
+				}
+			}
+		} else if place >= len(f.Shift) {
+			continue
+		}
+		for a := range own {
+			if place < len(f.Shift) {
+				own[a] = f.cross(level, a)[place]
+			}
+			axpy(f.cross(level, a), -own[a], slopes)
+		}
+	}
+}
+
+// Decay multiplies the weight of every row by gamma. least has a floor for what the rows say
+// of each flat full column, given the earlier ones; what is missing is made up at its present coefficient.
+func (f *Running) Decay(team *parallel.Team, gamma float64, least []float64) {
+	coefficients := f.solve(func(sides []float64) float64 { return sides[0] })
+	for _, row := range f.Rest {
+		fade(row, gamma)
+	}
+	for _, level := range f.Levels {
+		fade(level.Products, gamma)
+		fade(level.Thin, gamma)
+	}
+	f.N, f.LogWeight = gamma*f.N, gamma*f.LogWeight
+	f.eachFlatPivot(func(place int, pivot float64) float64 {
+		missing, v := max(0, least[place]-pivot), coefficients[place]
+		f.Rest[place][place] += missing
+		f.Rest[place][AtY] += missing * v
+		f.Rest[AtY][AtY] += missing * v * v
+		return pivot + missing
+	})
+
+	// The shifts follow the means, so that rows far from the first ones keep their digits.
+	means := make([]float64, len(f.Rest))
+	for place, shift := range f.Shift {
+		if place != AtOnes {
+			f.Shift[place] += f.Rest[max(place, AtOnes)][min(place, AtOnes)] / f.Rest[AtOnes][AtOnes]
+			means[place] = f.Shift[place] - shift
+		}
+	}
+	f.substitute(AtOnes, means)
+	f.Refactorize(team)
+}
+
+// fade also clears what would become subnormal, and slow.
+func fade(values []float64, gamma float64) {
+	const least = 1e-290
+	for j, v := range values {
+		if values[j] = gamma * v; math.Abs(values[j]) < least {
+			values[j] = 0
+		}
+	}
+}
+
+// FlatPivots returns what the rows say of each flat full column, given the earlier ones.
+func (f *Running) FlatPivots() []float64 {
+	pivots := make([]float64, len(f.Shift))
+	f.eachFlatPivot(func(place int, pivot float64) float64 {
+		pivots[place] = pivot
+		return pivot
+	})
+	return pivots
+}
+
+// eachFlatPivot factorises the products of the flat columns, and lets visit change each pivot.
+func (f *Running) eachFlatPivot(visit func(place int, pivot float64) float64) {
+	var flat []int
+	var factor [][]float64
+	for place := AtOnes; place < len(f.Shift); place++ {
+		if f.Penalties.Places[place] > 0 {
+			continue
+		}
+		row := make([]float64, len(flat), len(flat)+1)
+		for k, earlier := range factor {
+			row[k] = (f.Rest[place][flat[k]] - dot(row[:k], earlier)) / earlier[k]
+		}
+		square := f.Rest[place][place]
+		pivot := visit(place, max(square-dot(row, row), Rounding*square))
+		flat, factor = append(flat, place), append(factor, append(row, math.Sqrt(pivot)))
+	}
+}

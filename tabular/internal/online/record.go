@@ -1,0 +1,119 @@
+package online
+
+import (
+	"slices"
+
+	"github.com/blr/blr/internal/form/nested"
+	"github.com/blr/blr/internal/save/record"
+	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/regression"
+)
+
+// Record is a saved [State], without its fitted predictor.
+type Record struct {
+	Labels      []labelRecord     `json:"labels"`
+	Keys        []Key             `json:"keys,omitempty"`
+	Sums        record.NestedSums `json:"sums"`
+	Penalties   []float64         `json:"penalties,omitempty"`
+	Spent       float64           `json:"spent"`
+	Rows        float64           `json:"rows"`
+	Least       []float64         `json:"least"`
+	Axes        int               `json:"axes"`
+	Forces      []float64         `json:"forces,omitempty"`
+	LevelForces []float64         `json:"levelForces,omitempty"`
+	Factor      []float64         `json:"factor"`
+	Sides       []float64         `json:"sides"`
+	Misfit      float64           `json:"misfit"`
+}
+
+type labelRecord struct {
+	Later   []string `json:"later,omitempty"`   // the names of the IDs after the fitted ones
+	Dropped []int    `json:"dropped,omitempty"` // the last is the first to be used again
+}
+
+// Record returns a copy of s.
+func (s *State) Record() Record {
+	f := s.run
+	r := Record{nil, slices.Clone(s.keys), record.OfNested(f.Sums), s.penalties, s.spent, s.rows, s.least, f.Axes,
+		record.Floats(nil, f.Forces), record.Floats(nil, f.LevelForces), record.Floats(nil, slices.Concat(f.Factor...)), record.Floats(nil, f.Sides), f.Misfit}
+	for _, l := range s.labels {
+		own := labelRecord{Later: slices.Clone(l.names[l.fitted:])}
+		for id, isDropped := range l.dropped[:l.fitted] {
+			if isDropped {
+				own.Dropped = append(own.Dropped, id)
+			}
+		}
+		own.Dropped = append(own.Dropped, l.free...)
+		r.Labels = append(r.Labels, own)
+	}
+	return r
+}
+
+// Load is the inverse of [State.Record].
+func (r *Record) Load(p *regression.Predictor, inputs []fields.Input) (*State, error) {
+	s, width, err := newState(p, inputs)
+	if err != nil {
+		return nil, err
+	}
+	var l record.Loader
+	if !l.Require(len(r.Labels) == len(s.labels), "labels") {
+		return nil, l.Err
+	}
+	for place, own := range r.Labels {
+		own.load(&l, &s.labels[place])
+	}
+	full := nested.AtDense + p.Design.PlainColumns()
+	n, levels := full+len(r.Keys), len(r.Sums.Counts)
+	l.Require(!slices.ContainsFunc(r.Keys, func(key Key) bool { return !s.hasColumn(key) }), "keys")
+	l.Require(r.Sums.Width == width && len(r.Sums.Shift) == full && (levels == 0 || width > 0 && levels <= len(s.labels[s.main].names)), "sums")
+	l.Require(len(r.Penalties) == len(s.penalties) && !slices.ContainsFunc(r.Penalties, func(v float64) bool { return v <= 0 }), "penalties")
+	l.Require(r.Rows > 0 && r.Misfit >= 0 && len(r.Least) == full, "rows")
+	l.Require(r.Axes >= 0 && r.Axes <= len(r.Forces) && int64(len(r.Forces)) == int64(n)*int64(r.Axes) &&
+		float64(len(r.LevelForces)) == float64(levels)*float64(r.Axes)*float64(width), "forces")
+	l.Require(int64(len(r.Factor)) == int64(n)*int64(n-1)/2 && len(r.Sides) == n+len(r.Forces), "factor")
+	if l.Err != nil {
+		return nil, l.Err
+	}
+	sums := l.NestedSums(&r.Sums, n)
+	s.run = &nested.Running{Sums: sums, Axes: r.Axes, Forces: r.Forces, LevelForces: r.LevelForces, Factor: make([][]float64, n), Sides: r.Sides, Misfit: r.Misfit}
+	for place, rest := nested.AtOnes, r.Factor; place < n; place++ {
+		s.run.Factor[place], rest = slices.Clip(rest[:n-place]), rest[n-place:]
+		l.Require(s.run.Factor[place][0] > 0, "factor")
+	}
+	if l.Err != nil {
+		return nil, l.Err
+	}
+	s.keys, s.penalties, s.spent, s.rows, s.least = r.Keys, r.Penalties, r.Spent, r.Rows, r.Least
+	s.index()
+	s.setPenalties()
+	l.Require(len(s.places) == len(s.keys), "keys")
+	l.Require(s.NoiseVar() >= 0 && sums.Rest[nested.AtOnes][nested.AtOnes] > 0, "sums")
+	return s, l.Err
+}
+
+func (r labelRecord) load(loader *record.Loader, l *Label) {
+	l.names, l.dropped = append(l.names, r.Later...), append(l.dropped, make([]bool, len(r.Later))...)
+	for _, id := range r.Dropped {
+		if loader.Require(id >= 0 && l.has(id), "dropped") {
+			l.drop(id)
+		}
+	}
+	ids := l.sorted()
+	loader.Require(len(slices.CompactFunc(ids, func(a, b int) bool { return l.names[a] == l.names[b] })) == len(ids), "later")
+}
+
+// hasColumn reports whether a key names a thin column of present levels.
+func (s *State) hasColumn(key Key) bool {
+	d := s.fitted.Design
+	if min(key.Block, key.Level, key.Column) < 0 || key.Block >= len(d.Blocks) {
+		return false
+	}
+	b := &d.Blocks[key.Block]
+	if b.Levels == 0 || s.starts[key.Block] >= 0 || !s.labels[b.By].has(key.Level) {
+		return false
+	}
+	if d.Cells(key.Block) {
+		return s.labels[b.Inputs[0]].has(key.Column)
+	}
+	return key.Column < d.Width(key.Block)
+}

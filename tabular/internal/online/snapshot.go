@@ -1,0 +1,139 @@
+package online
+
+import (
+	"slices"
+
+	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
+	"github.com/blr/blr/internal/form/nested"
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/regression"
+	"github.com/blr/blr/tabular/internal/terms"
+)
+
+// A snapshot is a copy of the sums, laid out for a design that has the present levels in order.
+type snapshot struct {
+	fit.Refit
+	design *terms.Design
+	at     []int // where the state has each column
+}
+
+func (s *State) snapshot() (*snapshot, error) {
+	from, fitted := map[int][]int{}, s.fitted.Design
+	for place := range s.labels {
+		from[place] = s.labels[place].sorted()
+	}
+	d, err := fitted.Relabeled(from)
+	if err != nil {
+		return nil, errTooLarge
+	}
+	c, width, levels := &snapshot{design: d, at: s.locate(d, from)}, s.run.Width, 0
+	if width > 0 {
+		levels = len(from[s.main]) + 1
+	}
+	blocks := make([]int, levels*width)
+	for k := range d.Blocks {
+		for j := d.Start[k]; j < d.Start[k+1]; j++ {
+			like := j
+			if d.Blocks[k].Levels > 0 {
+				like = fitted.Start[k]
+			}
+			if c.Like = append(c.Like, like); s.starts[k] >= 0 {
+				blocks[(j-d.Start[k])/d.Width(k)*width+s.starts[k]+(j-d.Start[k])%d.Width(k)] = j
+			}
+		}
+	}
+	if d.Columns()-len(blocks) > 2*fit.MaxDenseColumns {
+		return nil, errTooLarge
+	}
+	layout := nested.NewLayout(d.Columns(), d.PlainColumns(), blocks)
+	sums := nested.NewSums(width, levels, slices.Clone(s.run.Shift), layout.Places())
+	sums.Count = s.run.Count
+	sums.Weight = dd.Of(s.run.Rest[nested.AtOnes][nested.AtOnes])
+
+	ofPlace, ofLevels := make([]int, len(s.run.Rest)), slices.Repeat([]int{nowhere}, len(s.run.Levels)*width)
+	ofPlace[nested.AtOnes] = nested.AtOnes
+	for j, at := range c.at[:d.Columns()] {
+		if at >= 0 {
+			ofPlace[at] = layout.Place(j)
+		} else if at != nowhere {
+			ofLevels[^at] = layout.Place(j)
+		}
+	}
+	moved := func(at int) int {
+		if at < 0 {
+			return ofLevels[^at]
+		}
+		return ofPlace[at]
+	}
+	s.run.EachProduct(func(i, j int, v float64) {
+		if i, j = moved(i), moved(j); i != nowhere && j != nowhere {
+			sums.SetProduct(i, j, v)
+		}
+	})
+	c.Blocks, c.Earlier, c.Penalties = &form.Blocks{Layout: layout, Width: width, Sums: sums}, s.fitted.Model, s.penalties
+	return c, nil
+}
+
+// Relearn learns the variances again from the sums. If that fails, they stay as they were.
+func (s *State) Relearn() error {
+	c, err := s.snapshot()
+	if err != nil {
+		return err
+	}
+	// A model that counts no uncertainty in its variances was fitted under MaxEvidence.
+	team := s.fitted.Team()
+	c.Learn, c.MaxEvidence = true, s.fitted.Sensitivities.Rows == 0
+	posterior, err := c.Posterior(team)
+	if err != nil {
+		return err
+	}
+	sensitivities, dof := regression.Uncertainty(team, posterior, c.MaxEvidence)
+	s.take(regression.NewPredictor(s.fitted.Names, c.design, posterior, sensitivities, dof), c.at)
+	return nil
+}
+
+// Predictor returns the state as one whose labels have their present levels, in order.
+func (s *State) Predictor() (*regression.Predictor, error) {
+	c, err := s.snapshot()
+	if err != nil {
+		return nil, err
+	}
+	posterior, err := c.Posterior(s.fitted.Team())
+	if err != nil {
+		return nil, err
+	}
+	posterior.Workers = s.fitted.Workers
+	sensitivities := linalg.NewMatrix(s.run.Axes, c.design.Columns(), linalg.Float64)
+	for axis := range s.run.Axes {
+		forces := linalg.NewVector(c.design.Columns(), linalg.Float64)
+		for j := range forces.Hi {
+			if c.at[j] != nowhere {
+				forces.Hi[j] = s.run.Force(axis, c.at[j])
+			}
+		}
+		copy(sensitivities.HighRow(axis), posterior.Form.(*form.Nested).Solve(forces).Hi)
+	}
+	p := regression.NewPredictor(s.fitted.Names, c.design, posterior, sensitivities, s.dof())
+	p.Aliases = s.fitted.Aliases
+	return p, nil
+}
+
+// Relabeled returns another predictor of the fitted rows, for the levels of [State.Predictor].
+func (s *State) Relabeled(p *regression.Predictor, inputs []fields.Input) (*regression.Predictor, error) {
+	other, err := New(p, inputs)
+	if err != nil {
+		return nil, err
+	}
+	for place, l := range s.labels {
+		for id, isDropped := range l.dropped[:l.fitted] {
+			if isDropped {
+				other.Drop(place, id)
+			}
+		}
+	}
+	other.labels = s.labels
+	return other.Predictor()
+}

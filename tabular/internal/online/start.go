@@ -1,0 +1,188 @@
+package online
+
+import (
+	"math"
+	"slices"
+
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form"
+	"github.com/blr/blr/internal/form/nested"
+	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/regression"
+	"github.com/blr/blr/tabular/internal/terms"
+)
+
+var errForeign = check.Errorf(check.ErrOption, "the model's posterior has a prior, or rows of unseen levels, that Fit would not give it; go online from the model of Fit")
+
+var errTooLarge = check.Errorf(check.ErrTooLarge, "an online model has room for %d columns beside the levels of its largest factor, and a factor with By counts among them; merge rare levels", fit.MaxDenseColumns)
+
+// newState returns one without sums, and the width of its main factor's blocks.
+func newState(p *regression.Predictor, inputs []fields.Input) (s *State, width int, err error) {
+	d := p.Design
+	s = &State{fitted: p, starts: slices.Repeat([]int{-1}, len(d.Blocks))}
+	if p.Prior.IsDense() || p.Prior.Mean.Len() > 0 || p.Groups == nil || !p.Centered {
+		return nil, 0, errForeign
+	}
+	s.penalties = p.Groups.Penalties
+	for _, in := range inputs {
+		s.labels = append(s.labels, Label{names: slices.Clone(in.Levels), dropped: make([]bool, len(in.Levels)), fitted: len(in.Levels)})
+		s.labels = append(s.labels, make([]Label, in.Width-1)...)
+	}
+	// A missing level has a share in several, and cells grow with a second label.
+	isBlock := func(b *terms.Block) bool {
+		return b.Levels > 0 && b.Shares == nil && !(b.Basis.Traits().ReadsLabel && len(b.Inputs) > 0)
+	}
+	s.main, _ = d.LargestFactor(isBlock)
+	for k := range d.Blocks {
+		b := &d.Blocks[k]
+		if isBlock(b) && b.By == s.main {
+			s.starts[k], width = width, width+d.Width(k)
+		}
+		for j := d.Start[k]; j < d.Start[k+1]; j++ {
+			if penalty := s.penalty(j); !check.IsFinite(penalty) || b.Group != terms.Flat && !(penalty > 0) {
+				return nil, 0, errForeign
+			}
+		}
+	}
+	return s, width, nil
+}
+
+// New returns the state of a fitted predictor of rows with the given inputs.
+func New(p *regression.Predictor, inputs []fields.Input) (*State, error) {
+	s, width, err := newState(p, inputs)
+	if err != nil {
+		return nil, err
+	}
+	d, columns := p.Design, p.Design.Columns()
+	if p.Form.Kind() == form.DualForm && columns > fit.MaxDenseColumns {
+		return nil, errTooLarge
+	}
+	products, shift := form.ProductsOf(p.Team(), p.Form, columns), make([]float64, columns+2)
+	copy(shift, products.Shift.Hi[:d.PlainColumns()])
+	shift[columns] = products.Shift.Hi[columns]
+	isUsed := make([]bool, len(shift))
+	products.Reshifted(shift, func(i, j int, _ float64) { isUsed[i] = isUsed[i] || i == j })
+
+	full, levels := append([]float64{shift[columns], 0}, shift[:d.PlainColumns()]...), 0
+	s.eachColumn(d, nil, func(j int, key Key) {
+		isUnseen := key.Level < 0 || key.Column < 0
+		if isUnseen && isUsed[j] {
+			err = errForeign
+		}
+		if s.starts[key.Block] >= 0 {
+			levels = max(levels, key.Level+1)
+		} else if isUsed[j] {
+			s.keys = append(s.keys, key)
+		}
+	})
+	if len(full)+len(s.keys) > fit.MaxDenseColumns {
+		err = errTooLarge
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.run = &nested.Running{Sums: nested.NewSums(width, levels, full, len(full)+len(s.keys))}
+	s.index()
+	at := s.locate(d, nil)
+	products.Reshifted(shift, func(i, j int, v float64) {
+		if at[i] != nowhere && at[j] != nowhere {
+			s.run.SetProduct(at[i], at[j], v)
+		}
+	})
+	s.run.Count = p.Count
+	s.run.N -= p.Redundant
+	s.rows = s.run.N
+	s.take(p, at)
+	s.setFloors()
+	return s, nil
+}
+
+// setFloors finds a few rows' worth of each flat column. For a dummy those are rows of its own level.
+func (s *State) setFloors() {
+	d, perRow := s.fitted.Design, s.run.Weight.Hi/s.rows
+	if !s.fitted.Noise.IsIntegrated() && s.fitted.Noise.Var == 1 {
+		perRow = max(perRow, 0.25) // a row of a rare event says next to nothing
+	}
+	s.least = s.run.FlatPivots()
+	for place, pivot := range s.least {
+		own := pivot / s.rows
+		if place == nested.AtOnes || place >= nested.AtDense && d.Traits(d.BlockOf(place-nested.AtDense)).ReadsLabel {
+			own = perRow
+		}
+		s.least[place] = min(pivot/2, fewRows*own)
+	}
+}
+
+// eachColumn visits those of the blocks with levels in a design that has the
+// levels of from, which holds their IDs by place, or the fitted ones if it is nil.
+func (s *State) eachColumn(d *terms.Design, from map[int][]int, visit func(j int, key Key)) {
+	id := func(place, index, count int) int {
+		switch {
+		case index == count-1:
+			return -1
+		case from == nil:
+			return index
+		}
+		return from[place][index]
+	}
+	for k, b := range d.Blocks {
+		for j := d.Start[k]; b.Levels > 0 && j < d.Start[k+1]; j++ {
+			key := Key{k, id(b.By, (j-d.Start[k])/d.Width(k), b.Levels), (j - d.Start[k]) % d.Width(k)}
+			if d.Cells(k) {
+				key.Column = id(b.Inputs[0], key.Column, d.Width(k))
+			}
+			visit(j, key)
+		}
+	}
+}
+
+// nowhere locates a column that the sums do not have.
+const nowhere = math.MinInt
+
+// locate returns where the sums have each column of such a design, and then y and the ones, as [nested.Sums.SetProduct] takes it.
+func (s *State) locate(d *terms.Design, from map[int][]int) []int {
+	at := append(slices.Repeat([]int{nowhere}, d.Columns()), nested.AtY, nested.AtOnes)
+	for j := range d.PlainColumns() {
+		at[j] = nested.AtDense + j
+	}
+	s.eachColumn(d, from, func(j int, key Key) {
+		if place, ok := s.places[key]; ok {
+			at[j] = int(place)
+		} else if start := s.starts[key.Block]; start >= 0 && key.Level >= 0 && key.Level < len(s.run.Levels) {
+			at[j] = ^(key.Level*s.run.Width + start + key.Column)
+		}
+	})
+	return at
+}
+
+// setPenalties gives the sums those of the groups.
+func (s *State) setPenalties() {
+	d, p := s.fitted.Design, nested.Penalties{Places: make([]float64, nested.AtDense)}
+	for j := range d.PlainColumns() {
+		p.Places = append(p.Places, s.penalty(j))
+	}
+	for _, key := range s.keys {
+		p.Places = append(p.Places, s.blockPenalty(key.Block))
+	}
+	for k, start := range s.starts {
+		if start >= 0 {
+			p.Block = append(p.Block, slices.Repeat([]float64{s.blockPenalty(k)}, d.Width(k))...)
+		}
+	}
+	s.run.Penalties = p
+}
+
+// take adopts the variances of a predictor of the same rows, whose columns at locates.
+func (s *State) take(p *regression.Predictor, at []int) {
+	s.penalties, s.spent = p.Groups.Penalties, p.Posterior.DoF()-p.DoF
+	s.setPenalties()
+	s.run.SetForces(p.Sensitivities.Rows, func(axis int, set func(at int, v float64)) {
+		for j, v := range p.Sensitivities.HighRow(axis) {
+			if at[j] != nowhere {
+				set(at[j], v)
+			}
+		}
+	})
+	s.run.Refactorize(p.Team())
+}

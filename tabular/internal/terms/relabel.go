@@ -1,0 +1,66 @@
+package terms
+
+import (
+	"slices"
+
+	"github.com/blr/blr/internal/num/linalg"
+)
+
+// Cells reports whether block k has a column for each level of its input, as [Dummies] with a prior do.
+func (d *Design) Cells(k int) bool {
+	b := &d.Blocks[k]
+	return d.traits[k].ReadsLabel && b.Group != Flat && len(b.Inputs) > 0
+}
+
+// Relabeled returns d for other levels. For each label's place, from has the index in d of
+// each of them. An index beyond d's levels is a later one, which its bases take as unseen.
+func (d *Design) Relabeled(from map[int][]int) (*Design, error) {
+	blocks := slices.Clone(d.Blocks)
+	for k := range blocks {
+		b := &blocks[k]
+		if b.Levels > 0 {
+			b.Levels, b.Shares = len(from[b.By])+1, pick(b.Shares, b.Levels, from[b.By])
+		}
+		if d.Cells(k) {
+			b.Basis, b.Means = &Dummies{Count: len(from[b.Inputs[0]]) + 1}, pick(b.Means, d.Width(k), from[b.Inputs[0]])
+		}
+		if s := d.Interaction(k); s != nil {
+			b.Basis = s.relabeled(d, k, from)
+		}
+	}
+	relabeled, _, err := NewDesign(blocks, d.Inputs)
+	return relabeled, err
+}
+
+// pick returns the rows of some levels, and then the last of count, which is for the unseen.
+func pick(rows []float64, count int, levels []int) (picked []float64) {
+	width := len(rows) / count
+	for _, level := range levels {
+		picked = append(picked, rows[min(level, count-1)*width:][:width]...)
+	}
+	return append(picked, rows[(count-1)*width:]...)
+}
+
+func (s Interaction) relabeled(d *Design, k int, from map[int][]int) *Interaction {
+	s.axes = slices.Clone(s.axes)
+	for j, at := range d.Blocks[k].Inputs {
+		if a := &s.axes[j]; a.Knots == nil {
+			a.Coordinates = linalg.Floats(pick(a.Coordinates.Data.Hi, a.Coordinates.Rows, from[at])).Matrix(len(from[at]) + 1)
+		}
+	}
+	if s.Projection.Rows == 0 {
+		return &s
+	}
+	var projection []float64
+	rest, width := s.Projection.Data.Hi, s.Projection.Cols
+	for _, after := range s.Mains {
+		b, size := &d.Blocks[k+after], width*(d.Start[k+after+1]-d.Start[k+after])
+		own := rest[:size]
+		if rest = rest[size:]; b.Levels > 0 {
+			own = pick(own, b.Levels, from[b.By])
+		}
+		projection = append(projection, own...)
+	}
+	s.Projection = linalg.Floats(projection).Matrix(len(projection) / width)
+	return &s
+}

@@ -1,0 +1,214 @@
+package tabular
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/model/report"
+	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/online"
+	"github.com/blr/blr/tabular/internal/terms"
+)
+
+// An Online is a [Model] that goes on learning, from new rows and of new levels. Knots, centres,
+// the dispersion of [Counts], the tails of [Robust] and the model of [NoiseBy] stay as they were fitted.
+//
+// It is safe for concurrent use, and its readers do not wait for one another. A call that
+// fails changes nothing. It marshals as binary and JSON, and must not be copied.
+type Online[T any] struct {
+	mu sync.RWMutex
+	learner[T]
+}
+
+// A learner is what the lock of an [Online] guards.
+type learner[T any] struct {
+	fitted Model[T] // whose reader gives each level its ID
+	state  *online.State
+	target *fields.Reader[T] // or nil, with the reason
+	reason error
+}
+
+// Online returns a model that starts from m, which is unchanged. A model with a [Trend] is [blr.ErrOption].
+func (m *Model[T]) Online() (*Online[T], error) {
+	if !m.isFitted() {
+		return nil, check.ErrNotFitted
+	}
+	if err := m.core.checkTimeless(); err != nil {
+		return nil, err
+	}
+	state, err := online.New(m.core.mean, m.core.Inputs)
+	if err != nil {
+		return nil, err
+	}
+	l, err := newLearner[T](m.core, state)
+	if err != nil {
+		return nil, err
+	}
+	return &Online[T]{learner: l}, nil
+}
+
+func (c *core) checkTimeless() error {
+	for _, name := range c.mean.Names {
+		if kind, _, _ := strings.Cut(name, "("); kind == string(trend) {
+			return check.Errorf(blr.ErrOption, "%s cannot go online, as its knots end with the training rows; fit it again as rows arrive, or leave the time out, of Auto too, and follow drift by Decay", report.Printable(name))
+		}
+	}
+	return nil
+}
+
+func newLearner[T any](c *core, state *online.State) (l learner[T], err error) {
+	fitted, err := bind[T](c)
+	if err != nil {
+		return l, err
+	}
+	for k, in := range c.Inputs {
+		place := inputs(c.Inputs).start(k)
+		for _, name := range in.Levels {
+			fitted.reader.SetLevel(place, name, -1)
+		}
+		state.EachLevel(place, func(name string, id int) { fitted.reader.SetLevel(place, name, id) })
+	}
+	l = learner[T]{fitted: *fitted, state: state}
+	l.target, l.reason = fields.NewReader[T]([]fields.Input{{Field: c.target, Role: fields.AsNumber, Width: 1, Nulls: true}})
+	return l, nil
+}
+
+// lock takes the lock of a writer or of a reader, unless o is nil or holds no model.
+func (o *Online[T]) lock(take, release func(*sync.RWMutex)) error {
+	if o == nil {
+		return check.ErrNotFitted
+	}
+	if take(&o.mu); o.state == nil {
+		release(&o.mu)
+		return check.ErrNotFitted
+	}
+	return nil
+}
+
+func (o *Online[T]) lockToRead() error  { return o.lock((*sync.RWMutex).RLock, (*sync.RWMutex).RUnlock) }
+func (o *Online[T]) lockToWrite() error { return o.lock((*sync.RWMutex).Lock, (*sync.RWMutex).Unlock) }
+
+// Outcome is [Model.Outcome] given all the rows so far. It costs the square of
+// the columns beside the largest factor's, and for a struct it does not allocate.
+func (o *Online[T]) Outcome(row T) (Outcome, error) {
+	if err := o.lockToRead(); err != nil {
+		return Outcome{}, err
+	}
+	defer o.mu.RUnlock()
+	c, x := o.fitted.core, online.Borrow()
+	defer x.Return()
+	values, err := o.fitted.readSized(&x.Scratch, &row)
+	if err == nil {
+		err = c.checkRowEstimable(&x.Scratch, values)
+	}
+	if err != nil {
+		return Outcome{}, err
+	}
+	eta, err := finite(o.state.At(x, values))
+	if err != nil {
+		return Outcome{}, err
+	}
+	return c.outcomeOf(eta, values, c.rowUnder(&x.Scratch, values, o.state.NoiseVar()))
+}
+
+// Sample is [Model.Sample] given all the rows so far. To choose the row with the greatest draw is Thompson sampling.
+func (o *Online[T]) Sample(dst []float64, rows []T, src rand.Source) ([]float64, error) {
+	if err := o.lockToRead(); err != nil {
+		return nil, err
+	}
+	defer o.mu.RUnlock()
+	rng, x := newRand(src), online.Borrow()
+	defer x.Return()
+	at, another := o.state.Draw(rng)
+	return o.fitted.sample(&x.Scratch, dst, rows, rng, o.state.NoiseVar(), another, func(row []float64) float64 { return at(x, row) })
+}
+
+// Decay makes every row so far count gamma times as much, for a gamma above 0 and up to 1. It
+// stops at a few rows' worth, of the noise and of each [Fixed] coefficient, so an idle model goes on
+// answering. It factorises again, at a cost that is linear in the levels and cubic in the other columns.
+func (o *Online[T]) Decay(gamma float64) error {
+	if err := o.lockToWrite(); err != nil {
+		return err
+	}
+	defer o.mu.Unlock()
+	if !(gamma > 0 && gamma <= 1) {
+		return check.Errorf(blr.ErrOption, "Decay(%v): want a factor above 0 and up to 1", gamma)
+	}
+	o.state.Decay(gamma)
+	return nil
+}
+
+// Drop frees a level, which is then as one never seen. The other terms keep what its rows taught them.
+// A level that the model does not have is [blr.ErrNoData], and one of a [Fixed] label is [blr.ErrOption].
+func (o *Online[T]) Drop(field, level string) error {
+	if err := o.lockToWrite(); err != nil {
+		return err
+	}
+	defer o.mu.Unlock()
+	c := o.fitted.core
+	k := inputs(c.Inputs).index(field, fields.AsLabel)
+	if k < 0 {
+		return check.Errorf(blr.ErrOption, "the model reads no label %q", field)
+	}
+	place := inputs(c.Inputs).start(k)
+	if c.isFixedLabel(place) {
+		return check.Errorf(blr.ErrOption, "field %q is Fixed, which has no prior for a level to return to; use Factor", field)
+	}
+	id, ok := o.fitted.reader.Level(place, level)
+	if !ok {
+		return check.Errorf(blr.ErrNoData, "field %q has no level %q", field, level)
+	}
+	o.state.Drop(place, id)
+	o.fitted.reader.SetLevel(place, level, -1)
+	return nil
+}
+
+func (c *core) isFixedLabel(place int) bool {
+	isFixed := func(b terms.Block) bool { return b.Group == terms.Flat && slices.Contains(b.Inputs, place) }
+	return slices.ContainsFunc(c.mean.Design.Blocks, isFixed) ||
+		c.noise != nil && c.noise.LogVariance != nil && slices.ContainsFunc(c.noise.LogVariance.Design.Blocks, isFixed)
+}
+
+// Relearn learns the variances of the terms again, from sums of the rows. Under normal noise
+// the model is then the batch fit on the same columns. It costs a few times what [Online.Decay] does.
+func (o *Online[T]) Relearn() error {
+	if err := o.lockToWrite(); err != nil {
+		return err
+	}
+	defer o.mu.Unlock()
+	return o.state.Relearn()
+}
+
+// Model returns a snapshot, to explain or to serve. Its warnings and ranges are those of the first fit.
+func (o *Online[T]) Model() (*Model[T], error) {
+	if err := o.lockToRead(); err != nil {
+		return nil, err
+	}
+	defer o.mu.RUnlock()
+	c := o.fitted.core
+	mean, err := o.state.Predictor()
+	noise := c.noise
+	if err == nil && noise != nil && noise.LogVariance != nil {
+		relabeled := *noise
+		relabeled.LogVariance, err = o.state.Relabeled(noise.LogVariance, c.Inputs)
+		noise = &relabeled
+	}
+	if err != nil {
+		return nil, err
+	}
+	l, t := c.layout, c.training
+	l.Inputs, t.Highs, t.Pairs = slices.Clone(l.Inputs), slices.Clone(t.Highs), 0
+	for k := range l.Inputs {
+		if in, place := &l.Inputs[k], inputs(l.Inputs).start(k); in.Role == fields.AsLabel {
+			in.Levels = nil
+			o.state.EachLevel(place, func(name string, _ int) { in.Levels = append(in.Levels, name) })
+			t.Highs[place] = math.Max(t.Lows[place], float64(len(in.Levels)-1))
+		}
+	}
+	return bind[T](newCore(l, t, c.target, mean, noise))
+}
