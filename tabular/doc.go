@@ -15,6 +15,12 @@
 // successes, [Counts] for whole numbers, and [Positive] for prices and durations.
 // [Model.Outcome] predicts every kind in its own units, and [Model.Predict] only the first.
 //
+// # Learning as rows arrive
+//
+// [Model.Online] returns an [Online], which learns from each new row and gives new
+// levels effects of their own. It can forget, drop a level and be saved. With
+// [Online.Sample] it is a contextual bandit.
+//
 // # Rows
 //
 // A row is a struct, a pointer to one, or a map from string. A number is any

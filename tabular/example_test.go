@@ -117,7 +117,7 @@ func Example_forecast() {
 
 // A sample fixes the knots and levels. All the rows then stream through
 // [blr.Stats], the model is saved, and the server that loads it follows a change
-// with [blr.Online].
+// with [Model.Online].
 func ExampleModel_WithPosterior() {
 	check := func(err error) {
 		if err != nil {
@@ -164,18 +164,13 @@ func ExampleModel_WithPosterior() {
 	check(served.UnmarshalBinary(saved))
 	show("As saved", served)
 
-	online, err := served.Posterior().Online()
+	online, err := served.Online()
 	check(err)
 	for range 5000 {
-		trip := nextTrip(5) // roadworks
-		features, err = served.Features(features, trip)
-		check(err)
 		check(online.Decay(0.998))
-		check(online.Add(features, trip.Minutes))
+		check(online.Add(nextTrip(5))) // roadworks
 	}
-	post, err = online.Posterior()
-	check(err)
-	served, err = served.WithPosterior(post)
+	served, err = online.Model()
 	check(err)
 	show("With roadworks", served)
 	// Output:

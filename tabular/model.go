@@ -188,10 +188,10 @@ func predictAll[T, P any](m *Model[T], predict func(*Model[T], T) (P, error), ds
 }
 
 // Features returns the columns that the terms make of a row, in dst if it has
-// room. With [Model.Options] they let [blr.Stats], [blr.Online] or Beam go on from here.
+// room. With [Model.Options] they let [blr.Stats] or Beam sum more rows than one fit can hold.
 //
-// All levels that were not seen in training share one column, so further learning
-// takes them for one level. Fit again to give new levels their own.
+// All levels that were not seen in training share one column, so those sums take
+// them for one level. To learn from new rows and new levels, use [Model.Online].
 func (m *Model[T]) Features(dst []float64, row T) ([]float64, error) {
 	if !m.isFitted() {
 		return nil, check.ErrNotFitted
@@ -236,8 +236,8 @@ func (m *Model[T]) Posterior() *blr.Posterior {
 func (c *core) posterior() *blr.Posterior { return model.Wrap[blr.Posterior](c.mean.Posterior) }
 
 // WithPosterior returns the model with another posterior over the same features,
-// such as one that has seen more rows. It takes the variances as known. Under
-// [Robust], [NoiseBy] or a target part it is [blr.ErrOption].
+// from [blr.Stats] or Beam. It takes the variances as known. Under [Robust], [NoiseBy] or a
+// target part it is [blr.ErrOption]. To keep a model current, use [Model.Online].
 func (m *Model[T]) WithPosterior(p *blr.Posterior) (*Model[T], error) {
 	features, params := p.Dims()
 	if !m.isFitted() || features == 0 {
