@@ -62,7 +62,9 @@ func (c *core) checkTimeless() error {
 }
 
 func newLearner[T any](c *core, state *online.State) (l learner[T], err error) {
-	fitted, err := bind[T](c)
+	own := *c
+	own.familiar = slices.Clone(c.familiar)
+	fitted, err := bind[T](&own)
 	if err != nil {
 		return l, err
 	}
@@ -174,8 +176,8 @@ func (c *core) isFixedLabel(place int) bool {
 		c.noise != nil && c.noise.LogVariance != nil && slices.ContainsFunc(c.noise.LogVariance.Design.Blocks, isFixed)
 }
 
-// Relearn learns the variances of the terms again, from sums of the rows. Under normal noise
-// the model is then the batch fit on the same columns. It costs a few times what [Online.Decay] does.
+// Relearn learns the variances and correlations of the terms again, from sums of the rows. Under normal noise
+// the model is then the batch fit on the same columns. It costs some tens of times what [Online.Decay] does.
 func (o *Online[T]) Relearn() error {
 	if err := o.lockToWrite(); err != nil {
 		return err
@@ -184,7 +186,7 @@ func (o *Online[T]) Relearn() error {
 	return o.state.Relearn()
 }
 
-// Model returns a snapshot, to explain or to serve. Its warnings and ranges are those of the first fit.
+// Model returns a snapshot, to explain or to serve. Its warnings about the rows are those of the first fit.
 func (o *Online[T]) Model() (*Model[T], error) {
 	if err := o.lockToRead(); err != nil {
 		return nil, err
@@ -201,8 +203,8 @@ func (o *Online[T]) Model() (*Model[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	l, t := c.layout, c.training
-	l.Inputs, t.Highs, t.Pairs = slices.Clone(l.Inputs), slices.Clone(t.Highs), 0
+	l, t := c.layout, c.widened()
+	l.Inputs, t.Pairs = slices.Clone(l.Inputs), 0
 	for k := range l.Inputs {
 		if in, place := &l.Inputs[k], inputs(l.Inputs).start(k); in.Role == fields.AsLabel {
 			in.Levels = nil

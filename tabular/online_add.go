@@ -116,6 +116,7 @@ func (l *learner[T]) learn(x *online.Scratch, row []float64, y float64) {
 	if c.isAbsent(row) {
 		return
 	}
+	c.widen(row)
 	mean, variance, _ := l.state.Fit(x, row)
 	var weight float64
 	if c.Family.Kind == likelihood.Positive {

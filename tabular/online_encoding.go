@@ -34,7 +34,8 @@ func (o *Online[T]) save(encode func(name string, record any) ([]byte, error)) (
 	if err := o.lockToRead(); err != nil {
 		return nil, err
 	}
-	fitted, state := o.fitted.core, o.state.Record()
+	fitted, state := *o.fitted.core, o.state.Record()
+	fitted.training = fitted.widened()
 	o.mu.RUnlock()
 	data, err := encode(savedOnlineName, &onlineRecord{*fitted.record(), state})
 	if err != nil {

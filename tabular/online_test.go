@@ -98,6 +98,8 @@ func TestOnlineRelearnsTheBatchFit(t *testing.T) {
 		"cells":      {10, 120, []tabular.Part{user, item, item.By("User"), tabular.With(blr.NoiseVar(0.3))}},
 		"dual":       {200, 40, []tabular.Part{tabular.Fixed("X"), user, item, slopes, item.By("Plan")}},
 		"eliminated": {900, 2400, []tabular.Part{tabular.Fixed("X"), user, item}},
+		"may miss":   {20, 120, []tabular.Part{tabular.Fixed("X"), user, item, slopes, tabular.AllowMissing()}},
+		"correlated": {30, 200, []tabular.Part{tabular.Fixed("Z"), tabular.Correlated("User", "Z", "X"), tabular.Correlated("Item", "Z")}},
 		"nested":     {500, 1200, []tabular.Part{tabular.Fixed("X"), user, item, slopes}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -327,6 +329,37 @@ func TestOnlineRefusesAndKeepsItsState(t *testing.T) {
 	}
 	if !bytes.Equal(before, orFail(o.MarshalBinary())) {
 		t.Error("a call that failed changed the model")
+	}
+}
+
+func TestOnlineGrowsFamiliar(t *testing.T) {
+	rows := arrivals(13, 200, 10)
+	m := orFail(tabular.Fit(rows, "Y", tabular.Fixed("X"), user))
+	o, further := orFail(m.Online()), rows[0]
+	further.X, further.User = 1010, "new"
+	succeed(t, o.Add(further))
+	var loaded tabular.Online[arrival]
+	succeed(t, loaded.UnmarshalBinary(orFail(o.MarshalBinary())))
+	beyond := further
+	beyond.X++
+	for _, f := range []forecaster{o, &loaded, orFail(o.Model())} {
+		if a, b := orFail(f.Outcome(further)).Unfamiliar(), orFail(f.Outcome(beyond)).Unfamiliar(); a != "" || b != "X" {
+			t.Errorf("%T: got %q and %q, want none and X", f, a, b)
+		}
+	}
+	if got := orFail(m.Outcome(further)).Unfamiliar(); got != "X" {
+		t.Errorf("the first model says %q, want X", got)
+	}
+}
+
+func TestOnlineHasRoomForItsMainFactorUnderAllowMissing(t *testing.T) {
+	rows := arrivals(14, 200, 10)
+	o, flood := goOnline(rows, "Y", tabular.Fixed("X"), user, tabular.AllowMissing()), slices.Repeat(rows[:1], 13_000)
+	for i := range flood {
+		flood[i].User = fmt.Sprint(i)
+	}
+	if succeed(t, o.Add(flood...)); orFail(o.Outcome(flood[12_999])).Unfamiliar() != "" {
+		t.Error("the last level is unseen")
 	}
 }
 

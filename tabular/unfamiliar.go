@@ -83,3 +83,31 @@ func (f *familiar) admits(v, utc float64) bool {
 	isNear := func(offset float64) bool { return math.Abs(math.Round(v-utc)-offset) <= hour }
 	return f.low <= v && v <= f.high && (f.offsets == nil || slices.ContainsFunc(f.offsets, isNear))
 }
+
+// grows reports whether later rows widen the range. A constant one stays, since no term can learn that field.
+func (f *familiar) grows() bool { return f.low < f.high && !math.IsInf(f.high, 1) }
+
+// widen makes the numbers of a row familiar.
+func (c *core) widen(row []float64) {
+	for at, v := range row {
+		if f := &c.familiar[at]; f.grows() && !math.IsNaN(v) {
+			f.low, f.high = min(f.low, v), max(f.high, v)
+		}
+	}
+}
+
+// widened returns the record of the training rows, with the ranges that [core.widen] has left.
+func (c *core) widened() training {
+	t := c.training
+	t.Lows, t.Highs, t.FarRanges = slices.Clone(t.Lows), slices.Clone(t.Highs), slices.Clone(t.FarRanges)
+	for at, f := range c.familiar {
+		switch far := slices.IndexFunc(t.FarRanges, func(r farRange) bool { return r.Place == at }); {
+		case !f.grows():
+		case far >= 0:
+			t.FarRanges[far] = farRange{at, f.low, f.high}
+		default:
+			t.Lows[at], t.Highs[at] = f.low, f.high
+		}
+	}
+	return t
+}

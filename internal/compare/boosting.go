@@ -86,7 +86,7 @@ func scoreNumbers(chosen []*tables.Table) {
 		if *alone {
 			rmse = must(recordedScore(t.Name))
 		} else {
-			theirs := must(boost(t))
+			theirs := must(boost(boostingPeer, t))
 			rmse = floats.Distance(theirs.Means, y, 2) / math.Sqrt(float64(len(y)))
 			timeRatios = append(timeRatios, seconds/theirs.Seconds)
 			peerTime, timeRatio = duration(theirs.Seconds), fmt.Sprintf("%.2f", seconds/theirs.Seconds)
@@ -132,8 +132,8 @@ type boosted struct {
 	Means   []float64
 }
 
-// boost returns the peer's answers for all the splits of a table together.
-func boost(t *tables.Table) (all boosted, err error) {
+// boost returns a peer's answers for all the splits of a table together.
+func boost(p *peer, t *tables.Table) (all boosted, err error) {
 	inputs := t.Fields[:len(t.Fields)-1]
 	request := boostingSplit{Labels: []int{}}
 	request.Kind, _, _ = strings.Cut(t.Name, "-")
@@ -145,7 +145,7 @@ func boost(t *tables.Table) (all boosted, err error) {
 	for _, s := range t.Splits() {
 		request.Train, request.Test, request.Y = cells(s.Train, inputs...), cells(s.Test, inputs...), slices.Concat(cells(s.Train, t.Target())...)
 		var one boosted
-		answer, err := boostingPeer.ask(string(must(json.Marshal(request))))
+		answer, err := p.ask(string(must(json.Marshal(request))))
 		if err := cmp.Or(err, json.Unmarshal([]byte(answer), &one)); err != nil {
 			return all, fmt.Errorf("the peer on %s: %w", t.Name, err)
 		}

@@ -1,6 +1,6 @@
 // Compare times blr and its peers in Python and R by turns, on the same shapes
-// and cores, and prints the ratios. The tasks "tables" and "boosting" score their
-// predictions of real data instead. docs/performance.md says how to install
+// and cores, and prints the ratios. The tasks "tables", "boosting" and "streams" score
+// their predictions of real data instead. docs/performance.md says how to install
 // the peers.
 package main
 
@@ -17,9 +17,9 @@ import (
 )
 
 var (
-	python  = flag.String("python", "python3", "a Python with numpy, scipy and scikit-learn, or for boosting with catboost")
+	python  = flag.String("python", "python3", "a Python with numpy, scipy and scikit-learn, or with catboost for boosting, or vowpalwabbit for streams")
 	rscript = flag.String("rscript", "Rscript", "an Rscript with lme4, mgcv and MASS, and for their tasks glmmTMB and forecast")
-	only    = flag.String("only", "bare,learned,learning,dummies,batch,single,online,forgetting,ard", "the tasks to run; there are also insteval, crossed, million, tenmillion, correlated, smooths, glmer, glmmtmb, logistic, m3, tables and boosting")
+	only    = flag.String("only", "bare,learned,learning,dummies,batch,single,online,forgetting,ard", "the tasks to run; there are also insteval, crossed, million, tenmillion, correlated, smooths, glmer, glmmtmb, logistic, m3, tables, boosting and streams")
 	alone   = flag.Bool("alone", false, "run blr without its peers")
 	turns   = flag.Int("turns", 9, "turns for each side")
 	seconds = flag.Float64("seconds", 0.5, "length of a turn")
@@ -29,7 +29,7 @@ func main() {
 	flag.Parse()
 	var chosen []func()
 	for name := range strings.SplitSeq(*only, ",") {
-		if score, ok := map[string]func(){"tables": scoreTables, "boosting": scoreBoosting}[name]; ok {
+		if score, ok := map[string]func(){"tables": scoreTables, "boosting": scoreBoosting, "streams": scoreStreams}[name]; ok {
 			chosen = append(chosen, score)
 			continue
 		}
@@ -46,5 +46,5 @@ func main() {
 	for _, run := range chosen {
 		run()
 	}
-	must(0, cmp.Or(pythonPeer.stop(), rPeer.stop(), boostingPeer.stop()))
+	must(0, cmp.Or(pythonPeer.stop(), rPeer.stop(), boostingPeer.stop(), streamsPeer.stop()))
 }

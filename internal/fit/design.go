@@ -97,6 +97,14 @@ func StartOf(earlier *model.Posterior) Start {
 	return start
 }
 
+// Of returns the penalties of the given groups, or nil for a fresh search.
+func (s Start) Of(labels []int) (penalties []float64) {
+	for k := 0; s != nil && k < len(labels); k++ {
+		penalties = append(penalties, cmp.Or(s[labels[k]], 1))
+	}
+	return penalties
+}
+
 // Fit returns the posterior of a target.
 func (r *PlannedDesign) Fit(team *parallel.Team, y, weights []float64, start Start, accuracy Accuracy) (*model.Posterior, error) {
 	data, err := form.OfRows(linalg.Viewed{View: &r.X}, y, weights)
@@ -110,11 +118,7 @@ func (r *PlannedDesign) Fit(team *parallel.Team, y, weights []float64, start Sta
 	spec.LastGroupIsKnown, spec.Observations = r.config.has(OptPriorShape), r.observations
 	spec.Blocks = r.blocks
 	r.config.Plan(spec, data, r.suits, r.levels)
-	if spec.Coarse = accuracy == Coarse; start != nil {
-		for _, label := range spec.Groups.Labels {
-			spec.Groups.Penalties = append(spec.Groups.Penalties, cmp.Or(start[label], 1))
-		}
-	}
+	spec.Coarse, spec.Groups.Penalties = accuracy == Coarse, start.Of(spec.Groups.Labels)
 	posteriors, err := r.config.Posteriors(team, data, spec)
 	if err != nil {
 		return nil, err

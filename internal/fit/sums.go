@@ -18,12 +18,12 @@ type Refit struct {
 	Blocks  *form.Blocks
 	Earlier form.Model
 	Like    []int // for each column, an earlier one with the same prior
-	// Penalties, unless it is nil, replaces those of the earlier groups.
+	// Penalties replaces those of the earlier groups. A search starts from them, or afresh if it is nil.
 	Penalties          []float64
 	Learn, MaxEvidence bool
 }
 
-// Posterior learns the groups' variances again if that is asked, starting from those that they have.
+// Posterior learns the groups' variances again if that is asked.
 func (r Refit) Posterior(team *parallel.Team) (*model.Posterior, error) {
 	spec := &form.Spec{Model: r.Earlier, MaxEvidence: r.MaxEvidence, Forms: []form.Kind{form.NestedForm}, Blocks: r.Blocks}
 	earlier, shape := r.Earlier.Groups, make([]float64, len(r.Like))

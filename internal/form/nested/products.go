@@ -1,6 +1,6 @@
 package nested
 
-// EachProduct visits each stored product once, with its columns as [Sums.SetProduct] takes them.
+// EachProduct visits each stored product once, with its columns as [Sums.AddProduct] takes them.
 func (s *Sums) EachProduct(visit func(i, j int, v float64)) {
 	for place, row := range s.Rest {
 		for other, v := range row {
@@ -32,27 +32,65 @@ func (l *Layout) ColumnAt(at int) int {
 	return l.Column(at)
 }
 
-// SetProduct sets that of two columns, each given by its place, or by the complement of its
+// AddProduct adds to that of two columns, each given by its place, or by the complement of its
 // index among the levels' columns. Columns of different levels have none.
-func (s *Sums) SetProduct(i, j int, v float64) {
+func (s *Sums) AddProduct(i, j int, v float64) {
 	i, j = min(i, j), max(i, j)
 	if i >= 0 {
-		s.Rest[j][i] = v
+		s.Rest[j][i] += v
 		return
 	}
 	level, a, stride := &s.Levels[^i/s.Width], ^i%s.Width, s.Width+len(s.Shift)
 	switch {
 	case j >= len(s.Shift):
-		s.thinAt(level, int32(j))[a] = v
+		s.thinAt(level, int32(j))[a] += v
 	case j >= 0:
-		s.cross(level, a)[j] = v
+		s.cross(level, a)[j] += v
 	case ^j/s.Width == ^i/s.Width:
-		level.Products[a*stride+^j%s.Width], level.Products[^j%s.Width*stride+a] = v, v
+		level.Products[a*stride+^j%s.Width] += v
+		level.Products[^j%s.Width*stride+a] = level.Products[a*stride+^j%s.Width]
 	}
 }
 
+// A Mix says that a column adds to each of some new ones, with a weight.
+type Mix struct {
+	Columns []int
+	Weights []float64
+}
+
+// Mixed returns the sums of new columns. A column that mixOf gives no mix stays as it is.
+func (s *Sums) Mixed(mixOf func(at int) Mix) *Sums {
+	mixed := NewSums(s.Width, len(s.Levels), s.Shift, len(s.Rest))
+	mixed.Count = s.Count
+	one, ownI, ownJ := []float64{1}, make([]int, 1), make([]int, 1)
+	mixOrOwn := func(at int, own []int) Mix {
+		if m := mixOf(at); m.Columns != nil {
+			return m
+		}
+		own[0] = at
+		return Mix{own, one}
+	}
+	s.EachProduct(func(i, j int, v float64) {
+		first, second := mixOrOwn(i, ownI), mixOrOwn(j, ownJ)
+		for a, p := range first.Columns {
+			for b, q := range second.Columns {
+				// Only one triangle is stored, so an entry off the diagonal stands for two.
+				share := first.Weights[a] * second.Weights[b] * v
+				if p == q {
+					share *= 2
+				}
+				if i == j {
+					share /= 2
+				}
+				mixed.AddProduct(p, q, share)
+			}
+		}
+	})
+	return mixed
+}
+
 // SetForces sets them from A⁻¹g along each axis, which moves gives by column as for
-// [Sums.SetProduct]. The intercept follows, so that it feels no force.
+// [Sums.AddProduct]. The intercept follows, so that it feels no force.
 func (f *Running) SetForces(axes int, moves func(axis int, set func(at int, v float64))) {
 	n, stride := len(f.Rest), f.Width+len(f.Shift)
 	f.Axes, f.Forces, f.LevelForces = axes, make([]float64, n*axes), make([]float64, len(f.Levels)*axes*f.Width)
@@ -90,7 +128,7 @@ func (f *Running) SetForces(axes int, moves func(axis int, set func(at int, v fl
 	}
 }
 
-// Force returns that along an axis on a column, which is given as for [Sums.SetProduct].
+// Force returns that along an axis on a column, which is given as for [Sums.AddProduct].
 func (f *Running) Force(axis, at int) float64 {
 	if at < 0 {
 		return f.levelForces(^at/f.Width, axis)[^at%f.Width]

@@ -7,6 +7,7 @@ import (
 	"github.com/blr/blr/internal/save/record"
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/regression"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // Record is a saved [State], without its fitted predictor.
@@ -24,6 +25,7 @@ type Record struct {
 	Factor      []float64         `json:"factor"`
 	Sides       []float64         `json:"sides"`
 	Misfit      float64           `json:"misfit"`
+	Mixtures    []float64         `json:"mixtures,omitempty"`
 }
 
 type labelRecord struct {
@@ -35,7 +37,12 @@ type labelRecord struct {
 func (s *State) Record() Record {
 	f := s.run
 	r := Record{nil, slices.Clone(s.keys), record.OfNested(f.Sums), s.penalties, s.spent, s.rows, s.least, f.Axes,
-		record.Floats(nil, f.Forces), record.Floats(nil, f.LevelForces), record.Floats(nil, slices.Concat(f.Factor...)), record.Floats(nil, f.Sides), f.Misfit}
+		record.Floats(nil, f.Forces), record.Floats(nil, f.LevelForces), record.Floats(nil, slices.Concat(f.Factor...)), record.Floats(nil, f.Sides), f.Misfit, nil}
+	for _, b := range s.fitted.Design.Blocks {
+		if m, ok := b.Basis.(*terms.Mixture); ok {
+			r.Mixtures = record.Floats(r.Mixtures, m.Weights)
+		}
+	}
 	for _, l := range s.labels {
 		own := labelRecord{Later: slices.Clone(l.names[l.fitted:])}
 		for id, isDropped := range l.dropped[:l.fitted] {
@@ -62,6 +69,13 @@ func (r *Record) Load(p *regression.Predictor, inputs []fields.Input) (*State, e
 	for place, own := range r.Labels {
 		own.load(&l, &s.labels[place])
 	}
+	weights := r.Mixtures
+	for k, b := range s.fitted.Design.Blocks {
+		if m, ok := b.Basis.(*terms.Mixture); ok && l.Require(len(weights) >= len(m.Weights), "mixtures") {
+			s.fitted.Design.Blocks[k].Basis, weights = &terms.Mixture{Line: m.Line, Weights: weights[:len(m.Weights)]}, weights[len(m.Weights):]
+		}
+	}
+	l.Require(len(weights) == 0, "mixtures")
 	full := nested.AtDense + p.Design.PlainColumns()
 	n, levels := full+len(r.Keys), len(r.Sums.Counts)
 	l.Require(!slices.ContainsFunc(r.Keys, func(key Key) bool { return !s.hasColumn(key) }), "keys")

@@ -94,7 +94,7 @@ func (s *State) expandThin(x *Scratch, row []float64, k, level int, share float6
 	values := x.Floats(d.Width(k))
 	d.Fill(&x.Worker, values, k, row)
 	for j, v := range values {
-		if v != 0 && (!d.Cells(k) || s.labels[d.Blocks[k].Inputs[0]].has(j)) {
+		if (v != 0 || d.IsMixture(k)) && (!d.Cells(k) || s.labels[d.Blocks[k].Inputs[0]].has(j)) {
 			add(j, v)
 		}
 	}

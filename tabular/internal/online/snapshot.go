@@ -70,29 +70,11 @@ func (s *State) snapshot() (*snapshot, error) {
 	}
 	s.run.EachProduct(func(i, j int, v float64) {
 		if i, j = moved(i), moved(j); i != nowhere && j != nowhere {
-			sums.SetProduct(i, j, v)
+			sums.AddProduct(i, j, v)
 		}
 	})
 	c.Blocks, c.Earlier, c.Penalties = &form.Blocks{Layout: layout, Width: width, Sums: sums}, s.fitted.Model, s.penalties
 	return c, nil
-}
-
-// Relearn learns the variances again from the sums. If that fails, they stay as they were.
-func (s *State) Relearn() error {
-	c, err := s.snapshot()
-	if err != nil {
-		return err
-	}
-	// A model that counts no uncertainty in its variances was fitted under MaxEvidence.
-	team := s.fitted.Team()
-	c.Learn, c.MaxEvidence = true, s.fitted.Sensitivities.Rows == 0
-	posterior, err := c.Posterior(team)
-	if err != nil {
-		return err
-	}
-	sensitivities, dof := regression.Uncertainty(team, posterior, c.MaxEvidence)
-	s.take(regression.NewPredictor(s.fitted.Names, c.design, posterior, sensitivities, dof), c.at)
-	return nil
 }
 
 // Predictor returns the state as one whose labels have their present levels, in order.

@@ -19,8 +19,8 @@ var errTooLarge = check.Errorf(check.ErrTooLarge, "an online model has room for 
 
 // newState returns one without sums, and the width of its main factor's blocks.
 func newState(p *regression.Predictor, inputs []fields.Input) (s *State, width int, err error) {
-	d := p.Design
-	s = &State{fitted: p, starts: slices.Repeat([]int{-1}, len(d.Blocks))}
+	s = &State{fitted: p, starts: slices.Repeat([]int{-1}, len(p.Design.Blocks))}
+	d := s.editDesign()
 	if p.Prior.IsDense() || p.Prior.Mean.Len() > 0 || p.Groups == nil || !p.Centered {
 		return nil, 0, errForeign
 	}
@@ -31,13 +31,14 @@ func newState(p *regression.Predictor, inputs []fields.Input) (s *State, width i
 	}
 	// A missing level has a share in several, and cells grow with a second label.
 	isBlock := func(b *terms.Block) bool {
-		return b.Levels > 0 && b.Shares == nil && !(b.Basis.Traits().ReadsLabel && len(b.Inputs) > 0)
+		return b.Levels > 0 && (b.Shares == nil || !d.WasMissing(b.By)) && !(b.Basis.Traits().ReadsLabel && len(b.Inputs) > 0)
 	}
 	s.main, _ = d.LargestFactor(isBlock)
 	for k := range d.Blocks {
 		b := &d.Blocks[k]
 		if isBlock(b) && b.By == s.main {
 			s.starts[k], width = width, width+d.Width(k)
+			b.Shares = nil // a missing level is then none, as it is among many
 		}
 		for j := d.Start[k]; j < d.Start[k+1]; j++ {
 			if penalty := s.penalty(j); !check.IsFinite(penalty) || b.Group != terms.Flat && !(penalty > 0) {
@@ -48,13 +49,21 @@ func newState(p *regression.Predictor, inputs []fields.Input) (s *State, width i
 	return s, width, nil
 }
 
+// editDesign gives s a design of its own, and returns it.
+func (s *State) editDesign() *terms.Design {
+	p, d := *s.fitted, *s.fitted.Design
+	d.Blocks = slices.Clone(d.Blocks)
+	p.Design, s.fitted = &d, &p
+	return &d
+}
+
 // New returns the state of a fitted predictor of rows with the given inputs.
 func New(p *regression.Predictor, inputs []fields.Input) (*State, error) {
 	s, width, err := newState(p, inputs)
 	if err != nil {
 		return nil, err
 	}
-	d, columns := p.Design, p.Design.Columns()
+	d, columns := s.fitted.Design, p.Design.Columns()
 	if p.Form.Kind() == form.DualForm && columns > fit.MaxDenseColumns {
 		return nil, errTooLarge
 	}
@@ -72,7 +81,7 @@ func New(p *regression.Predictor, inputs []fields.Input) (*State, error) {
 		}
 		if s.starts[key.Block] >= 0 {
 			levels = max(levels, key.Level+1)
-		} else if isUsed[j] {
+		} else if isUsed[j] || d.IsMixture(key.Block) && !isUnseen { // whose axes may turn
 			s.keys = append(s.keys, key)
 		}
 	})
@@ -87,7 +96,7 @@ func New(p *regression.Predictor, inputs []fields.Input) (*State, error) {
 	at := s.locate(d, nil)
 	products.Reshifted(shift, func(i, j int, v float64) {
 		if at[i] != nowhere && at[j] != nowhere {
-			s.run.SetProduct(at[i], at[j], v)
+			s.run.AddProduct(at[i], at[j], v)
 		}
 	})
 	s.run.Count = p.Count
@@ -140,7 +149,7 @@ func (s *State) eachColumn(d *terms.Design, from map[int][]int, visit func(j int
 // nowhere locates a column that the sums do not have.
 const nowhere = math.MinInt
 
-// locate returns where the sums have each column of such a design, and then y and the ones, as [nested.Sums.SetProduct] takes it.
+// locate returns where the sums have each column of such a design, and then y and the ones, as [nested.Sums.AddProduct] takes it.
 func (s *State) locate(d *terms.Design, from map[int][]int) []int {
 	at := append(slices.Repeat([]int{nowhere}, d.Columns()), nested.AtY, nested.AtOnes)
 	for j := range d.PlainColumns() {

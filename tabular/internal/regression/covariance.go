@@ -35,22 +35,41 @@ type scoring struct {
 // learnAxes returns f with the axes of its covariances learned. A coarse fit takes
 // few steps, since more fits will follow.
 func (f *Fit) learnAxes(team *parallel.Team) (*Fit, error) {
-	const coarseFits, mostFits = 2, 60
 	if f.IsCoarse() {
-		return f.turnAxes(team, coarseFits)
+		return f.turnAxes(team, coarseFits, f.Config.MaxEvidence(), f.refitter(team))
 	}
-	return f.turnAxes(team, mostFits)
+	return f.LearnAxes(team, f.Config.MaxEvidence(), f.refitter(team))
 }
 
-// turnAxes is learnAxes with at most so many fits.
-func (f *Fit) turnAxes(team *parallel.Team, fits int) (*Fit, error) {
+func (f *Fit) refitter(team *parallel.Team) Refitter {
+	return func(blocks []terms.Block, start fit.Start) (*Fit, error) {
+		next, err := f.plan(team, blocks)
+		if err != nil {
+			return nil, err
+		}
+		return next.solveFrom(team, start)
+	}
+}
+
+// The most fits of one search for the axes.
+const coarseFits, mostFits = 2, 60
+
+// A Refitter fits the same rows on other blocks. Its result needs only a design and a posterior.
+type Refitter func(blocks []terms.Block, start fit.Start) (*Fit, error)
+
+// LearnAxes learns the axes of the covariances of a fit that has only a design and a posterior.
+func (f *Fit) LearnAxes(team *parallel.Team, maxEvidence bool, refit Refitter) (*Fit, error) {
+	return f.turnAxes(team, mostFits, maxEvidence, refit)
+}
+
+func (f *Fit) turnAxes(team *parallel.Team, fits int, maxEvidence bool, refit Refitter) (*Fit, error) {
 	f.AxesUnsettled = false
 	if f.Design.Mixtures() == nil || f.Exact || f.NoiseVar() == 0 {
 		return f, nil
 	}
 	// The cheaper the fits, the further they go. The loosest gain leaves a seventieth of a standard error.
-	const loosest, perSquaredRow, shortest = 1e-4, 1e-15, 1.0 / 16
-	tolerance := min(loosest, perSquaredRow*math.Pow(float64(max(100, f.Values.Rows)), 2))
+	const loosest, tightest, loosestRows, shortest = 1e-4, 1e-14, 3e5, 1.0 / 16
+	tolerance := max(tightest, loosest*math.Pow(min(1, f.N/loosestRows), 4))
 	mayEscape := true
 	scorings, gain := f.scorings(team, mayEscape)
 	for length := 1.0; fits > 0 && gain > tolerance && length >= shortest; fits-- {
@@ -61,10 +80,7 @@ func (f *Fit) turnAxes(team *parallel.Team, fits int) (*Fit, error) {
 		if slices.ContainsFunc(scorings, func(s *scoring) bool { return s.null != nil }) {
 			start = nil // a search cannot come back from a variance of 0
 		}
-		next, err := f.plan(team, blocks)
-		if err == nil {
-			next, err = next.solveFrom(team, start)
-		}
+		next, err := refit(blocks, start)
 		if err != nil || next.Exact || next.NoiseVar() == 0 {
 			return next, err
 		}
@@ -76,8 +92,8 @@ func (f *Fit) turnAxes(team *parallel.Team, fits int) (*Fit, error) {
 			continue
 		}
 		// The prior on the variances may pay for a fall in the evidence, but then the score shrinks.
-		if following, left := next.scorings(team, mayEscape); rise > 0 && f.Config.MaxEvidence() || rise > gain/4 && gain > slack ||
-			left < gain && (rise > -slack || !f.Config.MaxEvidence()) {
+		if following, left := next.scorings(team, mayEscape); rise > 0 && maxEvidence || rise > gain/4 && gain > slack ||
+			left < gain && (rise > -slack || !maxEvidence) {
 			f, scorings, gain, length = next, following, left, min(1, 2*length)
 		} else {
 			length /= 2

@@ -29,7 +29,7 @@ func TestASearchThatRunsOutOfFitsSaysSo(t *testing.T) {
 	}
 	problem := Problem{Config: new(fit.Config), Values: linalg.Floats(values).Matrix(len(y)), Names: []string{"Correlated"}}
 	start := testkit.Must(testkit.Must(Fit{Problem: problem, Response: y}.plan(team, blocks)).solve(team))
-	short := testkit.Must(start.turnAxes(team, 1))
+	short := testkit.Must(start.turnAxes(team, 1, start.Config.MaxEvidence(), start.refitter(team)))
 	if !short.AxesUnsettled {
 		t.Error("one fit settled the axes")
 	}

@@ -88,11 +88,17 @@ func (m *Mixture) Coefficients() []float64 {
 	return own
 }
 
+// IsMixture reports whether block k is an axis of a covariance.
+func (d *Design) IsMixture(k int) bool {
+	_, ok := d.Blocks[k].Basis.(*Mixture)
+	return ok
+}
+
 // Mixtures returns the blocks of each term that is made of mixtures.
 func (d *Design) Mixtures() (sets [][]int) {
 	var last Block
 	for k, b := range d.Blocks {
-		if _, ok := b.Basis.(*Mixture); !ok {
+		if !d.IsMixture(k) {
 			continue
 		}
 		if sets == nil || b.Term != last.Term || !slices.Equal(b.Inputs, last.Inputs) {

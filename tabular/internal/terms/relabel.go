@@ -64,3 +64,13 @@ func (s Interaction) relabeled(d *Design, k int, from map[int][]int) *Interactio
 	s.Projection = linalg.Floats(projection).Matrix(len(projection) / width)
 	return &s
 }
+
+// WasMissing reports whether some training row may have lacked the input at a place.
+func (d *Design) WasMissing(place int) bool {
+	for k, b := range d.Blocks {
+		if j := slices.Index(b.Inputs, place); j >= 0 && d.traits[k].MarksMissing && b.Fences == nil && b.Means != nil {
+			return b.Means[j] > 0
+		}
+	}
+	return true
+}

@@ -1,0 +1,98 @@
+package online
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form/nested"
+	"github.com/blr/blr/tabular/internal/regression"
+	"github.com/blr/blr/tabular/internal/terms"
+)
+
+// Relearn learns the variances and covariances again from the sums. If that fails, they stay as they were.
+func (s *State) Relearn() error {
+	c, err := s.snapshot()
+	if err != nil {
+		return err
+	}
+	// A model that counts no uncertainty in its variances was fitted under MaxEvidence.
+	team := s.fitted.Team()
+	c.Learn, c.MaxEvidence = true, s.fitted.Sensitivities.Rows == 0
+	inSnapshot := make([]int, c.design.Columns())
+	for j := range inSnapshot {
+		inSnapshot[j] = c.Blocks.Place(j)
+	}
+	refit := func(blocks []terms.Block, start fit.Start) (_ *regression.Fit, err error) {
+		d, r, turned := *c.design, c.Refit, *c.Blocks
+		if turned.Sums, err = turn(turned.Sums, inSnapshot, c.design, blocks); err != nil {
+			return nil, err
+		}
+		d.Blocks, r.Blocks, r.Penalties = blocks, &turned, start.Of(r.Earlier.Groups.Labels)
+		posterior, err := r.Posterior(team)
+		return &regression.Fit{Design: &d, Posterior: posterior}, err
+	}
+	// The search starts afresh, as a batch fit's does, since the first few rows may have led to a lower peak.
+	best, err := refit(c.design.Blocks, nil)
+	if err == nil {
+		best, err = best.LearnAxes(team, c.MaxEvidence, refit)
+	}
+	if err != nil {
+		return err
+	}
+	sums, err := turn(s.run.Sums, c.at, c.design, best.Design.Blocks)
+	if err != nil {
+		return err
+	}
+	s.run.Sums = sums
+	d := s.editDesign()
+	for _, k := range slices.Concat(d.Mixtures()...) {
+		d.Blocks[k].Basis = best.Design.Blocks[k].Basis
+	}
+	sensitivities, dof := regression.Uncertainty(team, best.Posterior, c.MaxEvidence)
+	s.take(regression.NewPredictor(s.fitted.Names, best.Design, best.Posterior, sensitivities, dof), c.at)
+	return nil
+}
+
+// turn returns the sums of a design, whose columns at locates, with its mixtures replaced by those of some blocks.
+func turn(sums *nested.Sums, at []int, d *terms.Design, blocks []terms.Block) (*nested.Sums, error) {
+	offset := len(sums.Levels) * sums.Width // which makes an index of a location
+	var mixes []nested.Mix
+	for _, axes := range d.Mixtures() {
+		before, after := weightsOf(d.Blocks, axes), weightsOf(blocks, axes)
+		if mat.Equal(before, after) {
+			continue
+		}
+		var shares mat.Dense // of each old axis in each new one
+		if shares.Solve(before, after) != nil {
+			return nil, check.Errorf(check.ErrSingular, "the slopes of Correlated are too nearly dependent to learn their covariance again")
+		}
+		if mixes == nil {
+			mixes = make([]nested.Mix, offset+len(sums.Rest))
+		}
+		for level := range d.Blocks[axes[0]].Levels {
+			columns := make([]int, len(axes))
+			for a, k := range axes {
+				columns[a] = at[d.Start[k]+level]
+			}
+			for a := 0; a < len(columns) && !slices.Contains(columns, nowhere); a++ {
+				mixes[offset+columns[a]] = nested.Mix{Columns: columns, Weights: shares.RawRowView(a)}
+			}
+		}
+	}
+	if mixes == nil {
+		return sums, nil
+	}
+	return sums.Mixed(func(at int) nested.Mix { return mixes[offset+at] }), nil
+}
+
+// weightsOf returns a column for each of some mixtures.
+func weightsOf(blocks []terms.Block, axes []int) *mat.Dense {
+	weights := mat.NewDense(1+len(blocks[axes[0]].Inputs), len(axes), nil)
+	for a, k := range axes {
+		weights.SetCol(a, blocks[k].Basis.(*terms.Mixture).Weights)
+	}
+	return weights
+}
