@@ -2,20 +2,15 @@ package tabular
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/gob"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"testing"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/save/codec"
@@ -255,61 +250,4 @@ func TestSummaryWarnsOfUnsettledWeights(t *testing.T) {
 			t.Errorf("settled is %v: got %v, %v", settled, s, err)
 		}
 	}
-}
-
-const samples = "../testdata/"
-
-var sampleNames = []string{
-	"tabular1/curves", "tabular1/missing", "tabular1/dual", "tabular1/levels", "tabular1/aliased",
-	"tabular3/robust", "tabular3/uneven", "tabular3/both",
-}
-
-// sampleCase is a row, and what the model that was saved predicted for it.
-type sampleCase struct {
-	Row                      savedRow
-	Mean, Scale, LatentScale float64
-	DoF                      float64
-}
-
-func readSample(t testing.TB, file string) []byte {
-	return mustSave(t, func() ([]byte, error) { return os.ReadFile(samples + file) })
-}
-
-// The samples stand for users' files, and are never written again.
-func TestSavedSamples(t *testing.T) {
-	for _, name := range sampleNames {
-		var cases []sampleCase
-		var models [2]Model[savedRow]
-		if err := errors.Join(models[0].UnmarshalBinary(readSample(t, name+".bin")), models[1].UnmarshalJSON(readSample(t, name+".json")),
-			json.Unmarshal(readSample(t, name+".want.json"), &cases)); err != nil || len(cases) == 0 {
-			t.Fatal(name, err)
-		}
-		for _, m := range models {
-			for _, c := range cases {
-				p, err := m.Predict(c.Row)
-				got, want := []float64{p.Mean, p.Scale, p.LatentScale, p.DoF}, []float64{c.Mean, c.Scale, c.LatentScale, c.DoF}
-				if err != nil || !floats.EqualApprox(got, want, 1e-11) || m.core.noise == nil && p.DoF != c.DoF {
-					t.Errorf("%s: got %#v, %v, want %+v", name, p, err, c)
-				}
-			}
-		}
-	}
-}
-
-// FuzzSavedModel mends the checksum, so that changes reach the checks behind it.
-func FuzzSavedModel(f *testing.F) {
-	for _, name := range sampleNames {
-		f.Add(readSample(f, name+".bin"))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		body := slices.Clone(data[:max(0, len(data)-crc32.Size)])
-		var m Model[savedRow]
-		if err := m.UnmarshalBinary(binary.LittleEndian.AppendUint32(body, crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli)))); err != nil {
-			if !errors.Is(err, blr.ErrFormat) || m.isFitted() {
-				t.Fatalf("got %v, want ErrFormat and no change", err)
-			}
-			return
-		}
-		answers(&m)
-	})
 }

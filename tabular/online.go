@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -41,7 +42,10 @@ func (m *Model[T]) Online() (*Online[T], error) {
 	if err := m.core.checkTimeless(); err != nil {
 		return nil, err
 	}
-	state, err := online.New(m.core.mean, m.core.Inputs)
+	if m.core.noise != nil && m.core.mean.Exact && !m.core.Family.IsDiscrete() {
+		return nil, check.Errorf(blr.ErrNoData, "the model fits its rows exactly, so Robust and NoiseBy have learned nothing of the noise; fit more rows first")
+	}
+	state, err := online.New(m.core.mean, m.core.Inputs, m.core.Family.IsDiscrete())
 	if err != nil {
 		return nil, err
 	}
@@ -80,20 +84,28 @@ func newLearner[T any](c *core, state *online.State) (l learner[T], err error) {
 	return l, nil
 }
 
-// lock takes the lock of a writer or of a reader, unless o is nil or holds no model.
-func (o *Online[T]) lock(take, release func(*sync.RWMutex)) error {
+// lockToRead takes a reader's lock, unless o is nil or holds no model.
+func (o *Online[T]) lockToRead() error {
 	if o == nil {
 		return check.ErrNotFitted
 	}
-	if take(&o.mu); o.state == nil {
-		release(&o.mu)
+	return o.hold(o.mu.RLocker())
+}
+
+func (o *Online[T]) lockToWrite() error {
+	if o == nil {
+		return check.ErrNotFitted
+	}
+	return o.hold(&o.mu)
+}
+
+func (o *Online[T]) hold(lock sync.Locker) error {
+	if lock.Lock(); o.state == nil {
+		lock.Unlock()
 		return check.ErrNotFitted
 	}
 	return nil
 }
-
-func (o *Online[T]) lockToRead() error  { return o.lock((*sync.RWMutex).RLock, (*sync.RWMutex).RUnlock) }
-func (o *Online[T]) lockToWrite() error { return o.lock((*sync.RWMutex).Lock, (*sync.RWMutex).Unlock) }
 
 // Outcome is [Model.Outcome] given all the rows so far. It costs the square of
 // the columns beside the largest factor's, and for a struct it does not allocate.
@@ -119,6 +131,7 @@ func (o *Online[T]) Outcome(row T) (Outcome, error) {
 }
 
 // Sample is [Model.Sample] given all the rows so far. To choose the row with the greatest draw is Thompson sampling.
+// Calls that run at once must not share a src.
 func (o *Online[T]) Sample(dst []float64, rows []T, src rand.Source) ([]float64, error) {
 	if err := o.lockToRead(); err != nil {
 		return nil, err
@@ -146,6 +159,7 @@ func (o *Online[T]) Decay(gamma float64) error {
 }
 
 // Drop frees a level, which is then as one never seen. The other terms keep what its rows taught them.
+// It no longer counts in [Online.Relearn]. Name it as [Model.Profile] does, which for a number is in decimal.
 // A level that the model does not have is [blr.ErrNoData], and one of a [Fixed] label is [blr.ErrOption].
 func (o *Online[T]) Drop(field, level string) error {
 	if err := o.lockToWrite(); err != nil {
@@ -163,7 +177,7 @@ func (o *Online[T]) Drop(field, level string) error {
 	}
 	id, ok := o.fitted.reader.Level(place, level)
 	if !ok {
-		return check.Errorf(blr.ErrNoData, "field %q has no level %q", field, level)
+		return check.Errorf(blr.ErrNoData, "field %q has no level %q; name it as Profile does", field, level)
 	}
 	o.state.Drop(place, id)
 	o.fitted.reader.SetLevel(place, level, -1)
@@ -177,13 +191,26 @@ func (c *core) isFixedLabel(place int) bool {
 }
 
 // Relearn learns the variances and correlations of the terms again, from sums of the rows. Under normal noise
-// the model is then the batch fit on the same columns. It costs some tens of times what [Online.Decay] does.
+// the model is then the batch fit on the same columns. Until then a new level is taken to differ from the
+// others as much as they did at the last fit, and so it stays if under ten or so events are left.
+// It costs some tens of times what [Online.Decay] does, and readers wait.
 func (o *Online[T]) Relearn() error {
 	if err := o.lockToWrite(); err != nil {
 		return err
 	}
 	defer o.mu.Unlock()
-	return o.state.Relearn()
+	if err := o.state.Relearn(); err != nil {
+		return explainSums(err)
+	}
+	return nil
+}
+
+// explainSums replaces the advice of a batch fit, which does not suit an [Online].
+func explainSums(err error) error {
+	if errors.Is(err, blr.ErrSingular) {
+		return check.Errorf(blr.ErrSingular, "the terms fit the rows so closely that their running sums have too few digits left; the online model is as it was, and Fit can take the rows themselves")
+	}
+	return err
 }
 
 // Model returns a snapshot, to explain or to serve. Its warnings about the rows are those of the first fit.
@@ -201,7 +228,7 @@ func (o *Online[T]) Model() (*Model[T], error) {
 		noise = &relabeled
 	}
 	if err != nil {
-		return nil, err
+		return nil, explainSums(err)
 	}
 	l, t := c.layout, c.widened()
 	l.Inputs, t.Pairs = slices.Clone(l.Inputs), 0

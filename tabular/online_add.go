@@ -73,6 +73,9 @@ func (l *learner[T]) admit(x *online.Scratch, batch *online.Batch, dst []float64
 	if err := c.checkRowEstimable(&x.Scratch, values); err != nil {
 		return err
 	}
+	if at := c.wildPlace(values); at >= 0 && c.Family.IsDiscrete() {
+		return check.Errorf(blr.ErrOption, "field %q is %v, which is too far beyond the rows so far to learn a rate from; correct it, or drop the row", inputs(c.Inputs).nameAt(at), values[at])
+	}
 	for k, place := 0, 0; k < len(c.Inputs); k, place = k+1, place+c.Inputs[k].Width {
 		if c.Inputs[k].Role == fields.AsLabel && values[place] < 0 {
 			id, undo, err := l.nameLevel(c.Inputs[k].Field, place, *row)
@@ -125,7 +128,9 @@ func (l *learner[T]) learn(x *online.Scratch, row []float64, y float64) {
 	if c.Family.IsDiscrete() {
 		y, weight = c.Family.Absorb(likelihood.Observation{Y: y, Size: c.Family.SizeOf(row), Weight: c.weightOf(row)}, mean, variance)
 	} else {
-		weight = c.ownNoise(&x.Scratch, row).Weight(y-mean, variance, l.state.NoiseVar())
+		// After a long spell of equal targets the noise is next to 0, and Robust would take every later row for an outlier.
+		const leastShare = 1e-4
+		weight = c.ownNoise(&x.Scratch, row).Weight(y-mean, variance, max(l.state.NoiseVar(), leastShare*c.mean.NoiseVar()))
 	}
 	l.state.Add(x, y, weight)
 }

@@ -68,7 +68,7 @@ func decodeLearner[T any](decode decoder, data []byte) (l learner[T], err error)
 	if err != nil {
 		return l, err
 	}
-	state, err := r.State.Load(c.mean, c.Inputs)
+	state, err := r.State.Load(c.mean, c.Inputs, c.Family.IsDiscrete())
 	if err = cmp.Or(err, c.checkTimeless()); err != nil {
 		return l, err
 	}

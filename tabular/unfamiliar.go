@@ -87,6 +87,17 @@ func (f *familiar) admits(v, utc float64) bool {
 // grows reports whether later rows widen the range. A constant one stays, since no term can learn that field.
 func (f *familiar) grows() bool { return f.low < f.high && !math.IsInf(f.high, 1) }
 
+// wildPlace returns that of a number which is beyond its range by a vast multiple of it, or −1.
+func (c *core) wildPlace(row []float64) int {
+	const vast = 1e4
+	for at, v := range row {
+		if f := &c.familiar[at]; f.grows() && max(f.low-v, v-f.high) > vast*(f.high-f.low) {
+			return at
+		}
+	}
+	return -1
+}
+
 // widen makes the numbers of a row familiar.
 func (c *core) widen(row []float64) {
 	for at, v := range row {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/prior"
+	"github.com/blr/blr/internal/learn/evidence"
 	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/parallel"
 )
@@ -20,18 +21,27 @@ type Refit struct {
 	Like    []int // for each column, an earlier one with the same prior
 	// Penalties replaces those of the earlier groups. A search starts from them, or afresh if it is nil.
 	Penalties          []float64
+	Bounds             []int   // those of Penalties
+	NoiseVar           float64 // unless it is 0, it is taken as known
 	Learn, MaxEvidence bool
+	IsDiscrete         bool // the rows are the working ones of successes or counts
 }
 
 // Posterior learns the groups' variances again if that is asked.
 func (r Refit) Posterior(team *parallel.Team) (*model.Posterior, error) {
-	spec := &form.Spec{Model: r.Earlier, MaxEvidence: r.MaxEvidence, Forms: []form.Kind{form.NestedForm}, Blocks: r.Blocks}
+	spec := &form.Spec{Model: r.Earlier, MaxEvidence: r.MaxEvidence, Forms: []form.Kind{form.NestedForm}, Blocks: r.Blocks, Running: true}
+	if spec.Exact = !r.Learn; r.IsDiscrete { // without a search the misfit needs no digits, as the caller has its own
+		spec.Observations = math.Inf(1)
+	}
+	if r.NoiseVar > 0 {
+		spec.Noise = evidence.Noise{Var: r.NoiseVar}
+	}
 	earlier, shape := r.Earlier.Groups, make([]float64, len(r.Like))
 	if earlier != nil {
-		spec.Groups = &form.Groups{Of: make([]int, len(r.Like)), Labels: earlier.Labels, Penalties: slices.Clone(r.Penalties), Bounds: earlier.Bounds}
+		spec.Groups = &form.Groups{Of: make([]int, len(r.Like)), Labels: earlier.Labels, Penalties: slices.Clone(r.Penalties), Bounds: r.Bounds}
 		if r.Learn {
 			spec.Learn, spec.LastGroupIsKnown = form.Grouped, slices.Contains(earlier.Labels, knownGroup)
-			spec.Exact, spec.Bound = false, 0
+			spec.Bound = 0
 		}
 	}
 	var flat []int
@@ -50,11 +60,14 @@ func (r Refit) Posterior(team *parallel.Team) (*model.Posterior, error) {
 		}
 	}
 	spec.Prior, spec.Redundant = new(prior.Prior).WithFlat(flat, len(shape)).WithDiagonal(shape), 0
-	data := &form.Data{Features: len(shape), Targets: 1, N: r.Blocks.Sums.N}
-	if r.Learn && len(r.Blocks.Blocks) < leastLevels { // as for the rows, so that the search has the same curvature
-		data, spec.Forms = form.OfSums(r.Blocks.DenseSums(r.Blocks.Sums)), []form.Kind{form.PrimalForm}
+	if r.Learn && len(r.Blocks.Blocks) < leastLevels { // as for the rows, so that the search is the same
+		dense := *spec
+		dense.Forms = []form.Kind{form.PrimalForm}
+		if posteriors, err := new(Config).Posteriors(team, form.OfSums(r.Blocks.DenseSums(r.Blocks.Sums)), &dense); err == nil {
+			return posteriors[0], nil
+		}
 	}
-	posteriors, err := new(Config).Posteriors(team, data, spec)
+	posteriors, err := new(Config).Posteriors(team, &form.Data{Features: len(shape), Targets: 1, N: r.Blocks.Sums.N}, spec)
 	if err != nil {
 		return nil, err
 	}

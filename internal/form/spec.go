@@ -47,6 +47,8 @@ type Spec struct {
 	Blocks *Blocks
 	// Coarse is for a fit that only guides another, and needs just a few digits.
 	Coarse bool
+	// Running says that the sums were kept in float64 as the rows arrived.
+	Running bool
 	// AsIfLarge starts a small problem in float64 and eliminates any levels, for tests.
 	AsIfLarge bool
 }

@@ -14,6 +14,8 @@ const (
 	perfectFitError = 1e-3
 	// A fit that only guides another may err by this much.
 	approximateError = 1e-5
+	// Running sums have no rows to go back to, and a service needs an answer.
+	runningError = 1e-3
 	// The nested form has no double-double to turn to, and its estimates are the gloomiest.
 	NestedError = 1e-6
 	// Up to this loss, predictions in float64 keep 13 digits of a double-double fit.
@@ -38,9 +40,12 @@ func Tolerance(p linalg.Precision, m Model) float64 {
 	return RefuseError
 }
 
-// Loosened returns a tolerance, or that of a fit that only guides another.
+// Loosened returns a tolerance, or that of running sums, or of a fit that only guides another.
 func (s *Spec) Loosened(tolerance float64) float64 {
-	if s.Coarse {
+	switch {
+	case s.Running:
+		return max(tolerance, runningError)
+	case s.Coarse:
 		return max(tolerance, approximateError)
 	}
 	return tolerance

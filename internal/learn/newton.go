@@ -72,6 +72,9 @@ func (l *Learner) newton(target int, t evidence.Target, m form.Model, starts [][
 	if problem.Retreat {
 		problem.MaxError = cmp.Or(l.MaxError, form.Float64Error)
 	}
+	if l.Spec.Running {
+		problem.MaxError, problem.Retreat = l.Spec.Loosened(0)/10, true // which leaves the solve some room
+	}
 	if l.Spec.Coarse {
 		problem.LastStep = approximateStep
 	}

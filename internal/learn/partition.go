@@ -18,6 +18,7 @@ type partition struct {
 	searched      []int     // the groups in which some column varies
 	of            []int     // the place of each column's group in searched, or −1
 	traces, sizes []float64 // of the searched groups, if the caller named any
+	leastMeans    []float64 // the least ēₖ of each
 }
 
 // optimum is where a search ended, with an entry for each searched group.
@@ -45,16 +46,23 @@ func (l *Learner) rank() float64 {
 	return min(l.Spec.FreeRows(l.Data), float64(l.Data.Features-len(l.shape.Flat)))
 }
 
+// linkScale is the greatest scale of the prior on what a group adds to a logit or a log rate. That scale
+// would otherwise grow as the weights of rare events shrink, which shrinks them further.
+const linkScale = 2.5
+
 // groupColumns takes the groups of the specification.
 func (l *Learner) groupColumns() error {
 	all, c, squares := l.Spec.Groups, l.sys.Columns(), l.sys.WhitenedSquares(l.shape)
-	traces, sizes := make([]float64, len(all.Labels)), make([]float64, len(all.Labels))
+	traces, sizes, rowSquares := make([]float64, len(all.Labels)), make([]float64, len(all.Labels)), make([]float64, len(all.Labels))
 	for j, k := range all.Of {
 		if k < 0 {
 			continue
 		}
 		if traces[k] += squares[j]; c.Varies(j) {
 			sizes[k]++
+		}
+		if l.Spec.Observations > 0 {
+			rowSquares[k] += l.shape.Variance(j) * c.MeanSquare(j)
 		}
 	}
 	if c.Underflow >= 0 {
@@ -70,6 +78,7 @@ func (l *Learner) groupColumns() error {
 		}
 		place[k] = len(p.searched)
 		p.searched, p.traces, p.sizes = append(p.searched, k), append(p.traces, traces[k]), append(p.sizes, size)
+		p.leastMeans = append(p.leastMeans, rowSquares[k]/(linkScale*linkScale))
 	}
 	for j, k := range all.Of {
 		if k >= 0 {
@@ -95,6 +104,7 @@ func (l *Learner) meanEigenvalues(redundant float64) []float64 {
 		if rank := min(cmp.Or(l.Spec.Observations, l.Spec.FreeRows(l.Data)-redundant), size); rank > 0 {
 			means[k] /= rank
 		}
+		means[k] = max(means[k], l.groups.leastMeans[k])
 	}
 	return means
 }

@@ -98,8 +98,8 @@ func (f *Running) substitute(place int, slopes []float64) {
 	}
 }
 
-// Decay multiplies the weight of every row by gamma. least has a floor for what the rows say
-// of each flat full column, given the earlier ones; what is missing is made up at its present coefficient.
+// Decay multiplies the weight of every row by gamma, and leaves Misfit to the caller. Where least is above 0, it is a floor for what the rows say
+// of a full column, given the earlier such ones; what is missing is made up at its present coefficient.
 func (f *Running) Decay(team *parallel.Team, gamma float64, least []float64) {
 	coefficients := f.solve(func(sides []float64) float64 { return sides[0] })
 	for _, row := range f.Rest {
@@ -110,7 +110,7 @@ func (f *Running) Decay(team *parallel.Team, gamma float64, least []float64) {
 		fade(level.Thin, gamma)
 	}
 	f.N, f.LogWeight = gamma*f.N, gamma*f.LogWeight
-	f.eachFlatPivot(func(place int, pivot float64) float64 {
+	f.eachPivot(func(place int) bool { return least[place] > 0 }, func(place int, pivot float64) float64 {
 		missing, v := max(0, least[place]-pivot), coefficients[place]
 		f.Rest[place][place] += missing
 		f.Rest[place][AtY] += missing * v
@@ -140,30 +140,30 @@ func fade(values []float64, gamma float64) {
 	}
 }
 
-// FlatPivots returns what the rows say of each flat full column, given the earlier ones.
-func (f *Running) FlatPivots() []float64 {
+// Pivots returns what the rows say of each chosen full column, given the earlier ones, and 0 for the others.
+func (f *Running) Pivots(isChosen func(place int) bool) []float64 {
 	pivots := make([]float64, len(f.Shift))
-	f.eachFlatPivot(func(place int, pivot float64) float64 {
+	f.eachPivot(isChosen, func(place int, pivot float64) float64 {
 		pivots[place] = pivot
 		return pivot
 	})
 	return pivots
 }
 
-// eachFlatPivot factorises the products of the flat columns, and lets visit change each pivot.
-func (f *Running) eachFlatPivot(visit func(place int, pivot float64) float64) {
-	var flat []int
+// eachPivot factorises the products of some full columns, and lets visit change each pivot.
+func (f *Running) eachPivot(isChosen func(place int) bool, visit func(place int, pivot float64) float64) {
+	var chosen []int
 	var factor [][]float64
 	for place := AtOnes; place < len(f.Shift); place++ {
-		if f.Penalties.Places[place] > 0 {
+		if !isChosen(place) {
 			continue
 		}
-		row := make([]float64, len(flat), len(flat)+1)
+		row := make([]float64, len(chosen), len(chosen)+1)
 		for k, earlier := range factor {
-			row[k] = (f.Rest[place][flat[k]] - dot(row[:k], earlier)) / earlier[k]
+			row[k] = (f.Rest[place][chosen[k]] - dot(row[:k], earlier)) / earlier[k]
 		}
 		square := f.Rest[place][place]
 		pivot := visit(place, max(square-dot(row, row), Rounding*square))
-		flat, factor = append(flat, place), append(factor, append(row, math.Sqrt(pivot)))
+		chosen, factor = append(chosen, place), append(factor, append(row, math.Sqrt(pivot)))
 	}
 }

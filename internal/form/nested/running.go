@@ -31,7 +31,8 @@ type Running struct {
 	// Factor is the R for which RᵀR is the Schur complement. Each row starts at its diagonal, and y has none.
 	Factor [][]float64
 	// Sides is R⁻ᵀ times y's and then each axis's side, for each place.
-	Sides  []float64
+	Sides []float64
+	// Misfit grows by the squared, standardised error with which each row was foreseen.
 	Misfit float64
 }
 
@@ -180,7 +181,7 @@ func (f *Running) Refactorize(team *parallel.Team) {
 	w, n := parallel.Borrow(), len(f.Rest)
 	defer w.Return()
 	schur, _, _ := f.eliminate(team, f.Penalties.Block, nil)
-	f.Factor, f.Sides, f.Misfit = make([][]float64, n), make([]float64, n*(1+f.Axes)), schur.HighRow(AtY)[AtY]
+	f.Factor, f.Sides = make([][]float64, n), make([]float64, n*(1+f.Axes))
 	for axis := range f.Axes {
 		side := zeros(w, n)
 		for l := range f.Levels {
@@ -206,9 +207,8 @@ func (f *Running) Refactorize(team *parallel.Team) {
 				axpy(f.sides(place+k), -v, sides)
 			}
 		}
-		f.Misfit -= sides[0] * sides[0]
 	}
-	f.Misfit, f.Weight = max(0, f.Misfit), dd.Of(f.Rest[AtOnes][AtOnes])
+	f.Weight = dd.Of(f.Rest[AtOnes][AtOnes])
 }
 
 // bringForce takes from side what a level's force brings to the places.

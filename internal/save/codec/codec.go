@@ -39,9 +39,17 @@ func Binary(name string, record any) ([]byte, error) {
 	return writer{version: l.lowestVersion(v)}.seal(name, l, v)
 }
 
+// letter marks a type in the binary encoding. No two types may share one.
+func letter(name string) byte {
+	if name == "tabular.Online" { // tabular.Model has the t
+		return 'o'
+	}
+	return name[0]
+}
+
 // seal returns v between its header and its checksum.
 func (w writer) seal(name string, l *layout, v reflect.Value) ([]byte, error) {
-	header := order.AppendUint32(append([]byte(magic), name[0]), uint32(w.version))
+	header := order.AppendUint32(append([]byte(magic), letter(name)), uint32(w.version))
 	data, err := w.appendValue(header, l, v)
 	if err != nil {
 		return nil, err
@@ -60,14 +68,14 @@ func FromBinary(name string, data []byte, record any) error {
 	}
 	// A version means something only for its own type.
 	initial, version := data[len(magic)], order.Uint32(data[len(magic)+1:])
-	if err := l.checkVersion(int64(version)); err != nil && initial == name[0] {
+	if err := l.checkVersion(int64(version)); err != nil && initial == letter(name) {
 		return err
 	}
 	body := data[:len(data)-checksumSize]
 	if crc32.Checksum(body, castagnoli) != order.Uint32(data[len(body):]) {
 		return errDamaged
 	}
-	if initial != name[0] {
+	if initial != letter(name) {
 		return fmt.Errorf("the bytes hold another type, marked %q", initial)
 	}
 	v.SetZero()

@@ -12,7 +12,7 @@ import (
 )
 
 // Discrete returns the learner of a Binomial or Counts family, whose parameters it
-// sets. Unless maxEvidence, the dispersion has a flat prior on its root.
+// sets. Unless maxEvidence, the root of the dispersion has a half-Cauchy prior, since a few events cannot bound it.
 func Discrete(f *Family, rows []Observation, maxEvidence bool) Learner {
 	d := &discreteLearner{Family: f, rows: rows, sites: make([]site, len(rows)), maxEvidence: maxEvidence, damping: 1, change: math.Inf(1)}
 	var total, size float64
@@ -117,7 +117,7 @@ func (d *discreteLearner) learnDispersion(team *parallel.Team) (change float64) 
 				sum += d.rows[i].Weight * f.dispersionSlope(d.rows[i], d.sites[i].m, d.sites[i].v)
 			}
 			if slopes[k] = sum; !d.maxEvidence {
-				slopes[k] += 0.5 / (1 + f.Dispersion)
+				slopes[k] += 0.5 - f.Dispersion/(1+f.Dispersion)
 			}
 		})
 		step := math.Copysign(longestStep, slopes[0])

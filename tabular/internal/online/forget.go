@@ -9,19 +9,21 @@ import (
 // fewRows is the least that the noise and a flat coefficient keep.
 const fewRows = 5
 
+// evenWeight is that of one trial at even odds.
+const evenWeight = 0.25
+
 // Decay makes every row count gamma times as much, down to a few rows' worth.
 func (s *State) Decay(gamma float64) {
-	if gamma = max(gamma, (s.flat()+fewRows)/s.rows); gamma >= 1 {
+	if gamma = max(gamma, (s.flat()+fewRows)/s.run.N); gamma >= 1 {
 		return
 	}
+	// The noise keeps its estimate and loses certainty. The misfit of the decayed sums
+	// would not serve, since the prior's share of it does not decay.
 	noise, noiseVar := s.fitted.Noise, s.NoiseVar()
 	s.run.Decay(s.fitted.Team(), gamma, s.least)
-	s.rows *= gamma
-
-	// The prior's share of the misfit does not decay, so nor may its share of the count, or the noise would seem to grow.
-	s.run.N = max(s.run.N, s.flat()+1)
-	if noise.IsIntegrated() && noiseVar > 0 {
-		s.run.N = max(s.run.N, s.flat()+(s.run.Misfit+2*noise.B)/noiseVar-2*noise.A)
+	s.spent, s.hasDecayed = gamma*s.spent, true
+	if s.run.Misfit *= gamma; noise.IsIntegrated() {
+		s.run.Misfit = max(0, noiseVar*noise.DoF(s.run.N-s.flat())-2*noise.B)
 	}
 }
 

@@ -25,13 +25,16 @@ type State struct {
 	main   int                   // the place of the main factor
 	starts []int                 // of each block within a level of that, or −1
 
+	hasDecayed bool
+	isDiscrete bool // the rows are the working ones of successes or counts
+
 	run    *nested.Running
 	keys   []Key // of the thin places
 	places map[Key]int32
 
 	penalties []float64 // of the fitted groups
+	bounds    []int     // as [form.Groups.Bounds]
 	spent     float64   // the degrees of freedom that the learned terms take
-	rows      float64   // their count, decayed
 	least     []float64 // for [nested.Running.Decay]
 }
 
@@ -92,14 +95,12 @@ func (s *State) Add(x *Scratch, response, weight float64) {
 		s.places[e.Key], s.keys = int32(len(s.run.Rest)), append(s.keys, e.Key)
 		s.run.AddPlace(s.blockPenalty(e.Block))
 	}
-	for ; x.level >= 0 && x.Level < 0; s.run.AddLevel() {
-		if x.level == len(s.run.Levels) {
-			x.Level = x.level
-		}
+	for len(s.run.Levels) <= x.mainID {
+		s.run.AddLevel()
 	}
+	x.Level = max(-1, x.mainID)
 	x.Joined[s.run.Width+nested.AtY] = response - s.run.Shift[nested.AtY]
 	s.run.Add(&x.Worker, &x.Row, weight)
-	s.rows++
 }
 
 // A Batch checks rows before any is added.
@@ -127,7 +128,7 @@ func (b *Batch) Check(s *State, x *Scratch, row []float64, y, weight float64) (p
 	switch {
 	case !(size*max(1, weight) < largest):
 		return 0, check.ErrNotFinite
-	case float64(x.level)*float64(s.run.LevelLen()) > mostValues:
+	case float64(x.mainID)*float64(s.run.LevelLen()) > mostValues:
 		return s.main, check.ErrTooLarge
 	}
 	return 0, nil
@@ -151,6 +152,6 @@ func (s *State) Draw(rng *rand.Rand) (at func(x *Scratch, row []float64) float64
 		for _, u := range x.unresolved {
 			own += math.Sqrt(u.Share/s.blockPenalty(u.Block)) * regression.NormalOf(unresolved, s.fitted.Point(u.Block, row), rng)
 		}
-		return s.run.Shift[nested.AtY] - residual(&x.Worker, &x.Row, x.level) + ofNoise*own
+		return s.run.Shift[nested.AtY] - residual(&x.Worker, &x.Row, x.mainID) + ofNoise*own
 	}, mixing * rng.NormFloat64()
 }

@@ -16,8 +16,9 @@ type Record struct {
 	Keys        []Key             `json:"keys,omitempty"`
 	Sums        record.NestedSums `json:"sums"`
 	Penalties   []float64         `json:"penalties,omitempty"`
+	Bounds      []int             `json:"bounds,omitempty"`
+	Decayed     bool              `json:"decayed"`
 	Spent       float64           `json:"spent"`
-	Rows        float64           `json:"rows"`
 	Least       []float64         `json:"least"`
 	Axes        int               `json:"axes"`
 	Forces      []float64         `json:"forces,omitempty"`
@@ -36,8 +37,11 @@ type labelRecord struct {
 // Record returns a copy of s.
 func (s *State) Record() Record {
 	f := s.run
-	r := Record{nil, slices.Clone(s.keys), record.OfNested(f.Sums), s.penalties, s.spent, s.rows, s.least, f.Axes,
-		record.Floats(nil, f.Forces), record.Floats(nil, f.LevelForces), record.Floats(nil, slices.Concat(f.Factor...)), record.Floats(nil, f.Sides), f.Misfit, nil}
+	r := Record{
+		Keys: slices.Clone(s.keys), Sums: record.OfNested(f.Sums), Penalties: s.penalties, Bounds: s.bounds, Decayed: s.hasDecayed, Spent: s.spent, Least: s.least,
+		Axes: f.Axes, Forces: record.Floats(nil, f.Forces), LevelForces: record.Floats(nil, f.LevelForces),
+		Factor: record.Floats(nil, slices.Concat(f.Factor...)), Sides: record.Floats(nil, f.Sides), Misfit: f.Misfit,
+	}
 	for _, b := range s.fitted.Design.Blocks {
 		if m, ok := b.Basis.(*terms.Mixture); ok {
 			r.Mixtures = record.Floats(r.Mixtures, m.Weights)
@@ -57,8 +61,8 @@ func (s *State) Record() Record {
 }
 
 // Load is the inverse of [State.Record].
-func (r *Record) Load(p *regression.Predictor, inputs []fields.Input) (*State, error) {
-	s, width, err := newState(p, inputs)
+func (r *Record) Load(p *regression.Predictor, inputs []fields.Input, isDiscrete bool) (*State, error) {
+	s, width, err := newState(p, inputs, isDiscrete)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +85,9 @@ func (r *Record) Load(p *regression.Predictor, inputs []fields.Input) (*State, e
 	l.Require(!slices.ContainsFunc(r.Keys, func(key Key) bool { return !s.hasColumn(key) }), "keys")
 	l.Require(r.Sums.Width == width && len(r.Sums.Shift) == full && (levels == 0 || width > 0 && levels <= len(s.labels[s.main].names)), "sums")
 	l.Require(len(r.Penalties) == len(s.penalties) && !slices.ContainsFunc(r.Penalties, func(v float64) bool { return v <= 0 }), "penalties")
-	l.Require(r.Rows > 0 && r.Misfit >= 0 && len(r.Least) == full, "rows")
+	l.Require(len(r.Bounds) == len(s.penalties) && !slices.ContainsFunc(r.Bounds, func(b int) bool { return b < -1 || b > 1 }), "bounds")
+	l.Require(r.Misfit >= 0, "misfit")
+	l.Require(len(r.Least) == full, "least")
 	l.Require(r.Axes >= 0 && r.Axes <= len(r.Forces) && int64(len(r.Forces)) == int64(n)*int64(r.Axes) &&
 		float64(len(r.LevelForces)) == float64(levels)*float64(r.Axes)*float64(width), "forces")
 	l.Require(int64(len(r.Factor)) == int64(n)*int64(n-1)/2 && len(r.Sides) == n+len(r.Forces), "factor")
@@ -97,11 +103,12 @@ func (r *Record) Load(p *regression.Predictor, inputs []fields.Input) (*State, e
 	if l.Err != nil {
 		return nil, l.Err
 	}
-	s.keys, s.penalties, s.spent, s.rows, s.least = r.Keys, r.Penalties, r.Spent, r.Rows, r.Least
+	s.keys, s.penalties, s.bounds, s.spent, s.least = r.Keys, r.Penalties, r.Bounds, r.Spent, r.Least
+	s.hasDecayed = r.Decayed
 	s.index()
 	s.setPenalties()
 	l.Require(len(s.places) == len(s.keys), "keys")
-	l.Require(s.NoiseVar() >= 0 && sums.Rest[nested.AtOnes][nested.AtOnes] > 0, "sums")
+	l.Require(s.run.N > 0 && s.NoiseVar() >= 0 && sums.Rest[nested.AtOnes][nested.AtOnes] > 0, "sums")
 	return s, l.Err
 }
 

@@ -14,13 +14,17 @@ import (
 
 // Relearn learns the variances and covariances again from the sums. If that fails, they stay as they were.
 func (s *State) Relearn() error {
+	// Decay keeps up a few events' worth of the intercept, which says nothing of the variances.
+	if s.isDiscrete && s.run.Weight.Hi < 2*fewRows*evenWeight {
+		return nil
+	}
 	c, err := s.snapshot()
 	if err != nil {
 		return err
 	}
 	// A model that counts no uncertainty in its variances was fitted under MaxEvidence.
 	team := s.fitted.Team()
-	c.Learn, c.MaxEvidence = true, s.fitted.Sensitivities.Rows == 0
+	c.Learn, c.MaxEvidence = true, s.fitted.Sensitivities.Rows == 0 && !s.fitted.Exact
 	inSnapshot := make([]int, c.design.Columns())
 	for j := range inSnapshot {
 		inSnapshot[j] = c.Blocks.Place(j)
@@ -35,9 +39,19 @@ func (s *State) Relearn() error {
 		return &regression.Fit{Design: &d, Posterior: posterior}, err
 	}
 	// The search starts afresh, as a batch fit's does, since the first few rows may have led to a lower peak.
-	best, err := refit(c.design.Blocks, nil)
-	if err == nil {
-		best, err = best.LearnAxes(team, c.MaxEvidence, refit)
+	search := func() (*regression.Fit, error) {
+		first, err := refit(c.design.Blocks, nil)
+		if err != nil {
+			return nil, err
+		}
+		return first.LearnAxes(team, c.MaxEvidence, refit)
+	}
+	best, err := search()
+	// Decay shrinks the count of rows but not of levels, so the sums overstate the noise. The errors of the forecasts do not.
+	keepsNoise := err == nil && s.hasDecayed && best.NoiseVar() > s.NoiseVar() && s.NoiseVar() > 0
+	if keepsNoise {
+		c.NoiseVar = s.NoiseVar()
+		best, err = search()
 	}
 	if err != nil {
 		return err
@@ -51,8 +65,12 @@ func (s *State) Relearn() error {
 	for _, k := range slices.Concat(d.Mixtures()...) {
 		d.Blocks[k].Basis = best.Design.Blocks[k].Basis
 	}
+	misfit := s.run.Misfit
 	sensitivities, dof := regression.Uncertainty(team, best.Posterior, c.MaxEvidence)
 	s.take(regression.NewPredictor(s.fitted.Names, best.Design, best.Posterior, sensitivities, dof), c.at)
+	if keepsNoise {
+		s.run.Misfit = misfit
+	}
 	return nil
 }
 

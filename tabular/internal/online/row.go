@@ -20,7 +20,7 @@ type Scratch struct {
 // features are those of the latest row.
 type features struct {
 	nested.Row
-	level      int // the ID of its main level, which the sums may not have
+	mainID     int // that of its main level, which the sums may not have
 	fresh      []entry
 	unresolved []terms.Unresolved
 }
@@ -48,8 +48,8 @@ func (s *State) expand(x *Scratch, row []float64) {
 	x.features = features{nested.Row{Level: -1, Joined: append(x.Joined[:0], make([]float64, width+len(s.run.Shift))...), Places: x.Places[:0], Values: x.Row.Values[:0]},
 		math.MinInt, x.fresh[:0], x.unresolved[:0]}
 	if width > 0 && !math.IsNaN(row[s.main]) {
-		if x.level = int(row[s.main]); x.level >= 0 && x.level < len(s.run.Levels) {
-			x.Level = x.level
+		if x.mainID = int(row[s.main]); x.mainID >= 0 && x.mainID < len(s.run.Levels) {
+			x.Level = x.mainID
 		}
 	}
 	full := x.Joined[width:]

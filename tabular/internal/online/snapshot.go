@@ -6,6 +6,7 @@ import (
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/nested"
+	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/tabular/internal/fields"
@@ -74,6 +75,7 @@ func (s *State) snapshot() (*snapshot, error) {
 		}
 	})
 	c.Blocks, c.Earlier, c.Penalties = &form.Blocks{Layout: layout, Width: width, Sums: sums}, s.fitted.Model, s.penalties
+	c.Bounds, c.IsDiscrete = s.bounds, s.isDiscrete
 	return c, nil
 }
 
@@ -87,7 +89,11 @@ func (s *State) Predictor() (*regression.Predictor, error) {
 	if err != nil {
 		return nil, err
 	}
-	posterior.Workers = s.fitted.Workers
+	sol := *posterior.Solution
+	sol.Misfit, sol.PriorMisfit, sol.Exact = s.run.Misfit, min(sol.PriorMisfit, s.run.Misfit), false
+	if posterior, err = model.New(&sol, s.fitted.Workers); err != nil {
+		return nil, err
+	}
 	sensitivities := linalg.NewMatrix(s.run.Axes, c.design.Columns(), linalg.Float64)
 	for axis := range s.run.Axes {
 		forces := linalg.NewVector(c.design.Columns(), linalg.Float64)
@@ -105,7 +111,7 @@ func (s *State) Predictor() (*regression.Predictor, error) {
 
 // Relabeled returns another predictor of the fitted rows, for the levels of [State.Predictor].
 func (s *State) Relabeled(p *regression.Predictor, inputs []fields.Input) (*regression.Predictor, error) {
-	other, err := New(p, inputs)
+	other, err := New(p, inputs, false)
 	if err != nil {
 		return nil, err
 	}

@@ -18,8 +18,8 @@ var errForeign = check.Errorf(check.ErrOption, "the model's posterior has a prio
 var errTooLarge = check.Errorf(check.ErrTooLarge, "an online model has room for %d columns beside the levels of its largest factor, and a factor with By counts among them; merge rare levels", fit.MaxDenseColumns)
 
 // newState returns one without sums, and the width of its main factor's blocks.
-func newState(p *regression.Predictor, inputs []fields.Input) (s *State, width int, err error) {
-	s = &State{fitted: p, starts: slices.Repeat([]int{-1}, len(p.Design.Blocks))}
+func newState(p *regression.Predictor, inputs []fields.Input, isDiscrete bool) (s *State, width int, err error) {
+	s = &State{fitted: p, isDiscrete: isDiscrete, starts: slices.Repeat([]int{-1}, len(p.Design.Blocks))}
 	d := s.editDesign()
 	if p.Prior.IsDense() || p.Prior.Mean.Len() > 0 || p.Groups == nil || !p.Centered {
 		return nil, 0, errForeign
@@ -58,8 +58,8 @@ func (s *State) editDesign() *terms.Design {
 }
 
 // New returns the state of a fitted predictor of rows with the given inputs.
-func New(p *regression.Predictor, inputs []fields.Input) (*State, error) {
-	s, width, err := newState(p, inputs)
+func New(p *regression.Predictor, inputs []fields.Input, isDiscrete bool) (*State, error) {
+	s, width, err := newState(p, inputs, isDiscrete)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +101,6 @@ func New(p *regression.Predictor, inputs []fields.Input) (*State, error) {
 	})
 	s.run.Count = p.Count
 	s.run.N -= p.Redundant
-	s.rows = s.run.N
 	s.take(p, at)
 	s.setFloors()
 	return s, nil
@@ -109,13 +108,19 @@ func New(p *regression.Predictor, inputs []fields.Input) (*State, error) {
 
 // setFloors finds a few rows' worth of each flat column. For a dummy those are rows of its own level.
 func (s *State) setFloors() {
-	d, perRow := s.fitted.Design, s.run.Weight.Hi/s.rows
-	if !s.fitted.Noise.IsIntegrated() && s.fitted.Noise.Var == 1 {
-		perRow = max(perRow, 0.25) // a row of a rare event says next to nothing
+	d, perRow := s.fitted.Design, s.run.Weight.Hi/s.run.N
+	if s.isDiscrete {
+		perRow = max(perRow, evenWeight) // a row of a rare event says next to nothing
 	}
-	s.least = s.run.FlatPivots()
+	s.least = s.run.Pivots(func(place int) bool {
+		if place == nested.AtOnes {
+			return true
+		}
+		k := d.BlockOf(place - nested.AtDense)
+		return d.Blocks[k].Group == terms.Flat && !slices.Contains(d.Blocks[k].Aliased, place-nested.AtDense-d.Start[k])
+	})
 	for place, pivot := range s.least {
-		own := pivot / s.rows
+		own := pivot / s.run.N
 		if place == nested.AtOnes || place >= nested.AtDense && d.Traits(d.BlockOf(place-nested.AtDense)).ReadsLabel {
 			own = perRow
 		}
@@ -182,9 +187,18 @@ func (s *State) setPenalties() {
 	s.run.Penalties = p
 }
 
+// exactPenalty stands in for that of a group which fitted its rows exactly. It shrinks next to nothing.
+const exactPenalty = 1e-4
+
 // take adopts the variances of a predictor of the same rows, whose columns at locates.
 func (s *State) take(p *regression.Predictor, at []int) {
-	s.penalties, s.spent = p.Groups.Penalties, p.Posterior.DoF()-p.DoF
+	s.penalties, s.spent, s.run.Misfit = slices.Clone(p.Groups.Penalties), p.Posterior.DoF()-p.DoF, p.Misfit
+	s.bounds = slices.Clone(p.Groups.Bounds)
+	for k, bound := range s.bounds {
+		if p.Exact && bound < 0 { // without noise the ratio is at its bound, and says nothing of later rows
+			s.penalties[k], s.bounds[k] = max(s.penalties[k], exactPenalty), 0
+		}
+	}
 	s.setPenalties()
 	s.run.SetForces(p.Sensitivities.Rows, func(axis int, set func(at int, v float64)) {
 		for j, v := range p.Sensitivities.HighRow(axis) {
