@@ -192,7 +192,7 @@ func (c *core) isFixedLabel(place int) bool {
 
 // Relearn learns the variances and correlations of the terms again, from sums of the rows. Under normal noise
 // the model is then the batch fit on the same columns. Until then a new level is taken to differ from the
-// others as much as they did at the last fit, and so it stays if under ten or so events are left.
+// others as much as they did at the last fit. It does nothing while a rate rests on under about ten events.
 // It costs some tens of times what [Online.Decay] does, and readers wait.
 func (o *Online[T]) Relearn() error {
 	if err := o.lockToWrite(); err != nil {
