@@ -3,7 +3,8 @@
 // and returns one value that predicts, explains itself and can be saved.
 //
 //	model, err := tabular.Fit(houses, "Price", tabular.Smooth("Area"), tabular.Factor("City"))
-//	pred, err := model.Predict(House{Area: 80, City: "Oslo"})
+//	price, err := model.Outcome(House{Area: 80, City: "Oslo"})
+//	lo, hi := price.Interval(0.95)
 //
 // Each [Term] makes columns with a prior of their own, and package blr does the
 // rest. Every model has an intercept. [Robust] discounts outliers, and [NoiseBy]
@@ -13,7 +14,8 @@
 //
 // A target is any number, unless a part says otherwise: [Binary] or [Binomial] for
 // successes, [Counts] for whole numbers, and [Positive] for prices and durations.
-// [Model.Outcome] predicts every kind in its own units, and [Model.Predict] only the first.
+// [Model.Outcome] predicts every kind in its own units. [Model.Predict] serves only
+// the first kind, where you need a [blr.Prediction] for its Scale or for another package.
 //
 // # Learning as rows arrive
 //

@@ -31,12 +31,12 @@ func Example_price() {
 		log.Fatal(err)
 	}
 	for _, city := range []string{"Oslo", "Bodø", "Molde"} {
-		pred, err := model.Predict(House{Area: 100, City: city})
+		price, err := model.Outcome(House{Area: 100, City: city})
 		if err != nil {
 			log.Fatal(err)
 		}
-		lo, hi := pred.Interval(0.95)
-		fmt.Printf("100 m² in %s: %.0f (%.0f to %.0f)\n", city, pred.Mean, lo, hi)
+		lo, hi := price.Interval(0.95)
+		fmt.Printf("100 m² in %s: %.0f (%.0f to %.0f)\n", city, price.Mean(), lo, hi)
 	}
 	// Output:
 	// 100 m² in Oslo: 519 (490 to 549)
@@ -101,12 +101,12 @@ func Example_forecast() {
 	}
 	for _, ahead := range []int{1, 3, 6, 29} {
 		date := days[len(days)-1].Date.AddDate(0, 0, ahead)
-		pred, err := model.Predict(Day{Date: date})
+		orders, err := model.Outcome(Day{Date: date})
 		if err != nil {
 			log.Fatal(err)
 		}
-		_, hi := pred.Interval(0.95)
-		fmt.Printf("%s: %.0f ± %.0f\n", date.Format("Mon 2 Jan"), pred.Mean, hi-pred.Mean)
+		_, hi := orders.Interval(0.95)
+		fmt.Printf("%s: %.0f ± %.0f\n", date.Format("Mon 2 Jan"), orders.Mean(), hi-orders.Mean())
 	}
 	// Output:
 	// Mon 1 Jul: 325 ± 11
@@ -131,9 +131,9 @@ func ExampleModel_WithPosterior() {
 		return Trip{delay + 6*math.Sqrt(km) + 2*rng.NormFloat64(), km}
 	}
 	show := func(when string, model *tabular.Model[Trip]) {
-		pred, err := model.Predict(Trip{Km: 9})
+		minutes, err := model.Outcome(Trip{Km: 9})
 		check(err)
-		fmt.Printf("%s, 9 km take %.0f minutes\n", when, pred.Mean)
+		fmt.Printf("%s, 9 km take %.0f minutes\n", when, minutes.Mean())
 	}
 
 	sample := make([]Trip, 200)
