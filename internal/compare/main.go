@@ -19,7 +19,7 @@ import (
 var (
 	python  = flag.String("python", "python3", "a Python with numpy, scipy and scikit-learn, or with catboost for boosting, or vowpalwabbit for streams")
 	rscript = flag.String("rscript", "Rscript", "an Rscript with lme4, mgcv and MASS, and for their tasks glmmTMB and forecast")
-	only    = flag.String("only", "bare,learned,learning,dummies,batch,single,online,forgetting,ard", "the tasks to run; there are also insteval, crossed, million, tenmillion, correlated, smooths, glmer, glmmtmb, logistic, m3, tables, boosting and streams")
+	only    = flag.String("only", "bare,learned,learning,dummies,batch,single,online,forgetting,ard", "the tasks to run; there are also insteval, crossed, items, million, tenmillion, correlated, smooths, glmer, glmmtmb, logistic, m3, tables, boosting and streams")
 	alone   = flag.Bool("alone", false, "run blr without its peers")
 	turns   = flag.Int("turns", 9, "turns for each side")
 	seconds = flag.Float64("seconds", 0.5, "length of a turn")

@@ -65,9 +65,12 @@ func instEval(n, _ int) table { return must(fetch("export_insteval", n)) }
 
 // ratings draws each row's user and item uniformly. The variances are 1 for
 // users, 0.25 for items and 1 for the noise, and the number's effect is 0.5.
-func ratings(n, d int) table {
+func ratings(items int) func(n, d int) table {
+	return func(n, d int) table { return drawRatings(n, d-1-items, items) }
+}
+
+func drawRatings(n, users, items int) table {
 	rng := rand.New(rand.NewPCG(1, 1))
-	users := d - 1 - items
 	userEffect, itemEffect := normals(rng, users), normals(rng, items)
 	y, number, user, item := normals(rng, n), normals(rng, n), make([]float64, n), make([]float64, n)
 	for i := range y {

@@ -128,7 +128,8 @@ by_ets <- function(table) {
 
 tasks <- list(
   m3 = by_ets,
-  insteval = by_lmer, crossed = by_lmer, million = by_lmer, smooths = smooths,
+  insteval = by_lmer, crossed = by_lmer, items = by_lmer, million = by_lmer,
+  smooths = smooths,
   glmer = by_glmer, glmmtmb = by_glmmtmb, logistic = logistic,
   correlated = correlated
 )
