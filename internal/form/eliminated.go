@@ -106,7 +106,7 @@ func (s *eliminatedSystem) Solve(target int, m Model, tolerance float64) (*Solut
 	factor := &Eliminated{found.Schur, m.Model}
 	sol := &Solution{
 		Model: m, Count: s.blocks.Count, Form: factor, Center: factor.Center(), LogDet: found.LogDet, Total: s.targetSquares(),
-		Error: found.Error, Precision: predictionPrecision(s.precision, found.Loss),
+		Error: found.Error, Precision: predictionPrecision(s.precision, found.Loss()),
 	}
 	sol.Slope, sol.Offset = found.Coefficients()
 	if sol.Misfit, sol.MisfitError = found.Misfit, found.MisfitError; !sol.MisfitHolds(tolerance) {

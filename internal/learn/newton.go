@@ -90,9 +90,11 @@ func (l *Learner) newton(target int, t evidence.Target, m form.Model, starts [][
 	// An exact fit ends where its digits do, and other columns or weights may have none left there.
 	if !isWarm || peak.Bounds == nil && problem.Retreat {
 		if starts == nil {
-			starts = problem.SharedStarts(usualStart, leastStart(l.sys.WhitenedSquares(l.shape), l.groups.of, means))
+			peak = problem.SearchWidely(usualStart, leastStart(l.sys.WhitenedSquares(l.shape), l.groups.of, means))
+		} else {
+			peak = problem.Search(starts...)
 		}
-		peak = problem.Reconsider(problem.Search(starts...), usualStart)
+		peak = problem.Reconsider(peak, usualStart)
 	}
 	if peak.Bounds == nil && problem.Retreat && problem.MisfitIsRounding(everywhere(usualStart, len(means))) {
 		m.Exact = true // the flat columns explain y

@@ -46,7 +46,7 @@ func (g *Grouped) Classify() {
 		floats.AddConst(1, ones.Hi)
 		part, gram := b.only(members[c]), linalg.NewMatrix(n, n, linalg.Extended)
 		part.addLevels(parallel.NewTeam(1, nil), gram, 1, ones)
-		roundSums(gram, gram)
+		roundSums(gram, gram, 0, n)
 		gram.Mirror()
 		g.classes[c] = class{members[c][0], float64(len(members[c])), gram}
 		w.Tick(part.PairFlops())

@@ -36,7 +36,11 @@ func NewSchur(b *Blocks, centered bool, penalties []float64, invFactor linalg.Ma
 
 // Complete prepares f for reading variances.
 func (f *Schur) Complete(team *parallel.Team) {
-	f.inverse = linalg.NewMatrix(f.InvFactor.Rows, f.InvFactor.Rows, f.InvFactor.Precision())
+	f.completeIn(team, linalg.NewMatrix(f.InvFactor.Rows, f.InvFactor.Rows, f.InvFactor.Precision()))
+}
+
+func (f *Schur) completeIn(team *parallel.Team, memory linalg.Matrix) {
+	f.inverse = memory
 	linalg.InverseOf(team, f.inverse, f.InvFactor)
 	f.scales = f.inverse.Diagonal()
 	for j, v := range f.scales {
@@ -48,9 +52,15 @@ func (f *Schur) Complete(team *parallel.Team) {
 type Minimum struct {
 	groups.Point // whose LogDet counts the intercept
 	Schur        *Schur
-	Loss         float64
 
+	sizes  []float64     // of the diagonal, before the levels were eliminated
 	others linalg.Vector // the coefficients of the columns that are not levels, and of the ones
+}
+
+// Loss returns the factor by which rounding is magnified.
+func (s *Minimum) Loss() float64 {
+	loss, _ := linalg.Sensitivity(s.Schur.InvFactor, s.sizes, 0)
+	return loss
 }
 
 // Solver factorises blocks, and uses its memory again for each Λ.
@@ -86,10 +96,12 @@ func (s *Solver) Solve(penalties []float64, tolerance float64) (sol *Minimum, ba
 		logDet = logDet.Sub(dd.Of(math.Log(f.invPivots.Hi[e] * cmp.Or(penalties[j], 1))))
 	}
 
-	s.sums.Copy(b.Rest)
+	s.sums.SplitRows(s.Team, func(from, to int) { s.sums.CopySymmetric(&b.Rest, from, to) })
 	s.addLevels(-1, f.invPivots)
-	roundSums(s.schur, s.sums)
-	s.factor.Copy(s.schur)
+	s.sums.SplitRows(s.Team, func(from, to int) {
+		roundSums(s.schur, s.sums, from, to)
+		s.factor.CopySymmetric(&s.schur, from, min(to, n))
+	})
 	sizes, errs := b.Rest.Diagonal(), make([]float64, n+1)
 	for at := range sizes {
 		if at < ones {
@@ -103,6 +115,7 @@ func (s *Solver) Solve(penalties []float64, tolerance float64) (sol *Minimum, ba
 			errs[at] += b.fullError(p) * sizes[at]
 		}
 	}
+	sol.sizes = sizes
 	sol.others = s.schur.Column(n).Slice(0, n)
 	if !s.Centered {
 		for at := range ones {
@@ -118,7 +131,6 @@ func (s *Solver) Solve(penalties []float64, tolerance float64) (sol *Minimum, ba
 		if !s.Centered {
 			s.invFactor.Set(ones, ones, dd.Float{})
 		}
-		sol.Loss, _ = linalg.Sensitivity(s.invFactor, sizes, 0)
 		sol.Error, done = linalg.Sensitivity(s.invFactor, errs, tolerance)
 		if done < 0 {
 			done = f.firstDependent()
@@ -195,7 +207,7 @@ func (f *Schur) eliminate(v linalg.Vector, e int, value dd.Float) {
 	scale := value.Mul(f.invPivots.At(e)).Neg()
 	columns, values := f.ByThin.Row(e)
 	if v.Precision() == linalg.Extended {
-		scatter(v, scale, columns, values, linalg.Extended)
+		scatter(v, scale, columns, values)
 	} else {
 		for k, at := range columns {
 			v.Hi[at] += scale.Hi * values.Hi[k]

@@ -1,6 +1,10 @@
 package sparse
 
 import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
@@ -15,34 +19,27 @@ func (b *Blocks) addLevels(team *parallel.Team, dst linalg.Matrix, sign float64,
 	// A task has sums of its own, so it must have many more terms than there are sums.
 	const mostTasks, flopsPerSum = 64, 2000
 	tasks := int(max(1, min(mostTasks, flops/flopsPerSum/float64(dst.Rows*dst.Rows))))
-	full, span := make([]int32, b.ByFull.Cols), weights.Len()/tasks+1
-	for k := range full {
-		full[k] = int32(first + k)
-	}
-	var turns parallel.Turns
-	team.Split(weights.Len(), span, flops, func(w *parallel.Worker, from, to int) {
-		sums := dst
-		if tasks > 1 {
-			sums = linalg.ScratchMatrix(w, first, dst.Cols, linalg.Extended)
+	if tasks == 1 { // then a task has some of the sums, which stay in its cache
+		const strip = 48
+		team.Split(first, strip, flops, func(w *parallel.Worker, from, to int) {
+			b.addPairs(dst, sign, weights, 0, weights.Len(), from, to)
+			w.Tick(flops * float64(to-from) / float64(first))
+		})
+	} else {
+		var turns parallel.Turns
+		span := weights.Len()/tasks + 1
+		team.Split(weights.Len(), span, flops, func(w *parallel.Worker, from, to int) {
+			sums := linalg.ScratchMatrix(w, first, dst.Cols, linalg.Extended)
 			defer turns.Take(from/span, func() {
 				for i := range first {
 					dst.Upper(i).Add(sums.Upper(i))
 				}
 			})
-		}
-		for e := from; e < to && (e%rowsPerTick > 0 || w.Tick(flops*min(1, rowsPerTick/float64(weights.Len())))); e++ {
-			columns, values := b.ByThin.Row(e)
-			for k := 0; k < len(columns) && weights.Hi[e] != 0; k++ {
-				scale, row := weights.At(e).Mul(values.At(k)).Scale(sign), sums.Row(int(columns[k]))
-				scatter(row, scale, columns[k:], values.Slice(k, len(columns)), p)
-				if len(b.Dense) <= fewColumns {
-					scatter(row, scale, full, b.ByFull.Row(e), p)
-				} else {
-					row.Slice(first, dst.Cols).AddScaled(scale, b.ByFull.Row(e))
-				}
+			for e := from; e < to && w.Tick(flops*min(1, rowsPerTick/float64(weights.Len()))); e += rowsPerTick {
+				b.addPairs(sums, sign, weights, e, min(to, e+rowsPerTick), 0, first)
 			}
-		}
-	})
+		})
+	}
 
 	if len(b.Dense) <= fewColumns {
 		p = linalg.Extended
@@ -53,6 +50,37 @@ func (b *Blocks) addLevels(team *parallel.Team, dst linalg.Matrix, sign float64,
 		own.Upper(i).AddScaled(dd.Of(sign), gram.Upper(i))
 	}
 }
+
+// addPairs is addLevels for some levels, and for the rows of the thin columns from top up to bottom.
+func (b *Blocks) addPairs(dst linalg.Matrix, sign float64, weights linalg.Vector, from, to, top, bottom int) {
+	first, p, thin := len(b.Thin), weights.Precision(), &b.ByThin
+	for e := from; e < to; e++ {
+		columns, values := thin.Row(e)
+		k, _ := slices.BinarySearch(columns, int32(top))
+		for weight := weights.At(e).Scale(sign); k < len(columns) && int(columns[k]) < bottom && weight.Hi != 0; k++ {
+			scale, at := weight.Mul(dd.Float{Hi: values.Hi[k], Lo: values.Lo[k]}), int(columns[k])
+			hi, lo := dst.Data.Hi[at*dst.Stride:][:dst.Cols], dst.Data.Lo[at*dst.Stride:][:dst.Cols]
+			if p == linalg.Extended {
+				scatter(dst.Row(at), scale, columns[k:], values.Slice(k, len(columns)))
+			} else {
+				scatterRounded(hi, lo, scale.Hi, columns[k:], values.Hi[k:])
+			}
+			if p == linalg.Extended || len(b.Dense) > fewColumns {
+				dst.Segment(at, first, dst.Cols).AddScaled(scale, b.ByFull.Row(e))
+			} else {
+				scatterRounded(hi[first:], lo[first:], scale.Hi, leading[:b.ByFull.Cols], b.ByFull.HighRow(e))
+			}
+		}
+	}
+}
+
+// leading counts the full columns, when they are few.
+var leading = func() (places [fewColumns + 2]int32) {
+	for k := range places {
+		places[k] = int32(k)
+	}
+	return places
+}()
 
 // fullError returns the relative error of addLevels among the full columns, beyond that of its products.
 func (b *Blocks) fullError(p linalg.Precision) float64 {
@@ -74,19 +102,19 @@ func (b *Blocks) pairsOf(from, to int) (flops float64) {
 	return flops
 }
 
-// scatter adds scale times the entries to row. In float64 the products are
-// rounded, but the sums still are not: there are too many terms, often equal.
-func scatter(row linalg.Vector, scale dd.Float, columns []int32, values linalg.Vector, p linalg.Precision) {
-	if p == linalg.Extended {
-		for k, j := range columns {
-			row.Set(int(j), row.At(int(j)).Add(scale.Mul(values.At(k))))
-		}
-		return
+// scatter adds scale times the entries to row, in double-double.
+func scatter(row linalg.Vector, scale dd.Float, columns []int32, values linalg.Vector) {
+	for k, j := range columns {
+		row.Set(int(j), row.At(int(j)).Add(scale.Mul(values.At(k))))
 	}
-	hi, lo := row.Hi, row.Lo[:len(row.Hi)]
-	for k, v := range values.Hi[:len(columns)] {
+}
+
+// scatterRounded rounds the products, but still not the sums: there are too many terms, often equal.
+func scatterRounded(hi, lo []float64, scale float64, columns []int32, values []float64) {
+	lo = lo[:len(hi)]
+	for k, v := range values[:len(columns)] {
 		j := columns[k]
-		sum := dd.Sum(hi[j], float64(scale.Hi*v))
+		sum := dd.Sum(hi[j], float64(scale*v))
 		hi[j], lo[j] = sum.Hi, lo[j]+sum.Lo
 	}
 }
@@ -109,10 +137,14 @@ func (r weightedRows) Pack(w *parallel.Worker, dst linalg.Panels, first, from in
 	linalg.Columns{Matrix: block}.Pack(w, dst, 0, 0)
 }
 
-// roundSums sets the symmetric dst to the leading part of sums, whose low parts may have grown.
-func roundSums(dst, sums linalg.Matrix) {
-	for i := range dst.Rows {
+// roundSums sets some rows of the symmetric dst to the leading part of sums, whose low parts may have grown.
+func roundSums(dst, sums linalg.Matrix, top, bottom int) {
+	for i := top; i < bottom; i++ {
 		row, from := dst.Upper(i), sums.Upper(i)
+		if row.Lo == nil {
+			floats.AddTo(row.Hi, from.Hi[:row.Len()], from.Lo[:row.Len()])
+			continue
+		}
 		for j := range row.Hi {
 			row.Set(j, dd.Sum(from.Hi[j], from.Lo[j]))
 		}

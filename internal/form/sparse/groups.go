@@ -3,8 +3,6 @@ package sparse
 import (
 	"slices"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/blr/blr/internal/learn/evidence"
 	"github.com/blr/blr/internal/learn/groups"
 	"github.com/blr/blr/internal/num/linalg"
@@ -36,12 +34,12 @@ func (g *Grouped) At(penalties []float64) (groups.Point, bool) {
 
 func (g *Grouped) Derivatives(dst *groups.Derivatives) {
 	f, n := g.latest.Schur, g.latest.Schur.InvFactor.Rows
-	f.Complete(g.Team)
+	f.completeIn(g.Team, g.factor) // which has done its work
 	of, penalties := slices.Repeat([]int{-1}, n), make([]float64, n)
 	for at := range f.Others() {
 		of[at], penalties[at] = g.Of[f.Column(at)], f.penalties[f.Column(at)]
 	}
-	g.schur.Mirror()
+	g.schur.MirrorOn(g.Team)
 	dst.AddBlock(f.inverse, g.schur.Block(0, n, 0, n), penalties, of)
 
 	// forces is Λφ over each group, with the levels eliminated.
@@ -72,7 +70,11 @@ func (g *Grouped) Derivatives(dst *groups.Derivatives) {
 		weights[k].Set(e, invPivot.Scale(penalty).Mul(invPivot))
 	})
 	dst.AddCoupling(g.Team, 1, forces, f.InvFactor)
-	g.addLevelOverlap(dst, of, penalties, weights)
+	if g.classes == nil && g.Precision == linalg.Float64 && n >= leastProbed {
+		g.probeLevelOverlap(dst, of, penalties, weights)
+	} else {
+		g.addLevelOverlap(dst, of, penalties, weights)
+	}
 }
 
 // levelVisitor is given count levels like e, with their total borrowed variance
@@ -89,52 +91,4 @@ func (g *Grouped) visitLevels(forces linalg.Matrix, visit levelVisitor) {
 			visit(e, 1, borrowed, slope.Hi[j]*slope.Hi[j])
 		}
 	}
-}
-
-// addLevelOverlap adds the rest of the levels' share of T. With U the
-// rows of B over their pivots and Σ the Schur complement's inverse, the levels'
-// block of A⁻¹ is their inverse pivots plus UΣUᵀ, and beside it stands −UΣ. So the
-// sums of squares need only Pₖ = Σ·UᵀΛU over the levels of each group.
-func (g *Grouped) addLevelOverlap(dst *groups.Derivatives, of []int, penalties []float64, weights []linalg.Vector) {
-	f, n := g.latest.Schur, len(of)
-	products := make([]linalg.Matrix, len(weights))
-	for k := range weights {
-		if weights[k].Len() == 0 {
-			continue
-		}
-		g.sums.Data.Clear()
-		g.addLevels(1, weights[k])
-		roundSums(g.factor, g.sums)
-		g.factor.Mirror()
-		products[k] = linalg.NewMatrix(n, n, g.Precision)
-		linalg.MultiplyOn(g.Team, products[k], 1, linalg.Columns{Matrix: f.inverse}, linalg.Columns{Matrix: g.factor}, linalg.Full)
-		for at, l := range of {
-			if l >= 0 {
-				addBothWays(dst.Overlap, k, l, penalties[at]*products[k].Row(at).Dot(f.inverse.Row(at)).Hi)
-			}
-		}
-		for l, earlier := range products[:k] {
-			if earlier.Rows > 0 {
-				addBothWays(dst.Overlap, k, l, traceOfProduct(products[k], earlier))
-			}
-		}
-		dst.Overlap.RawRowView(k)[k] += traceOfProduct(products[k], products[k])
-	}
-}
-
-func addBothWays(m *mat.Dense, k, l int, v float64) {
-	m.RawRowView(k)[l] += v
-	m.RawRowView(l)[k] += v
-}
-
-func traceOfProduct(a, b linalg.Matrix) (trace float64) {
-	const strip = 32 // columns of b, whose cache lines serve several rows
-	for from := 0; from < a.Rows; from += strip {
-		for i := range a.Rows {
-			for j := from; j < min(from+strip, a.Rows); j++ {
-				trace += a.Data.Hi[i*a.Stride+j] * b.Data.Hi[j*b.Stride+i]
-			}
-		}
-	}
-	return trace
 }

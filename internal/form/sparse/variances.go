@@ -143,12 +143,14 @@ const mostEntries = 192
 func (f *Schur) quadratic(w *parallel.Worker, v linalg.Vector, places []int32) float64 {
 	if len(places) <= min(mostEntries, v.Len()/4) {
 		var sum, size float64
+		var values [mostEntries]float64
 		for k, at := range places {
-			row, value := f.inverse.Row(int(at)).Hi, v.Hi[at]
+			row, value := f.inverse.Data.Hi[int(at)*f.inverse.Stride:], v.Hi[at]
 			earlier := row[at] * value / 2
-			for _, other := range places[:k] {
-				earlier += row[other] * v.Hi[other]
+			for l, other := range places[:k] {
+				earlier += row[other] * values[l]
 			}
+			values[k] = value
 			sum, size = sum+2*earlier*value, size+math.Abs(value)*f.scales[at]
 		}
 		if size*size <= mostLoss*sum {
@@ -171,11 +173,13 @@ func (f *Schur) borrowed(team *parallel.Team) []float64 {
 			places = append(places, int32(at))
 		}
 		for e := from; e < to; e++ {
-			v.Clear()
 			f.eliminate(v, e, dd.Of(1))
 			columns, _ := f.ByThin.Row(e)
 			places = append(places[:len(f.Dense)+1], columns...)
 			variances[e] = f.quadratic(w, v, places)
+			for _, at := range places {
+				v.Set(int(at), dd.Float{})
+			}
 		}
 		w.Tick(f.pairsOf(from, to))
 	})

@@ -73,6 +73,12 @@ func (f *PrimalGram) Derivatives(dst *Derivatives) {
 // not triangles.
 func (s *Derivatives) AddBlock(inverse, gram linalg.Matrix, penalties []float64, of []int) {
 	const cancelsUnder = 1e-2
+	ends := make([]int, len(of)) // of the run that each column is in
+	for j := len(of) - 1; j >= 0; j-- {
+		if ends[j] = j + 1; j+1 < len(of) && of[j+1] == of[j] {
+			ends[j] = ends[j+1]
+		}
+	}
 	for i, k := range of {
 		if k < 0 {
 			continue
@@ -84,9 +90,13 @@ func (s *Derivatives) AddBlock(inverse, gram linalg.Matrix, penalties []float64,
 		s.Params[k] += params
 		overlap := s.Overlap.RawRowView(k)
 		overlap[k] += params * params
-		for j, v := range inverse.Row(i).Hi {
-			if l := of[j]; l >= 0 && j != i {
-				overlap[l] += penalties[i] * v * (penalties[j] * v)
+		// The matrix is symmetric, so each run of later columns in one group counts both ways.
+		row := inverse.HighRow(i)
+		for from := i + 1; from < len(of); from = ends[from] {
+			if l := of[from]; l >= 0 {
+				sum := penalties[i] * linalg.WeightedSquares(row[from:ends[from]], penalties[from:])
+				overlap[l] += sum
+				s.Overlap.RawRowView(l)[k] += sum
 			}
 		}
 	}

@@ -102,9 +102,15 @@ var lowest, highest = math.Log(evidence.LeastRatio), math.Log(evidence.GreatestR
 func (p *Problem) Search(starts ...[]float64) Peak {
 	best := Peak{Error: math.Inf(1), value: math.Inf(-1)}
 	for _, start := range starts {
-		if peak := p.maximize(start, best.LogRatios); peak.value > best.value+leastLead {
-			best = peak
-		}
+		best = p.improve(best, start)
+	}
+	return best
+}
+
+// improve returns the peak above a start if that is higher than best.
+func (p *Problem) improve(best Peak, start []float64) Peak {
+	if peak := p.maximize(start, best.LogRatios); peak.value > best.value+leastLead {
+		return peak
 	}
 	return best
 }
@@ -125,24 +131,27 @@ func (p *Problem) factorize(logRatios []float64) (point Point, misfitError float
 	return point, point.MisfitError / p.noiseAt(logRatios).MisfitScale(p.FreeRows, point.Misfit), ok
 }
 
-// SharedStarts tries one log g in all groups, at wide steps from above the usual
-// one down to least. It returns the usual start, and each that beats its neighbours.
-func (p *Problem) SharedStarts(usual, least float64) [][]float64 {
-	const step = 5
+// SearchWidely starts with the usual log g in all groups. Unless the data then decide every group, it tries
+// other shared values at wide steps down to least, and starts again from each that beats its neighbours.
+func (p *Problem) SearchWidely(usual, least float64) Peak {
+	const step, decided = 5, 100 // effective parameters
 	everywhere := func(rho float64) []float64 { return slices.Repeat([]float64{rho}, len(p.MeanEigenvalues)) }
-	values := []float64{math.Inf(-1), p.at(everywhere(usual + step)).value, 0}
+	atUsual := p.at(everywhere(usual)).value
+	best := p.Search(everywhere(usual))
+	if best.model != nil && !math.IsInf(best.Error, 1) && slices.Min(best.model.params) > decided {
+		return best
+	}
+	values := []float64{math.Inf(-1), p.at(everywhere(usual + step)).value, atUsual}
 	for rho := usual - step; rho >= max(least, lowest); rho -= step {
 		values = append(values, p.at(everywhere(rho)).value)
 	}
-	starts := [][]float64{everywhere(usual)}
-	values[2] = p.at(starts[0]).value // last, so that the search finds it factorised
 	values = append(values, math.Inf(-1))
 	for i := 1; i+1 < len(values); i++ {
 		if i != 2 && values[i] > max(values[i-1], values[i+1]) {
-			starts = append(starts, everywhere(usual-step*float64(i-2)))
+			best = p.improve(best, everywhere(usual-step*float64(i-2)))
 		}
 	}
-	return starts
+	return best
 }
 
 // at evaluates the objective. Its value is −Inf where the digits do not suffice.

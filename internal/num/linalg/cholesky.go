@@ -74,9 +74,13 @@ func Invert(team *parallel.Team, w, r Matrix) {
 
 // InverseOf sets all of dst to wᵀw, for a lower triangular w.
 func InverseOf(team *parallel.Team, dst, w Matrix) {
-	dst.Data.Clear()
+	dst.SplitRows(team, func(from, to int) {
+		for i := from; i < to; i++ {
+			dst.Row(i).Clear()
+		}
+	})
 	MultiplyOn(team, dst, 1, Columns{w}, Columns{w}, lowerGram)
-	dst.Mirror()
+	dst.MirrorOn(team)
 }
 
 // setIdentity sets columns from up to to of m to those of the identity.
@@ -105,14 +109,24 @@ func LogDet(w Matrix) float64 {
 func Sensitivity(w Matrix, errs []float64, limit float64) (sum float64, first int) {
 	first = -1
 	for k := range w.Rows {
-		for j, v := range w.Segment(k, 0, k+1).Hi {
-			sum += errs[j] * v * v
-		}
+		sum += WeightedSquares(w.Segment(k, 0, k+1).Hi, errs)
 		if first < 0 && !(sum <= limit) {
 			first = k
 		}
 	}
 	return sum, first
+}
+
+// WeightedSquares returns Σ weights[j]·x[j]². Its four sums do not wait for one another.
+func WeightedSquares(x, weights []float64) float64 {
+	var a, b, c, d float64
+	for ; len(x) >= 4 && len(weights) >= 4; x, weights = x[4:], weights[4:] {
+		a, b, c, d = a+weights[0]*x[0]*x[0], b+weights[1]*x[1]*x[1], c+weights[2]*x[2]*x[2], d+weights[3]*x[3]*x[3]
+	}
+	for j, v := range x {
+		a += weights[j] * v * v
+	}
+	return a + b + c + d
 }
 
 // UpdateInverse turns w, with wᵀw = A⁻¹, into the same for A + xxᵀ, given

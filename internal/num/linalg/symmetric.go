@@ -11,12 +11,21 @@ import (
 // Mirror copies the upper triangle into the lower.
 func (m *Matrix) Mirror() {
 	const strip = 32 // rows, whose cache lines serve several columns
-	for _, part := range [][]float64{m.Data.Hi, m.Data.Lo} {
-		for from := 0; from < m.Rows && part != nil; from += strip {
-			for i := from + 1; i < m.Rows; i++ {
-				for j := from; j < min(i, from+strip); j++ {
-					part[i*m.Stride+j] = part[j*m.Stride+i]
-				}
+	for from := 0; from < m.Rows; from += strip {
+		m.mirrorRows(from, from+strip)
+	}
+}
+
+// MirrorOn is Mirror for a matrix that may be large.
+func (m *Matrix) MirrorOn(team *parallel.Team) { m.SplitRows(team, m.mirrorRows) }
+
+// mirrorRows copies some rows of the upper triangle to their columns.
+func (m *Matrix) mirrorRows(from, to int) {
+	for _, part := range [...][]float64{m.Data.Hi, m.Data.Lo} {
+		for i := from + 1; i < m.Rows && part != nil; i++ {
+			row, column := part[i*m.Stride:][from:min(i, to)], part[from*m.Stride+i:]
+			for j := range row {
+				row[j] = column[j*m.Stride]
 			}
 		}
 	}
