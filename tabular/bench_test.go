@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"math"
 	"testing"
+	"time"
 
+	"github.com/blr/blr"
 	"github.com/blr/blr/internal/test/testkit"
 	"github.com/blr/blr/tabular"
 )
@@ -30,6 +32,38 @@ func BenchmarkFit(b *testing.B) {
 			for b.Loop() {
 				testkit.Must(tabular.Fit(rows, "Y", c.parts...))
 			}
+		})
+	}
+}
+
+// BenchmarkPredictBatch times a batch and a loop by turns, on one core.
+func BenchmarkPredictBatch(b *testing.B) {
+	type row struct {
+		A, B, C, D, E, F, Y float64
+		Shop                string
+	}
+	for _, c := range [][2]int{{1000, 5}, {5000, 5}, {5000, 400}} {
+		b.Run(fmt.Sprint(c[0], "rows", c[1], "levels"), func(b *testing.B) {
+			u, rows := testkit.Seeded(1), make([]row, c[0])
+			for i := range rows {
+				shop := u.IntN(c[1])
+				r := row{A: u.Float64(), B: u.Float64(), C: u.Float64(), D: u.Float64(), E: u.Float64(), F: u.Float64(), Shop: fmt.Sprint("s", shop)}
+				r.Y = math.Sin(6*r.A) + r.B*r.B + 3*math.Abs(r.C-r.D) + 3*r.E*r.F + math.Sin(float64(shop)) + 0.3*u.NormFloat64()
+				rows[i] = r
+			}
+			m, dst := testkit.Must(tabular.Fit(rows, "Y", tabular.With(blr.Workers(1)))), make([]blr.Prediction, 1000)
+			var batch, loop time.Duration
+			for b.Loop() {
+				start := time.Now()
+				testkit.Must(m.PredictBatch(dst, rows[:len(dst)]))
+				middle := time.Now()
+				for i := range dst {
+					dst[i] = testkit.Must(m.Predict(rows[i]))
+				}
+				batch, loop = batch+middle.Sub(start), loop+time.Since(middle)
+			}
+			b.ReportMetric(float64(batch.Microseconds())/float64(b.N*len(dst)), "µs/row")
+			b.ReportMetric(float64(loop)/float64(batch), "loop/batch")
 		})
 	}
 }

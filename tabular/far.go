@@ -27,8 +27,8 @@ func (t *table) bulk(term Term, places []int) (columns [][]float64, fences []ter
 	for _, column := range columns {
 		f := terms.FencesOf(column)
 		fences = append(fences, f)
-		for i, v := range column {
-			if f.Excludes(v) {
+		for i := 0; f != terms.NoFences && i < len(column); i++ {
+			if f.Excludes(column[i]) {
 				column[i], anyFar = math.NaN(), true
 			}
 		}
@@ -36,6 +36,7 @@ func (t *table) bulk(term Term, places []int) (columns [][]float64, fences []ter
 	if !anyFar {
 		return columns, nil
 	}
+	t.metFar.Store(true)
 	return columns, fences
 }
 
@@ -123,6 +124,8 @@ func (t *table) warnOfFarValues(list []Term) {
 	for _, term := range list {
 		outcome := "a line is drawn through such values, so they decide its slope; correct them, or make them missing"
 		switch {
+		case term.setsFarAside() && !t.metFar.Load():
+			continue
 		case term.setsFarAside() && t.keepsFar:
 			outcome = "they fit its curve, which is drawn through them; correct them if they are mistakes"
 		case term.setsFarAside():

@@ -11,7 +11,6 @@ import (
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/linalg"
-	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/likelihood"
 	"github.com/blr/blr/tabular/internal/regression"
@@ -126,7 +125,7 @@ func (m *Model[T]) Predict(row T) (blr.Prediction, error) {
 	}
 	s := regression.Borrow()
 	defer s.Return()
-	values, err := m.read(s, m.reader, &row)
+	values, err := m.readAll(s, &row)
 	if err != nil {
 		return blr.Prediction{}, err
 	}
@@ -134,7 +133,16 @@ func (m *Model[T]) Predict(row T) (blr.Prediction, error) {
 	if err != nil {
 		return blr.Prediction{}, err
 	}
-	return m.core.observe(eta, m.core.noiseAt(s, values))
+	return m.core.prediction(s, values, eta)
+}
+
+func (m *Model[T]) readAll(s *regression.Scratch, row *T) ([]float64, error) {
+	return m.read(s, m.reader, row)
+}
+
+// prediction returns that of a row, given the distribution of its linear predictor.
+func (c *core) prediction(s *regression.Scratch, row []float64, eta blr.Dist) (blr.Prediction, error) {
+	return c.observe(eta, c.noiseAt(s, row))
 }
 
 // linearAt returns the distribution of the linear predictor at a row, and leaves its features in s.
@@ -142,7 +150,11 @@ func (c *core) linearAt(s *regression.Scratch, row []float64) (blr.Dist, error) 
 	if err := c.checkRowEstimable(s, row); err != nil {
 		return blr.Dist{}, err
 	}
-	eta := c.mean.At(s, row)
+	return c.drifted(s, c.mean.At(s, row))
+}
+
+// drifted completes the linear predictor of the latest row.
+func (c *core) drifted(s *regression.Scratch, eta blr.Dist) (blr.Dist, error) {
 	drift, _ := c.drift(s, eta.Scale)
 	eta.Mean -= drift
 	return finite(eta)
@@ -152,39 +164,6 @@ func (c *core) checkRowEstimable(s *regression.Scratch, row []float64) error {
 	balance := c.mean.NewBalance(s)
 	c.mean.Weigh(s, balance, 1, row)
 	return c.checkEstimable(balance)
-}
-
-// PredictBatch is [Model.Predict] for each row, in dst if it has room.
-func (m *Model[T]) PredictBatch(dst []blr.Prediction, rows []T) ([]blr.Prediction, error) {
-	if !m.isFitted() {
-		return nil, check.ErrNotFitted
-	}
-	if err := requirePlain(m.core.Family.Kind, "PredictBatch", "Outcomes"); err != nil {
-		return nil, err
-	}
-	dst = slices.Grow(dst[:0], len(rows))[:len(rows)]
-	if err := predictAll(m, (*Model[T]).Predict, dst, rows, func(k int) int { return k }, len(rows)); err != nil {
-		return nil, err
-	}
-	return dst, nil
-}
-
-// predictAll sets dst[i] for the count rows i that index gives.
-func predictAll[T, P any](m *Model[T], predict func(*Model[T], T) (P, error), dst []P, rows []T, index func(k int) int, count int) error {
-	const rowsPerTask = 64
-	// A guess at the cost, which decides only how many workers share it.
-	columns := float64(m.core.mean.Design.PlainColumns() + 50)
-	flops, errs := 10*columns*columns*float64(count), make([]error, count/rowsPerTask+1)
-	m.core.mean.Team().Split(count, rowsPerTask, flops, func(_ *parallel.Worker, from, to int) {
-		for k := from; k < to; k++ {
-			var err error
-			if dst[index(k)], err = predict(m, rows[index(k)]); err != nil {
-				errs[from/rowsPerTask] = atRow(err, index(k))
-				return
-			}
-		}
-	})
-	return cmp.Or(errs...)
 }
 
 // Features returns the columns that the terms make of a row, in dst if it has

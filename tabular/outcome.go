@@ -3,7 +3,6 @@ package tabular
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
@@ -61,19 +60,11 @@ func (m *Model[T]) Outcome(row T) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	return m.core.outcome(s, values)
-}
-
-// Outcomes is [Model.Outcome] for each row, in dst if it has room.
-func (m *Model[T]) Outcomes(dst []Outcome, rows []T) ([]Outcome, error) {
-	if !m.isFitted() {
-		return nil, check.ErrNotFitted
+	eta, err := m.core.linearAt(s, values)
+	if err != nil {
+		return Outcome{}, err
 	}
-	dst = slices.Grow(dst[:0], len(rows))[:len(rows)]
-	if err := predictAll(m, (*Model[T]).Outcome, dst, rows, func(k int) int { return k }, len(rows)); err != nil {
-		return nil, err
-	}
-	return dst, nil
+	return m.core.outcome(s, values, eta)
 }
 
 // readSized is read for a row whose trials or exposure matter.
@@ -101,16 +92,12 @@ func (l *layout) checkNewSize(row []float64) error {
 	return check.Errorf(blr.ErrOption, "field %q is %v, want %s; set it to 1 for the rate", name, size, want)
 }
 
-// outcome returns that of the checked values of a row.
-func (c *core) outcome(s *regression.Scratch, row []float64) (Outcome, error) {
-	eta, err := c.linearAt(s, row)
-	if err != nil {
-		return Outcome{}, err
-	}
+// outcome returns that of a row, given the distribution of its linear predictor.
+func (c *core) outcome(s *regression.Scratch, row []float64, eta blr.Dist) (Outcome, error) {
 	return c.outcomeOf(eta, row, c.rowAt(s, row))
 }
 
-// outcomeOf returns that of a row, given the distribution of its linear predictor.
+// outcomeOf is outcome for a row whose size and noise are at hand.
 func (c *core) outcomeOf(eta blr.Dist, row []float64, r likelihood.Row) (Outcome, error) {
 	o := Outcome{dist: c.Family.Outcome(eta, r), unfamiliar: c.unfamiliar(row)}
 	if !c.Family.IsDiscrete() && math.IsNaN(o.Mean()) { // a whole number has no noise to overflow, and its mean is an integral

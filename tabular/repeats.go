@@ -5,6 +5,8 @@ import (
 	"hash/maphash"
 	"math"
 	"slices"
+
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // repeats warns of rows that are copies of others, in inputs and target alike. Rows
@@ -12,7 +14,7 @@ import (
 func (t *table) repeats() []string {
 	const matters, beyondChance = 0.1, 10
 	n := len(t.y)
-	targets, targetsDiffer := countDistinct(t.y)
+	targets, targetsDiffer := countSorted(terms.Sorted(t.y))
 	if float64(n-targets) < matters*float64(n) {
 		return nil
 	}
@@ -52,8 +54,10 @@ func (t *table) repeats() []string {
 
 // countDistinct also returns the chance that two values drawn at random differ.
 func countDistinct[T uint64 | float64](values []T) (count int, differ float64) {
-	sorted := slices.Clone(values)
-	slices.Sort(sorted)
+	return countSorted(slices.Sorted(slices.Values(values)))
+}
+
+func countSorted[T uint64 | float64](sorted []T) (count int, differ float64) {
 	differ = 1
 	for from, to := 0, 1; to <= len(sorted); to++ {
 		if to == len(sorted) || sorted[to] != sorted[from] {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -25,8 +26,9 @@ type table struct {
 	weights []float64 // nil for all ones
 	rows    []int     // the caller's index of each, or nil if none was left out
 
-	keepsFar bool     // its curves go through far values
-	warnings []string // for the model to keep
+	metFar   atomic.Bool // some curve has far values
+	keepsFar bool        // its curves go through far values
+	warnings []string    // for the model to keep
 }
 
 // layout is what a model reads of a row, and what it asks of the values.
@@ -119,9 +121,9 @@ func readTable[T any](rows []T, target string, s schema, f *formula, terms []Ter
 	for _, name := range f.size {
 		t.Family.Size = 1 + in.start(in.index(name, fields.AsNumber))
 	}
-	var present []int
+	present := make([]int, 0, len(rows))
 	for i := range rows {
-		row := all.Row(i).Hi
+		row := all.HighRow(i)
 		if math.IsNaN(row[width]) {
 			return nil, check.Errorf(blr.ErrNotFinite, "the target %q is missing (row %d); fill it in, or drop the row", target, i)
 		}

@@ -112,7 +112,7 @@ func (t *table) zones() (all []zones) {
 func (t *table) ranges(fences []terms.Fences) (lows, highs []float64) {
 	lows, highs = slices.Repeat([]float64{math.Inf(1)}, t.values.Cols), slices.Repeat([]float64{math.Inf(-1)}, t.values.Cols)
 	for i := range t.values.Rows {
-		for at, v := range t.values.Row(i).Hi {
+		for at, v := range t.values.HighRow(i) {
 			if fences != nil && fences[at].Excludes(v) {
 				continue
 			}

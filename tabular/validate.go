@@ -16,41 +16,44 @@ import (
 // [blr.KFold] makes folds, and [blr.Score] scores the result. Under a target part it
 // is [blr.ErrOption]; use [CrossValidateOutcomes].
 func CrossValidate[T any](rows []T, target string, fold []int, parts ...Part) ([]blr.Prediction, error) {
-	return crossValidate(validation[T, blr.Prediction]{rows, target, parts, (*Model[T]).Predict, "CrossValidate"}, fold)
+	return crossValidate(validation[T, blr.Prediction]{rows, target, parts, predictions[T](), "CrossValidate"}, fold)
 }
 
 // CrossValidateOutcomes is [CrossValidate] for any target, and [Score] scores the result. That skips
 // a row with a weight, trials or exposure of 0; the outcome of the last two is a certain 0.
 func CrossValidateOutcomes[T any](rows []T, target string, fold []int, parts ...Part) ([]Outcome, error) {
-	return crossValidate(validation[T, Outcome]{rows, target, parts, (*Model[T]).heldOutOutcome, ""}, fold)
+	return crossValidate(validation[T, Outcome]{rows, target, parts, heldOutOutcomes[T](), ""}, fold)
 }
 
 // Backtest predicts rows[cuts[0]:], each stretch up to the next cut or the end from
 // a fit to all the rows before it. The cuts must rise. Under a target part it is
 // [blr.ErrOption]; use [BacktestOutcomes].
 func Backtest[T any](rows []T, target string, cuts []int, parts ...Part) ([]blr.Prediction, error) {
-	return backtest(validation[T, blr.Prediction]{rows, target, parts, (*Model[T]).Predict, "Backtest"}, cuts)
+	return backtest(validation[T, blr.Prediction]{rows, target, parts, predictions[T](), "Backtest"}, cuts)
 }
 
 // BacktestOutcomes is [Backtest] for any target, with the outcomes of [CrossValidateOutcomes].
 func BacktestOutcomes[T any](rows []T, target string, cuts []int, parts ...Part) ([]Outcome, error) {
-	return backtest(validation[T, Outcome]{rows, target, parts, (*Model[T]).heldOutOutcome, ""}, cuts)
+	return backtest(validation[T, Outcome]{rows, target, parts, heldOutOutcomes[T](), ""}, cuts)
 }
 
-// heldOutOutcome is [Model.Outcome] for a training row, which may be absent.
-func (m *Model[T]) heldOutOutcome(row T) (Outcome, error) {
-	s, c := regression.Borrow(), m.core
-	defer s.Return()
-	values, err := m.readSized(s, &row)
-	switch {
-	case values != nil && c.Family.SizeOf(values) == 0:
-		return Outcome{dist: outcome.Binomial(blr.Dist{}, 0), absent: true}, nil
-	case err != nil:
-		return Outcome{}, err
+// heldOutOutcomes are those of training rows, which may have a weight or a size of 0, and are then absent.
+func heldOutOutcomes[T any]() batch[T, Outcome] {
+	read := func(m *Model[T], s *regression.Scratch, row *T) ([]float64, error) {
+		values, err := m.readSized(s, row)
+		if values != nil && m.core.Family.SizeOf(values) == 0 {
+			return values, nil
+		}
+		return values, err
 	}
-	o, err := c.outcome(s, values)
-	o.absent = c.weightOf(values) == 0
-	return o, err
+	return batch[T, Outcome]{read, func(c *core, s *regression.Scratch, row []float64, eta blr.Dist) (Outcome, error) {
+		if c.Family.SizeOf(row) == 0 {
+			return Outcome{dist: outcome.Binomial(blr.Dist{}, 0), absent: true}, nil
+		}
+		o, err := c.outcome(s, row, eta)
+		o.absent = c.weightOf(row) == 0
+		return o, err
+	}}
 }
 
 // A validation predicts some training rows from fits to others.
@@ -58,7 +61,7 @@ type validation[T, P any] struct {
 	rows      []T
 	target    string
 	parts     []Part
-	predict   func(m *Model[T], row T) (P, error)
+	batch     batch[T, P]
 	plainCall string // the name of a call that takes no target part, or ""
 }
 
@@ -126,7 +129,7 @@ func (v validation[T, P]) holdOut(splits int, split func(k int) (training []T, h
 		m, err := fitRows(team.Part(float64(k)/float64(splits), float64(k+1)/float64(splits)), training, target, f)
 		if err == nil {
 			m.core.mean.Aliases = nil // a split may confound fields by chance, and every row needs its score
-			err = predictAll(m, v.predict, preds, rows, func(at int) int { return heldOut[at] }, len(heldOut))
+			err = v.batch.some(m, preds, rows, func(at int) int { return heldOut[at] }, len(heldOut))
 		}
 		if err != nil {
 			return fit.Finish(team, preds, fmt.Errorf("%w (%s)", err, name))

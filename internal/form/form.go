@@ -55,6 +55,15 @@ type SparseInverse interface {
 	SparseStdErr(w *parallel.Worker, columns []int32, values []float64) float64
 }
 
+// A Reducer is a [SparseInverse] that can also take a block of inputs.
+type Reducer interface {
+	// Reduce adds to v, which is zero, what an input leaves of the other columns once its levels
+	// are eliminated. The square of its standard error is the result plus ‖W·v‖².
+	Reduce(v []float64, columns []int32, values []float64) (own float64)
+	// Reduced returns that lower triangular W.
+	Reduced() linalg.Matrix
+}
+
 // A LazyDrawer draws a level's coefficients only when slope is asked for one.
 type LazyDrawer interface {
 	LazyDraw(rng *rand.Rand) (intercept dd.Float, slope func(j int) dd.Float)

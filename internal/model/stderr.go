@@ -116,6 +116,10 @@ func (r Reader) StdErrs(team *parallel.Team, x linalg.View, rows []int, precisio
 	if factor := r.Inverse.Triangle(); factor != nil && x.Sparse != nil && chosen.n >= minColumnSumRows {
 		sparse = newColumnSums(r, factor, precision)
 	}
+	if reducer, ok := sparse.(form.Reducer); ok && precision == linalg.Float64 && chosen.n >= minBlockRows && isMostlyDense(x, reducer) {
+		r.reducedStdErrs(team, reducer, x, chosen, visit)
+		return
+	}
 	if sparse != nil {
 		r.sparseStdErrs(team, sparse, x, chosen, visit)
 		return
@@ -135,6 +139,34 @@ func (r Reader) StdErrs(team *parallel.Team, x linalg.View, rows []int, precisio
 	}, func(roots linalg.Matrix, means linalg.Vector, from int) {
 		for k := range roots.Rows {
 			visit(chosen.row(from+k), means.At(k), r.stdErrOf(roots.HighRow(k)))
+		}
+	})
+}
+
+// isMostlyDense reports whether the rows of x fill so much of a factor that the tile kernel beats reading their entries.
+func isMostlyDense(x linalg.View, reducer form.Reducer) bool {
+	const leastColumns, mostRatio = 40, 4
+	w := reducer.Reduced()
+	return x.Leading != nil && x.Leading.Cols >= leastColumns && w.Rows <= mostRatio*x.Leading.Cols && w.Precision() == linalg.Float64
+}
+
+func (r Reader) reducedStdErrs(team *parallel.Team, reducer form.Reducer, x linalg.View, chosen selection, visit func(i int, mean dd.Float, stdErr float64)) {
+	factor, dense := reducer.Reduced(), x.Leading.Cols
+	flopsPerRow := float64(factor.Rows) * float64(factor.Rows+100)
+	team.Expect(flopsPerRow * float64(chosen.n))
+	team.Split(chosen.n, form.MaxBlockRows, flopsPerRow*float64(chosen.n), func(w *parallel.Worker, from, to int) {
+		v, roots := linalg.ScratchMatrix(w, to-from, factor.Rows, linalg.Float64), linalg.ScratchMatrix(w, to-from, factor.Rows, linalg.Float64)
+		means, owns, k := linalg.ScratchVector(w, to-from, linalg.Extended), w.Floats(to-from), 0
+		chosen.eachRun(from, to, func(i0, i1 int) {
+			x.EachSparseRow(w, i0, i1, func(_ int, columns []int32, values []float64) {
+				means.Set(k, r.sparseMean(columns[dense:], values[dense:]).Add(linalg.Floats(values[:dense]).DotExtended(r.Slope)))
+				owns[k] = reducer.Reduce(v.HighRow(k), columns, values)
+				k++
+			})
+		})
+		linalg.Multiply(w, roots, 1, linalg.Rows{Matrix: v}, linalg.Rows{Matrix: factor}, linalg.LowerB)
+		for k, own := range owns {
+			visit(chosen.row(from+k), means.At(k), Hypot(math.Sqrt(own), roots.Row(k).Norm()))
 		}
 	})
 }

@@ -15,11 +15,11 @@ import (
 func Accumulate(team *parallel.Team, data *Data, p linalg.Precision) []*Sums {
 	d, targets := data.X.Cols, data.Y.Cols
 	table := shifted{data, data.roughMeans(p)}
-	gram := linalg.Gram(team, &table, p, linalg.Extended)
+	gram, rounding := table.gram(team, p)
 
 	// The products with the column of ones say how far off the rough means were.
 	ones := d + targets
-	weight, rounding := gram.At(ones, ones), table.rounding(gram, p)
+	weight := gram.At(ones, ones)
 	means := linalg.NewVector(ones, linalg.Extended)
 	for j := range ones {
 		means.Set(j, gram.At(j, ones).Div(weight))
@@ -113,6 +113,19 @@ func shorten(mean, spread float64) float64 {
 type shifted struct {
 	*Data
 	shift []float64
+}
+
+// gram returns the products of the columns, and the estimated error of each sum of squares.
+func (s *shifted) gram(team *parallel.Team, p linalg.Precision) (gram linalg.Matrix, rounding []float64) {
+	if p == linalg.Float64 && s.suitsCubics() {
+		sums := s.sumCubics(team)
+		gram = sums.gram(team)
+		return gram, sums.magnify(gram, s.rounding(gram, cubicBias, cubicError))
+	}
+	if gram = linalg.Gram(team, s, p, linalg.Extended); p == linalg.Extended {
+		return gram, make([]float64, gram.Rows) // Sums.Error counts it
+	}
+	return gram, s.rounding(gram, linalg.GramBias(s.Dims()), p.Epsilon())
 }
 
 func (s *shifted) Dims() (count, length int) { return s.X.Cols + s.Y.Cols + 1, s.X.Rows }

@@ -13,18 +13,13 @@ import (
 // distinct values than this, their errors cancel as well as any others do.
 const repeatSample = 128
 
-// rounding estimates the error that products in precision p left on the diagonal
-// of gram. Errors mostly cancel, but those of equal values add up.
-func (s *shifted) rounding(gram linalg.Matrix, p linalg.Precision) []float64 {
+// rounding estimates the error that products in float64 left on the diagonal of gram. Errors
+// mostly cancel, to the usual relative one, but those of equal values add up to the bias.
+func (s *shifted) rounding(gram linalg.Matrix, bias, usual float64) []float64 {
 	rounding := gram.Diagonal()
-	if p == linalg.Extended {
-		clear(rounding) // Sums.Error counts it
-		return rounding
-	}
-	bias := linalg.GramBias(s.Dims())
 	values, weights := s.sample()
 	for j, shift := range s.shift {
-		relative := p.Epsilon()
+		relative := usual
 		if !isShort(gram.At(j, j)) {
 			column := values[j*len(weights):][:len(weights)]
 			unseen := unseenShare(column, weights, shift, rounding[j]/float64(s.X.Rows))

@@ -71,6 +71,28 @@ func (f *Schur) SparseStdErr(w *parallel.Worker, columns []int32, values []float
 	return math.Sqrt(own + f.quadratic(w, v, places))
 }
 
+// Reduced returns W.
+func (f *Schur) Reduced() linalg.Matrix { return f.InvFactor }
+
+// Reduce is SparseStdErr in float64, up to the product with W.
+func (f *Schur) Reduce(v []float64, columns []int32, values []float64) (own float64) {
+	for k, j := range columns {
+		if at := f.place[j]; at >= 0 {
+			v[at] = values[k]
+		}
+	}
+	v[f.Others()] = 1
+	dense := v[len(f.Thin):f.Others()]
+	kernel.Difference(dense, dense, f.Shift.Hi, f.Shift.Lo)
+	for k, j := range columns {
+		if at := int(f.place[j]); at < 0 {
+			own += values[k] * f.invPivots.Hi[^at] * values[k]
+			f.eliminate(linalg.Floats(v), ^at, dd.Of(values[k]))
+		}
+	}
+	return own
+}
+
 // shortSquare returns the square of SparseStdErr in float64 and on the stack. It
 // fails if v has many entries, or if their sum would cancel.
 func (f *Schur) shortSquare(columns []int32, values []float64) (square float64, ok bool) {

@@ -92,6 +92,14 @@ var calls = map[string]func(a *arena, n int){
 		a.plain(1)[0] = Deviate(a.plain(n), a.plain(n), a.plain(n), a.plain(n), 0.3, 0.7, 1<<20)
 	},
 	"Axpy4": func(a *arena, n int) { Axpy4(a.plain(n), (*[4]float64)(a.plain(4)), a.plain(4*n+3), n+1) },
+	"ScatterOuter": func(a *arena, n int) {
+		left, right := NewScattered(n, 3, 9), NewScattered(n, 2, 0)
+		for i := range n {
+			copy(left.Set(i, i%3)[:], a.plain(4))
+			copy(right.Set(i, i/2%2)[:], a.plain(4))
+		}
+		ScatterOuter(a.plain(11*9+8), left, right, n)
+	},
 	"ShearLower": func(a *arena, n int) {
 		sum := a.plain(n)
 		clear(sum)

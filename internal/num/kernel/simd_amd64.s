@@ -4485,6 +4485,56 @@ done4:
 	VZEROUPPER
 	RET
 
+// func scatterOuterSIMD(rows int, c *float64, stride int, down, across *int, a, b *float64)
+TEXT ·scatterOuterSIMD(SB), NOSPLIT, $0-56
+	MOVQ rows+0(FP), AX
+	MOVQ c+8(FP), BX
+	MOVQ stride+16(FP), CX
+	SHLQ $3, CX
+	MOVQ down+24(FP), DX
+	MOVQ across+32(FP), SI
+	MOVQ a+40(FP), DI
+	MOVQ b+48(FP), R8
+	CMPQ AX, $1
+	JLT done2
+	PCALIGN $32
+loop1:
+	MOVQ (DX), R9
+	MOVQ (SI), R10
+	ADDQ BX, R9
+	ADDQ R10, R9
+	VMOVUPD 0(R8), Y1
+	VBROADCASTSD 0(DI), Y0
+	VMOVUPD 0(R9), Y2
+	VFMADD231PD Y1, Y0, Y2
+	VMOVUPD Y2, 0(R9)
+	ADDQ CX, R9
+	VBROADCASTSD 8(DI), Y0
+	VMOVUPD 0(R9), Y2
+	VFMADD231PD Y1, Y0, Y2
+	VMOVUPD Y2, 0(R9)
+	ADDQ CX, R9
+	VBROADCASTSD 16(DI), Y0
+	VMOVUPD 0(R9), Y2
+	VFMADD231PD Y1, Y0, Y2
+	VMOVUPD Y2, 0(R9)
+	ADDQ CX, R9
+	VBROADCASTSD 24(DI), Y0
+	VMOVUPD 0(R9), Y2
+	VFMADD231PD Y1, Y0, Y2
+	VMOVUPD Y2, 0(R9)
+	ADDQ CX, R9
+	ADDQ $8, DX
+	ADDQ $8, SI
+	ADDQ $32, DI
+	ADDQ $32, R8
+	ADDQ $-1, AX
+	CMPQ AX, $1
+	JGE loop1
+done2:
+	VZEROUPPER
+	RET
+
 // func substitute4SIMD(n int, factors *[4][4]float64, rows *float64, stride int, dst *float64, dstStride int)
 TEXT ·substitute4SIMD(SB), NOSPLIT, $0-48
 	MOVQ n+0(FP), AX

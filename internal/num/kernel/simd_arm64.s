@@ -1840,6 +1840,62 @@ loop3:
 done4:
 	RET
 
+// func scatterOuterSIMD(rows int, c *float64, stride int, down, across *int, a, b *float64)
+TEXT ·scatterOuterSIMD(SB), NOSPLIT, $0-56
+	MOVD rows+0(FP), R0
+	MOVD c+8(FP), R1
+	MOVD stride+16(FP), R2
+	LSL $3, R2
+	MOVD down+24(FP), R3
+	MOVD across+32(FP), R4
+	MOVD a+40(FP), R5
+	MOVD b+48(FP), R6
+	CMP $1, R0
+	BLT done2
+	PCALIGN $32
+loop1:
+	MOVD (R3), R7
+	MOVD (R4), R8
+	ADD R1, R7
+	ADD R8, R7
+	FLDPQ 0(R6), (F2, F3)
+	VLD1R (R5), [V0.D2]
+	FLDPQ 0(R7), (F4, F5)
+	VFMLA V2.D2, V0.D2, V4.D2
+	VFMLA V3.D2, V0.D2, V5.D2
+	FSTPQ (F4, F5), 0(R7)
+	ADD R2, R7
+	ADD $8, R5, R19
+	VLD1R (R19), [V0.D2]
+	FLDPQ 0(R7), (F4, F5)
+	VFMLA V2.D2, V0.D2, V4.D2
+	VFMLA V3.D2, V0.D2, V5.D2
+	FSTPQ (F4, F5), 0(R7)
+	ADD R2, R7
+	ADD $16, R5, R19
+	VLD1R (R19), [V0.D2]
+	FLDPQ 0(R7), (F4, F5)
+	VFMLA V2.D2, V0.D2, V4.D2
+	VFMLA V3.D2, V0.D2, V5.D2
+	FSTPQ (F4, F5), 0(R7)
+	ADD R2, R7
+	ADD $24, R5, R19
+	VLD1R (R19), [V0.D2]
+	FLDPQ 0(R7), (F4, F5)
+	VFMLA V2.D2, V0.D2, V4.D2
+	VFMLA V3.D2, V0.D2, V5.D2
+	FSTPQ (F4, F5), 0(R7)
+	ADD R2, R7
+	ADD $8, R3
+	ADD $8, R4
+	ADD $32, R5
+	ADD $32, R6
+	ADD $-1, R0
+	CMP $1, R0
+	BGE loop1
+done2:
+	RET
+
 // func substitute4SIMD(n int, factors *[4][4]float64, rows *float64, stride int, dst *float64, dstStride int)
 TEXT ·substitute4SIMD(SB), NOSPLIT, $0-48
 	MOVD n+0(FP), R0

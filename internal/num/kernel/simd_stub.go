@@ -40,6 +40,10 @@ func axpy4SIMD(n int, alpha *[4]float64, a *float64, stride int, y *float64) {
 	panic("unreachable")
 }
 
+func scatterOuterSIMD(rows int, c *float64, stride int, down, across *int, a, b *float64) {
+	panic("unreachable")
+}
+
 func substitute4SIMD(n int, factors *[4][4]float64, rows *float64, stride int, dst *float64, dstStride int) {
 	panic("unreachable")
 }

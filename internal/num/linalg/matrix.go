@@ -57,6 +57,10 @@ func (m *Matrix) Upper(i int) Vector { return m.Segment(i, i, m.Cols) }
 // Column returns a copy of column j.
 func (m *Matrix) Column(j int) Vector {
 	column := NewVector(m.Rows, m.Precision())
+	if m.Data.Lo == nil && m.Rows > 0 {
+		m.ReadColumn(column.Hi, j)
+		return column
+	}
 	for i := range m.Rows {
 		column.Set(i, m.At(i, j))
 	}

@@ -18,6 +18,8 @@ type View struct {
 	Leading *View
 	// IsScaled, if not nil, reports whether column j is either 0 or large enough to square.
 	IsScaled func(j int) bool
+	// Cubics lists, in order, some runs of columns that have a shorter description.
+	Cubics []Cubic
 
 	data       []float64
 	stride     int
@@ -25,6 +27,15 @@ type View struct {
 
 	compute func(dst Matrix, i0, j0 int) // if there is no data
 	first   int                          // column of compute
+}
+
+// A Cubic is a run of columns that are piecewise cubics in one input, as those of a spline are.
+type Cubic struct {
+	First int
+	// Coefficients has four rows for each piece: those of each column, in rising powers of h.
+	Coefficients Matrix
+	// Locate sets the piece and the h ≥ 0 of each row from the given one on, from any goroutine.
+	Locate func(pieces []int32, h []float64, from int)
 }
 
 // ViewOf returns a view of m, which must not be nil.
@@ -89,6 +100,9 @@ func ComputedView(rows, cols int, compute func(dst Matrix, i0, j0 int)) View {
 	return View{Rows: rows, Cols: cols, compute: compute}
 }
 
+// View returns one of the high parts of m.
+func (m *Matrix) View() View { return View{Rows: m.Rows, Cols: m.Cols, data: m.Data.Hi, stride: m.Stride} }
+
 // ColumnView returns a view of values as one column.
 func ColumnView(values []float64) View {
 	return View{Rows: len(values), Cols: 1, data: values, stride: 1}
@@ -97,7 +111,7 @@ func ColumnView(values []float64) View {
 // Columns returns a view of columns from up to to.
 func (v View) Columns(from, to int) View {
 	if to-from < v.Cols {
-		v.Cols, v.Sparse, v.Leading, v.IsScaled = to-from, nil, nil, nil
+		v.Cols, v.Sparse, v.Leading, v.IsScaled, v.Cubics = to-from, nil, nil, nil, nil
 	}
 	switch {
 	case v.compute != nil:

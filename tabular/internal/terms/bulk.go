@@ -3,7 +3,6 @@ package terms
 import (
 	"math"
 	"math/bits"
-	"slices"
 )
 
 // Fences bound the values that a block reads. One beyond them is far, and counts as missing.
@@ -30,7 +29,7 @@ func FencesOf(column []float64) Fences {
 		return NoFences
 	}
 	sorted := Sorted(column)
-	distinct := slices.Compact(slices.Clone(sorted))
+	distinct := distinctOf(sorted)
 	if len(sorted) < leastRows || len(distinct) < leastDistinct {
 		return NoFences
 	}
@@ -69,19 +68,16 @@ func FencesOf(column []float64) Fences {
 // fillsRange reports whether most eighths of a column's range hold a value, which spares a sort.
 func fillsRange(column []float64) bool {
 	const parts, most = 8, 6
-	low, high := math.Inf(1), math.Inf(-1)
-	for _, v := range column {
-		if !math.IsNaN(v) {
-			low, high = min(low, v), max(high, v)
-		}
-	}
+	low, high := rangeOf(column)
 	var held uint
 	for _, v := range column {
 		if u := (v - low) / (high - low); u < 1 {
-			held |= 1 << int(u*parts)
+			if held |= 1 << int(u*parts); bits.OnesCount(held) >= most {
+				return true
+			}
 		}
 	}
-	return bits.OnesCount(held) >= most
+	return false
 }
 
 // fence makes the far values of in missing. Indicators that have fences mark those alone.

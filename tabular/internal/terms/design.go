@@ -105,7 +105,7 @@ func (d *Design) Fill(w *parallel.Worker, dst []float64, k int, row []float64) (
 		copy(dst, raw)
 	}
 	if s := d.Interaction(k); s != nil {
-		unresolved = max(0, s.Resolved-floats.Dot(dst, dst), s.unseenShare(d.Blocks[k].Inputs, row))
+		unresolved = s.missedShare(dst, d.Blocks[k].Inputs, row)
 		d.project(w, linalg.Floats(dst).Matrix(1), k, linalg.Floats(row).Matrix(1))
 	}
 	return unresolved
@@ -165,11 +165,7 @@ func (d *Design) Append(w *parallel.Worker, e *Entries, row []float64, from, to 
 		if share := d.Fill(w, values, k, row); share > 0 {
 			e.Unresolved = append(e.Unresolved, Unresolved{Block: k, Share: share})
 		}
-		if p, ok := b.Basis.(Process); ok && !math.IsNaN(row[b.Inputs[0]]) {
-			if l := p.Locate(row[b.Inputs[0]]); l.Distance > 0 {
-				e.Unresolved = append(e.Unresolved, Unresolved{k, l.variance(p), l})
-			}
-		}
+		e.Unresolved = d.AppendBeyond(e.Unresolved, k, row)
 		add := func(level int, share float64) {
 			for j, v := range values {
 				if v*share != 0 {
@@ -189,6 +185,17 @@ func (d *Design) Append(w *parallel.Worker, e *Entries, row []float64, from, to 
 		}
 		w.Release(mark)
 	}
+}
+
+// AppendBeyond adds what the columns of block k miss at a row, if it is a [Process].
+func (d *Design) AppendBeyond(dst []Unresolved, k int, row []float64) []Unresolved {
+	b := &d.Blocks[k]
+	if p, ok := b.Basis.(Process); ok && !math.IsNaN(row[b.Inputs[0]]) {
+		if l := p.Locate(row[b.Inputs[0]]); l.Distance > 0 {
+			return append(dst, Unresolved{k, l.variance(p), l})
+		}
+	}
+	return dst
 }
 
 // WithMeans returns d with what stands in for missing inputs, from a table of rows.

@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/blr/blr/internal/num/kernel"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
@@ -52,6 +53,11 @@ func (s *Interaction) Fill(dst, in []float64) {
 	}
 	floats.AddConst(square, dst)
 	s.kernel.Apply(dst, nil)
+}
+
+// missedShare is that of [Design.Fill], given a row's whitened columns before their projection.
+func (s *Interaction) missedShare(columns []float64, places []int, row []float64) float64 {
+	return max(0, s.Resolved-kernel.Dot(columns, columns), s.unseenShare(places, row))
 }
 
 // unseenShare returns the share of the prior by which a row's unseen levels may differ from the mean of the others.

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"sort"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/blr/blr/internal/check"
 )
 
@@ -15,35 +13,68 @@ func withoutMissing(values []float64) []float64 {
 	return slices.DeleteFunc(slices.Clone(values), math.IsNaN)
 }
 
-// Sorted returns the values that are not missing, in order. Dealing them into
-// buckets first makes that three times faster (BenchmarkFit in tabular).
-func Sorted(values []float64) []float64 {
-	present := withoutMissing(values)
-	if len(present) == 0 {
-		return nil
+// rangeOf returns the least and the greatest of the values that are not missing.
+func rangeOf(values []float64) (low, high float64) {
+	low, high = math.Inf(1), math.Inf(-1)
+	for _, v := range values { // min and max are several times slower, as they must mind NaN
+		if v < low {
+			low = v
+		}
+		if v > high {
+			high = v
+		}
 	}
-	buckets, low := len(present)/4+1, floats.Min(present)
-	scale := float64(buckets-1) / (floats.Max(present) - low)
+	return low, high
+}
+
+// Sorted returns the values that are not missing, in order. Dealing them into
+// buckets first makes that several times faster (BenchmarkFit in tabular).
+func Sorted(values []float64) []float64 {
+	const crowded = 12 // values in a bucket
+	low, high := rangeOf(values)
+	scale := float64(len(values)) / (high - low)
 	if !(scale > 0 && check.IsFinite(scale)) {
+		present := withoutMissing(values)
 		slices.Sort(present)
 		return present
 	}
-	ends, sorted := make([]int32, buckets+1), make([]float64, len(present))
-	for _, v := range present {
-		ends[int((v-low)*scale)+1]++
+	ends := make([]int32, len(values)+2)
+	for _, v := range values {
+		if !math.IsNaN(v) {
+			ends[int((v-low)*scale)+1]++
+		}
 	}
-	for k := range buckets {
-		ends[k+1] += ends[k]
+	var large [][2]int32
+	for k, size := range ends[1:] {
+		if ends[k+1] += ends[k]; size > crowded {
+			large = append(large, [2]int32{ends[k], ends[k+1]})
+		}
 	}
-	for _, v := range present {
-		end := &ends[int((v-low)*scale)]
-		sorted[*end] = v
-		*end++
+	sorted := make([]float64, ends[len(ends)-1])
+	for _, v := range values {
+		if !math.IsNaN(v) {
+			end := &ends[int((v-low)*scale)]
+			sorted[*end] = v
+			*end++
+		}
 	}
-	from := int32(0)
-	for _, to := range ends[:buckets] {
-		slices.Sort(sorted[from:to])
-		from = to
+	for _, bucket := range large {
+		slices.Sort(sorted[bucket[0]:bucket[1]])
+	}
+	for i, v := range sorted { // an insertion sort, in which no value leaves its bucket
+		for ; i > 0 && sorted[i-1] > v; i-- {
+			sorted[i], sorted[i-1] = sorted[i-1], v
+		}
+	}
+	return sorted
+}
+
+// distinctOf returns the distinct ones of some sorted values, in their own memory if none repeats.
+func distinctOf(sorted []float64) []float64 {
+	for i := 1; i < len(sorted); i++ {
+		if sorted[i] == sorted[i-1] {
+			return slices.Compact(slices.Clone(sorted))
+		}
 	}
 	return sorted
 }
@@ -62,7 +93,7 @@ func (g *grid) unit(x float64) float64 { return (x - g.low) / (g.high - g.low) }
 // newGrid spans some sorted values with up to count knots, at evenly spaced
 // quantiles of those that differ.
 func newGrid(sorted []float64, count int) (g grid) {
-	distinct := slices.Compact(slices.Clone(sorted))
+	distinct := distinctOf(sorted)
 	if len(distinct) < 2 {
 		return g
 	}

@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/blr/blr/internal/num/linalg"
 )
 
 // Line is a column for each input, less its centre and times its scale. The scale
@@ -33,7 +35,7 @@ func NewCountedLine(counts []float64, columns ...[]float64) *Line {
 		}
 		l.Centers = append(l.Centers, first+mean)
 		const rounding = 0x1p-50 // a spread of a few last places is none
-		if own := floats.Norm(present, 2) / math.Sqrt(total); own > rounding*math.Abs(first) {
+		if own := linalg.Floats(present).Norm() / math.Sqrt(total); own > rounding*math.Abs(first) {
 			sd = math.Hypot(sd, own/math.Sqrt(float64(len(columns))))
 		}
 	}

@@ -18,6 +18,8 @@ type Spline struct {
 	grid
 	offsets, slopes []float64 // the line that each column had over the training rows, which is taken off
 	coefficients    []float64 // the result of cubics, by rows
+	// Where to start the search for a gap, whose branches cannot be foreseen, at evenly spaced points.
+	starts []int32
 }
 
 // NewSpline returns the spline of some sorted values, or nil if they take too few to bend.
@@ -66,8 +68,25 @@ func newSpline(sorted, counts []float64, knots int) *Spline {
 }
 
 func (s *Spline) compiled() *Spline {
-	s.coefficients = s.cubics().Data.Hi
+	const pointsPerKnot = 16
+	s.coefficients, s.starts = s.cubics().Data.Hi, make([]int32, pointsPerKnot*len(s.knots))
+	for k, gap := 0, 0; k < len(s.starts); k++ {
+		gap = s.gapFrom(gap, float64(k)/float64(len(s.starts)-1))
+		s.starts[k] = int32(gap)
+	}
 	return s
+}
+
+// gapOf returns the gap between knots that has u, which is from 0 to 1.
+func (s *Spline) gapOf(u float64) int {
+	return s.gapFrom(int(s.starts[int(u*float64(len(s.starts)-1))]), u)
+}
+
+func (s *Spline) gapFrom(gap int, u float64) int {
+	for gap+2 < len(s.knots) && u >= s.knots[gap+1] {
+		gap++
+	}
+	return gap
 }
 
 // cubics returns four rows for each piece: the coefficients of each column in
@@ -95,7 +114,7 @@ func (s *Spline) cubics() linalg.Matrix {
 		value, slope := -s.offsets[c], -s.slopes[c]
 		put := func(piece int, coefficients ...float64) {
 			for p, v := range coefficients {
-				cubics.Row(4*piece + p).Hi[c] = v
+				cubics.Data.Hi[(4*piece+p)*width+c] = v
 			}
 		}
 		put(0, value, slope)
@@ -113,16 +132,20 @@ func (s *Spline) Traits() Traits { return Traits{Width: len(s.knots)} }
 
 func (s *Spline) Fill(dst, in []float64) {
 	u, width := s.unit(in[0]), len(s.offsets)
-	piece := countUpTo(s.knots, u)
-	h, rows := u-s.knots[max(0, piece-1)], s.coefficients[4*piece*width:]
 	clear(dst)
-	if u < 0 || u > 1 {
-		dst[width+min(1, piece)] = math.Pow(math.Abs(h), 1.5) / math.Sqrt(3)
-		kernel.Axpy(dst[:width], 1, rows[:width])
-		kernel.Axpy(dst[:width], h, rows[width:2*width])
+	if u >= 0 && u <= 1 {
+		gap := s.gapOf(u)
+		h := u - s.knots[gap]
+		kernel.Axpy4(dst[:width], &[kernel.Width]float64{1, h, h * h, h * h * h}, s.coefficients[4*(gap+1)*width:], width)
 		return
 	}
-	kernel.Axpy4(dst[:width], &[kernel.Width]float64{1, h, h * h, h * h * h}, rows, width)
+	side, h, rows := 0, u-s.knots[0], s.coefficients
+	if u > 1 {
+		side, h, rows = 1, u-s.knots[len(s.knots)-1], rows[4*len(s.knots)*width:]
+	}
+	dst[width+side] = math.Pow(math.Abs(h), 1.5) / math.Sqrt(3)
+	kernel.Axpy(dst[:width], 1, rows[:width])
+	kernel.Axpy(dst[:width], h, rows[width:2*width])
 }
 
 func (s *Spline) Knots() (values []float64) {

@@ -4,8 +4,6 @@ import (
 	"math"
 	"sort"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
@@ -27,14 +25,32 @@ func (d *Design) HeldView(team *parallel.Team, table linalg.Matrix, sparse bool)
 
 func (d *Design) view(team *parallel.Team, table linalg.Matrix, sparse, hold bool) linalg.View {
 	plain := linalg.ComputedView(table.Rows, d.PlainColumns(), func(dst linalg.Matrix, i0, j0 int) {
-		d.compute(dst, table.Block(i0, i0+dst.Rows, 0, table.Cols), j0)
+		d.compute(dst, table.Block(i0, i0+dst.Rows, 0, table.Cols), j0, nil)
 	})
 	const mostHeld = 1 << 25 // values
 	if hold && plain.Cols > 0 && table.Rows <= mostHeld/plain.Cols {
 		held := d.Plain(team, table)
-		plain = linalg.ViewOf(mat.NewDense(held.Rows, held.Cols, held.Data.Hi))
+		plain = held.View()
 	}
-	plain.IsScaled = d.isScaled
+	plain.IsScaled, plain.Cubics = d.isScaled, d.cubics(table)
+	return d.withLevels(plain, table, sparse, nil)
+}
+
+// Batch returns the design matrix of some new rows, its plain columns in the worker's memory, and what each row's columns miss.
+func (d *Design) Batch(w *parallel.Worker, rows linalg.Matrix) (x linalg.View, plain linalg.Matrix, missed [][]Unresolved) {
+	plain = linalg.Matrix{Rows: rows.Rows, Cols: d.PlainColumns(), Stride: d.PlainColumns(), Data: linalg.Floats(w.Floats(rows.Rows * d.PlainColumns()))}
+	missed = make([][]Unresolved, rows.Rows)
+	d.compute(plain, rows, 0, func(i, k int, share float64) { missed[i] = append(missed[i], Unresolved{Block: k, Share: share}) })
+	for i := range missed {
+		for k := range d.plain {
+			missed[i] = d.AppendBeyond(missed[i], k, rows.HighRow(i))
+		}
+	}
+	return d.withLevels(plain.View(), rows, true, missed), plain, missed
+}
+
+// withLevels puts the columns of the levels beside the plain ones. Unless missed is nil, it adds to that.
+func (d *Design) withLevels(plain linalg.View, table linalg.Matrix, sparse bool, missed [][]Unresolved) linalg.View {
 	if d.plain == len(d.Blocks) {
 		return plain
 	}
@@ -43,8 +59,11 @@ func (d *Design) view(team *parallel.Team, table linalg.Matrix, sparse, hold boo
 	var e Entries
 	start := make([]int, table.Rows+1)
 	for i := range table.Rows {
-		d.Append(w, &e, table.Row(i).Hi, d.plain, len(d.Blocks))
-		start[i+1] = len(e.Columns)
+		d.Append(w, &e, table.HighRow(i), d.plain, len(d.Blocks))
+		if start[i+1] = len(e.Columns); missed != nil {
+			missed[i] = append(missed[i], e.Unresolved...)
+		}
+		e.Unresolved = e.Unresolved[:0]
 	}
 	var leading *linalg.View
 	if plain.Cols > 0 {
@@ -63,7 +82,7 @@ func (d *Design) Plain(team *parallel.Team, table linalg.Matrix) linalg.Matrix {
 	const rowsPerTask = 192
 	plain := linalg.NewMatrix(table.Rows, d.PlainColumns(), linalg.Float64)
 	team.Split(table.Rows, rowsPerTask, float64(plain.Data.Len())*float64(plain.Cols), func(_ *parallel.Worker, from, to int) {
-		d.compute(plain.Block(from, to, 0, plain.Cols), table.Block(from, to, 0, table.Cols), 0)
+		d.compute(plain.Block(from, to, 0, plain.Cols), table.Block(from, to, 0, table.Cols), 0, nil)
 	})
 	return plain
 }
@@ -77,8 +96,8 @@ func (d *Design) isScaled(j int) bool {
 	return d.Blocks[k].Group != Flat || !d.traits[k].Linear
 }
 
-// compute sets dst to the plain columns from j0 on.
-func (d *Design) compute(dst, rows linalg.Matrix, j0 int) {
+// compute sets dst to the plain columns from j0 on. Unless missed is nil, it gets what [Design.Fill] returns.
+func (d *Design) compute(dst, rows linalg.Matrix, j0 int, missed func(i, k int, share float64)) {
 	w := parallel.Borrow()
 	defer w.Return()
 	for k := range d.plain {
@@ -86,10 +105,10 @@ func (d *Design) compute(dst, rows linalg.Matrix, j0 int) {
 		switch {
 		case from >= to:
 		case to-from == d.Width(k):
-			d.fillRows(w, dst.Block(0, dst.Rows, from-j0, to-j0), k, rows)
+			d.fillRows(w, dst.Block(0, dst.Rows, from-j0, to-j0), k, rows, missed)
 		default:
 			whole, part := linalg.ScratchMatrix(w, dst.Rows, d.Width(k), linalg.Float64), dst.Block(0, dst.Rows, from-j0, to-j0)
-			d.fillRows(w, whole, k, rows)
+			d.fillRows(w, whole, k, rows, missed)
 			part.Copy(whole.Block(0, dst.Rows, from-d.Start[k], to-d.Start[k]))
 		}
 		w.Release(0)
@@ -97,7 +116,7 @@ func (d *Design) compute(dst, rows linalg.Matrix, j0 int) {
 }
 
 // fillRows is Fill for several rows, which share the whitening.
-func (d *Design) fillRows(w *parallel.Worker, dst linalg.Matrix, k int, rows linalg.Matrix) {
+func (d *Design) fillRows(w *parallel.Worker, dst linalg.Matrix, k int, rows linalg.Matrix, missed func(i, k int, share float64)) {
 	const fewRows = 6 // too few to repay packing
 	whitener := d.traits[k].Whitener
 	if whitener.Rows == 0 || rows.Rows < fewRows {
@@ -107,8 +126,8 @@ func (d *Design) fillRows(w *parallel.Worker, dst linalg.Matrix, k int, rows lin
 			values, row := dst.Data.Hi[i*dst.Stride:][:dst.Cols], rows.Data.Hi[i*rows.Stride:]
 			if simple && !math.IsNaN(row[b.Inputs[0]]) {
 				b.Basis.Fill(values, row[b.Inputs[0]:][:1])
-			} else {
-				d.Fill(w, values, k, row)
+			} else if share := d.Fill(w, values, k, row); share > 0 && missed != nil {
+				missed(i, k, share)
 			}
 		}
 		return
@@ -122,7 +141,12 @@ func (d *Design) fillRows(w *parallel.Worker, dst linalg.Matrix, k int, rows lin
 		}
 	}
 	linalg.Multiply(w, dst, 1, linalg.Rows{Matrix: raw}, linalg.Rows{Matrix: whitener}, linalg.LowerB)
-	if d.Interaction(k) != nil {
+	if s := d.Interaction(k); s != nil {
+		for i := 0; missed != nil && i < rows.Rows; i++ {
+			if share := s.missedShare(dst.HighRow(i), d.Blocks[k].Inputs, rows.HighRow(i)); share > 0 {
+				missed(i, k, share)
+			}
+		}
 		d.project(w, dst, k, rows)
 	}
 }

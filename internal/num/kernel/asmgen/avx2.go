@@ -18,6 +18,7 @@ func (avx2) name(r reg) string {
 
 func (c avx2) loadArg(dst reg, arg string)    { c.line("MOVQ %s, %s", arg, c.name(dst)) }
 func (c avx2) argAddress(dst reg, arg string) { c.line("LEAQ %s, %s", arg, c.name(dst)) }
+func (c avx2) loadReg(dst, base reg)          { c.line("MOVQ (%s), %s", c.name(base), c.name(dst)) }
 func (c avx2) zeroReg(dst reg)                { c.line("XORL %s, %[1]s", c.name(dst)) }
 func (c avx2) copyReg(dst, src reg)           { c.line("MOVQ %s, %s", c.name(src), c.name(dst)) }
 func (c avx2) addReg(dst, src reg)            { c.line("ADDQ %s, %s", c.name(src), c.name(dst)) }

@@ -13,6 +13,7 @@ func float64Kernels() []kernel {
 		{"difference", "n int, x, hi, lo, dst *float64", difference},
 		{"deviate", "n, ahead int, share, scale float64, x, origin, mean, dst *float64, sums *[4]float64", deviate},
 		{"axpy4", "n int, alpha *[4]float64, a *float64, stride int, y *float64", axpy4},
+		{"scatterOuter", "rows int, c *float64, stride int, down, across *int, a, b *float64", scatterOuter},
 		{"substitute4", "n int, factors *[4][4]float64, rows *float64, stride int, dst *float64, dstStride int", substitute4},
 		{"shearFactors", "n int, totals, p, keep, take *float64", shearFactors},
 		{"shear4", "n int, keep, take, give, a *float64, stride int, sum *float64", shear4},
@@ -131,6 +132,29 @@ func axpy4(f *function) {
 			f.mulAdd(sum, alpha[i], a)
 		}
 		f.store(y, offset, sum)
+	})
+}
+
+// scatterOuter takes any number of rows, and offsets in bytes.
+func scatterOuter(f *function) {
+	rows, c, stride := f.arg("rows"), f.arg("c"), f.stride("stride")
+	down, across, a, b := f.arg("down"), f.arg("across"), f.arg("a"), f.arg("b")
+	cell, offset, left, right, sum := f.reg(), f.reg(), f.uniform(), f.vec(), f.vec()
+	f.loop(rows, 1, func() {
+		f.loadReg(cell, down)
+		f.loadReg(offset, across)
+		f.addReg(cell, c)
+		f.addReg(cell, offset)
+		f.load(right, b, 0)
+		for i := range lanes {
+			f.broadcast(left, a, i*floatBytes)
+			f.load(sum, cell, 0)
+			f.mulAdd(sum, left, right)
+			f.store(cell, 0, sum)
+			f.addReg(cell, stride)
+		}
+		f.advance(floatBytes, down, across)
+		f.advance(vectorBytes, a, b)
 	})
 }
 

@@ -29,6 +29,7 @@ type cpu interface {
 
 	loadArg(dst reg, arg string)
 	argAddress(dst reg, arg string)
+	loadReg(dst, base reg)
 	zeroReg(dst reg)
 	copyReg(dst, src reg)
 	addReg(dst, src reg)

@@ -18,6 +18,7 @@ func (neon) half(v vec, h int) int {
 
 func (c neon) loadArg(dst reg, arg string)    { c.line("MOVD %s, R%d", arg, dst) }
 func (c neon) argAddress(dst reg, arg string) { c.line("MOVD $%s, R%d", arg, dst) }
+func (c neon) loadReg(dst, base reg)          { c.line("MOVD (R%d), R%d", base, dst) }
 func (c neon) zeroReg(dst reg)                { c.line("MOVD ZR, R%d", dst) }
 func (c neon) copyReg(dst, src reg)           { c.line("MOVD R%d, R%d", src, dst) }
 func (c neon) addReg(dst, src reg)            { c.line("ADD R%d, R%d", src, dst) }

@@ -1,0 +1,51 @@
+package regression
+
+import (
+	"math"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/model"
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+)
+
+// AtEach is [Predictor.At] for some rows, whose products run on the tile kernel. It
+// visits them in order, until one returns false. Of a row's features, s then holds only what they miss.
+func (p *Predictor) AtEach(s *Scratch, rows linalg.Matrix, visit func(i int, eta blr.Dist) bool) {
+	if rows.Rows == 0 {
+		return
+	}
+	x, plain, missed := p.Design.Batch(&s.Worker, rows)
+	levels, means, scales := x.Sparse, s.Floats(rows.Rows), s.Floats(rows.Rows)
+	if p.Inverse.Sparse() == nil {
+		x.Sparse, x.Leading = nil, nil
+	}
+	p.StdErrs(parallel.NewTeam(1, nil), x, nil, p.Precision, func(i int, mean dd.Float, stdErr float64) {
+		means[i], scales[i] = mean.Hi, stdErr*math.Sqrt(p.NoiseVar())
+	})
+
+	axes, center := p.Sensitivities, p.Center.Slice(0, plain.Cols)
+	moves := linalg.ScratchMatrix(&s.Worker, rows.Rows, axes.Rows, linalg.Float64)
+	if axes.Rows > 0 && plain.Cols > 0 {
+		for i := range plain.Rows {
+			plain.SetDifference(i, plain.HighRow(i), &center)
+		}
+		linalg.Multiply(&s.Worker, moves, 1, linalg.Rows{Matrix: plain}, linalg.Rows{Matrix: axes.Block(0, axes.Rows, 0, plain.Cols)}, linalg.Full)
+	}
+	for k := 0; levels != nil && k < axes.Rows; k++ {
+		atCenter := p.atCenter[k].Sub(center.DotExtended(axes.Segment(k, 0, plain.Cols)))
+		for i := range rows.Rows {
+			columns, values := levels.Row(i)
+			moves.HighRow(i)[k] += axes.Row(k).DotSparse(columns, values.Hi).Sub(atCenter).Hi
+		}
+	}
+	for i := range rows.Rows {
+		s.Reset()
+		s.Unresolved = append(s.Unresolved, missed[i]...)
+		scale := model.Hypot(model.Hypot(scales[i], moves.Row(i).Norm()), p.Unresolved(s))
+		if !visit(i, blr.Dist{Mean: means[i], Scale: p.Widening * scale, DoF: p.DoF}) {
+			return
+		}
+	}
+}
