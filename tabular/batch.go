@@ -11,8 +11,8 @@ import (
 	"github.com/blr/blr/tabular/internal/regression"
 )
 
-// PredictBatch is [Model.Predict] for each row, in dst if it has room. It is several
-// times faster than a loop, and agrees with one but for the last digits.
+// PredictBatch is [Model.Predict] for each row, in dst if it has room. With many
+// columns it is several times faster than a loop, and agrees with one but for the last digits.
 func (m *Model[T]) PredictBatch(dst []blr.Prediction, rows []T) ([]blr.Prediction, error) {
 	if !m.isFitted() {
 		return nil, check.ErrNotFitted

@@ -100,6 +100,11 @@ var calls = map[string]func(a *arena, n int){
 		}
 		ScatterOuter(a.plain(11*9+8), left, right, n)
 	},
+	"Bumps": func(a *arena, n int) {
+		Bumps(a.plain(n), a.plain(n), true)
+		Bumps(a.plain(n), a.plain(n), false)
+		Bumps(a.plain(n), nil, true)
+	},
 	"ShearLower": func(a *arena, n int) {
 		sum := a.plain(n)
 		clear(sum)
@@ -227,5 +232,20 @@ func BenchmarkBandwidth(b *testing.B) {
 			}()
 		}
 		group.Wait()
+	}
+}
+
+func TestBumpsKeepTheirDigitsFarOut(t *testing.T) {
+	values := make([]float64, 4000)
+	for j := range values {
+		values[j] = float64(j) / 8
+	}
+	values[0], values[1] = -1e-17, math.Inf(1)
+	squares := slices.Clone(values)
+	Bumps(values, nil, false)
+	for j, got := range values {
+		if want := math.Exp(-min(squares[j]/2, bumpCeiling)); !(math.Abs(got/want-1) < 5e-16) {
+			t.Fatalf("at %v: got %v, want %v", squares[j], got, want)
+		}
 	}
 }

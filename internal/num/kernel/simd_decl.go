@@ -35,6 +35,9 @@ func axpy4SIMD(n int, alpha *[4]float64, a *float64, stride int, y *float64)
 func scatterOuterSIMD(rows int, c *float64, stride int, down, across *int, a, b *float64)
 
 //go:noescape
+func bumpsSIMD(n, matern int, constants, slopes, values *float64)
+
+//go:noescape
 func substitute4SIMD(n int, factors *[4][4]float64, rows *float64, stride int, dst *float64, dstStride int)
 
 //go:noescape

@@ -44,6 +44,10 @@ func scatterOuterSIMD(rows int, c *float64, stride int, down, across *int, a, b 
 	panic("unreachable")
 }
 
+func bumpsSIMD(n, matern int, constants, slopes, values *float64) {
+	panic("unreachable")
+}
+
 func substitute4SIMD(n int, factors *[4][4]float64, rows *float64, stride int, dst *float64, dstStride int) {
 	panic("unreachable")
 }

@@ -13,7 +13,10 @@ import (
 // AtEach is [Predictor.At] for some rows, whose products run on the tile kernel. It
 // visits them in order, until one returns false. Of a row's features, s then holds only what they miss.
 func (p *Predictor) AtEach(s *Scratch, rows linalg.Matrix, visit func(i int, eta blr.Dist) bool) {
-	if rows.Rows == 0 {
+	const leastRows, leastColumns = 6, 80 // with fewer there is little to gain, and the bits stay those of At
+	if rows.Rows < leastRows || p.Design.PlainColumns() < leastColumns {
+		for i := 0; i < rows.Rows && visit(i, p.At(s, rows.HighRow(i))); i++ {
+		}
 		return
 	}
 	x, plain, missed := p.Design.Batch(&s.Worker, rows)

@@ -15,14 +15,6 @@ import (
 	"github.com/blr/blr/internal/test/testkit"
 )
 
-func TestDecayIsAPowerOfTwo(t *testing.T) {
-	for x := 0.0; x < 300*expSteps; x = 1.01*x + 0.37 {
-		if got, want := decay(x), math.Exp2(-x/expSteps); math.Abs(got/want-1) > 1e-15 {
-			t.Errorf("decay(%v) is %v, want %v", x, got, want)
-		}
-	}
-}
-
 func TestSortedSkipsWhatIsMissing(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for _, spread := range []float64{0, 1, 30, 300} {

@@ -1,8 +1,6 @@
 package terms
 
 import (
-	"math"
-
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/blr/blr/internal/num/kernel"
@@ -21,32 +19,7 @@ const (
 
 // Apply overwrites squared distances with covariances. Unless slopes is nil, it
 // sets those to the derivatives in the squared distance.
-func (k Kernel) Apply(squares, slopes []float64) {
-	const steps, negligible = expSteps / math.Ln2, 200.0 // the square of a far lower bump underflows, which is slow
-	for c, square := range squares {
-		if !(square > 0) { // by rounding
-			square = 0
-		}
-		var slope float64
-		if k == Matern {
-			if square > negligible*negligible/3 {
-				square = negligible * negligible / 3
-			}
-			r := math.Sqrt(3 * square)
-			e := decay(steps * r)
-			squares[c], slope = (1+r)*e, -1.5*e
-		} else {
-			if square > 2*negligible {
-				square = 2 * negligible
-			}
-			e := decay(steps / 2 * square)
-			squares[c], slope = e, -e/2
-		}
-		if slopes != nil {
-			slopes[c] = slope
-		}
-	}
-}
+func (k Kernel) Apply(squares, slopes []float64) { kernel.Bumps(squares, slopes, k == Matern) }
 
 // Centres are points, held so that distances to all of them are quick to find.
 type Centres struct {

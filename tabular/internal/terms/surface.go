@@ -86,15 +86,11 @@ func (s Surface) Candidate(team *parallel.Team, k int) Tunable {
 }
 
 func (s *Surface) bumps(dst, point []float64) {
-	const negligible = 300 * expSteps // a bump of 2⁻³⁰⁰; the square of a far lower one underflows, which is slow
-	scale := expSteps / math.Ln2 / (2 * s.lengthScale * s.lengthScale)
+	scale := 1 / (s.lengthScale * s.lengthScale)
 	for c := range dst {
-		t := scale * squaredDistance(point, s.centres[c*len(point):])
-		if !(t < negligible) {
-			t = negligible
-		}
-		dst[c] = decay(t)
+		dst[c] = scale * squaredDistance(point, s.centres[c*len(point):])
 	}
+	Gaussian.Apply(dst, nil)
 }
 
 func (s *Surface) Fill(dst, in []float64) {

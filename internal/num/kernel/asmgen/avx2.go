@@ -59,15 +59,18 @@ func (c avx2) op(name string, dst, a, b vec) {
 	c.line("%s %s, %s, %s", name, c.vec(b), c.vec(a), c.vec(dst))
 }
 
-func (c avx2) zero(dst vec)         { c.op("VXORPD", dst, dst, dst) }
-func (c avx2) move(dst, src vec)    { c.line("VMOVAPD %s, %s", c.vec(src), c.vec(dst)) }
-func (c avx2) add(dst, a, b vec)    { c.op("VADDPD", dst, a, b) }
-func (c avx2) sub(dst, a, b vec)    { c.op("VSUBPD", dst, a, b) }
-func (c avx2) mul(dst, a, b vec)    { c.op("VMULPD", dst, a, b) }
-func (c avx2) div(dst, a, b vec)    { c.op("VDIVPD", dst, a, b) }
-func (c avx2) sqrt(dst, a vec)      { c.line("VSQRTPD %s, %s", c.vec(a), c.vec(dst)) }
-func (c avx2) mulAdd(dst, a, b vec) { c.op("VFMADD231PD", dst, a, b) }
-func (c avx2) mulSub(dst, a, b vec) { c.op("VFNMADD231PD", dst, a, b) }
+func (c avx2) zero(dst vec)           { c.op("VXORPD", dst, dst, dst) }
+func (c avx2) move(dst, src vec)      { c.line("VMOVAPD %s, %s", c.vec(src), c.vec(dst)) }
+func (c avx2) add(dst, a, b vec)      { c.op("VADDPD", dst, a, b) }
+func (c avx2) sub(dst, a, b vec)      { c.op("VSUBPD", dst, a, b) }
+func (c avx2) mul(dst, a, b vec)      { c.op("VMULPD", dst, a, b) }
+func (c avx2) div(dst, a, b vec)      { c.op("VDIVPD", dst, a, b) }
+func (c avx2) sqrt(dst, a vec)        { c.line("VSQRTPD %s, %s", c.vec(a), c.vec(dst)) }
+func (c avx2) least(dst, a, b vec)    { c.op("VMINPD", dst, a, b) }
+func (c avx2) greatest(dst, a, b vec) { c.op("VMAXPD", dst, a, b) }
+func (c avx2) toExponent(dst, a vec)  { c.line("VPSLLQ $52, %s, %s", c.vec(a), c.vec(dst)) }
+func (c avx2) mulAdd(dst, a, b vec)   { c.op("VFMADD231PD", dst, a, b) }
+func (c avx2) mulSub(dst, a, b vec)   { c.op("VFNMADD231PD", dst, a, b) }
 
 func (c avx2) mulAddIndexed(dst, a vec, base, index reg, _ vec) {
 	c.line("VFMADD231PD (%s)(%s*1), %s, %s", c.name(base), c.name(index), c.vec(a), c.vec(dst))

@@ -14,6 +14,7 @@ func float64Kernels() []kernel {
 		{"deviate", "n, ahead int, share, scale float64, x, origin, mean, dst *float64, sums *[4]float64", deviate},
 		{"axpy4", "n int, alpha *[4]float64, a *float64, stride int, y *float64", axpy4},
 		{"scatterOuter", "rows int, c *float64, stride int, down, across *int, a, b *float64", scatterOuter},
+		{"bumps", "n, matern int, constants, slopes, values *float64", bumps},
 		{"substitute4", "n int, factors *[4][4]float64, rows *float64, stride int, dst *float64, dstStride int", substitute4},
 		{"shearFactors", "n int, totals, p, keep, take *float64", shearFactors},
 		{"shear4", "n int, keep, take, give, a *float64, stride int, sum *float64", shear4},
@@ -155,6 +156,55 @@ func scatterOuter(f *function) {
 		}
 		f.advance(floatBytes, down, across)
 		f.advance(vectorBytes, a, b)
+	})
+}
+
+// bumps reads its constants in the order of bumpConstants, and expects n to be a multiple of 8.
+func bumps(f *function) {
+	const ceiling, factor, slopeFactor, log2e, magic, ln2High, ln2Low, series, terms = 0, 1, 2, 3, 4, 5, 6, 7, 14
+	f.cases("matern", 1, 0, 1, func(matern int) {
+		n, constants, slopes, values := f.arg("n"), f.arg("constants"), f.arg("slopes"), f.arg("values")
+		zero, c := f.zeros(1)[0], f.vec()
+		constant := func(dst vec, k int) vec {
+			f.load(dst, constants, k*vectorBytes)
+			return dst
+		}
+		r, k, x, sum, next := f.vecs(2), f.vecs(2), f.vecs(2), f.vecs(2), f.vecs(2)
+		f.loop(n, 2*lanes, func() {
+			for i := range r {
+				f.load(r[i], values, i*vectorBytes)
+				f.greatest(r[i], r[i], zero)
+				f.mul(r[i], r[i], constant(c, factor))
+				if matern == 1 {
+					f.sqrt(r[i], r[i])
+				}
+				f.least(r[i], r[i], constant(c, ceiling))
+				// −r = k·ln 2 + x, where adding magic rounds k and leaves it in the low bits.
+				f.mulSub(constant(k[i], magic), r[i], constant(c, log2e))
+				f.sub(next[i], k[i], constant(c, magic))
+				f.sub(x[i], zero, r[i])
+				f.mulSub(x[i], next[i], constant(c, ln2High))
+				f.mulSub(x[i], next[i], constant(c, ln2Low))
+				constant(sum[i], series+terms-1)
+			}
+			for term := terms - 2; term >= 0; term-- {
+				for i := range r {
+					f.mulAdd(constant(next[i], series+term), sum[i], x[i])
+				}
+				sum, next = next, sum
+			}
+			for i := range r {
+				f.toExponent(k[i], k[i])
+				f.mul(sum[i], sum[i], k[i])
+				f.mul(x[i], sum[i], constant(c, slopeFactor))
+				f.store(slopes, i*vectorBytes, x[i])
+				if matern == 1 {
+					f.mulAdd(sum[i], sum[i], r[i])
+				}
+				f.store(values, i*vectorBytes, sum[i])
+			}
+			f.advance(2*vectorBytes, slopes, values)
+		})
 	})
 }
 

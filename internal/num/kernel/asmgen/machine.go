@@ -52,6 +52,9 @@ type cpu interface {
 	mul(dst, a, b vec)
 	div(dst, a, b vec)
 	sqrt(dst, a vec)
+	least(dst, a, b vec)
+	greatest(dst, a, b vec)
+	toExponent(dst, a vec)                               // shifts the low bits of each lane into its exponent
 	mulAdd(dst, a, b vec)                                // dst += a·b, rounded once
 	mulSub(dst, a, b vec)                                // dst −= a·b, rounded once
 	mulAddIndexed(dst, a vec, base, index reg, temp vec) // mulAdd, with b in memory

@@ -83,6 +83,15 @@ func (c neon) div(dst, a, b vec)    { c.word("VFDIV", 0x6e60fc00, dst, a, b) }
 func (c neon) mulAdd(dst, a, b vec) { c.op("VFMLA", "D2", dst, a, b) }
 func (c neon) mulSub(dst, a, b vec) { c.op("VFMLS", "D2", dst, a, b) }
 
+func (c neon) least(dst, a, b vec)    { c.word("VFMINNM", 0x4ee0c400, dst, a, b) }
+func (c neon) greatest(dst, a, b vec) { c.word("VFMAXNM", 0x4e60c400, dst, a, b) }
+
+func (c neon) toExponent(dst, a vec) {
+	for h := range 2 {
+		c.line("VSHL $52, V%d.D2, V%d.D2", c.half(a, h), c.half(dst, h))
+	}
+}
+
 func (c neon) sqrt(dst, a vec) {
 	for h := range 2 {
 		d, n := c.half(dst, h), c.half(a, h)
