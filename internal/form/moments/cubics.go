@@ -59,12 +59,12 @@ func (s *shifted) sumCubics(team *parallel.Team) *cubicSums {
 	var turns parallel.Turns
 	team.Split(rows, cubicTask, flops, func(w *parallel.Worker, from, to int) {
 		part := parts.Get().(*cubicSums)
+		defer parts.Put(part)
+		defer turns.Take(from/cubicTask, func() { linalg.Vector{Hi: total.memory, Lo: low}.Add(linalg.Floats(part.memory)) })
 		clear(part.memory)
 		for start := from; start < to; start += cubicBatch {
 			part.add(w, start, min(to, start+cubicBatch))
 		}
-		turns.Take(from/cubicTask, func() { linalg.Vector{Hi: total.memory, Lo: low}.Add(linalg.Floats(part.memory)) })
-		parts.Put(part)
 		w.Tick(flops * float64(to-from) / float64(rows))
 	})
 	return total
@@ -211,7 +211,7 @@ func (c *cubicSums) gram(team *parallel.Team) linalg.Matrix {
 		}
 	}
 	gram := linalg.NewMatrix(count, count, linalg.Extended)
-	team.Run(len(c.pairs), float64(len(c.memory)*count/cubics), func(w *parallel.Worker, pair int) {
+	team.Run(len(c.pairs), float64(len(c.memory))*float64(count)/float64(cubics), func(w *parallel.Worker, pair int) {
 		block, a, b := c.products[pair], c.pairs[pair][0], c.pairs[pair][1]
 		if b < cubics {
 			right := linalg.ScratchMatrix(w, block.Rows, len(columns[b]), linalg.Float64)

@@ -20,7 +20,10 @@ func Bumps(values, slopes []float64, matern bool) {
 		bumpsSIMD(done, kind, &constants[0][0], first(slopes, done), &values[0])
 	}
 	for j := done; j < len(values); j++ {
-		r, rise := max(0, values[j])*constants[1][0], 0.0
+		var r, rise float64
+		if values[j] > 0 { // and not NaN, which the assembly takes for 0 too
+			r = values[j] * constants[1][0]
+		}
 		if matern {
 			r = math.Sqrt(r)
 			rise = min(r, bumpCeiling)

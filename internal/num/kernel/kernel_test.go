@@ -249,3 +249,13 @@ func TestBumpsKeepTheirDigitsFarOut(t *testing.T) {
 		}
 	}
 }
+
+// A length of 9 has a part for the assembly and one for its twin.
+func TestBumpsTakeNaNAlikeAtEveryPlace(t *testing.T) {
+	for _, matern := range []bool{false, true} {
+		values := slices.Repeat([]float64{math.NaN()}, 9)
+		if Bumps(values, nil, matern); !slices.Equal(values, slices.Repeat([]float64{1}, 9)) {
+			t.Errorf("got %v, want all 1", values)
+		}
+	}
+}
