@@ -131,14 +131,15 @@ func (p *Problem) factorize(logRatios []float64) (point Point, misfitError float
 	return point, point.MisfitError / p.noiseAt(logRatios).MisfitScale(p.FreeRows, point.Misfit), ok
 }
 
-// SearchWidely starts with the usual log g in all groups. Unless the data then decide every group, it tries
-// other shared values at wide steps down to least, and starts again from each that beats its neighbours.
+// SearchWidely starts with the usual log g in all groups. Then it tries other shared values at wide steps down
+// to least, and starts again from each that beats its neighbours. It stops at the first peak if the data decide
+// every group there, unless least is far down: that is the sign of vast columns, which make a peak of their own.
 func (p *Problem) SearchWidely(usual, least float64) Peak {
 	const step, decided = 5, 100 // effective parameters
 	everywhere := func(rho float64) []float64 { return slices.Repeat([]float64{rho}, len(p.MeanEigenvalues)) }
 	atUsual := p.at(everywhere(usual)).value
 	best := p.Search(everywhere(usual))
-	if best.model != nil && !math.IsInf(best.Error, 1) && slices.Min(best.model.params) > decided {
+	if least > usual-2*step && best.model != nil && !math.IsInf(best.Error, 1) && slices.Min(best.model.params) > decided {
 		return best
 	}
 	values := []float64{math.Inf(-1), p.at(everywhere(usual + step)).value, atUsual}
