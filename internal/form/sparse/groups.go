@@ -71,10 +71,12 @@ func (g *Grouped) Derivatives(dst *groups.Derivatives) {
 	})
 	dst.AddCoupling(g.Team, 1, forces, f.InvFactor)
 	if g.classes == nil && g.Precision == linalg.Float64 && n >= leastProbed {
-		g.probeLevelOverlap(dst, of, penalties, weights)
-	} else {
-		g.addLevelOverlap(dst, of, penalties, weights)
+		if estimate := g.probeLevelOverlap(of, penalties, weights); isMinor(estimate, dst.Overlap, weights) {
+			dst.Overlap.Add(dst.Overlap, estimate)
+			return
+		}
 	}
+	g.addLevelOverlap(dst, of, penalties, weights)
 }
 
 // levelVisitor is given count levels like e, with their total borrowed variance

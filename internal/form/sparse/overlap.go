@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/learn/groups"
@@ -64,11 +65,11 @@ func traceOfProduct(a, b linalg.Matrix) (trace float64) {
 const leastProbed = 256
 
 // probeLevelOverlap estimates what addLevelOverlap adds, from vectors v = UᵀΛ^½z with random signs z, whose
-// outer products have the mean UᵀΛU (Hutchinson, 1989). The error is a small share of T, and only slows
-// Newton's method a little: the gradient is exact, and so is the peak.
-func (g *Grouped) probeLevelOverlap(dst *groups.Derivatives, of []int, penalties []float64, weights []linalg.Vector) {
+// outer products have the mean UᵀΛU (Hutchinson, 1989). It errs by a tenth to a third of itself.
+func (g *Grouped) probeLevelOverlap(of []int, penalties []float64, weights []linalg.Vector) *mat.Dense {
 	const probes = 16
 	f, n, rng := g.latest.Schur, len(of), rand.New(rand.NewPCG(1, 1))
+	estimate := mat.NewDense(len(weights), len(weights), nil)
 	vs, images := make([]linalg.Matrix, len(weights)), make([]linalg.Matrix, len(weights))
 	for k := range weights {
 		if weights[k].Len() == 0 {
@@ -91,7 +92,7 @@ func (g *Grouped) probeLevelOverlap(dst *groups.Derivatives, of []int, penalties
 		linalg.MultiplyOn(g.Team, images[k], 1, linalg.Rows{Matrix: f.inverse}, linalg.Columns{Matrix: vs[k]}, linalg.Full)
 		for at, l := range of {
 			if row := images[k].HighRow(at); l >= 0 {
-				addBothWays(dst.Overlap, k, l, penalties[at]*kernel.Dot(row, row)/probes)
+				addBothWays(estimate, k, l, penalties[at]*kernel.Dot(row, row)/probes)
 			}
 		}
 		for l, earlier := range vs[:k+1] {
@@ -106,7 +107,20 @@ func (g *Grouped) probeLevelOverlap(dst *groups.Derivatives, of []int, penalties
 				}
 				pairs = 2 * (pairs - probes)
 			}
-			addBothWays(dst.Overlap, k, l, kernel.Dot(products.Data.Hi, products.Data.Hi)/pairs)
+			addBothWays(estimate, k, l, kernel.Dot(products.Data.Hi, products.Data.Hi)/pairs)
 		}
 	}
+	return estimate
+}
+
+// isMinor reports whether an estimate is so small beside the rest of T, for each group of levels, that
+// Newton's last step keeps its digits. It is for crossed factors, but not for nested ones, whose terms cancel.
+func isMinor(estimate, rest *mat.Dense, weights []linalg.Vector) bool {
+	const mostShare, negligible = 0.02, 1e-6 // the latter lets a group with no variance pass
+	for k := range weights {
+		if weights[k].Len() > 0 && !(floats.Sum(estimate.RawRowView(k)) <= mostShare*rest.At(k, k)+negligible) {
+			return false
+		}
+	}
+	return true
 }

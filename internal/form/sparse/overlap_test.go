@@ -26,3 +26,38 @@ func TestProbesLeadToThePeakOfTheDenseFit(t *testing.T) {
 	got, want := testkit.Must(blr.Fit(testkit.CSROf(x), y, blr.Intercept(), blr.Groups(of))), testkit.Must(blr.Fit(x, y, blr.Intercept(), blr.Groups(of)))
 	testkit.CheckClose(t, "the variances", got.PriorVars(), want.PriorVars(), 1e-8)
 }
+
+// Few schools have two classes, so the classes' own share of the Hessian is a small difference that probes cannot find.
+func TestNestedFactorsReachThePeakOfTheDenseFit(t *testing.T) {
+	const rows, classes, schools = 2000, 310, 280
+	rng, x, of := testkit.Seeded(1), mat.NewDense(rows, classes+schools, nil), make([]int, classes+schools)
+	coefficients := testkit.Normals(rng, len(of))
+	for j := classes; j < len(of); j++ {
+		of[j], coefficients[j] = 1, 3*coefficients[j]
+	}
+	for i := range rows {
+		class := rng.IntN(classes)
+		x.Set(i, class, 1)
+		x.Set(i, classes+class%schools, 1)
+	}
+	y := testkit.Observe(rng, x, coefficients, 1)
+	got, want := testkit.Must(blr.Fit(testkit.CSROf(x), y, blr.Intercept(), blr.Groups(of))), testkit.Must(blr.Fit(x, y, blr.Intercept(), blr.Groups(of)))
+	testkit.CheckClose(t, "the variances", got.PriorVars(), want.PriorVars(), 1e-9)
+}
+
+// The vast columns alone make a peak with over 100 effective parameters, at which the levels are held at 0.
+func TestManyVastColumnsDoNotHideTheLevels(t *testing.T) {
+	const rows, levels, vast, unit = 2000, 400, 110, 1e3
+	rng, x := testkit.Seeded(1), mat.NewDense(rows, levels+vast, nil)
+	coefficients := testkit.Normals(rng, levels+vast)
+	for j := range coefficients[levels:] {
+		coefficients[levels+j] /= unit
+	}
+	for i := range rows {
+		x.Set(i, rng.IntN(levels), 1)
+		x.Set(i, levels+rng.IntN(vast), 2*unit)
+	}
+	y := testkit.Observe(rng, x, coefficients, 0.1)
+	got, want := testkit.Must(blr.Fit(testkit.CSROf(x), y, blr.Intercept())), testkit.Must(blr.Fit(x, y, blr.Intercept()))
+	testkit.CheckNear(t, "the penalty", got.Penalty(), want.Penalty(), 1e-8)
+}
