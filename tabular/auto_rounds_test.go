@@ -8,6 +8,7 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/tabular"
+	"github.com/blr/blr/internal/test/testkit"
 )
 
 // saddle returns rows whose target is mostly an interaction, with noise of 0.1.
@@ -20,10 +21,10 @@ func saddle(seed, n int) (rows []record, y []float64) {
 func TestAutoProgressNeverFalls(t *testing.T) {
 	rows, _ := saddle(1, 300)
 	var seen []float64
-	sure(tabular.Fit(rows, "Y", tabular.With(blr.Progress(func(done float64) error {
+	testkit.Must(tabular.Fit(rows, "Y", tabular.With(blr.Progress(func(done float64) error {
 		seen = append(seen, done)
 		return nil
-	}))))(t)
+	}))))
 	if !slices.IsSorted(seen) || seen[len(seen)-1] != 1 {
 		t.Errorf("got %v, want a rise to 1", seen)
 	}
@@ -34,10 +35,10 @@ func TestRobustAutoFindsAnInteractionBehindOutliers(t *testing.T) {
 	for i := 0; i < len(rows); i += 40 {
 		rows[i]["Y"] += 100
 	}
-	m := sure(tabular.Fit(rows, "Y", tabular.Auto(), tabular.Robust()))(t)
+	m := testkit.Must(tabular.Fit(rows, "Y", tabular.Auto(), tabular.Robust()))
 	fresh, y := saddle(3, 300)
 	squares := 0.0
-	for i, p := range sure(m.PredictBatch(nil, fresh))(t) {
+	for i, p := range testkit.Must(m.PredictBatch(nil, fresh)) {
 		squares += (p.Mean - y[i]) * (p.Mean - y[i])
 	}
 	// The interaction alone has a standard deviation of 8/12.
@@ -52,7 +53,7 @@ func TestRobustAutoTakesNoOutliersForAnInteraction(t *testing.T) {
 		for i := 0; i < len(rows); i += 50 {
 			rows[i]["Y"] = 100
 		}
-		if s := sure(sure(tabular.Fit(rows, "Y", tabular.Auto(), tabular.Robust()))(t).Summary())(t); surfaces(s) != nil || s.Discounted < 4 {
+		if s := testkit.Must(testkit.Must(tabular.Fit(rows, "Y", tabular.Auto(), tabular.Robust())).Summary()); surfaces(s) != nil || s.Discounted < 4 {
 			t.Errorf("seed %d: got\n%v", seed, s)
 		}
 	}

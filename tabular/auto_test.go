@@ -31,9 +31,8 @@ func draw(seed, n int, names []string, next func(*rand.Rand) float64, noise floa
 	return rows, y
 }
 
-func heldOutScores[T any](t *testing.T, m *tabular.Model[T], rows []T, y []float64) blr.Scores {
-	t.Helper()
-	return sure(blr.Score(sure(m.PredictBatch(nil, rows))(t), y))(t)
+func heldOutScores[T any](m *tabular.Model[T], rows []T, y []float64) blr.Scores {
+	return testkit.Must(blr.Score(testkit.Must(m.PredictBatch(nil, rows)), y))
 }
 
 func surfaces(s *tabular.Summary) (names []string) {
@@ -51,17 +50,17 @@ func TestAutoKeepsMainEffectsInTheirOwnTerms(t *testing.T) {
 			rows, _ := draw(seed, 280, []string{"A", "B"}, (*rand.Rand).Float64, 0.1, func(r record) float64 {
 				return 3*r["A"] - r["B"] + together*(r["A"]-0.5)*(r["B"]-0.5)
 			})
-			m := sure(tabular.Fit(rows, "Y"))(t)
+			m := testkit.Must(tabular.Fit(rows, "Y"))
 			for field, want := range map[string]float64{"A": 3, "B": -1} {
-				p := sure(m.Profile(field, 2))(t)
+				p := testkit.Must(m.Profile(field, 2))
 				if slope := (p[1].Effect.Mean - p[0].Effect.Mean) / (p[1].X - p[0].X); math.Abs(slope-want) > 0.1+together/20 {
 					t.Errorf("seed %d, interaction %v: the slope of %s is %v, want %v", seed, together, field, slope, want)
 				}
 			}
-			if lo, hi := sure(m.Predict(record{"A": 2, "B": 0.5}))(t).Interval(0.95); lo > 5.5 || hi < 5.5 {
+			if lo, hi := testkit.Must(m.Predict(record{"A": 2, "B": 0.5})).Interval(0.95); lo > 5.5 || hi < 5.5 {
 				t.Errorf("seed %d, interaction %v: %v to %v far out, want 5.5", seed, together, lo, hi)
 			}
-			s, additive := sure(m.Summary())(t), sure(sure(tabular.Fit(rows, "Y", tabular.Smooth("A"), tabular.Smooth("B")))(t).Summary())(t)
+			s, additive := testkit.Must(m.Summary()), testkit.Must(testkit.Must(tabular.Fit(rows, "Y", tabular.Smooth("A"), tabular.Smooth("B"))).Summary())
 			if s.LogEvidence < additive.LogEvidence-1e-6 || (surfaces(s) != nil) != (together > 0) {
 				t.Errorf("seed %d, interaction %v: got\n%v", seed, together, s)
 			}
@@ -80,7 +79,7 @@ func TestAutoCoversOnWideTables(t *testing.T) {
 		var coverage float64
 		for seed := range seeds {
 			rows, y := draw(seed, shape[0]+200, names, (*rand.Rand).NormFloat64, 0.5, mean)
-			coverage += heldOutScores(t, sure(tabular.Fit(rows[:shape[0]], "Y"))(t), rows[shape[0]:], y[shape[0]:]).Coverage95 / seeds
+			coverage += heldOutScores(testkit.Must(tabular.Fit(rows[:shape[0]], "Y")), rows[shape[0]:], y[shape[0]:]).Coverage95 / seeds
 		}
 		if coverage < 0.9 {
 			t.Errorf("%d rows of %d fields: coverage %v", shape[0], shape[1], coverage)
@@ -90,33 +89,33 @@ func TestAutoCoversOnWideTables(t *testing.T) {
 
 func TestAutoIsNotMovedByAFarValue(t *testing.T) {
 	rows, y := draw(1, 700, []string{"X", "Z"}, func(rng *rand.Rand) float64 { return 18 + 62*rng.Float64() }, 2, func(r record) float64 { return r["Z"] * math.Cos(r["X"]/9) })
-	clean := heldOutScores(t, sure(tabular.Fit(rows[1:300], "Y"))(t), rows[300:], y[300:])
+	clean := heldOutScores(testkit.Must(tabular.Fit(rows[1:300], "Y")), rows[300:], y[300:])
 	rows[0]["X"] = 9999
-	if far := heldOutScores(t, sure(tabular.Fit(rows[:300], "Y"))(t), rows[300:], y[300:]); far.RMSE > 1.05*clean.RMSE || clean.RMSE > 2.5 || far.Coverage95 < 0.92 {
+	if far := heldOutScores(testkit.Must(tabular.Fit(rows[:300], "Y")), rows[300:], y[300:]); far.RMSE > 1.05*clean.RMSE || clean.RMSE > 2.5 || far.Coverage95 < 0.92 {
 		t.Errorf("got %+v, and %+v without that row", far, clean)
 	}
 }
 
 func TestAutoFitsRepeatedRows(t *testing.T) {
 	rows, _ := draw(1, 60, []string{"A", "B", "C", "D"}, (*rand.Rand).Float64, 0.1, func(r record) float64 { return r["A"] * r["B"] })
-	if got := strings.Join(warningsOf(t, slices.Repeat(rows, 5), "Y"), ";"); !strings.Contains(got, "rows are repeated") {
+	if got := strings.Join(warningsOf(slices.Repeat(rows, 5), "Y"), ";"); !strings.Contains(got, "rows are repeated") {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestAutoFindsAFactorsInteraction(t *testing.T) {
 	rows := sales(900, 6)
-	m, y := sure(tabular.Fit(rows[:600], "Y", tabular.Auto("W")))(t), []float64{}
+	m, y := testkit.Must(tabular.Fit(rows[:600], "Y", tabular.Auto("W"))), []float64{}
 	for _, r := range rows[600:] {
 		y = append(y, r.Y)
 	}
-	if s := heldOutScores(t, m, rows[600:], y); s.RMSE > 0.33 || s.Coverage95 < 0.92 {
+	if s := heldOutScores(m, rows[600:], y); s.RMSE > 0.33 || s.Coverage95 < 0.92 {
 		t.Errorf("got %+v, for a noise of 0.3", s)
 	}
-	if name := surfaces(sure(m.Summary())(t))[0]; !strings.HasPrefix(name, "Surface(X, G") && !strings.HasPrefix(name, "Surface(G, X") {
+	if name := surfaces(testkit.Must(m.Summary()))[0]; !strings.HasPrefix(name, "Surface(X, G") && !strings.HasPrefix(name, "Surface(G, X") {
 		t.Errorf("the surface is %s, want it on X and G first", name)
 	}
-	one, sum := sure(m.Predict(rows[700]))(t), sure(m.PredictSum(rows[700:701]))(t)
+	one, sum := testkit.Must(m.Predict(rows[700])), testkit.Must(m.PredictSum(rows[700:701]))
 	if math.Abs(one.Scale/sum.Scale-1) > 1e-9 || testing.AllocsPerRun(10, func() { m.Predict(rows[700]) }) > 0 && !testkit.RaceEnabled {
 		t.Errorf("Predict gives %v and PredictSum %v, or it allocates", one, sum)
 	}
@@ -127,7 +126,7 @@ func TestAutoAgainstBoostedTrees(t *testing.T) {
 	all, peers := realTables(t, "number-*")
 	var ratios []float64
 	for _, table := range all {
-		s, most := sure(tabular.Score(heldOut(t, table)))(t), 1.15
+		s, most := testkit.Must(tabular.Score(heldOut(table))), 1.15
 		if table.Name == "number-bikeshare" {
 			most = 1.2
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/tabular"
+	"github.com/blr/blr/internal/test/testkit"
 )
 
 func awkwardTables() map[string][]sale {
@@ -50,10 +51,10 @@ func TestAwkwardTablesFit(t *testing.T) {
 	for table, rows := range awkwardTables() {
 		for name, parts := range formulas {
 			t.Run(table+"/"+name, func(t *testing.T) {
-				m := sure(tabular.Fit(rows, "Y", parts...))(t)
+				m := testkit.Must(tabular.Fit(rows, "Y", parts...))
 				// With an intercept, the residuals have mean 0 and spread no more than the target.
 				var y, residuals []float64
-				for i, p := range sure(m.PredictBatch(nil, rows))(t) {
+				for i, p := range testkit.Must(m.PredictBatch(nil, rows)) {
 					if y, residuals = append(y, rows[i].Y), append(residuals, rows[i].Y-p.Mean); !(p.Scale >= p.LatentScale && p.Scale < 100 && p.DoF > 0) {
 						t.Fatalf("row %d has %+v", i, p)
 					}
@@ -68,7 +69,7 @@ func TestAwkwardTablesFit(t *testing.T) {
 					t.Error(err)
 				}
 				for _, field := range m.Fields() {
-					sure(m.Profile(field, 3))(t)
+					testkit.Must(m.Profile(field, 3))
 				}
 			})
 		}
@@ -114,7 +115,7 @@ func TestFitErrorsNameTheCauseAndPlace(t *testing.T) {
 	}
 
 	bad := spoilt(func(r *sale) { r.G = "new" })
-	m := sure(tabular.Fit(rows, "Y", tabular.Fixed("G")))(t)
+	m := testkit.Must(tabular.Fit(rows, "Y", tabular.Fixed("G")))
 	_, err := m.PredictBatch(nil, bad)
 	failsWith(t, err, blr.ErrNoData, `"G"`, "row 13")
 	_, err = m.PredictSum(bad)
@@ -123,7 +124,7 @@ func TestFitErrorsNameTheCauseAndPlace(t *testing.T) {
 	failsWith(t, err, blr.ErrNoData, `"G"`, "row 13")
 	_, err = m.Effect("X", rows[0])
 	failsWith(t, err, blr.ErrOption, `"X"`, `"G"`)
-	_, err = m.WithPosterior(sure(tabular.Fit(rows, "Y", tabular.Fixed("X")))(t).Posterior())
+	_, err = m.WithPosterior(testkit.Must(tabular.Fit(rows, "Y", tabular.Fixed("X"))).Posterior())
 	failsWith(t, err, blr.ErrShape)
 	_, err = m.WithPosterior(nil)
 	failsWith(t, err, blr.ErrNoData)

@@ -17,6 +17,7 @@ import (
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/likelihood"
 	"github.com/blr/blr/tabular/internal/terms"
+	"github.com/blr/blr/internal/test/testkit"
 )
 
 type savedRow struct {
@@ -65,15 +66,6 @@ func savedModels(t testing.TB) map[string]*Model[savedRow] {
 	return models
 }
 
-func mustSave(t testing.TB, marshal func() ([]byte, error)) []byte {
-	t.Helper()
-	data, err := marshal()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data
-}
-
 // answers prints all that a model says, errors too.
 func answers(m *Model[savedRow]) string {
 	rows := append(savedRows(3), savedRow{X: 9, T: -5, W: 1, V: []float64{0, 0}, G: "new", H: "0"}, savedRow{X: math.NaN(), W: 1, H: "0"})
@@ -104,13 +96,13 @@ func respelled(t *testing.T, data []byte) []byte {
 	if err := json.Unmarshal(data, &tree); err != nil {
 		t.Fatal(err)
 	}
-	data = mustSave(t, func() ([]byte, error) { return json.MarshalIndent(tree, "", "\t") })
+	data = testkit.Must(json.MarshalIndent(tree, "", "\t"))
 	return []byte(strings.NewReplacer("ø", `\u00F8`, "😀", `\ud83d\ude00`, `\u003c`, "<").Replace(string(data)))
 }
 
 func TestSavedModelGivesTheSameBits(t *testing.T) {
 	for name, m := range savedModels(t) {
-		binary, text := mustSave(t, m.MarshalBinary), mustSave(t, m.MarshalJSON)
+		binary, text := testkit.Must(m.MarshalBinary()), testkit.Must(m.MarshalJSON())
 		var loaded [4]Model[savedRow]
 		var pipe bytes.Buffer
 		if err := errors.Join(loaded[0].UnmarshalBinary(binary), json.Unmarshal(text, &loaded[1]), json.Unmarshal(respelled(t, text), &loaded[2]),
@@ -118,7 +110,7 @@ func TestSavedModelGivesTheSameBits(t *testing.T) {
 			t.Fatal(name, err)
 		}
 		for k := range loaded {
-			if answers(&loaded[k]) != answers(m) || !bytes.Equal(mustSave(t, loaded[k].MarshalBinary), binary) {
+			if answers(&loaded[k]) != answers(m) || !bytes.Equal(testkit.Must(loaded[k].MarshalBinary()), binary) {
 				t.Errorf("%s differs after round trip %d", name, k)
 			}
 		}
@@ -142,7 +134,7 @@ func TestSavedModelInAnotherType(t *testing.T) {
 		X int
 	}
 	m, loaded := fitOn("X", "b"), new(Model[query])
-	data := mustSave(t, m.MarshalBinary)
+	data := testkit.Must(m.MarshalBinary())
 	want, _ := m.Predict(map[string]any{"X": 2, "G": "b"})
 	err := loaded.UnmarshalBinary(data)
 	if got, _ := loaded.Predict(query{"b", 2}); err != nil || got != want {
@@ -154,14 +146,14 @@ func TestSavedModelInAnotherType(t *testing.T) {
 		}
 	}
 
-	if err := m.UnmarshalJSON(mustSave(t, fitOn("\"\n\x00é", "b").MarshalJSON)); err != nil || m.Fields()[0] != "\"\n\x00é" {
+	if err := m.UnmarshalJSON(testkit.Must(fitOn("\"\n\x00é", "b").MarshalJSON())); err != nil || m.Fields()[0] != "\"\n\x00é" {
 		t.Errorf("an odd name: got %q, %v", m.Fields(), err)
 	}
 	invalid := fitOn("X", "\xff")
 	if _, err := invalid.MarshalJSON(); err == nil || !strings.Contains(err.Error(), "UTF-8") || strings.Contains(err.Error(), "NaN") {
 		t.Errorf("invalid UTF-8 in JSON: got %v", err)
 	}
-	if err := m.UnmarshalBinary(mustSave(t, invalid.MarshalBinary)); err != nil || m.core.Inputs[1].Levels[1] != "\xff" {
+	if err := m.UnmarshalBinary(testkit.Must(invalid.MarshalBinary())); err != nil || m.core.Inputs[1].Levels[1] != "\xff" {
 		t.Errorf("invalid UTF-8 in binary: got %v", err)
 	}
 	if _, err := json.Marshal(Model[query]{}); !errors.Is(err, blr.ErrNoData) {
@@ -171,7 +163,7 @@ func TestSavedModelInAnotherType(t *testing.T) {
 
 func TestSavedModelThatDoesNotFit(t *testing.T) {
 	m := savedModels(t)["missing"]
-	data, before := mustSave(t, m.MarshalBinary), *m
+	data, before := testkit.Must(m.MarshalBinary()), *m
 	last := func(r *modelRecord) *terms.BlockRecord { return &r.Mean.Blocks[len(r.Mean.Blocks)-1] }
 	for name, spoil := range map[string]func(r *modelRecord){
 		"width":        func(r *modelRecord) { r.Layout.Inputs[1].Width = 1 << 30 },
@@ -197,7 +189,7 @@ func TestSavedModelThatDoesNotFit(t *testing.T) {
 			t.Fatal(err)
 		}
 		spoil(&r)
-		err := m.UnmarshalBinary(mustSave(t, func() ([]byte, error) { return codec.Binary(savedName, &r) }))
+		err := m.UnmarshalBinary(testkit.Must(codec.Binary(savedName, &r)))
 		if !errors.Is(err, blr.ErrFormat) || *m != before {
 			t.Errorf("%s: got %v, want ErrFormat and no change", name, err)
 		}
@@ -217,14 +209,14 @@ func TestOnlyNoiseNeedsALaterVersion(t *testing.T) {
 		if m.core.AllowMissing { // for the noise of a missing input
 			want = 4
 		}
-		if err := json.Unmarshal(mustSave(t, m.MarshalJSON), &saved); err != nil || saved.Version != want {
+		if err := json.Unmarshal(testkit.Must(m.MarshalJSON()), &saved); err != nil || saved.Version != want {
 			t.Errorf("%s: got version %d, %v, want %d", name, saved.Version, err, want)
 		}
 	}
 }
 
 func TestSavedNoiseThatDoesNotFit(t *testing.T) {
-	data := mustSave(t, savedModels(t)["both"].MarshalBinary)
+	data := testkit.Must(savedModels(t)["both"].MarshalBinary())
 	for name, spoil := range map[string]func(r *likelihood.Record){
 		"nu":    func(r *likelihood.Record) { r.Figures.Nu = 1 },
 		"low":   func(r *likelihood.Record) { r.Figures.Low = r.Figures.High + 1 },
@@ -236,7 +228,7 @@ func TestSavedNoiseThatDoesNotFit(t *testing.T) {
 			t.Fatal(err)
 		}
 		spoil(r.Noise)
-		if err := new(Model[savedRow]).UnmarshalBinary(mustSave(t, func() ([]byte, error) { return codec.Binary(savedName, &r) })); !errors.Is(err, blr.ErrFormat) {
+		if err := new(Model[savedRow]).UnmarshalBinary(testkit.Must(codec.Binary(savedName, &r))); !errors.Is(err, blr.ErrFormat) {
 			t.Errorf("%s: got %v, want ErrFormat", name, err)
 		}
 	}

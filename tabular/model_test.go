@@ -41,17 +41,6 @@ func changed(rows []sale, change func(i int, r *sale)) []sale {
 	return rows
 }
 
-// sure(f())(t) is the result of f, which must not fail.
-func sure[V any](v V, err error) func(*testing.T) V {
-	return func(t *testing.T) V {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return v
-	}
-}
-
 // alike compares the means and scales of two distributions, in units of the scale.
 func alike(t *testing.T, what string, got, want blr.Dist, tolerance float64) {
 	t.Helper()
@@ -91,8 +80,8 @@ func TestUnitsAndOriginsDoNotMatter(t *testing.T) {
 				if name == "Seasonal" {
 					movedTerm = tabular.Seasonal("X", 2*math.Pi*u.scale).Size(2)
 				}
-				want := sure(sure(tabular.Fit(rows[5:], "Y", term, tabular.Factor("G")))(t).Predict(rows[0]))(t)
-				got := sure(sure(tabular.Fit(moved[5:], "Y", movedTerm, tabular.Factor("G")))(t).Predict(moved[0]))(t)
+				want := testkit.Must(testkit.Must(tabular.Fit(rows[5:], "Y", term, tabular.Factor("G"))).Predict(rows[0]))
+				got := testkit.Must(testkit.Must(tabular.Fit(moved[5:], "Y", movedTerm, tabular.Factor("G"))).Predict(moved[0]))
 				alike(t, "prediction", blr.Dist{Mean: got.Mean/u.target - 1000, Scale: got.Scale / u.target}, want.Dist, 1e-4)
 			})
 		}
@@ -103,14 +92,14 @@ func TestByGivesEachLevelItsOwnDeparture(t *testing.T) {
 	rows := changed(sales(90, 3), func(_ int, r *sale) { r.W = math.Floor(r.X / 2) })
 	for name, term := range everyTerm {
 		t.Run(name, func(t *testing.T) {
-			common := sure(tabular.Fit(rows, "Y", term, tabular.Factor("G"), tabular.Fixed("Z")))(t)
-			m := sure(tabular.Fit(rows, "Y", term, tabular.Factor("G"), tabular.Fixed("Z"), term.By("G")))(t)
+			common := testkit.Must(tabular.Fit(rows, "Y", term, tabular.Factor("G"), tabular.Fixed("Z")))
+			m := testkit.Must(tabular.Fit(rows, "Y", term, tabular.Factor("G"), tabular.Fixed("Z"), term.By("G")))
 			if with, without := m.Posterior().LogEvidence(), common.Posterior().LogEvidence(); !(with > without) {
 				t.Errorf("the log evidence is %v with By, and %v without", with, without)
 			}
 			stranger := rows[0]
 			stranger.G = "new"
-			if seen, unseen := sure(m.Predict(rows[0]))(t), sure(m.Predict(stranger))(t); !(unseen.LatentScale > seen.LatentScale) {
+			if seen, unseen := testkit.Must(m.Predict(rows[0])), testkit.Must(m.Predict(stranger)); !(unseen.LatentScale > seen.LatentScale) {
 				t.Errorf("an unseen level has %v, and a seen one %v", unseen, seen)
 			}
 		})
@@ -120,12 +109,12 @@ func TestByGivesEachLevelItsOwnDeparture(t *testing.T) {
 func TestUnseenLevelHasThePrior(t *testing.T) {
 	for _, levels := range []int{20, 2000} {
 		rows := sales(4*levels, levels)
-		m := sure(tabular.Fit(rows, "Y", additive(reml)...))(t)
+		m := testkit.Must(tabular.Fit(rows, "Y", additive(reml)...))
 		stranger := sale{X: 3, G: "new"}
-		features := sure(m.Features(nil, stranger))(t)
-		alike(t, "prediction", sure(m.Predict(stranger))(t).Dist, sure(m.Posterior().Predict(features))(t).Dist, 1e-9)
+		features := testkit.Must(m.Features(nil, stranger))
+		alike(t, "prediction", testkit.Must(m.Predict(stranger)).Dist, testkit.Must(m.Posterior().Predict(features)).Dist, 1e-9)
 		// The levels' effects are 3.5·sin(2g) in the mean.
-		alike(t, "effect", sure(m.Effect("G", stranger))(t), blr.Dist{Scale: 3.5 / math.Sqrt2}, 0.15)
+		alike(t, "effect", testkit.Must(m.Effect("G", stranger)), blr.Dist{Scale: 3.5 / math.Sqrt2}, 0.15)
 	}
 }
 
@@ -140,14 +129,14 @@ func TestMissingInputTakesTheTrainingMean(t *testing.T) {
 			term = tabular.Factor("X")
 		}
 		t.Run(name, func(t *testing.T) {
-			m := sure(tabular.Fit(rows, "Y", term, term.By("G"), tabular.AllowMissing()))(t)
-			if gap := sure(m.Difference(rows[0], rows[4]))(t); math.Abs(gap.Mean-(rows[0].Y-rows[4].Y)) > 6 {
+			m := testkit.Must(tabular.Fit(rows, "Y", term, term.By("G"), tabular.AllowMissing()))
+			if gap := testkit.Must(m.Difference(rows[0], rows[4])); math.Abs(gap.Mean-(rows[0].Y-rows[4].Y)) > 6 {
 				t.Errorf("being missing adds %v, want about %v", gap, rows[0].Y-rows[4].Y)
 			}
 		})
 	}
-	m := sure(tabular.Fit(rows, "Y", additive(tabular.AllowMissing())...))(t)
-	if effect := sure(m.Effect("X", rows[0]))(t); math.Abs(effect.Mean) > 1e-9 {
+	m := testkit.Must(tabular.Fit(rows, "Y", additive(tabular.AllowMissing())...))
+	if effect := testkit.Must(m.Effect("X", rows[0])); math.Abs(effect.Mean) > 1e-9 {
 		t.Errorf("a missing input has the effect %v", effect)
 	}
 }
@@ -159,44 +148,44 @@ func TestWeightsArePrecisions(t *testing.T) {
 		x.Set(i, 0, r.Z)
 		y[i], weights[i] = r.Y, r.W
 	}
-	direct := sure(blr.Fit(x, y, blr.Intercept(), blr.Flat(0), blr.Weights(weights)))(t)
-	m := sure(tabular.Fit(rows, "Y", tabular.Fixed("Z"), tabular.Weight("W")))(t)
-	alike(t, "against blr.Fit", sure(m.Predict(sale{Z: 1, W: 3}))(t).Dist, sure(direct.PredictWeighted([]float64{1}, 3))(t).Dist, 1e-9)
-	if p := sure(m.Predict(sale{}))(t); !math.IsInf(p.Scale, 1) {
+	direct := testkit.Must(blr.Fit(x, y, blr.Intercept(), blr.Flat(0), blr.Weights(weights)))
+	m := testkit.Must(tabular.Fit(rows, "Y", tabular.Fixed("Z"), tabular.Weight("W")))
+	alike(t, "against blr.Fit", testkit.Must(m.Predict(sale{Z: 1, W: 3})).Dist, testkit.Must(direct.PredictWeighted([]float64{1}, 3)).Dist, 1e-9)
+	if p := testkit.Must(m.Predict(sale{})); !math.IsInf(p.Scale, 1) {
 		t.Errorf("at weight 0: %v", p)
 	}
 
 	parts := additive(tabular.Weight("W"))
 	kept := changed(slices.DeleteFunc(slices.Clone(rows), func(r sale) bool { return r.W == 0 }), func(_ int, r *sale) { r.W *= 1e6 })
-	got, want := sure(tabular.Fit(kept, "Y", parts...))(t), sure(tabular.Fit(rows, "Y", parts...))(t)
-	alike(t, "without the rows of weight 0, in other units", sure(got.Predict(kept[0]))(t).Dist, sure(want.Predict(rows[1]))(t).Dist, 1e-5)
+	got, want := testkit.Must(tabular.Fit(kept, "Y", parts...)), testkit.Must(tabular.Fit(rows, "Y", parts...))
+	alike(t, "without the rows of weight 0, in other units", testkit.Must(got.Predict(kept[0])).Dist, testkit.Must(want.Predict(rows[1])).Dist, 1e-5)
 }
 
 func TestQuestionsAgreeWithEachOther(t *testing.T) {
 	rows := sales(150, 5)
-	m := sure(tabular.Fit(rows, "Y", additive()...))(t)
+	m := testkit.Must(tabular.Fit(rows, "Y", additive()...))
 	a, b := rows[0], rows[1]
-	batch, total := sure(m.PredictBatch(nil, rows))(t), 0.0
+	batch, total := testkit.Must(m.PredictBatch(nil, rows)), 0.0
 	for i, row := range rows {
-		if p := sure(m.Predict(row))(t); p != batch[i] {
+		if p := testkit.Must(m.Predict(row)); p != batch[i] {
 			t.Fatalf("row %d is %v alone, and %v in a batch", i, p, batch[i])
 		}
 		total += batch[i].Mean
 	}
-	sum, gap := sure(m.PredictSum([]sale{a, b}))(t), sure(m.Difference(a, b))(t)
-	alike(t, "a sum of one", sure(m.PredictSum(rows[:1]))(t).Dist, batch[0].Dist, 1e-10)
+	sum, gap := testkit.Must(m.PredictSum([]sale{a, b})), testkit.Must(m.Difference(a, b))
+	alike(t, "a sum of one", testkit.Must(m.PredictSum(rows[:1])).Dist, batch[0].Dist, 1e-10)
 	// Var(a+b) + Var(a−b) = 2 Var(a) + 2 Var(b).
 	alike(t, "sum and difference", blr.Dist{Mean: sum.Mean + gap.Mean, Scale: math.Hypot(sum.LatentScale, gap.Scale)},
 		blr.Dist{Mean: 2 * batch[0].Mean, Scale: math.Sqrt2 * math.Hypot(batch[0].LatentScale, batch[1].LatentScale)}, 1e-9)
-	if same := sure(m.Difference(a, a))(t); same.Mean != 0 || same.Scale != 0 {
+	if same := testkit.Must(m.Difference(a, a)); same.Mean != 0 || same.Scale != 0 {
 		t.Errorf("a row differs from itself by %v", same)
 	}
 
 	rest := batch[0].Mean - total/float64(len(rows))
 	for _, field := range m.Fields() {
-		rest -= sure(m.Effect(field, a))(t).Mean
-		for _, point := range sure(m.Profile(field, 4))(t) {
-			alike(t, "profile of "+field, point.Effect, sure(m.Effect(field, sale{X: point.X, Z: point.X, G: point.Level}))(t), 1e-12)
+		rest -= testkit.Must(m.Effect(field, a)).Mean
+		for _, point := range testkit.Must(m.Profile(field, 4)) {
+			alike(t, "profile of "+field, point.Effect, testkit.Must(m.Effect(field, sale{X: point.X, Z: point.X, G: point.Level})), 1e-12)
 		}
 	}
 	if math.Abs(rest) > 1e-9 {
@@ -214,21 +203,21 @@ func TestStatsGoOnFromFeatures(t *testing.T) {
 		"by":         additive(tabular.Linear("X").By("G"), tabular.AllowMissing(), reml),
 	} {
 		t.Run(name, func(t *testing.T) {
-			m := sure(tabular.Fit(rows, "Y", parts...))(t)
+			m := testkit.Must(tabular.Fit(rows, "Y", parts...))
 			var stats blr.Stats
 			for _, row := range rows {
-				if err := stats.Add(sure(m.Features(nil, row))(t), row.Y); err != nil {
+				if err := stats.Add(testkit.Must(m.Features(nil, row)), row.Y); err != nil {
 					t.Fatal(err)
 				}
 			}
-			posterior := sure(stats.Fit(append(m.Options(), blr.MaxEvidence())...))(t)
-			online := sure(posterior.Online())(t)
-			for _, p := range []*blr.Posterior{posterior, sure(online.Posterior())(t)} {
-				back := sure(m.WithPosterior(p))(t)
+			posterior := testkit.Must(stats.Fit(append(m.Options(), blr.MaxEvidence())...))
+			online := testkit.Must(posterior.Online())
+			for _, p := range []*blr.Posterior{posterior, testkit.Must(online.Posterior())} {
+				back := testkit.Must(m.WithPosterior(p))
 				for _, row := range []sale{rows[0], {X: 9, W: 1, G: "g1"}} {
-					alike(t, "prediction", sure(back.Predict(row))(t).Dist, sure(m.Predict(row))(t).Dist, 1e-4)
+					alike(t, "prediction", testkit.Must(back.Predict(row)).Dist, testkit.Must(m.Predict(row)).Dist, 1e-4)
 				}
-				alike(t, "effect", blr.Dist{Mean: sure(back.Effect(m.Fields()[0], rows[0]))(t).Mean, Scale: 1}, blr.Dist{Mean: sure(m.Effect(m.Fields()[0], rows[0]))(t).Mean, Scale: 1}, 1e-4)
+				alike(t, "effect", blr.Dist{Mean: testkit.Must(back.Effect(m.Fields()[0], rows[0])).Mean, Scale: 1}, blr.Dist{Mean: testkit.Must(m.Effect(m.Fields()[0], rows[0])).Mean, Scale: 1}, 1e-4)
 			}
 		})
 	}
@@ -237,21 +226,21 @@ func TestStatsGoOnFromFeatures(t *testing.T) {
 func TestHeldOutPredictionsEqualRefits(t *testing.T) {
 	rows := sales(60, 4)
 	refit := func(training, at []sale) []blr.Prediction {
-		return sure(sure(tabular.Fit(training, "Y", additive()...))(t).PredictBatch(nil, at))(t)
+		return testkit.Must(testkit.Must(tabular.Fit(training, "Y", additive()...)).PredictBatch(nil, at))
 	}
 	fold := slices.Concat(slices.Repeat([]int{7}, 25), slices.Repeat([]int{2}, 35))
-	if got := sure(tabular.CrossValidate(rows, "Y", fold, additive()...))(t); !slices.Equal(got, slices.Concat(refit(rows[25:], rows[:25]), refit(rows[:25], rows[25:]))) {
+	if got := testkit.Must(tabular.CrossValidate(rows, "Y", fold, additive()...)); !slices.Equal(got, slices.Concat(refit(rows[25:], rows[:25]), refit(rows[:25], rows[25:]))) {
 		t.Error("CrossValidate differs from refits")
 	}
-	if got := sure(tabular.Backtest(rows, "Y", []int{30, 50}, additive()...))(t); !slices.Equal(got, slices.Concat(refit(rows[:30], rows[30:50]), refit(rows[:50], rows[50:]))) {
+	if got := testkit.Must(tabular.Backtest(rows, "Y", []int{30, 50}, additive()...)); !slices.Equal(got, slices.Concat(refit(rows[:30], rows[30:50]), refit(rows[:50], rows[50:]))) {
 		t.Error("Backtest differs from refits")
 	}
 }
 
 func TestSmoothIsAWideningLineBeyondTheRange(t *testing.T) {
-	m := sure(tabular.Fit(sales(100, 1), "Y", additive()...))(t)
+	m := testkit.Must(tabular.Fit(sales(100, 1), "Y", additive()...))
 	for _, step := range []float64{-4, 4} {
-		at := func(k float64) blr.Prediction { return sure(m.Predict(sale{X: 3 + k*step, G: "g0"}))(t) }
+		at := func(k float64) blr.Prediction { return testkit.Must(m.Predict(sale{X: 3 + k*step, G: "g0"})) }
 		a, b, c := at(1), at(2), at(3)
 		if math.Abs(a.Mean-2*b.Mean+c.Mean) > 1e-9 || !(b.Scale > a.Scale && c.Scale-b.Scale > b.Scale-a.Scale) {
 			t.Errorf("at steps of %v: %v, %v, %v", step, a, b, c)
@@ -265,7 +254,7 @@ func TestPredictOnAStructAllocatesNothing(t *testing.T) {
 	}
 	rows := sales(40, 3)
 	for name, term := range everyTerm {
-		m := sure(tabular.Fit(rows, "Y", term, term.By("G"), tabular.AllowMissing()))(t)
+		m := testkit.Must(tabular.Fit(rows, "Y", term, term.By("G"), tabular.AllowMissing()))
 		for _, row := range []sale{rows[0], {X: math.NaN(), G: "new"}} {
 			if n := testing.AllocsPerRun(20, func() { _, _ = m.Predict(row) }); n != 0 {
 				t.Errorf("%s allocates %v times at %v", name, n, row)
@@ -277,8 +266,8 @@ func TestPredictOnAStructAllocatesNothing(t *testing.T) {
 func TestWorkersChangeNoBit(t *testing.T) {
 	rows := sales(3000, 150)
 	with := func(workers int) []blr.Prediction {
-		m := sure(tabular.Fit(rows, "Y", additive(everyTerm["Surface"], tabular.With(blr.Workers(workers)))...))(t)
-		return sure(m.PredictBatch(nil, rows))(t)
+		m := testkit.Must(tabular.Fit(rows, "Y", additive(everyTerm["Surface"], tabular.With(blr.Workers(workers)))...))
+		return testkit.Must(m.PredictBatch(nil, rows))
 	}
 	if !slices.Equal(with(1), with(5)) {
 		t.Error("1 and 5 workers differ")

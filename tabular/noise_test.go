@@ -43,9 +43,8 @@ func noiseSettings() map[string][]tabular.Part {
 	return map[string][]tabular.Part{"Robust": {tabular.Robust()}, "NoiseBy": {by}, "both": {tabular.Robust(), by}}
 }
 
-func fitPlane(t *testing.T, rows []reading, parts ...tabular.Part) *tabular.Model[reading] {
-	t.Helper()
-	return sure(tabular.Fit(rows, "Y", append(parts, tabular.Fixed("X", "Z"))...))(t)
+func fitPlane(rows []reading, parts ...tabular.Part) *tabular.Model[reading] {
+	return testkit.Must(tabular.Fit(rows, "Y", append(parts, tabular.Fixed("X", "Z"))...))
 }
 
 func scoreReadings(preds []blr.Prediction, rows []reading) blr.Scores {
@@ -76,20 +75,20 @@ func TestNoiseWithEveryTerm(t *testing.T) {
 	for name, noise := range settings {
 		t.Run(name, func(t *testing.T) {
 			parts := slices.Concat(terms, noise)
-			m := sure(tabular.Fit(rows, "Y", parts...))(t)
-			crossed, back := sure(tabular.CrossValidate(rows, "Y", fold, parts...))(t), sure(tabular.Backtest(rows, "Y", []int{140}, parts...))(t)
+			m := testkit.Must(tabular.Fit(rows, "Y", parts...))
+			crossed, back := testkit.Must(tabular.CrossValidate(rows, "Y", fold, parts...)), testkit.Must(tabular.Backtest(rows, "Y", []int{140}, parts...))
 			for _, s := range []blr.Scores{scoreReadings(crossed[6:], rows[6:]), scoreReadings(back, rows[140:])} {
 				if !(s.Coverage95 > 0.87) {
 					t.Errorf("%+v", s)
 				}
 			}
-			a, b := sure(m.Predict(rows[0]))(t), sure(m.Predict(rows[3]))(t)
-			alike(t, "a sum of one", sure(m.PredictSum(rows[:1]))(t).Dist, a.Dist, 1e-9)
-			if sum := sure(m.PredictSum([]reading{rows[0], rows[3]}))(t); math.Abs(sum.Mean-a.Mean-b.Mean) > 1e-9 || !(sum.Scale > max(a.Scale, b.Scale)) {
+			a, b := testkit.Must(m.Predict(rows[0])), testkit.Must(m.Predict(rows[3]))
+			alike(t, "a sum of one", testkit.Must(m.PredictSum(rows[:1])).Dist, a.Dist, 1e-9)
+			if sum := testkit.Must(m.PredictSum([]reading{rows[0], rows[3]})); math.Abs(sum.Mean-a.Mean-b.Mean) > 1e-9 || !(sum.Scale > max(a.Scale, b.Scale)) {
 				t.Errorf("%v and %v add up to %v", a, b, sum)
 			}
 			for _, field := range m.Fields() {
-				if text := fmt.Sprint(sure(m.Profile(field, 3))(t)); strings.Contains(text, "NaN") {
+				if text := fmt.Sprint(testkit.Must(m.Profile(field, 3))); strings.Contains(text, "NaN") {
 					t.Errorf("the profile of %s is %s", field, text)
 				}
 			}
@@ -108,7 +107,7 @@ func TestNoiseWithManyLevels(t *testing.T) {
 		rows[i].G = fmt.Sprint("g", i%1000)
 		rows[i].Y += float64(i % 1000 % 7)
 	}
-	m := fitPlane(t, rows[:3000], tabular.Factor("G"), tabular.Robust(), tabular.NoiseBy(tabular.Factor("G")))
+	m := fitPlane(rows[:3000], tabular.Factor("G"), tabular.Robust(), tabular.NoiseBy(tabular.Factor("G")))
 	if s := scoreOn(m, rows[3000:]); !(s.Coverage95 > 0.92 && s.Coverage95 < 0.98) {
 		t.Errorf("%+v", s)
 	}
@@ -131,7 +130,7 @@ func TestRobustIgnoresDroppedReadings(t *testing.T) {
 	if got, want := backtestCO2(t, spoiled, clean, tabular.Robust()).RMSE, backtestCO2(t, clean, clean).RMSE; !(got < 1.1*want) {
 		t.Errorf("the RMSE is %v, and %v on clean rows", got, want)
 	}
-	all := sure(tabular.Fit(spoiled, "co2", tabular.Trend("year"), tabular.Seasonal("year", 1), tabular.Robust()))(t).Discounted()
+	all := testkit.Must(tabular.Fit(spoiled, "co2", tabular.Trend("year"), tabular.Seasonal("year", 1), tabular.Robust())).Discounted()
 	for _, d := range all[:min(len(all), len(dropped))] {
 		found = append(found, d.Row)
 	}
@@ -148,7 +147,7 @@ func TestNoiseCostsLittleWhenEven(t *testing.T) {
 		var cost float64
 		for seed := range uint64(tables) {
 			rows := readings(10+seed, 200, normalTails, 0)
-			cost += (scoreOn(fitPlane(t, rows), test).MeanLogProb - scoreOn(fitPlane(t, rows, parts...), test).MeanLogProb) / tables
+			cost += (scoreOn(fitPlane(rows), test).MeanLogProb - scoreOn(fitPlane(rows, parts...), test).MeanLogProb) / tables
 		}
 		if t.Log(name, cost); !(cost < 0.02) {
 			t.Errorf("%s costs %v of log density", name, cost)
@@ -157,12 +156,12 @@ func TestNoiseCostsLittleWhenEven(t *testing.T) {
 }
 
 func TestRobustRecoversTheTails(t *testing.T) {
-	m := fitPlane(t, readings(4, 4000, 3, 0), tabular.Robust())
-	s := sure(m.Summary())(t)
+	m := fitPlane(readings(4, 4000, 3, 0), tabular.Robust())
+	s := testkit.Must(m.Summary())
 	if math.Abs(s.Nu-3) > 0.5 || math.Abs(s.NoiseScale-1) > 0.06 || s.Discounted != len(m.Discounted()) || !strings.Contains(s.String(), "Student-t") {
 		t.Errorf("got\n%v\nwant ν = 3 and a scale of 1", s)
 	}
-	alike(t, "the slope", s.Fixed[1].Dist, sure(m.Difference(reading{X: 1}, reading{}))(t), 1e-9)
+	alike(t, "the slope", s.Fixed[1].Dist, testkit.Must(m.Difference(reading{X: 1}, reading{})), 1e-9)
 }
 
 func TestRobustLatentCovers(t *testing.T) {
@@ -170,9 +169,9 @@ func TestRobustLatentCovers(t *testing.T) {
 	var share float64
 	for seed := range uint64(tables) {
 		rows := readings(100+seed, 100+each, 3, 0)
-		m := fitPlane(t, rows[each:], tabular.Robust())
+		m := fitPlane(rows[each:], tabular.Robust())
 		for _, r := range rows[:each] {
-			if d := sure(m.Predict(r))(t).Latent(); d.Quantile(0.025) < r.truth() && r.truth() < d.Quantile(0.975) {
+			if d := testkit.Must(m.Predict(r)).Latent(); d.Quantile(0.025) < r.truth() && r.truth() < d.Quantile(0.975) {
 				share += 1.0 / (tables * each)
 			}
 		}
@@ -189,7 +188,7 @@ func TestNoiseByCoversEveryFifth(t *testing.T) {
 		fifths[int(5*r.X)] = append(fifths[int(5*r.X)], r)
 	}
 	for _, name := range []string{"NoiseBy", "both"} {
-		m := fitPlane(t, rows[:1000], noiseSettings()[name]...)
+		m := fitPlane(rows[:1000], noiseSettings()[name]...)
 		for k, fifth := range fifths {
 			got := scoreOn(m, fifth).Coverage95
 			if got < 0.92 || got > 0.98 {
@@ -197,7 +196,7 @@ func TestNoiseByCoversEveryFifth(t *testing.T) {
 			}
 		}
 	}
-	s := sure(fitPlane(t, rows, tabular.NoiseBy(tabular.Fixed("X"), tabular.Factor("G"))).Summary())(t)
+	s := testkit.Must(fitPlane(rows, tabular.NoiseBy(tabular.Fixed("X"), tabular.Factor("G"))).Summary())
 	if math.Abs(math.Log(s.NoiseLow)) > 0.1 || math.Abs(math.Log(s.NoiseHigh)-growth) > 0.1 ||
 		math.Abs(s.NoiseFixed[0].Dist.Mean-2*growth) > 0.2 || !strings.Contains(s.String(), s.NoiseTerms[0].Name) {
 		t.Errorf("got\n%v\nwant a scale of exp(%v·X)", s, growth)
@@ -230,7 +229,7 @@ func TestNoiseOnAwkwardTables(t *testing.T) {
 				t.Errorf("%s, %s: %v", table, name, err)
 				continue
 			}
-			p, s := sure(m.Predict(rows[2]))(t), sure(m.Summary())(t)
+			p, s := testkit.Must(m.Predict(rows[2])), testkit.Must(m.Summary())
 			if p.Scale < 1e-9 && len(s.Warnings) == 0 {
 				t.Errorf("%s, %s: a scale of %v has no warning", table, name, p.Scale)
 			}

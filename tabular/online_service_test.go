@@ -56,7 +56,7 @@ func play(seed int, learn func(pulls []pull, retired string) sampler) (regret fl
 			offers[k].X, expected[k] = x, levels[k]+slopes[k]*x
 		}
 		if model != nil {
-			chosen = floats.MaxIdx(orFail(model.Sample(nil, offers, own)))
+			chosen = floats.MaxIdx(testkit.Must(model.Sample(nil, offers, own)))
 			regret += (floats.Max(expected) - expected[chosen]) / steps
 		}
 		if pulls = append(pulls, pull{offers[chosen].Arm, x, expected[chosen] + world.NormFloat64()}); len(pulls) >= warmUp {
@@ -85,7 +85,7 @@ func TestOnlineBanditKeepsUpWithRefits(t *testing.T) {
 		var m *tabular.Model[pull]
 		refitted += play(seed, func(pulls []pull, _ string) sampler {
 			if len(pulls)%50 == 0 {
-				m = orFail(tabular.Fit(pulls, "Y", parts...))
+				m = testkit.Must(tabular.Fit(pulls, "Y", parts...))
 			}
 			return m
 		})
@@ -130,9 +130,9 @@ func TestOnlineRunsForMonths(t *testing.T) {
 		if step%(*soakSteps/regimes) > 0 {
 			continue
 		}
-		snapshot, covered := orFail(o.Model()), 0.0
+		snapshot, covered := testkit.Must(o.Model()), 0.0
 		for _, row := range draw(400) {
-			a, b := orFail(o.Outcome(row)), orFail(snapshot.Outcome(row))
+			a, b := testkit.Must(o.Outcome(row)), testkit.Must(snapshot.Outcome(row))
 			if lo, hi := a.Interval(0.95); lo < row.Y && row.Y < hi && hi-lo < 8*noise {
 				covered++
 			}
@@ -140,7 +140,7 @@ func TestOnlineRunsForMonths(t *testing.T) {
 				t.Fatalf("step %d: got %v, and %v from the sums", step, a.Quantile(0.9), b.Quantile(0.9))
 			}
 		}
-		size := len(orFail(o.MarshalBinary()))
+		size := len(testkit.Must(o.MarshalBinary()))
 		if firstSize == 0 {
 			firstSize = size
 		}
@@ -157,13 +157,13 @@ func TestOnlineStreamsRealTables(t *testing.T) {
 	for _, table := range all {
 		s, parts := table.Splits()[0], []tabular.Part{tabular.Binary(), tabular.AllowMissing()}
 		fifth := len(s.Train)/5 + 1
-		o, batch := goOnline(s.Train[:fifth], table.Target(), parts...), orFail(tabular.Fit(s.Train, table.Target(), parts...))
+		o, batch := goOnline(s.Train[:fifth], table.Target(), parts...), testkit.Must(tabular.Fit(s.Train, table.Target(), parts...))
 		for part := range slices.Chunk(s.Train[fifth:], fifth) {
 			succeed(t, o.Add(part...), o.Relearn())
 		}
 		var loss float64
 		for i, row := range s.Test {
-			loss += (orFail(batch.Outcome(row)).LogProb(s.Y[i]) - orFail(o.Outcome(row)).LogProb(s.Y[i])) / float64(len(s.Y))
+			loss += (testkit.Must(batch.Outcome(row)).LogProb(s.Y[i]) - testkit.Must(o.Outcome(row)).LogProb(s.Y[i])) / float64(len(s.Y))
 		}
 		if t.Logf("%s: %.4f", table.Name, loss); loss > 0.01 {
 			t.Errorf("%s: the stream loses %g nats", table.Name, loss)
@@ -184,7 +184,7 @@ func pulls(rng *rand.Rand, n, arms int, effect, noise float64) (rows []pull) {
 var byArm = []tabular.Part{tabular.Fixed("X"), tabular.Factor("Arm")}
 
 func noiseOf(o *tabular.Online[pull]) float64 {
-	return math.Sqrt(orFail(o.Model()).Posterior().NoiseVar())
+	return math.Sqrt(testkit.Must(o.Model()).Posterior().NoiseVar())
 }
 
 func TestOnlineRelearnsAfterDecay(t *testing.T) {
@@ -194,7 +194,7 @@ func TestOnlineRelearnsAfterDecay(t *testing.T) {
 		for range 20 {
 			succeed(t, o.Decay(0.5), o.Add(pulls(rng, 500, 500, 1, 0.5)...), o.Relearn())
 		}
-		lo, hi := orFail(o.Outcome(pull{Arm: "unseen"})).MeanInterval(0.68)
+		lo, hi := testkit.Must(o.Outcome(pull{Arm: "unseen"})).MeanInterval(0.68)
 		testkit.CheckClose(t, "the noise, and the spread of the levels", []float64{noiseOf(o), (hi - lo) / 2}, []float64{0.5, 1}, 0.15)
 	})
 	t.Run("quieter rows", func(t *testing.T) {
@@ -216,8 +216,8 @@ func TestOnlineOutgrowsAWarmUpWithoutNoise(t *testing.T) {
 		}
 		o, unseen := goOnline(first, "Y", byArm...), pull{Arm: "unseen"}
 		succeed(t, o.Add(later...), o.Relearn())
-		want := orFail(orFail(tabular.Fit(slices.Concat(first, later), "Y", byArm...)).Outcome(unseen))
-		testkit.CheckNear(t, "a quantile", orFail(orFail(o.Model()).Outcome(unseen)).Quantile(0.9), want.Quantile(0.9), 1e-6)
+		want := testkit.Must(testkit.Must(tabular.Fit(slices.Concat(first, later), "Y", byArm...)).Outcome(unseen))
+		testkit.CheckNear(t, "a quantile", testkit.Must(testkit.Must(o.Model()).Outcome(unseen)).Quantile(0.9), want.Quantile(0.9), 1e-6)
 	}
 	precise := pulls(rng, 1000, 6, 1, 1e-4)
 	o := goOnline(precise[:100], "Y", byArm...)
@@ -236,7 +236,7 @@ func TestOnlineRobustRecoversFromEqualTargets(t *testing.T) {
 		}
 		succeed(t, o.Add(row), o.Decay(0.99))
 	}
-	testkit.CheckNear(t, "the mean", orFail(o.Outcome(pull{"0", 1, 0})).Mean()-orFail(o.Outcome(pull{"0", 0, 0})).Mean(), 1, 0.2)
+	testkit.CheckNear(t, "the mean", testkit.Must(o.Outcome(pull{"0", 1, 0})).Mean()-testkit.Must(o.Outcome(pull{"0", 0, 0})).Mean(), 1, 0.2)
 }
 
 // events turns each target into 1 with the given probability, and otherwise 0.
@@ -255,10 +255,10 @@ func TestOnlineRatesOutlastDecay(t *testing.T) {
 		succeed(t, o.Decay(0.3), rare.Decay(0.3), rare.Relearn())
 	}
 	// Two successes in five trials leave the rate within about 0.08 and 0.81.
-	if lo, hi := orFail(o.Outcome(pull{Arm: "7"})).MeanInterval(0.9); lo < 0.05 || hi > 0.92 {
+	if lo, hi := testkit.Must(o.Outcome(pull{Arm: "7"})).MeanInterval(0.9); lo < 0.05 || hi > 0.92 {
 		t.Errorf("an idle level's rate is from %v to %v", lo, hi)
 	}
-	if rate := orFail(rare.Outcome(pull{Arm: "1"})).Mean(); rate > 0.03 {
+	if rate := testkit.Must(rare.Outcome(pull{Arm: "1"})).Mean(); rate > 0.03 {
 		t.Errorf("a rate of 0.005 became %v", rate)
 	}
 	if err := rare.Add(pull{"1", 1.7e9, 1}); !errors.Is(err, blr.ErrOption) {
@@ -270,8 +270,8 @@ func TestOneEventMakesASmallRate(t *testing.T) {
 	for _, target := range []tabular.Part{tabular.Binary(), tabular.Counts()} {
 		rows := events(testkit.Seeded(5), pulls(testkit.Seeded(5), 200, 6, 0, 0), 0)
 		rows[0].Y = 1
-		m := orFail(tabular.Fit(rows, "Y", target, tabular.Factor("Arm"), tabular.Linear("X")))
-		if total := orFail(m.Total(rows)).Mean(); total < 0.3 || total > 3 {
+		m := testkit.Must(tabular.Fit(rows, "Y", target, tabular.Factor("Arm"), tabular.Linear("X")))
+		if total := testkit.Must(m.Total(rows)).Mean(); total < 0.3 || total > 3 {
 			t.Errorf("the rows that had one event expect %v", total)
 		}
 	}

@@ -44,13 +44,6 @@ func arrivals(seed, n, users int) []arrival {
 	return rows
 }
 
-func orFail[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func succeed(t testing.TB, errs ...error) {
 	t.Helper()
 	if err := errors.Join(errs...); err != nil {
@@ -59,7 +52,7 @@ func succeed(t testing.TB, errs ...error) {
 }
 
 func goOnline[T any](rows []T, target string, parts ...tabular.Part) *tabular.Online[T] {
-	return orFail(orFail(tabular.Fit(rows, target, parts...)).Online())
+	return testkit.Must(testkit.Must(tabular.Fit(rows, target, parts...)).Online())
 }
 
 type forecaster interface {
@@ -69,7 +62,7 @@ type forecaster interface {
 // gap returns the most by which the means and the intervals of two models differ.
 func gap(a, b forecaster, rows []arrival) (most float64) {
 	figures := func(f forecaster, row arrival) []float64 {
-		o := orFail(f.Outcome(row))
+		o := testkit.Must(f.Outcome(row))
 		lo, hi := o.MeanInterval(0.9)
 		return []float64{o.Mean(), lo, hi, o.Quantile(0.9)}
 	}
@@ -104,17 +97,17 @@ func TestOnlineRelearnsTheBatchFit(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			rows := arrivals(1, max(800, 2*c.first), c.users)
-			first, batch := orFail(tabular.Fit(rows[:c.first], "Y", c.parts...)), orFail(tabular.Fit(rows, "Y", c.parts...))
-			o := orFail(first.Online())
+			first, batch := testkit.Must(tabular.Fit(rows[:c.first], "Y", c.parts...)), testkit.Must(tabular.Fit(rows, "Y", c.parts...))
+			o := testkit.Must(first.Online())
 			if g := gap(o, first, probes(rows)); g > 1e-8 {
 				t.Errorf("at the start it is %g from its model", g)
 			}
 			succeed(t, o.Add(rows[c.first:]...))
-			if g := gap(o, orFail(o.Model()), probes(rows)); g > 1e-8 {
+			if g := gap(o, testkit.Must(o.Model()), probes(rows)); g > 1e-8 {
 				t.Errorf("it is %g from its snapshot", g)
 			}
 			succeed(t, o.Relearn())
-			if g := max(gap(o, batch, probes(rows)), gap(orFail(o.Model()), batch, probes(rows))); g > 1e-6 {
+			if g := max(gap(o, batch, probes(rows)), gap(testkit.Must(o.Model()), batch, probes(rows))); g > 1e-6 {
 				t.Errorf("it is %g from the batch fit", g)
 			}
 		})
@@ -148,12 +141,12 @@ func TestOnlineKeepsUpWithARefit(t *testing.T) {
 				train = append(train, row)
 			}
 		}
-		o, batch := goOnline(train[:1000], c.target, c.parts...), orFail(tabular.Fit(train, c.target, c.parts...))
+		o, batch := goOnline(train[:1000], c.target, c.parts...), testkit.Must(tabular.Fit(train, c.target, c.parts...))
 		succeed(t, o.Add(train[1000:]...))
 		var loss float64
 		for _, r := range held {
 			y := map[string]float64{"Y": r.Y, "Clicked": r.Clicked, "Count": r.Count, "Price": r.Price}[c.target]
-			loss += (orFail(batch.Outcome(r)).LogProb(y) - orFail(o.Outcome(r)).LogProb(y)) / float64(len(held))
+			loss += (testkit.Must(batch.Outcome(r)).LogProb(y) - testkit.Must(o.Outcome(r)).LogProb(y)) / float64(len(held))
 		}
 		if t.Logf("%s: %.4f", name, loss); loss > 0.005 {
 			t.Errorf("%s: one pass loses %g nats", name, loss)
@@ -168,19 +161,19 @@ func TestOnlineGoesOnAfterSaving(t *testing.T) {
 			o := goOnline(rows[:200], c.target, c.parts...)
 			succeed(t, o.Add(rows[200:500]...), o.Drop("User", "u1"), o.Drop("User", "u6"), o.Drop("Item", "i2"), o.Decay(0.9))
 			var fromBinary, fromJSON tabular.Online[arrival]
-			succeed(t, fromBinary.UnmarshalBinary(orFail(o.MarshalBinary())), json.Unmarshal(orFail(json.Marshal(o)), &fromJSON))
+			succeed(t, fromBinary.UnmarshalBinary(testkit.Must(o.MarshalBinary())), json.Unmarshal(testkit.Must(json.Marshal(o)), &fromJSON))
 			var saved [][]byte
 			for _, o := range []*tabular.Online[arrival]{o, &fromBinary, &fromJSON} {
 				succeed(t, o.Add(rows[500:550]...), o.Relearn(), o.Add(rows[550:]...))
-				if saved = append(saved, orFail(o.MarshalBinary())); !bytes.Equal(saved[0], saved[len(saved)-1]) {
+				if saved = append(saved, testkit.Must(o.MarshalBinary())); !bytes.Equal(saved[0], saved[len(saved)-1]) {
 					t.Error("a loaded model went another way")
 				}
 			}
 			var snapshot tabular.Model[arrival]
-			succeed(t, snapshot.UnmarshalBinary(orFail(orFail(o.Model()).MarshalBinary())))
-			orFail(snapshot.Summary())
+			succeed(t, snapshot.UnmarshalBinary(testkit.Must(testkit.Must(o.Model()).MarshalBinary())))
+			testkit.Must(snapshot.Summary())
 			for _, row := range probes(rows) {
-				if a, b := orFail(o.Outcome(row)), orFail(snapshot.Outcome(row)); math.Abs(a.Quantile(0.5)-b.Quantile(0.5)) > 1e-8 || a.Unfamiliar() != b.Unfamiliar() {
+				if a, b := testkit.Must(o.Outcome(row)), testkit.Must(snapshot.Outcome(row)); math.Abs(a.Quantile(0.5)-b.Quantile(0.5)) > 1e-8 || a.Unfamiliar() != b.Unfamiliar() {
 					t.Fatalf("at %v the median is %v, and the snapshot's is %v", row, a.Quantile(0.5), b.Quantile(0.5))
 				}
 			}
@@ -191,8 +184,8 @@ func TestOnlineGoesOnAfterSaving(t *testing.T) {
 func TestOnlineDropKeepsWhatTheLevelTaught(t *testing.T) {
 	rows := arrivals(4, 400, 10)
 	for field, level := range map[string]string{"User": "u1", "Item": "i1"} {
-		m := orFail(tabular.Fit(rows, "Y", tabular.Fixed("X"), user, item, slopes))
-		o := orFail(m.Online())
+		m := testkit.Must(tabular.Fit(rows, "Y", tabular.Fixed("X"), user, item, slopes))
+		o := testkit.Must(m.Online())
 		succeed(t, o.Drop(field, level))
 		for _, row := range rows {
 			renamed := row
@@ -201,7 +194,7 @@ func TestOnlineDropKeepsWhatTheLevelTaught(t *testing.T) {
 			} else if row.Item == level {
 				renamed.Item = "never"
 			}
-			got, want := orFail(o.Outcome(row)), orFail(m.Outcome(renamed))
+			got, want := testkit.Must(o.Outcome(row)), testkit.Must(m.Outcome(renamed))
 			if math.Abs(got.Mean()-want.Mean()) > 1e-9 || got.Unfamiliar() != want.Unfamiliar() || field == "User" && math.Abs(got.Quantile(0.9)-want.Quantile(0.9)) > 1e-9 {
 				t.Fatalf("without %s, %v has %v and %v, want %v and %v", level, row, got.Mean(), got.Quantile(0.9), want.Mean(), want.Quantile(0.9))
 			}
@@ -216,9 +209,9 @@ func TestOnlineDecayIsAWeight(t *testing.T) {
 	for i := range 200 {
 		rows[i].W /= 2
 	}
-	want := orFail(tabular.Fit(rows, "Y", tabular.Fixed("X", "Z", "Plan"), tabular.Weight("W")))
+	want := testkit.Must(tabular.Fit(rows, "Y", tabular.Fixed("X", "Z", "Plan"), tabular.Weight("W")))
 	for _, row := range rows {
-		if a, b := orFail(o.Outcome(row)).Mean(), orFail(want.Outcome(row)).Mean(); math.Abs(a-b) > 1e-10 {
+		if a, b := testkit.Must(o.Outcome(row)).Mean(), testkit.Must(want.Outcome(row)).Mean(); math.Abs(a-b) > 1e-10 {
 			t.Fatalf("got %v, want %v", a, b)
 		}
 	}
@@ -227,7 +220,7 @@ func TestOnlineDecayIsAWeight(t *testing.T) {
 func TestOnlineOutlastsDecay(t *testing.T) {
 	rows := arrivals(6, 800, 10)
 	width := func(o *tabular.Online[arrival], row arrival) float64 {
-		lo, hi := orFail(o.Outcome(row)).Interval(0.95)
+		lo, hi := testkit.Must(o.Outcome(row)).Interval(0.95)
 		return hi - lo
 	}
 	o, other := goOnline(rows, "Y", tabular.Fixed("X", "Plan"), user, item, slopes), rows[0]
@@ -250,7 +243,7 @@ func TestOnlineOutlastsDecay(t *testing.T) {
 	succeed(t, o.Relearn())
 	row := rows[len(rows)-1]
 	row.Plan = "p0"
-	if got := orFail(o.Outcome(row)).Mean(); math.Abs(got-row.Y-1e4) > before || width(o, row) > 2*before || width(o, other) > 10*before {
+	if got := testkit.Must(o.Outcome(row)).Mean(); math.Abs(got-row.Y-1e4) > before || width(o, row) > 2*before || width(o, other) > 10*before {
 		t.Errorf("got %v for %v, with intervals of %v and %v after %v", got, row.Y+1e4, width(o, row), width(o, other), before)
 	}
 }
@@ -263,7 +256,7 @@ func TestOnlineSampleHasTheSpreadOfItsOutcomes(t *testing.T) {
 	asked[1].User, asked[2].User, asked[3].User, asked[3].Item = "a", "a", "b", "c"
 	draws := make([][]float64, len(asked))
 	for range 4000 {
-		for i, v := range orFail(o.Sample(nil, asked, src)) {
+		for i, v := range testkit.Must(o.Sample(nil, asked, src)) {
 			draws[i] = append(draws[i], v)
 		}
 	}
@@ -271,7 +264,7 @@ func TestOnlineSampleHasTheSpreadOfItsOutcomes(t *testing.T) {
 		t.Errorf("one unseen level should share its draw, and two should not; their correlation is %v", c)
 	}
 	for i, row := range asked {
-		lo, hi := orFail(o.Outcome(row)).MeanInterval(0.8)
+		lo, hi := testkit.Must(o.Outcome(row)).MeanInterval(0.8)
 		if share := float64(floats.Count(func(v float64) bool { return lo < v && v < hi }, draws[i])) / 4000; math.Abs(share-0.8) > 0.025 {
 			t.Errorf("row %d: %v of the draws are within the 80%% interval", i, share)
 		}
@@ -281,7 +274,7 @@ func TestOnlineSampleHasTheSpreadOfItsOutcomes(t *testing.T) {
 func TestOnlineDiscountsAWildRow(t *testing.T) {
 	rows := arrivals(8, 400, 10)
 	o, wild := goOnline(rows, "Y", onlineModels["robust"].parts...), rows[0]
-	before := orFail(o.Model())
+	before := testkit.Must(o.Model())
 	wild.Y = 1e6
 	if succeed(t, o.Add(wild)); gap(o, before, rows) > 0.05 {
 		t.Errorf("it moved by %v", gap(o, before, rows))
@@ -291,7 +284,7 @@ func TestOnlineDiscountsAWildRow(t *testing.T) {
 func TestOnlineRefusesAndKeepsItsState(t *testing.T) {
 	rows := arrivals(9, 200, 10)
 	o := goOnline(rows, "Y", tabular.Fixed("X", "Plan"), user, item, tabular.Weight("W"))
-	before := orFail(o.MarshalBinary())
+	before := testkit.Must(o.MarshalBinary())
 	with := func(change func(*arrival)) error {
 		batch := slices.Clone(rows[:2])
 		batch[0].User, batch[1].Item = "new", "new"
@@ -302,7 +295,7 @@ func TestOnlineRefusesAndKeepsItsState(t *testing.T) {
 	for i := range flood {
 		flood[i].Item = fmt.Sprint(i)
 	}
-	_, timed := orFail(tabular.Fit(rows, "Y", tabular.Trend("X"))).Online()
+	_, timed := testkit.Must(tabular.Fit(rows, "Y", tabular.Trend("X"))).Online()
 	for _, c := range []struct {
 		err, kind error
 		names     string
@@ -327,27 +320,27 @@ func TestOnlineRefusesAndKeepsItsState(t *testing.T) {
 			t.Errorf("got %v, want %v with %s", c.err, c.kind, c.names)
 		}
 	}
-	if !bytes.Equal(before, orFail(o.MarshalBinary())) {
+	if !bytes.Equal(before, testkit.Must(o.MarshalBinary())) {
 		t.Error("a call that failed changed the model")
 	}
 }
 
 func TestOnlineGrowsFamiliar(t *testing.T) {
 	rows := arrivals(13, 200, 10)
-	m := orFail(tabular.Fit(rows, "Y", tabular.Fixed("X"), user))
-	o, further := orFail(m.Online()), rows[0]
+	m := testkit.Must(tabular.Fit(rows, "Y", tabular.Fixed("X"), user))
+	o, further := testkit.Must(m.Online()), rows[0]
 	further.X, further.User = 1010, "new"
 	succeed(t, o.Add(further))
 	var loaded tabular.Online[arrival]
-	succeed(t, loaded.UnmarshalBinary(orFail(o.MarshalBinary())))
+	succeed(t, loaded.UnmarshalBinary(testkit.Must(o.MarshalBinary())))
 	beyond := further
 	beyond.X++
-	for _, f := range []forecaster{o, &loaded, orFail(o.Model())} {
-		if a, b := orFail(f.Outcome(further)).Unfamiliar(), orFail(f.Outcome(beyond)).Unfamiliar(); a != "" || b != "X" {
+	for _, f := range []forecaster{o, &loaded, testkit.Must(o.Model())} {
+		if a, b := testkit.Must(f.Outcome(further)).Unfamiliar(), testkit.Must(f.Outcome(beyond)).Unfamiliar(); a != "" || b != "X" {
 			t.Errorf("%T: got %q and %q, want none and X", f, a, b)
 		}
 	}
-	if got := orFail(m.Outcome(further)).Unfamiliar(); got != "X" {
+	if got := testkit.Must(m.Outcome(further)).Unfamiliar(); got != "X" {
 		t.Errorf("the first model says %q, want X", got)
 	}
 }
@@ -358,7 +351,7 @@ func TestOnlineHasRoomForItsMainFactorUnderAllowMissing(t *testing.T) {
 	for i := range flood {
 		flood[i].User = fmt.Sprint(i)
 	}
-	if succeed(t, o.Add(flood...)); orFail(o.Outcome(flood[12_999])).Unfamiliar() != "" {
+	if succeed(t, o.Add(flood...)); testkit.Must(o.Outcome(flood[12_999])).Unfamiliar() != "" {
 		t.Error("the last level is unseen")
 	}
 }
@@ -372,12 +365,12 @@ func TestOnlineServesManyGoroutines(t *testing.T) {
 		go func() {
 			defer all.Done()
 			for _, row := range part {
-				orFail(o.Outcome(row))
-				orFail(o.Sample(nil, part[:2], nil))
-				orFail(0, o.Add(row))
+				testkit.Must(o.Outcome(row))
+				testkit.Must(o.Sample(nil, part[:2], nil))
+				testkit.Must(0, o.Add(row))
 			}
-			orFail(o.Model())
-			orFail(o.MarshalBinary())
+			testkit.Must(o.Model())
+			testkit.Must(o.MarshalBinary())
 		}()
 	}
 	all.Wait()
@@ -393,7 +386,7 @@ func TestOnlineStepsDoNotAllocate(t *testing.T) {
 	rows := arrivals(11, 200, 10)
 	for name, c := range onlineModels {
 		o := goOnline(rows, c.target, c.parts...)
-		if n := testing.AllocsPerRun(20, func() { orFail(o.Outcome(rows[3])); orFail(0, o.Add(rows[3])) }); n > 0 {
+		if n := testing.AllocsPerRun(20, func() { testkit.Must(o.Outcome(rows[3])); testkit.Must(0, o.Add(rows[3])) }); n > 0 {
 			t.Errorf("%s: %v allocations", name, n)
 		}
 	}
@@ -410,7 +403,7 @@ func BenchmarkOnlineStep(b *testing.B) {
 			row.User = names[k]
 			succeed(b, o.Add(row))
 		}
-		for name, step := range map[string]func(arrival){"Add": func(r arrival) { orFail(0, o.Add(r)) }, "Outcome": func(r arrival) { orFail(o.Outcome(r)) }} {
+		for name, step := range map[string]func(arrival){"Add": func(r arrival) { testkit.Must(0, o.Add(r)) }, "Outcome": func(r arrival) { testkit.Must(o.Outcome(r)) }} {
 			b.Run(fmt.Sprint(name, "/", users), func(b *testing.B) {
 				for row := rows[0]; b.Loop(); step(row) {
 					row.User = names[rng.IntN(users)]

@@ -97,14 +97,6 @@ func (k targetKind) with(parts ...tabular.Part) []tabular.Part {
 	return slices.Concat(k.parts, parts, []tabular.Part{tabular.Fixed("X", "Arm"), tabular.Factor("Shop")})
 }
 
-// orPanic returns a value that came with no error.
-func orPanic[V any](v V, err error) V {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func wantNear(t *testing.T, what string, got, want, tolerance float64) {
 	t.Helper()
 	if !scalar.EqualWithinAbsOrRel(got, want, tolerance*1e-3, tolerance) {
@@ -131,27 +123,27 @@ func TestPlainOutcomesAgreeWithPredictions(t *testing.T) {
 		}
 	}
 	for _, parts := range [][]tabular.Part{k.with(tabular.Weight("W")), k.with(tabular.Robust(), tabular.NoiseBy(tabular.Fixed("Arm")))} {
-		m := orPanic(tabular.Fit(rows, "Y", parts...))
-		for i, o := range orPanic(m.Outcomes(nil, fresh)) {
-			p := orPanic(m.Predict(fresh[i]))
+		m := testkit.Must(tabular.Fit(rows, "Y", parts...))
+		for i, o := range testkit.Must(m.Outcomes(nil, fresh)) {
+			p := testkit.Must(m.Predict(fresh[i]))
 			agree(o, p)
-			wantNear(t, "the scale of a sum of one row", orPanic(m.PredictSum(fresh[i:i+1])).Scale, p.Scale, 1e-12)
+			wantNear(t, "the scale of a sum of one row", testkit.Must(m.PredictSum(fresh[i:i+1])).Scale, p.Scale, 1e-12)
 		}
-		agree(orPanic(m.Total(fresh)), orPanic(m.PredictSum(fresh)))
-		want := orPanic(m.Difference(fresh[0], fresh[6]))
-		if d := orPanic(m.MeanDifference(fresh[:1], fresh[6:7])); d != want {
+		agree(testkit.Must(m.Total(fresh)), testkit.Must(m.PredictSum(fresh)))
+		want := testkit.Must(m.Difference(fresh[0], fresh[6]))
+		if d := testkit.Must(m.MeanDifference(fresh[:1], fresh[6:7])); d != want {
 			t.Errorf("MeanDifference is %v, want %v", d, want)
 		}
-		d := orPanic(m.MeanDifference(slices.Repeat(fresh[:1], 3), slices.Repeat(fresh[6:7], 7)))
+		d := testkit.Must(m.MeanDifference(slices.Repeat(fresh[:1], 3), slices.Repeat(fresh[6:7], 7)))
 		wantNear(t, "the mean over copies", d.Mean, want.Mean, 1e-12)
 		wantNear(t, "the scale over copies", d.Scale, want.Scale, 1e-12)
 
 		y, fold := targetsOfVisits(rows), foldsOfVisits(rows)
-		if s, want := orPanic(tabular.Score(orPanic(tabular.CrossValidateOutcomes(rows, "Y", fold, parts...)), y)), orPanic(blr.Score(orPanic(tabular.CrossValidate(rows, "Y", fold, parts...)), y)); s != want {
+		if s, want := testkit.Must(tabular.Score(testkit.Must(tabular.CrossValidateOutcomes(rows, "Y", fold, parts...)), y)), testkit.Must(blr.Score(testkit.Must(tabular.CrossValidate(rows, "Y", fold, parts...)), y)); s != want {
 			t.Errorf("the scores are %+v, want %+v", s, want)
 		}
-		preds := orPanic(tabular.Backtest(rows, "Y", []int{150, 180}, parts...))
-		for i, o := range orPanic(tabular.BacktestOutcomes(rows, "Y", []int{150, 180}, parts...)) {
+		preds := testkit.Must(tabular.Backtest(rows, "Y", []int{150, 180}, parts...))
+		for i, o := range testkit.Must(tabular.BacktestOutcomes(rows, "Y", []int{150, 180}, parts...)) {
 			agree(o, preds[i])
 		}
 	}
@@ -195,14 +187,14 @@ func TestSumsOfOutcomesCover(t *testing.T) {
 			}
 			for seed := range uint64(fits) {
 				k := newMarket(kind, seed)
-				m := orPanic(tabular.Fit(k.visits(600, "s", shops), "Y", k.with()...))
+				m := testkit.Must(tabular.Fit(k.visits(600, "s", shops), "Y", k.with()...))
 				for _, rows := range [][]shopVisit{k.visits(60, "s", shops), k.visits(60, "s", 2), k.visits(60, "one", 1), k.visits(60, "few", 6), k.visits(60, "many", 60)} {
 					for _, v := range rows[:3] {
-						o := orPanic(m.Outcome(v))
+						o := testkit.Must(m.Outcome(v))
 						count("a row's mean", v.mean)(o.MeanInterval(0.95))
 						count("a row's target", v.Y)(o.Interval(0.95))
 					}
-					total := orPanic(m.Total(rows))
+					total := testkit.Must(m.Total(rows))
 					mean, y := sums(rows)
 					count("a total's mean", mean)(total.MeanInterval(0.95))
 					count("a total's target", y)(total.Interval(0.95))
@@ -212,10 +204,10 @@ func TestSumsOfOutcomesCover(t *testing.T) {
 					}
 					meanA, _ := sums(a)
 					meanB, _ := sums(b)
-					count("an average effect", (meanB-meanA)/60)(orPanic(m.MeanDifference(b, a)).Interval(0.95))
+					count("an average effect", (meanB-meanA)/60)(testkit.Must(m.MeanDifference(b, a)).Interval(0.95))
 					others := k.visits(30, "other"+rows[len(rows)-1].Shop, 10)
 					meanOthers, _ := sums(others)
-					count("a difference of shops", mean/60-meanOthers/30)(orPanic(m.MeanDifference(rows, others)).Interval(0.95))
+					count("a difference of shops", mean/60-meanOthers/30)(testkit.Must(m.MeanDifference(rows, others)).Interval(0.95))
 				}
 			}
 			for what, hit := range hits {
@@ -237,29 +229,29 @@ func TestSumsOfOutcomesCover(t *testing.T) {
 func TestTotalAddsUpItsRows(t *testing.T) {
 	for _, kind := range targetKinds {
 		k := newMarket(kind, 2)
-		m := orPanic(tabular.Fit(k.visits(400, "s", 20), "Y", k.with()...))
+		m := testkit.Must(tabular.Fit(k.visits(400, "s", 20), "Y", k.with()...))
 		rows := slices.Concat(k.visits(10, "s", 20), k.visits(10, "new", 3))
 		var want float64
-		for i, o := range orPanic(m.Outcomes(nil, rows)) {
-			if want += o.Mean(); orPanic(m.Total(rows[i:i+1])) != o {
+		for i, o := range testkit.Must(m.Outcomes(nil, rows)) {
+			if want += o.Mean(); testkit.Must(m.Total(rows[i:i+1])) != o {
 				t.Errorf("%s: the total of row %d is not its outcome", kind.name, i)
 			}
 		}
-		total := orPanic(m.Total(rows))
+		total := testkit.Must(m.Total(rows))
 		wantNear(t, kind.name+": the total's mean", total.Mean(), want, 1e-8)
-		if total != orPanic(m.Total(rows)) || total.Unfamiliar() != "Shop" {
+		if total != testkit.Must(m.Total(rows)) || total.Unfamiliar() != "Shop" {
 			t.Errorf("%s: the total changes between calls, or its unfamiliar field %q is not Shop", kind.name, total.Unfamiliar())
 		}
-		wantNear(t, kind.name+": Difference", orPanic(m.Difference(rows[0], rows[15])).Mean, orPanic(m.Outcome(rows[0])).Mean()-orPanic(m.Outcome(rows[15])).Mean(), 1e-10)
-		if d := orPanic(m.MeanDifference(rows, rows)); math.Abs(d.Mean)+d.Scale > 1e-12 {
+		wantNear(t, kind.name+": Difference", testkit.Must(m.Difference(rows[0], rows[15])).Mean, testkit.Must(m.Outcome(rows[0])).Mean()-testkit.Must(m.Outcome(rows[15])).Mean(), 1e-10)
+		if d := testkit.Must(m.MeanDifference(rows, rows)); math.Abs(d.Mean)+d.Scale > 1e-12 {
 			t.Errorf("%s: rows differ from themselves by %v", kind.name, d)
 		}
 		if kind.name == "Binomial" || kind.name == "Counts" { // whose expected values add up exactly as their sizes do
 			for _, v := range []shopVisit{rows[0], rows[15]} {
 				whole := v
 				whole.Size *= 50
-				lo, hi := orPanic(m.Total(slices.Repeat([]shopVisit{v}, 50))).MeanInterval(0.95)
-				wantLo, wantHi := orPanic(m.Outcome(whole)).MeanInterval(0.95)
+				lo, hi := testkit.Must(m.Total(slices.Repeat([]shopVisit{v}, 50))).MeanInterval(0.95)
+				wantLo, wantHi := testkit.Must(m.Outcome(whole)).MeanInterval(0.95)
 				wantNear(t, kind.name+": the lower end for copies", lo, wantLo, 0.03)
 				wantNear(t, kind.name+": the upper end for copies", hi, wantHi, 0.03)
 			}
@@ -274,13 +266,13 @@ func TestSampleHasTheOutcomesUncertainty(t *testing.T) {
 		if i == len(targetKinds) { // so many that they are eliminated
 			shops = 2000
 		}
-		m := orPanic(tabular.Fit(k.visits(max(300, 2*shops), "s", shops), "Y", k.with()...))
+		m := testkit.Must(tabular.Fit(k.visits(max(300, 2*shops), "s", shops), "Y", k.with()...))
 		rows := slices.Concat(k.visits(2, "s", 2), k.visits(3, "new", 2))
 		rows[1].X, rows[4] = 6, rows[2]
 		columns, src := make([][]float64, len(rows)), rand.NewPCG(1, 2)
 		var dst []float64
 		for range draws {
-			dst = orPanic(m.Sample(dst, rows, src))
+			dst = testkit.Must(m.Sample(dst, rows, src))
 			for i, v := range dst {
 				columns[i] = append(columns[i], v)
 			}
@@ -292,7 +284,7 @@ func TestSampleHasTheOutcomesUncertainty(t *testing.T) {
 			t.Errorf("%s: two unseen levels have the correlation %v", kind.name, r)
 		}
 		for i, column := range columns {
-			lo, hi := orPanic(m.Outcome(rows[i])).MeanInterval(0.8)
+			lo, hi := testkit.Must(m.Outcome(rows[i])).MeanInterval(0.8)
 			slices.Sort(column)
 			for p, end := range map[float64]float64{0.1: lo, 0.9: hi} {
 				if share := stat.CDF(end, stat.Empirical, column, nil); math.Abs(share-p) > 4*math.Sqrt(0.09/draws) {
@@ -300,7 +292,7 @@ func TestSampleHasTheOutcomesUncertainty(t *testing.T) {
 				}
 			}
 		}
-		if len(orPanic(m.Sample(nil, rows, nil))) != len(rows) {
+		if len(testkit.Must(m.Sample(nil, rows, nil))) != len(rows) {
 			t.Errorf("%s: the global source gives too few draws", kind.name)
 		}
 	}
@@ -309,16 +301,14 @@ func TestSampleHasTheOutcomesUncertainty(t *testing.T) {
 func wantRefusal(t *testing.T, kind error, words string) func(any, error) {
 	return func(_ any, err error) {
 		t.Helper()
-		if !errors.Is(err, kind) || !strings.Contains(err.Error(), words) {
-			t.Errorf("the error is %v, want %v with %q", err, kind, words)
-		}
+		failsWith(t, err, kind, words)
 	}
 }
 
 func TestTargetPartsRefusePredictions(t *testing.T) {
 	for _, kind := range targetKinds[1:] {
 		rows := newMarket(kind, 4).visits(90, "s", 5)
-		m := orPanic(tabular.Fit(rows, "Y", kind.with()...))
+		m := testkit.Must(tabular.Fit(rows, "Y", kind.with()...))
 		wantRefusal(t, blr.ErrOption, "use Outcome")(m.Predict(rows[0]))
 		wantRefusal(t, blr.ErrOption, "use Outcomes")(m.PredictBatch(nil, nil))
 		wantRefusal(t, blr.ErrOption, "use Total")(m.PredictSum(rows))
@@ -329,7 +319,7 @@ func TestTargetPartsRefusePredictions(t *testing.T) {
 		wantRefusal(t, blr.ErrNoData, "b has 0")(m.MeanDifference(rows, nil))
 		for _, x := range []float64{-1e9, 1e9} {
 			far := rows[0]
-			if far.X = x; !(orPanic(m.Outcome(far)).Mean() <= math.MaxFloat64) {
+			if far.X = x; !(testkit.Must(m.Outcome(far)).Mean() <= math.MaxFloat64) {
 				t.Errorf("%s: the mean at %v is not finite", kind.name, x)
 			}
 		}
@@ -342,7 +332,7 @@ func TestSizesOfNewAndAbsentRows(t *testing.T) {
 		rows := newMarket(kind, 5).visits(90, "s", 5)
 		rows[4].Size, rows[4].Y, rows[7].W = 0, 0, 0
 		parts := kind.with(tabular.Weight("W"))
-		m := orPanic(tabular.Fit(rows, "Y", parts...))
+		m := testkit.Must(tabular.Fit(rows, "Y", parts...))
 		sizes := map[float64]error{0: blr.ErrOption, -1: blr.ErrOption, math.NaN(): blr.ErrNotFinite}
 		if kind.name == "Binomial" {
 			sizes[1.5] = blr.ErrOption
@@ -356,14 +346,14 @@ func TestSizesOfNewAndAbsentRows(t *testing.T) {
 			wantRefusal(t, want, "(row 1)")(m.Sample(nil, bad, nil))
 			wantRefusal(t, want, "(row b[1])")(m.MeanDifference(rows[:1], bad))
 		}
-		outcomes, y := orPanic(tabular.CrossValidateOutcomes(rows, "Y", foldsOfVisits(rows), parts...)), targetsOfVisits(rows)
-		all := orPanic(tabular.Score(outcomes, y))
+		outcomes, y := testkit.Must(tabular.CrossValidateOutcomes(rows, "Y", foldsOfVisits(rows), parts...)), targetsOfVisits(rows)
+		all := testkit.Must(tabular.Score(outcomes, y))
 		outcomes, y = slices.Delete(slices.Delete(outcomes, 7, 8), 4, 5), slices.Delete(slices.Delete(y, 7, 8), 4, 5)
 		var logProb float64
 		for i, o := range outcomes {
 			logProb += o.LogProb(y[i]) / float64(len(y))
 		}
-		if wantNear(t, "the mean log probability", all.MeanLogProb, logProb, 1e-12); all != orPanic(tabular.Score(outcomes, y)) {
+		if wantNear(t, "the mean log probability", all.MeanLogProb, logProb, 1e-12); all != testkit.Must(tabular.Score(outcomes, y)) {
 			t.Errorf("%s: absent rows change the scores", kind.name)
 		}
 	}
@@ -383,17 +373,17 @@ func TestUnfamiliar(t *testing.T) {
 		rows[i] = reading{fmt.Sprint(i % 4), rng.Float64(), rng.Float64(), rng.Float64(), float64(i), 1, rng.NormFloat64(), [2]float64{rng.Float64(), rng.Float64()}, start.Add(time.Duration(i) * time.Hour)}
 	}
 	rows[1].Gaps, rows[2].Code, rows[3].At = math.NaN(), -999, rows[3].At.In(time.FixedZone("", -8*3600))
-	fitted := orPanic(tabular.Fit(rows, "Y", tabular.Factor("Shop"), tabular.Linear("Heat", "Gaps", "Pair"), tabular.Smooth("Code"),
+	fitted := testkit.Must(tabular.Fit(rows, "Y", tabular.Factor("Shop"), tabular.Linear("Heat", "Gaps", "Pair"), tabular.Smooth("Code"),
 		tabular.Trend("Day"), tabular.Seasonal("At", 86400), tabular.Weight("W"), tabular.AllowMissing()))
 	loaded := new(tabular.Model[reading])
-	if err := loaded.UnmarshalBinary(orPanic(fitted.MarshalBinary())); err != nil {
+	if err := loaded.UnmarshalBinary(testkit.Must(fitted.MarshalBinary())); err != nil {
 		t.Fatal(err)
 	}
 	zone := func(seconds int) func(*reading) {
 		return func(r *reading) { r.At = r.At.In(time.FixedZone("", seconds)) }
 	}
 	for _, m := range []*tabular.Model[reading]{fitted, loaded} {
-		for i, o := range orPanic(m.Outcomes(nil, rows)) {
+		for i, o := range testkit.Must(m.Outcomes(nil, rows)) {
 			if o.Unfamiliar() != "" {
 				t.Errorf("%s is unfamiliar in training row %d", o.Unfamiliar(), i)
 			}
@@ -417,8 +407,8 @@ func TestUnfamiliar(t *testing.T) {
 			{"", func(r *reading) { r.Gaps, r.Day, r.W, r.At = math.NaN(), 500, 9, r.At.AddDate(1, 0, 0) }},
 		} {
 			row := rows[0]
-			if c.change(&row); orPanic(m.Outcome(row)).Unfamiliar() != c.want {
-				t.Errorf("case %d: %q is unfamiliar, want %q", i, orPanic(m.Outcome(row)).Unfamiliar(), c.want)
+			if c.change(&row); testkit.Must(m.Outcome(row)).Unfamiliar() != c.want {
+				t.Errorf("case %d: %q is unfamiliar, want %q", i, testkit.Must(m.Outcome(row)).Unfamiliar(), c.want)
 			}
 		}
 	}
@@ -430,7 +420,7 @@ func TestOutcomeDoesNotAllocate(t *testing.T) {
 	}
 	for _, kind := range targetKinds {
 		k := newMarket(kind, 7)
-		m := orPanic(tabular.Fit(k.visits(100, "s", 5), "Y", k.with()...))
+		m := testkit.Must(tabular.Fit(k.visits(100, "s", 5), "Y", k.with()...))
 		row := k.visits(1, "new", 1)[0]
 		if n := testing.AllocsPerRun(20, func() {
 			o, _ := m.Outcome(row)

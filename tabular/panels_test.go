@@ -38,18 +38,18 @@ func TestBlocksEqualTheDenseFit(t *testing.T) {
 		{tabular.Smooth("X"), tabular.Fixed("Z"), user, tabular.Smooth("X").Size(4).By("User"), item, tabular.Linear("Z").By("Item")},
 	} {
 		rows := panelRows(seed, 1500, []int{110, 160, 55}[seed])
-		m := sure(tabular.Fit(rows, "Y", append(parts, tabular.With(blr.MaxEvidence()))...))(t)
+		m := testkit.Must(tabular.Fit(rows, "Y", append(parts, tabular.With(blr.MaxEvidence()))...))
 		var x []float64
 		y, w := make([]float64, len(rows)), make([]float64, len(rows))
 		for i, r := range rows {
-			x, y[i], w[i] = append(x, sure(m.Features(nil, r))(t)...), r.Y, []float64{1, r.W, 1}[seed]
+			x, y[i], w[i] = append(x, testkit.Must(m.Features(nil, r))...), r.Y, []float64{1, r.W, 1}[seed]
 		}
-		dense := sure(blr.Fit(mat.NewDense(len(rows), len(x)/len(rows), x), y, append(m.Options(), blr.Weights(w), blr.MaxEvidence())...))(t)
-		saved, loaded := sure(m.MarshalJSON())(t), new(tabular.Model[panelRow])
+		dense := testkit.Must(blr.Fit(mat.NewDense(len(rows), len(x)/len(rows), x), y, append(m.Options(), blr.Weights(w), blr.MaxEvidence())...))
+		saved, loaded := testkit.Must(m.MarshalJSON()), new(tabular.Model[panelRow])
 		if err := loaded.UnmarshalJSON(saved); err != nil || !strings.Contains(string(saved), `"nested"`) {
 			t.Fatalf("model %d is not nested, or does not load: %v", seed, err)
 		}
-		resumed := sure(sure(m.Posterior().Online())(t).Posterior())(t)
+		resumed := testkit.Must(testkit.Must(m.Posterior().Online()).Posterior())
 		for _, got := range []*blr.Posterior{m.Posterior(), loaded.Posterior(), resumed} {
 			testkit.CheckClose(t, "the evidence", []float64{got.LogEvidence(), got.NoiseVar()}, []float64{dense.LogEvidence(), dense.NoiseVar()}, 1e-7)
 			for j, want := range dense.Marginals() {
@@ -60,14 +60,14 @@ func TestBlocksEqualTheDenseFit(t *testing.T) {
 			}
 		}
 		for _, r := range append(panelRows(9, 5, 50), panelRow{X: 990, User: -1, Item: -1, W: 1}) {
-			got, want := sure(loaded.Predict(r))(t), sure(dense.Predict(sure(m.Features(nil, r))(t)))(t)
+			got, want := testkit.Must(loaded.Predict(r)), testkit.Must(dense.Predict(testkit.Must(m.Features(nil, r))))
 			testkit.CheckClose(t, "a prediction", []float64{got.Mean, got.LatentScale / want.LatentScale}, []float64{want.Mean, 1}, 1e-5)
 		}
 		var draws []float64
 		for rng := testkit.Seeded(1); len(draws) < 2000; {
-			draws = append(draws, floats.Sum(sure(m.Sample(nil, rows[:3], rng))(t)))
+			draws = append(draws, floats.Sum(testkit.Must(m.Sample(nil, rows[:3], rng))))
 		}
-		if want := sure(m.PredictSum(rows[:3]))(t); math.Abs(stat.StdDev(draws, nil)/want.LatentScale-1) > 0.06 {
+		if want := testkit.Must(m.PredictSum(rows[:3])); math.Abs(stat.StdDev(draws, nil)/want.LatentScale-1) > 0.06 {
 			t.Errorf("model %d: the draws vary by %v, want %v", seed, stat.StdDev(draws, nil), want.LatentScale)
 		}
 	}
@@ -75,8 +75,8 @@ func TestBlocksEqualTheDenseFit(t *testing.T) {
 
 func TestThousandsOfCurvesFit(t *testing.T) {
 	rows := panelRows(1, 20_000, 1500)
-	m := sure(tabular.Fit(rows, "Y", tabular.Fixed("Z"), tabular.Factor("Item"), tabular.Factor("User"), tabular.Smooth("X").Size(10).By("User")))(t)
-	if s := sure(m.Summary())(t); math.Abs(s.NoiseScale/0.3-1) > 0.05 {
+	m := testkit.Must(tabular.Fit(rows, "Y", tabular.Fixed("Z"), tabular.Factor("Item"), tabular.Factor("User"), tabular.Smooth("X").Size(10).By("User")))
+	if s := testkit.Must(m.Summary()); math.Abs(s.NoiseScale/0.3-1) > 0.05 {
 		t.Errorf("want a noise of 0.3 in\n%v", s)
 	}
 }

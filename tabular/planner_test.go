@@ -9,6 +9,7 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/tabular"
+	"github.com/blr/blr/internal/test/testkit"
 )
 
 // Rows that repeat their inputs but not their targets leave residuals far above a
@@ -32,23 +33,23 @@ func TestWideTableFallsBackAsBlrFitDoes(t *testing.T) {
 		rows[i] = spectrum{1e4 * (bands[0] + bands[1] + 0.1*random.NormFloat64()), bands}
 	}
 	noise := blr.NoiseVar(1e-6)
-	m := sure(tabular.Fit(rows[:n], "Y", tabular.Linear("Bands"), tabular.With(noise)))(t)
+	m := testkit.Must(tabular.Fit(rows[:n], "Y", tabular.Linear("Bands"), tabular.With(noise)))
 	x := mat.NewDense(n, columns, nil)
 	for i, row := range rows[:n] {
-		x.SetRow(i, sure(m.Features(nil, row))(t))
+		x.SetRow(i, testkit.Must(m.Features(nil, row)))
 		y[i] = row.Y
 	}
 	same := append(m.Options(), noise)
 	_, err := blr.Fit(x, y, append(same, blr.Force(blr.Dual))...)
 	failsWith(t, err, blr.ErrSingular)
 
-	p := sure(blr.Fit(x, y, same...))(t)
+	p := testkit.Must(blr.Fit(x, y, same...))
 	if got := m.Posterior().Form(); got != blr.Primal {
 		t.Errorf("the form is %v, want %v", got, blr.Primal)
 	}
 	for i, row := range rows {
-		features := sure(m.Features(nil, row))(t)
-		got, want := sure(m.Posterior().Predict(features))(t), sure(p.Predict(features))(t)
+		features := testkit.Must(m.Features(nil, row))
+		got, want := testkit.Must(m.Posterior().Predict(features)), testkit.Must(p.Predict(features))
 		alike(t, fmt.Sprint("row ", i), got.Dist, want.Dist, 1e-6)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/blr/blr"
+	"github.com/blr/blr/internal/test/testkit"
 )
 
 // The samples stand for users' files, and are never written again.
@@ -31,8 +32,8 @@ var (
 	onlineSamples = []string{"online4/crossed", "online4/binary", "online4/uneven"}
 )
 
-func readSample(t testing.TB, file string) []byte {
-	return mustSave(t, func() ([]byte, error) { return os.ReadFile(samples + file) })
+func readSample(file string) []byte {
+	return testkit.Must(os.ReadFile(samples + file))
 }
 
 // loadSample returns a sample from both its encodings, and what it is to answer.
@@ -43,8 +44,8 @@ func loadSample[Case, M any, P interface {
 }](t *testing.T, name string) (models [2]P, cases []Case) {
 	t.Helper()
 	models = [2]P{new(M), new(M)}
-	if err := errors.Join(models[0].UnmarshalBinary(readSample(t, name+".bin")), models[1].UnmarshalJSON(readSample(t, name+".json")),
-		json.Unmarshal(readSample(t, name+".want.json"), &cases)); err != nil || len(cases) == 0 {
+	if err := errors.Join(models[0].UnmarshalBinary(readSample(name+".bin")), models[1].UnmarshalJSON(readSample(name+".json")),
+		json.Unmarshal(readSample(name+".want.json"), &cases)); err != nil || len(cases) == 0 {
 		t.Fatal(name, err)
 	}
 	return models, cases

@@ -27,9 +27,8 @@ type event struct {
 
 func logistic(eta float64) float64 { return 1 / (1 + math.Exp(-eta)) }
 
-func summaryOf[T any](t *testing.T, rows []T, target string, parts ...tabular.Part) *tabular.Summary {
-	t.Helper()
-	return sure(sure(tabular.Fit(rows, target, parts...))(t).Summary())(t)
+func summaryOf[T any](rows []T, target string, parts ...tabular.Part) *tabular.Summary {
+	return testkit.Must(testkit.Must(tabular.Fit(rows, target, parts...)).Summary())
 }
 
 // realTables skips a test without the tables, or where it would be slow.
@@ -43,10 +42,10 @@ func realTables(t *testing.T, pattern string) (all []*tables.Table, peers map[st
 }
 
 // heldOut returns the outcomes of a table's test rows under Auto, and their targets.
-func heldOut(t *testing.T, table *tables.Table, parts ...tabular.Part) (outcomes []tabular.Outcome, y []float64) {
+func heldOut(table *tables.Table, parts ...tabular.Part) (outcomes []tabular.Outcome, y []float64) {
 	for _, s := range table.Splits() {
-		m := sure(tabular.Fit(s.Train, table.Target(), append(slices.Clip(parts), tabular.AllowMissing())...))(t)
-		outcomes, y = append(outcomes, sure(m.Outcomes(nil, s.Test))(t)...), append(y, s.Y...)
+		m := testkit.Must(tabular.Fit(s.Train, table.Target(), append(slices.Clip(parts), tabular.AllowMissing())...))
+		outcomes, y = append(outcomes, testkit.Must(m.Outcomes(nil, s.Test))...), append(y, s.Y...)
 	}
 	return outcomes, y
 }
@@ -54,7 +53,7 @@ func heldOut(t *testing.T, table *tables.Table, parts ...tabular.Part) (outcomes
 // The figures are those of lme4's glmer with 25 points of quadrature.
 func TestBinaryMatchesGlmer(t *testing.T) {
 	all, _ := realTables(t, "binary-contraception")
-	s := summaryOf(t, all[0].Rows, all[0].Target(), tabular.Binary(), tabular.Fixed("age", "urban"), tabular.Factor("district"), tabular.With(blr.MaxEvidence()))
+	s := summaryOf(all[0].Rows, all[0].Target(), tabular.Binary(), tabular.Fixed("age", "urban"), tabular.Factor("district"), tabular.With(blr.MaxEvidence()))
 	for k, want := range [][2]float64{{-0.7035, 0.0856}, {0.00902, 0.00541}, {0.6527, 0.1157}} {
 		if got := s.Fixed[k].Dist; math.Abs(got.Mean-want[0]) > 0.2*want[1] || math.Abs(got.Scale/want[1]-1) > 0.02 {
 			t.Errorf("%s is %+v, want %v", s.Fixed[k].Name, got, want)
@@ -73,7 +72,7 @@ func TestLevelsOfTwoRowsKeepTheirVariance(t *testing.T) {
 		}
 		rows[i] = event{Level: i / 2, Y: distuv.Bernoulli{P: logistic(effect), Src: rng}.Rand()}
 	}
-	if s := summaryOf(t, rows, "Y", tabular.Binary(), tabular.Factor("Level")); math.Abs(s.Terms[0].StdDev/1.5-1) > 0.12 || s.Warnings != nil {
+	if s := summaryOf(rows, "Y", tabular.Binary(), tabular.Factor("Level")); math.Abs(s.Terms[0].StdDev/1.5-1) > 0.12 || s.Warnings != nil {
 		t.Errorf("want a standard deviation of 1.5 in\n%v", s)
 	}
 }
@@ -83,10 +82,10 @@ func TestAnArmWithNoSuccess(t *testing.T) {
 		Name string
 		N, Y int
 	}
-	m := sure(tabular.Fit([]arm{{"A", 100, 0}, {"B", 100, 5}}, "Y", tabular.Binomial("N"), tabular.Fixed("Name")))(t)
+	m := testkit.Must(tabular.Fit([]arm{{"A", 100, 0}, {"B", 100, 5}}, "Y", tabular.Binomial("N"), tabular.Fixed("Name")))
 	a, b := arm{"A", 1, 0}, arm{"B", 1, 0}
-	byCoefficient, byDifference := sure(m.Summary())(t).Fixed[1].Dist.Survival(0), sure(m.Difference(b, a))(t).Survival(0)
-	if _, hi := sure(m.Outcome(a))(t).MeanInterval(0.95); math.Abs(byCoefficient-0.99) > 0.005 || byDifference < 0.95 || math.Abs(hi-0.025) > 0.005 {
+	byCoefficient, byDifference := testkit.Must(m.Summary()).Fixed[1].Dist.Survival(0), testkit.Must(m.Difference(b, a)).Survival(0)
+	if _, hi := testkit.Must(m.Outcome(a)).MeanInterval(0.95); math.Abs(byCoefficient-0.99) > 0.005 || byDifference < 0.95 || math.Abs(hi-0.025) > 0.005 {
 		t.Errorf("P(B > A) is %v and %v, and A's rate is up to %v", byCoefficient, byDifference, hi)
 	}
 }
@@ -103,10 +102,10 @@ func TestBinomialOnSumsEqualsBinaryOnRows(t *testing.T) {
 		sums = append(sums, sum)
 	}
 	for _, terms := range [][]tabular.Part{{tabular.Fixed("X")}, {tabular.Fixed("X"), tabular.Factor("Level")}, {tabular.Smooth("X")}, {tabular.Linear("X"), tabular.Factor("Level")}} {
-		binary, binomial := sure(tabular.Fit(rows, "Y", append(terms, tabular.Binary())...))(t), sure(tabular.Fit(sums, "Y", append(terms, tabular.Binomial("N"))...))(t)
+		binary, binomial := testkit.Must(tabular.Fit(rows, "Y", append(terms, tabular.Binary())...)), testkit.Must(tabular.Fit(sums, "Y", append(terms, tabular.Binomial("N"))...))
 		for _, row := range []event{rows[0], rows[200], {Level: 99, X: 1, N: 1}} {
-			lo, hi := sure(binary.Outcome(row))(t).MeanInterval(0.95)
-			if low, high := sure(binomial.Outcome(row))(t).MeanInterval(0.95); !floats.EqualApprox([]float64{lo, hi}, []float64{low, high}, 1e-4) {
+			lo, hi := testkit.Must(binary.Outcome(row)).MeanInterval(0.95)
+			if low, high := testkit.Must(binomial.Outcome(row)).MeanInterval(0.95); !floats.EqualApprox([]float64{lo, hi}, []float64{low, high}, 1e-4) {
 				t.Errorf("%v at %v: %v to %v by rows, and %v to %v by sums", terms, row, lo, hi, low, high)
 			}
 		}
@@ -138,7 +137,7 @@ func TestHardDiscreteTargetsSettle(t *testing.T) {
 		"a level with none": {simulate(700, func(r *event) float64 { return poisson(float64(min(1, r.Level)) * math.Exp(r.X)) }), []tabular.Part{tabular.Counts()}, 1},
 		"separated":         {simulate(200, func(r *event) float64 { return max(0, math.Copysign(1, r.X)) }), []tabular.Part{tabular.Binary()}, 8},
 	} {
-		s := summaryOf(t, c.rows, "Y", append(c.parts, tabular.Fixed("X"), tabular.Factor("Level"))...)
+		s := summaryOf(c.rows, "Y", append(c.parts, tabular.Fixed("X"), tabular.Factor("Level"))...)
 		if slope := s.Fixed[1].Dist; s.Warnings != nil || !(math.Abs(slope.Mean-c.slope) < 3*slope.Scale) {
 			t.Errorf("%s: want a slope of %v in\n%v", name, c.slope, s)
 		}
@@ -146,7 +145,7 @@ func TestHardDiscreteTargetsSettle(t *testing.T) {
 			t.Errorf("the dispersion is %v, want 0.01", s.Dispersion)
 		}
 		if name == "separated" { // which a learned variance can follow without end
-			if got := warningsOf(t, c.rows, "Y", tabular.Binary(), tabular.Smooth("X")); !strings.Contains(strings.Join(got, ""), "did not settle") {
+			if got := warningsOf(c.rows, "Y", tabular.Binary(), tabular.Smooth("X")); !strings.Contains(strings.Join(got, ""), "did not settle") {
 				t.Errorf("got %q", got)
 			}
 		}
@@ -159,7 +158,7 @@ func TestDiscreteTargetsAgainstBoostedTrees(t *testing.T) {
 	counts, _ := realTables(t, "counts-*")
 	var gain float64
 	for _, table := range binary {
-		s := sure(tabular.Score(heldOut(t, table, tabular.Binary())))(t)
+		s := testkit.Must(tabular.Score(heldOut(table, tabular.Binary())))
 		gain += s.MeanLogProb - peers[table.Name]
 		t.Logf("%s: %.4f against %.4f", table.Name, s.MeanLogProb, peers[table.Name])
 	}
@@ -167,7 +166,7 @@ func TestDiscreteTargetsAgainstBoostedTrees(t *testing.T) {
 		t.Errorf("the binary tables lose %v in all", -gain)
 	}
 	for _, table := range counts {
-		s := sure(tabular.Score(heldOut(t, table, tabular.Counts())))(t)
+		s := testkit.Must(tabular.Score(heldOut(table, tabular.Counts())))
 		t.Logf("%s: %.4f against %.4f", table.Name, s.MeanLogProb, peers[table.Name])
 		if margin := map[string]float64{"counts-nmes": 0.01, "counts-bikeshare": 0.3}[table.Name]; s.MeanLogProb < peers[table.Name]-margin {
 			t.Errorf("%s is behind by more than %v", table.Name, margin)
@@ -185,12 +184,12 @@ func TestPositiveTotalsOfRealTables(t *testing.T) {
 			if !slices.Contains([]string{"number-diamonds", "number-deliveries", "number-sacramento", "number-cps1988", "number-college"}, table.Name) {
 				continue
 			}
-			outcomes, y := heldOut(t, table, parts...)
+			outcomes, y := heldOut(table, parts...)
 			share := 0.0
 			for _, o := range outcomes {
 				share += o.Mean() / floats.Sum(y)
 			}
-			coverage := sure(tabular.Score(outcomes, y))(t).Coverage95
+			coverage := testkit.Must(tabular.Score(outcomes, y)).Coverage95
 			t.Logf("%s, model %d: %.3f of the total, coverage %.3f", table.Name, k, share, coverage)
 			if table.Name == "number-college" && !(share < 2) || table.Name != "number-college" && (math.Abs(share-1) > 0.05 || coverage < 0.92 || coverage > 0.97) {
 				t.Errorf("%s, model %d is off", table.Name, k)
@@ -208,10 +207,10 @@ func TestBinomialRowsThatDifferInRate(t *testing.T) {
 	for i := range rows {
 		rows[i] = item{fmt.Sprint("item ", i), 5000, distuv.Binomial{N: 5000, P: 0.02 + 0.14*rng.Float64(), Src: rng}.Rand()}
 	}
-	if got := warningsOf(t, rows, "Y", tabular.Binomial("N"), tabular.Auto("Name")); len(got) != 1 || !strings.Contains(got[0], "as their trials explain") {
+	if got := warningsOf(rows, "Y", tabular.Binomial("N"), tabular.Auto("Name")); len(got) != 1 || !strings.Contains(got[0], "as their trials explain") {
 		t.Errorf("one rate for all: got %q", got)
 	}
-	if s := summaryOf(t, rows, "Y", tabular.Binomial("N")); s.Warnings != nil || len(s.Terms) != 1 {
+	if s := summaryOf(rows, "Y", tabular.Binomial("N")); s.Warnings != nil || len(s.Terms) != 1 {
 		t.Errorf("want a quiet Factor in\n%v", s)
 	}
 }

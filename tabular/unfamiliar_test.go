@@ -8,7 +8,7 @@ import (
 // That sample was fitted to rows in which only X was ever missing.
 func TestEarlierModelsFlagUnfamiliarRows(t *testing.T) {
 	var m Model[savedRow]
-	if err := m.UnmarshalBinary(readSample(t, "tabular1/missing.bin")); err != nil {
+	if err := m.UnmarshalBinary(readSample("tabular1/missing.bin")); err != nil {
 		t.Fatal(err)
 	}
 	for want, change := range map[string]func(*savedRow){

@@ -15,6 +15,7 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/tabular"
+	"github.com/blr/blr/internal/test/testkit"
 )
 
 // These types mimic those of pgx and of packages for money.
@@ -79,8 +80,8 @@ func cells[V any](n int, value func(i int) V) (rows []cell[V]) {
 // wantTerms holds a fit to its terms, and to having a warning with the words, if any.
 func wantTerms[T any](t *testing.T, rows []T, terms, words string, parts ...tabular.Part) *tabular.Model[T] {
 	t.Helper()
-	m := sure(tabular.Fit(rows, "Y", parts...))(t)
-	s := sure(m.Summary())(t)
+	m := testkit.Must(tabular.Fit(rows, "Y", parts...))
+	s := testkit.Must(m.Summary())
 	var names []string
 	for _, term := range s.Terms {
 		names = append(names, term.Name)
@@ -93,7 +94,7 @@ func wantTerms[T any](t *testing.T, rows []T, terms, words string, parts ...tabu
 
 func TestAutoTellsAmountsFromEnums(t *testing.T) {
 	money := cells(200, func(i int) cents { return cents(10 * i) })
-	if p := sure(wantTerms(t, money, "Smooth(V)", "").Predict(cell[cents]{V: 1505}))(t); math.Abs(p.Mean-150.5) > 1 {
+	if p := testkit.Must(wantTerms(t, money, "Smooth(V)", "").Predict(cell[cents]{V: 1505})); math.Abs(p.Mean-150.5) > 1 {
 		t.Errorf("got %v, want 150.5", p.Mean)
 	}
 	wantTerms(t, cells(200, func(i int) decimal { return decimal{i} }), "Smooth(V)", "")
@@ -118,27 +119,27 @@ func TestAutoOnDistinctStrings(t *testing.T) {
 	rows, fold := cells(40, func(i int) string { return strconv.Itoa(i / 10) }), make([]int, 40)
 	rows[0].V, fold[0] = "more", 1
 	copy(fold[20:], slices.Repeat([]int{1}, 20))
-	sure(tabular.CrossValidate(rows, "Y", fold))(t)
+	testkit.Must(tabular.CrossValidate(rows, "Y", fold))
 }
 
 func TestZeroTimeIsMissing(t *testing.T) {
 	rows := cells(30, func(i int) time.Time { return time.Unix(int64(i), 0) })
-	m := reloaded[cell[time.Time]](t, sure(tabular.Fit(rows, "Y"))(t))
+	m := reloaded[cell[time.Time]](testkit.Must(tabular.Fit(rows, "Y")))
 	_, err := m.Predict(cell[time.Time]{})
 	failsWith(t, err, blr.ErrNotFinite, `"V" is missing`)
 	rows[3].V = time.Time{}
 	_, err = tabular.Fit(rows, "Y")
 	failsWith(t, err, blr.ErrNotFinite, `"V"`, "row 3")
 	m = wantTerms(t, cells(30, func(int) time.Time { return time.Time{} }), "", "constant in training")
-	sure(m.Predict(cell[time.Time]{}))(t)
+	testkit.Must(m.Predict(cell[time.Time]{}))
 }
 
 func TestBytesStayNumbersWhereTheyWere(t *testing.T) {
 	rows := cells(40, func(i int) []byte { return []byte{byte(i), byte(i % 3)} })
 	m := wantTerms(t, rows, "Linear(V)", "")
-	alike(t, "a map", sure(reloaded[anyRow](t, m).Predict(anyRow{"V": rows[0].V}))(t).Dist, sure(m.Predict(rows[0]))(t).Dist, 1e-12)
+	alike(t, "a map", testkit.Must(reloaded[anyRow](m).Predict(anyRow{"V": rows[0].V})).Dist, testkit.Must(m.Predict(rows[0])).Dist, 1e-12)
 	ids := cells(40, func(i int) [16]byte { return [16]byte{0xff, byte(i / 8)} })
-	byID := reloaded[cell[[16]byte]](t, wantTerms(t, ids, "Factor(V)", "", tabular.Factor("V")))
+	byID := reloaded[cell[[16]byte]](wantTerms(t, ids, "Factor(V)", "", tabular.Factor("V")))
 	if n := testing.AllocsPerRun(100, func() { _, _ = byID.Predict(ids[0]) }); n > 0 && testing.AllocsPerRun(100, func() { _, _ = m.Predict(rows[0]) }) == 0 {
 		t.Errorf("Predict allocates %v times", n)
 	}
@@ -151,31 +152,30 @@ func TestFailingValuerNamesItsRow(t *testing.T) {
 	failsWith(t, err, blr.ErrOption, `"V"`, "row 5", "no digits")
 }
 
-func reloaded[U, T any](t *testing.T, m *tabular.Model[T]) *tabular.Model[U] {
-	t.Helper()
+func reloaded[U, T any](m *tabular.Model[T]) *tabular.Model[U] {
 	loaded := new(tabular.Model[U])
-	return sure(loaded, loaded.UnmarshalJSON(sure(m.MarshalJSON())(t)))(t)
+	return testkit.Must(loaded, loaded.UnmarshalJSON(testkit.Must(m.MarshalJSON())))
 }
 
 func TestLoadingForAnotherTypeIsRightOrRefused(t *testing.T) {
-	days := sure(tabular.Fit(cells(70, func(i int) time.Weekday { return time.Weekday(i / 10) }), "Y"))(t)
-	flats := sure(tabular.Fit(cells(30, func(i int) bedrooms { return bedrooms(i / 10) }), "Y"))(t)
-	clock := sure(tabular.Fit(cells(70, func(i int) time.Time { return time.Unix(int64(i), 0).In(time.FixedZone("", 3600)) }), "Y", tabular.Seasonal("V", 70)))(t)
-	for _, data := range [][]byte{sure(days.MarshalBinary())(t), sure(flats.MarshalBinary())(t), sure(clock.MarshalBinary())(t)} {
+	days := testkit.Must(tabular.Fit(cells(70, func(i int) time.Weekday { return time.Weekday(i / 10) }), "Y"))
+	flats := testkit.Must(tabular.Fit(cells(30, func(i int) bedrooms { return bedrooms(i / 10) }), "Y"))
+	clock := testkit.Must(tabular.Fit(cells(70, func(i int) time.Time { return time.Unix(int64(i), 0).In(time.FixedZone("", 3600)) }), "Y", tabular.Seasonal("V", 70)))
+	for _, data := range [][]byte{testkit.Must(days.MarshalBinary()), testkit.Must(flats.MarshalBinary()), testkit.Must(clock.MarshalBinary())} {
 		failsWith(t, new(tabular.Model[cell[int]]).UnmarshalBinary(data), blr.ErrFormat, `"V"`, "training")
 		var m tabular.Model[anyRow]
-		_, err := sure(&m, m.UnmarshalBinary(data))(t).Predict(anyRow{"V": 1.0})
+		_, err := testkit.Must(&m, m.UnmarshalBinary(data)).Predict(anyRow{"V": 1.0})
 		failsWith(t, err, blr.ErrOption, `"V"`, "training")
 	}
-	ints := sure(tabular.Fit(cells(70, func(i int) int { return i / 10 }), "Y", tabular.Factor("V")))(t)
-	got := sure(reloaded[cell[time.Weekday]](t, ints).Predict(cell[time.Weekday]{V: time.Friday}))(t)
-	alike(t, "Friday", got.Dist, sure(ints.Predict(cell[int]{V: 5}))(t).Dist, 1e-12)
+	ints := testkit.Must(tabular.Fit(cells(70, func(i int) int { return i / 10 }), "Y", tabular.Factor("V")))
+	got := testkit.Must(reloaded[cell[time.Weekday]](ints).Predict(cell[time.Weekday]{V: time.Friday}))
+	alike(t, "Friday", got.Dist, testkit.Must(ints.Predict(cell[int]{V: 5})).Dist, 1e-12)
 }
 
 func TestExceptionsOfAutoHoldForTheNoise(t *testing.T) {
 	rows := sales(100, 3)
-	m := sure(tabular.Fit(rows, "Y", tabular.Auto("Z", "W"), tabular.NoiseBy(tabular.Auto())))(t)
-	sure(reloaded[anyRow](t, m).Predict(anyRow{"X": 1.0, "G": rows[0].G}))(t)
+	m := testkit.Must(tabular.Fit(rows, "Y", tabular.Auto("Z", "W"), tabular.NoiseBy(tabular.Auto())))
+	testkit.Must(reloaded[anyRow](m).Predict(anyRow{"X": 1.0, "G": rows[0].G}))
 }
 
 // holdToPlain draws a table whose field V has some Go type, and fits it as structs, as
@@ -196,9 +196,9 @@ func holdToPlain[V any](t *testing.T, levels int, draw func(k int) (V, any), par
 				structs, maps, plain = append(structs, cell[V]{y, v}), append(maps, anyRow{"Y": y, "V": v}), append(plain, anyRow{"Y": y, "V": bare})
 			}
 			parts := append([]tabular.Part{tabular.AllowMissing()}, parts...)
-			want, got := fitted(t, plain, parts), fitted(t, maps, parts)
+			want, got := fitted(plain, parts), fitted(maps, parts)
 			if _, isBytes := any(structs[0].V).([]byte); !isBytes || len(parts) > 1 {
-				got = append(got, fitted(t, structs, parts)...)
+				got = append(got, fitted(structs, parts)...)
 			}
 			for i := range got {
 				alike(t, fmt.Sprint("seed ", seed), got[i].Dist, want[i%len(want)].Dist, 1e-6)
@@ -207,9 +207,8 @@ func holdToPlain[V any](t *testing.T, levels int, draw func(k int) (V, any), par
 	})
 }
 
-func fitted[T any](t *testing.T, rows []T, parts []tabular.Part) []blr.Prediction {
-	t.Helper()
-	return sure(reloaded[T](t, sure(tabular.Fit(rows, "Y", parts...))(t)).PredictBatch(nil, rows))(t)
+func fitted[T any](rows []T, parts []tabular.Part) []blr.Prediction {
+	return testkit.Must(reloaded[T](testkit.Must(tabular.Fit(rows, "Y", parts...))).PredictBatch(nil, rows))
 }
 
 // drawOr gives the zero value for a missing row.
@@ -256,5 +255,5 @@ func TestTargetsAndWeightsOfGoTypes(t *testing.T) {
 		plain = append(plain, anyRow{"Y": float64(y) / 100, "X": r.X, "W": w})
 	}
 	parts := []tabular.Part{tabular.Weight("W")}
-	alike(t, "the first row", fitted(t, typed, parts)[0].Dist, fitted(t, plain, parts)[0].Dist, 1e-12)
+	alike(t, "the first row", fitted(typed, parts)[0].Dist, fitted(plain, parts)[0].Dist, 1e-12)
 }

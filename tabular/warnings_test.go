@@ -26,9 +26,8 @@ func daily(days int, zone *time.Location) []stamped {
 	return rows
 }
 
-func warningsOf[T any](t *testing.T, rows []T, target string, parts ...tabular.Part) []string {
-	t.Helper()
-	return sure(sure(tabular.Fit(rows, target, parts...))(t).Summary())(t).Warnings
+func warningsOf[T any](rows []T, target string, parts ...tabular.Part) []string {
+	return summaryOf(rows, target, parts...).Warnings
 }
 
 func TestAPeriodThatDoesNotSuitTheRows(t *testing.T) {
@@ -48,7 +47,7 @@ func TestAPeriodThatDoesNotSuitTheRows(t *testing.T) {
 		{7, "At", 7 * day, ""},
 		{24, "Hour", 24, ""},
 	} {
-		all := strings.Join(warningsOf(t, daily(c.days, time.UTC), "Y", tabular.Seasonal(c.field, c.period)), "\n")
+		all := strings.Join(warningsOf(daily(c.days, time.UTC), "Y", tabular.Seasonal(c.field, c.period)), "\n")
 		if strings.Contains(all, "period") != (c.want != "") || !strings.Contains(all, c.want) {
 			t.Errorf("%+v: got %q", c, all)
 		}
@@ -58,9 +57,9 @@ func TestAPeriodThatDoesNotSuitTheRows(t *testing.T) {
 func TestProfileOfATimeIsInUnixSeconds(t *testing.T) {
 	rows, weekly := daily(50, time.FixedZone("", -5*3600)), tabular.Seasonal("At", 7*86400)
 	for _, parts := range [][]tabular.Part{{weekly}, {weekly, tabular.Trend("At")}} {
-		m := sure(tabular.Fit(rows, "Y", parts...))(t)
-		for i, p := range sure(m.Profile("At", len(rows)))(t) {
-			if want := sure(m.Effect("At", rows[i]))(t); math.Abs(p.X-float64(rows[i].At.Unix())) > 1e-3 || math.Abs(p.Effect.Mean-want.Mean) > 1e-7 {
+		m := testkit.Must(tabular.Fit(rows, "Y", parts...))
+		for i, p := range testkit.Must(m.Profile("At", len(rows))) {
+			if want := testkit.Must(m.Effect("At", rows[i])); math.Abs(p.X-float64(rows[i].At.Unix())) > 1e-3 || math.Abs(p.Effect.Mean-want.Mean) > 1e-7 {
 				t.Fatalf("point %d is %+v, want %v at %d", i, p, want, rows[i].At.Unix())
 			}
 		}
@@ -76,7 +75,7 @@ func TestRobustOnManyEqualTargets(t *testing.T) {
 	for _, fifths := range []int{2, 3, 4} {
 		revenue := changed(rows, func(i int, r *sale) { r.Y = math.Exp(r.Y/3) * float64(min(1, max(0, i*7%5-fifths+1))) })
 		want := fmt.Sprintf("Y is 0 in %d%% of the rows", 20*fifths)
-		if got := warningsOf(t, revenue, "Y", tabular.Smooth("X"), tabular.Smooth("Z"), tabular.Robust()); len(got) != 1 || !strings.Contains(got[0], want) {
+		if got := warningsOf(revenue, "Y", tabular.Smooth("X"), tabular.Smooth("Z"), tabular.Robust()); len(got) != 1 || !strings.Contains(got[0], want) {
 			t.Errorf("got %q, want only %q", got, want)
 		}
 	}
@@ -84,10 +83,10 @@ func TestRobustOnManyEqualTargets(t *testing.T) {
 
 func TestAutoIsQuietAboutAYesOrNo(t *testing.T) {
 	rows := sales(200, 2)
-	if got := warningsOf(t, rows, "Y", tabular.Auto("W")); len(got) > 0 {
+	if got := warningsOf(rows, "Y", tabular.Auto("W")); len(got) > 0 {
 		t.Errorf("got %q", got)
 	}
-	if got := warningsOf(t, rows, "Y", tabular.Auto("W"), tabular.Factor("G")); len(got) != 1 || !strings.Contains(got[0], "handful") {
+	if got := warningsOf(rows, "Y", tabular.Auto("W"), tabular.Factor("G")); len(got) != 1 || !strings.Contains(got[0], "handful") {
 		t.Errorf("got %q for a factor that was named", got)
 	}
 }
@@ -99,7 +98,7 @@ func TestFarValuesThatFitTheCurveAreKept(t *testing.T) {
 		}
 		r.Y = 2*r.X + r.Z
 	})
-	pred := sure(sure(tabular.Fit(rows, "Y", tabular.Smooth("X")))(t).Predict(sale{X: 200}))(t)
+	pred := testkit.Must(testkit.Must(tabular.Fit(rows, "Y", tabular.Smooth("X"))).Predict(sale{X: 200}))
 	if lo, hi := pred.Interval(0.95); lo > 400 || hi < 400 || hi-lo > 40 {
 		t.Errorf("got %v to %v, want 400 closely", lo, hi)
 	}
