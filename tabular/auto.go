@@ -101,13 +101,10 @@ func (t *table) withInteraction(team *parallel.Team, additive *regression.Fit, l
 	return additive.WithInteractions(team, places, func(places []int) string {
 		const most = 6
 		var names []string
-		for _, at := range places[:min(len(places), most)] {
+		for _, at := range places {
 			names = append(names, inputs(t.Inputs).nameAt(at))
 		}
-		if len(places) > most {
-			names = append(names, fmt.Sprintf("and %d more", len(places)-most))
-		}
-		return Surface(names...).name()
+		return Surface(abridged(names, most)...).name()
 	})
 }
 

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/blr/blr"
-	"github.com/blr/blr/tabular"
 	"github.com/blr/blr/internal/test/testkit"
+	"github.com/blr/blr/tabular"
 )
 
 // saddle returns rows whose target is mostly an interaction, with noise of 0.1.

@@ -9,8 +9,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/blr/blr"
-	"github.com/blr/blr/tabular"
 	"github.com/blr/blr/internal/test/testkit"
+	"github.com/blr/blr/tabular"
 )
 
 func awkwardTables() map[string][]sale {

@@ -11,8 +11,8 @@ import (
 	"github.com/blr/blr/tabular/internal/regression"
 )
 
-// PredictBatch is [Model.Predict] for each row, in dst if it has room. With many
-// columns it is several times faster than a loop, and agrees with one but for the last digits.
+// PredictBatch is [Model.Predict] for each row, in dst if it has room, and in the way of
+// [Model.Outcomes]. Under a target part it is [blr.ErrOption].
 func (m *Model[T]) PredictBatch(dst []blr.Prediction, rows []T) ([]blr.Prediction, error) {
 	if !m.isFitted() {
 		return nil, check.ErrNotFitted
@@ -23,7 +23,9 @@ func (m *Model[T]) PredictBatch(dst []blr.Prediction, rows []T) ([]blr.Predictio
 	return predictions[T]().all(m, dst, rows)
 }
 
-// Outcomes is [Model.Outcome] for each row, as [Model.PredictBatch] is [Model.Predict].
+// Outcomes is [Model.Outcome] for each row, in dst if it has room. With many columns it is
+// several times faster than a loop, and agrees with one but for the last digits. It shares
+// the rows among the model's workers. One bad row fails the call, and the error names the first.
 func (m *Model[T]) Outcomes(dst []Outcome, rows []T) ([]Outcome, error) {
 	if !m.isFitted() {
 		return nil, check.ErrNotFitted
@@ -49,7 +51,7 @@ func (b batch[T, P]) all(m *Model[T], dst []P, rows []T) ([]P, error) {
 	return dst, nil
 }
 
-// some sets dst[i] for the count rows i that index gives. Its error is that of the first bad one.
+// some sets dst[i] for the count rows i that index gives. It returns the error of the first bad row.
 func (b batch[T, P]) some(m *Model[T], dst []P, rows []T, index func(k int) int, count int) error {
 	const rowsPerTask = 168 // which repays packing a factor
 	// A guess at the cost, which decides only how many workers share it.

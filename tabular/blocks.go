@@ -138,8 +138,8 @@ func (t *table) blocksOfTerm(term Term, all []Term) (blocks []terms.Block) {
 	return fenced(blocks, fences)
 }
 
-// counts returns the trials behind each row, so that summing rows changes no basis, or nil if each is one.
-func (t *table) counts() []float64 {
+// frequencies returns the trials behind each row, so that summing rows changes no basis, or nil if each is one.
+func (t *table) frequencies() []float64 {
 	if t.Weight < 0 && t.Family.Size == 0 {
 		return nil
 	}
@@ -157,7 +157,7 @@ func (t *table) straight(term Term, name string) terms.Block {
 	case isFlat:
 		return terms.Block{Inputs: places, Group: terms.Flat, Basis: terms.RawLine(len(places))}
 	}
-	return terms.Block{Inputs: places, Basis: terms.NewCountedLine(t.counts(), t.columns(places)...)}
+	return terms.Block{Inputs: places, Basis: terms.NewLine(t.frequencies(), t.columns(places)...)}
 }
 
 // curve returns the blocks of a Smooth or a Trend.
@@ -167,8 +167,8 @@ func (t *table) curve(term Term, all []Term, places []int, column []float64, kno
 			return other.by == nil && !other.damped && slices.Contains(kinds, other.kind) && slices.Contains(other.fields, term.fields[0])
 		})
 	}
-	counts := t.counts()
-	line := terms.Block{Inputs: places, Group: lineGroup, Basis: terms.NewCountedLine(counts, column)}
+	counts := t.frequencies()
+	line := terms.Block{Inputs: places, Group: lineGroup, Basis: terms.NewLine(counts, column)}
 	switch {
 	case term.by != nil:
 		blocks = append(blocks, line)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -34,7 +33,7 @@ func (t *table) mixtures(term Term) (blocks []terms.Block) {
 		_, more := t.places(term, name)
 		places = append(places, more...)
 	}
-	for group, mixture := range terms.NewMixtures(t.counts(), t.columns(places)) {
+	for group, mixture := range terms.NewMixtures(t.frequencies(), t.columns(places)) {
 		blocks = append(blocks, terms.Block{Inputs: places, Group: group, Basis: mixture})
 	}
 	return blocks
@@ -57,7 +56,7 @@ type covarianceSummary = struct {
 // noisePrefix starts the name of a covariance within NoiseBy.
 const noisePrefix = "NoiseBy: "
 
-// describeCovariances adds those of the mean, or those of the noise, with a prefix to their names.
+// describeCovariances adds the covariances of the mean or of the noise, with a prefix to their names.
 func (s *Summary) describeCovariances(r *review, prefix string) {
 	d := r.mean.Design
 	for _, axes := range d.Mixtures() {
@@ -134,24 +133,4 @@ func correlationsOf(root *mat.Dense) (stdDevs []float64, correlations [][]float6
 		correlations = append(correlations, row)
 	}
 	return stdDevs, correlations
-}
-
-func (s *Summary) writeCovariances(text *strings.Builder, ofNoise bool) {
-	for _, c := range s.Covariances {
-		if strings.HasPrefix(c.Term, noisePrefix) != ofNoise {
-			continue
-		}
-		table := [][]string{{report.Printable(c.Term), "SD"}}
-		for j, name := range c.Effects {
-			row := []string{report.Printable(name), report.Number(c.StdDevs[j], 4)}
-			for _, correlation := range c.Correlations[j][:j] {
-				row = append(row, fmt.Sprintf("%.3f", correlation))
-			}
-			if table = append(table, row); j > 0 {
-				table[0] = append(table[0], "Corr. with "+report.Printable(c.Effects[j-1]))
-			}
-		}
-		report.WriteAligned(text, table)
-		text.WriteString("\n")
-	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/blr/blr/tabular/internal/terms"
 )
 
-// cycleWarnings returns one for each Seasonal whose period does not suit the range of its field.
+// cycleWarnings returns a warning for each Seasonal whose period does not suit the range of its field.
 func (r *review) cycleWarnings() (warnings []string) {
 	const nearlyOne, hour = 0.9, 3600
 	for k, b := range r.mean.Design.Blocks {

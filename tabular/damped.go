@@ -91,7 +91,7 @@ func (t *table) sharesTimes(term Term) bool {
 	return float64(rows-len(seen)) > many*float64(rows)
 }
 
-// sharedTimeWarnings returns one for each plain Trend that would take a shock for a lasting change.
+// sharedTimeWarnings returns a warning for each plain Trend that would take a shock for a lasting change.
 func (t *table) sharedTimeWarnings(list []Term) (warnings []string) {
 	for _, term := range list {
 		if term.kind != trend || term.damped {
@@ -108,7 +108,7 @@ func (t *table) sharedTimeWarnings(list []Term) (warnings []string) {
 	return warnings
 }
 
-// shockWarnings returns one for each damped trend with large shocks, and too few columns for them.
+// shockWarnings returns a warning for each damped trend with large shocks, and too few columns for them.
 // The noise then takes up the rest, and a forecast counts that part twice.
 func (r *review) shockWarnings() (warnings []string) {
 	const large = 0.5 // of the noise variance

@@ -37,7 +37,7 @@ func (c *core) blocksOn(field string) (blocks []int) {
 	return blocks
 }
 
-// Fields returns those that have an [Model.Effect] of their own.
+// Fields returns the fields that have an [Model.Effect] of their own.
 func (m *Model[T]) Fields() (names []string) {
 	if !m.isFitted() {
 		return nil
@@ -64,7 +64,8 @@ func (m *Model[T]) blocksOn(field string) ([]int, error) {
 
 // Effect returns the distribution of the terms on one field alone, about their
 // training mean. It reads only that field, and so leaves out a [Surface] of several,
-// and terms with [Term.By]; for those, use [Model.Difference].
+// and terms with [Term.By]; for those, use [Model.Difference]. Under a target part
+// it is on the scale of [Summary.Link].
 func (m *Model[T]) Effect(field string, row T) (blr.Dist, error) {
 	blocks, err := m.blocksOn(field)
 	if err != nil {

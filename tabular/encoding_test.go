@@ -14,10 +14,10 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/save/codec"
+	"github.com/blr/blr/internal/test/testkit"
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/likelihood"
 	"github.com/blr/blr/tabular/internal/terms"
-	"github.com/blr/blr/internal/test/testkit"
 )
 
 type savedRow struct {

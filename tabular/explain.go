@@ -20,12 +20,13 @@ type Contribution struct {
 // first is the fit's mean over the training rows, by their weights in the fit. Then
 // each term has one, in the order of the model: what it adds at this row, less what
 // it adds on average. Under [AllowMissing] the last is the effect of the row's gaps.
-// The parts are correlated, so their variances do not add up.
+// The parts are correlated, so their variances do not add up. Under a target part
+// they are on the scale of [Summary.Link], and leave out the trials or the exposure.
 //
 // Each term costs a pass over all the columns, so with very many levels it is far
-// slower than [Model.Predict].
+// slower than [Model.Outcome].
 //
-// It refuses the rows that Predict refuses. If [Fixed] fields of different
+// It refuses the inputs that Outcome refuses. If [Fixed] fields of different
 // terms always went together in training, only the sum of those terms is known, and
 // each has a Scale of +Inf. Naming the fields in one Fixed gives that sum.
 func (m *Model[T]) Explain(row T) ([]Contribution, error) {
@@ -34,13 +35,13 @@ func (m *Model[T]) Explain(row T) ([]Contribution, error) {
 	}
 	s, p := regression.Borrow(), m.core.mean
 	defer s.Return()
-	values, err := m.read(s, m.reader, &row)
+	values, err := m.readAll(s, &row)
 	if err != nil {
 		return nil, err
 	}
-	balance := p.NewBalance(s)
-	p.Weigh(s, balance, 1, values)
-	if err := m.core.checkEstimable(balance); err != nil {
+	estimability := p.NewEstimability(s)
+	estimability.Add(s, 1, values)
+	if err := m.core.checkEstimable(estimability); err != nil {
 		return nil, err
 	}
 

@@ -15,7 +15,7 @@ import (
 // Surface, and leave it no detail among the other rows. So those take it for missing,
 // unless the evidence is higher with the curve drawn through it.
 
-// setsFarAside reports whether a term does so. A line through a far value is what the others mean.
+// setsFarAside reports whether a term takes far values for missing. A straight line is meant to go through them.
 func (t Term) setsFarAside() bool { return t.kind == smooth || t.kind == surface }
 
 // bulk returns the columns that a term is built on, and their fences if any value is far.
@@ -76,9 +76,9 @@ func fencesOf(d *terms.Design) (fences []terms.Fences) {
 	return fences
 }
 
-// weighFar follows a first fit that sets far values aside. It fits again with less
+// compareFarFits follows a first fit that sets far values aside. It fits again with less
 // weight on their rows, and once with the curves drawn through them, and returns the better.
-func (t *table) weighFar(team *parallel.Team, first *regression.Fit, list []Term, accuracy fit.Accuracy) (*regression.Fit, error) {
+func (t *table) compareFarFits(team *parallel.Team, first *regression.Fit, list []Term, accuracy fit.Accuracy) (*regression.Fit, error) {
 	const clearLead = 5 // in log evidence, since a stray value is the likelier beforehand
 	weights := t.farWeights(first)
 	if weights == nil {

@@ -50,7 +50,7 @@ func newFormula(parts []Part) (f *formula, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return f, f.checkTarget()
+	return f, f.checkSettings()
 }
 
 // schema is the fields of the rows.
@@ -67,9 +67,9 @@ func (s schema) find(name string) (fields.Field, error) {
 	return fields.Field{}, check.Errorf(blr.ErrOption, "the rows have no field %q; they have %q", name, names)
 }
 
-// allTerms returns the terms with those of Auto, which leaves out the target, and the weight, trials or exposure.
-func (f *formula) allTerms(s schema, target string, weight []string, survey surveyor) (terms []Term, warnings []string, err error) {
-	terms, taken := slices.Clone(f.terms), slices.Concat([]string{target}, weight, f.except)
+// allTerms returns the terms with those of Auto, which leaves out the target, and the reserved fields of the weight, trials or exposure.
+func (f *formula) allTerms(s schema, target string, reserved []string, survey surveyor) (terms []Term, warnings []string, err error) {
+	terms, taken := slices.Clone(f.terms), slices.Concat([]string{target}, reserved, f.except)
 	for _, t := range terms {
 		if slices.Contains(slices.Concat(t.fields, t.by), target) {
 			return nil, nil, check.Errorf(blr.ErrOption, "%s names the target, which cannot predict itself", report.Printable(t.name()))
@@ -81,7 +81,7 @@ func (f *formula) allTerms(s schema, target string, weight []string, survey surv
 			taken = append(taken, t.by...)
 		}
 	}
-	if slices.Contains(weight, target) {
+	if slices.Contains(reserved, target) {
 		return nil, nil, check.Errorf(blr.ErrOption, "Weight, Binomial or Exposure names the target; it needs a field of its own")
 	}
 	for _, name := range taken {

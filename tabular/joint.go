@@ -60,16 +60,16 @@ func (m *Model[T]) eachRow(s *regression.Scratch, j jointRows[T], visit func(i i
 func (m *Model[T]) linearSum(j jointRows[T], visit func(s *regression.Scratch, row []float64)) (blr.Dist, error) {
 	s, p := regression.Borrow(), m.core.mean
 	defer s.Return()
-	sum, balance := p.NewSum(), p.NewBalance(s)
+	sum, estimability := p.NewSum(), p.NewEstimability(s)
 	err := m.eachRow(s, j, func(i int, row []float64) error {
 		p.Expand(s, row)
 		sum.Add(s, row, j.weight(i))
-		p.Weigh(s, balance, j.weight(i), row)
+		estimability.Add(s, j.weight(i), row)
 		visit(s, row)
 		return nil
 	})
 	if err == nil {
-		err = m.core.checkEstimable(balance)
+		err = m.core.checkEstimable(estimability)
 	}
 	if err != nil {
 		return blr.Dist{}, err
@@ -77,9 +77,9 @@ func (m *Model[T]) linearSum(j jointRows[T], visit func(s *regression.Scratch, r
 	return finite(sum.Dist(s, j.isDifference))
 }
 
-// curvedSum returns the distribution of the weighted sum of the rows' expected targets under a target
+// linearisedSum returns the distribution of the weighted sum of the rows' expected targets under a target
 // part, by a statistical linearisation, and the standard deviation of what that misses. It adds each row to total.
-func (m *Model[T]) curvedSum(j jointRows[T], total *likelihood.Total) (linear blr.Dist, missed float64, err error) {
+func (m *Model[T]) linearisedSum(j jointRows[T], total *likelihood.Total) (linear blr.Dist, missed float64, err error) {
 	s, c, f := regression.Borrow(), m.core, &m.core.Family
 	defer s.Return()
 	sum, remainder := c.mean.NewSum(), c.mean.NewRemainder(f.Remainder, f.MaxOwnVariance())
@@ -117,8 +117,8 @@ func (m *Model[T]) curvedSum(j jointRows[T], total *likelihood.Total) (linear bl
 
 // noiseInMean returns the model of the log of the noise variance if the expected target depends on it, and otherwise nil.
 func (c *core) noiseInMean() *regression.Predictor {
-	if c.Family.Kind != likelihood.Positive || c.noise == nil {
+	if c.Family.Kind != likelihood.Positive {
 		return nil
 	}
-	return c.noise.LogVariance
+	return c.logVariance()
 }

@@ -16,11 +16,11 @@ import (
 
 // missingNoise is how the noise of a row depends on the inputs that it lacks.
 type missingNoise struct {
-	// Share is that of the fit's noise variance which a complete row has.
+	// Share is the part of the fit's noise variance that a complete row has.
 	Share float64 `json:"share"`
 	// Scales has, for each place, the deviation that a missing or far value adds, in the target's units.
 	Scales []float64 `json:"scales"`
-	// Nu is that of Student-t noise once those are counted, or 0 for the fit's own.
+	// Nu is the degrees of freedom of Student-t noise once those are counted, or 0 for the fit's own.
 	Nu float64 `json:"nu"`
 	// Fences tell, for each place, which values are far. It is empty if none is.
 	Fences []terms.Fences `json:"fences,omitempty"`
@@ -97,15 +97,15 @@ func (t *table) termVariances(f *regression.Fit) []float64 {
 	d, s, fences, scale := f.Design, regression.Borrow(), fencesOf(f.Design), math.Sqrt(f.NoiseVar())
 	defer s.Return()
 	variances, counts := make([]float64, d.Inputs), make([]float64, d.Inputs)
-	row, moves, first := make([]float64, d.Inputs), make([]float64, d.Inputs), inputs(t.Inputs).firstReadings()
+	row, changes, first := make([]float64, d.Inputs), make([]float64, d.Inputs), inputs(t.Inputs).firstReadings()
 	part := func(k int) float64 {
 		s.Reset()
 		d.Append(&s.Worker, &s.Entries, row, k, k+1)
 		return f.Slope.DotSparse(s.Columns, s.Values).Hi
 	}
-	for _, i := range regression.SpreadRows(len(t.y), mostRows) {
+	for _, i := range regression.SubsampleRows(len(t.y), mostRows) {
 		copy(row, t.values.Row(i).Hi)
-		clear(moves)
+		clear(changes)
 		for k, b := range d.Blocks {
 			switch traits := d.Traits(k); {
 			case traits.MarksMissing:
@@ -113,7 +113,7 @@ func (t *table) termVariances(f *regression.Fit) []float64 {
 				values := s.Floats(traits.Width)
 				d.Fill(&s.Worker, values, k, row)
 				for j, at := range b.Inputs {
-					moves[first[at]] += f.Slope.Hi[d.Start[k]+j] * (values[j] - b.Means[j])
+					changes[first[at]] += f.Slope.Hi[d.Start[k]+j] * (values[j] - b.Means[j])
 				}
 				s.Release(0)
 			case b.Means != nil:
@@ -124,15 +124,15 @@ func (t *table) termVariances(f *regression.Fit) []float64 {
 				for _, at := range places {
 					v := row[at]
 					row[at] = math.NaN()
-					moves[first[at]] += whole - part(k)
+					changes[first[at]] += whole - part(k)
 					row[at] = v
 				}
 			}
 		}
 		for at, v := range row {
-			if move := moves[at] / scale; !math.IsNaN(v) && (fences == nil || !fences[at].Excludes(v)) {
+			if change := changes[at] / scale; !math.IsNaN(v) && (fences == nil || !fences[at].Excludes(v)) {
 				counts[at]++
-				variances[at] += (move*move - variances[at]) / counts[at]
+				variances[at] += (change*change - variances[at]) / counts[at]
 			}
 		}
 	}
@@ -151,7 +151,7 @@ func (t *table) warnOfBias(d *terms.Design) {
 		return
 	}
 	var columns []column
-	s, rows := regression.Borrow(), regression.SpreadRows(len(t.y), mostRows)
+	s, rows := regression.Borrow(), regression.SubsampleRows(len(t.y), mostRows)
 	defer s.Return()
 	for k, b := range d.Blocks {
 		if b.Group != terms.Flat || b.Inputs == nil {

@@ -2,15 +2,11 @@ package tabular
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/model"
-	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/likelihood"
 	"github.com/blr/blr/tabular/internal/regression"
@@ -39,8 +35,8 @@ type core struct {
 func newCore(l layout, t training, target string, mean *regression.Predictor, noise *likelihood.Parameters) *core {
 	c := &core{l, t, target, mean, noise, noise.Likelihood(), nil}
 	predictors := []*regression.Predictor{mean}
-	if noise != nil && noise.LogVariance != nil {
-		predictors = append(predictors, noise.LogVariance)
+	if p := c.logVariance(); p != nil {
+		predictors = append(predictors, p)
 	}
 	c.familiar = familiarValues(&l, &t, predictors...)
 	mean.Widening = c.likelihood.Widening()
@@ -69,8 +65,8 @@ func (m *Model[T]) read(s *regression.Scratch, reader *fields.Reader[T], row *T)
 
 // checkNew is check for a new row: it also refuses a level that a flat prior knows nothing of.
 func (c *core) checkNew(row []float64) error {
-	if c.noise != nil && c.noise.LogVariance != nil {
-		if err := c.checkLevels(c.noise.LogVariance.Design, row); err != nil {
+	if p := c.logVariance(); p != nil {
+		if err := c.checkLevels(p.Design, row); err != nil {
 			return err
 		}
 	}
@@ -87,20 +83,17 @@ func (c *core) checkLevels(d *terms.Design, row []float64) error {
 }
 
 // checkEstimable refuses a sum of rows that the flat columns of the training rows do not span.
-func (c *core) checkEstimable(b regression.Balance) error {
+func (c *core) checkEstimable(e regression.Estimability) error {
 	const most = 10
-	places := c.mean.Confounded(b)
+	places := e.Confounded()
 	if places == nil {
 		return nil
 	}
 	var names []string
-	for _, at := range places[:min(len(places), most)] {
+	for _, at := range places {
 		names = append(names, strconv.Quote(inputs(c.Inputs).nameAt(at)))
 	}
-	if len(places) > most {
-		names = append(names, fmt.Sprintf("and %d more", len(places)-most))
-	}
-	return check.Errorf(blr.ErrSingular, "the training rows cannot tell apart the effects of %s, and these values need them apart; drop one, or give it a prior with Factor or Linear", strings.Join(names, ", "))
+	return check.Errorf(blr.ErrSingular, "the training rows cannot tell apart the effects of %s, and these values need them apart; drop one, or give it a prior with Factor or Linear", strings.Join(abridged(names, most), ", "))
 }
 
 var errOverflow = check.Errorf(blr.ErrNotFinite, "the result overflows: a value is too far beyond the training rows")
@@ -140,7 +133,7 @@ func (m *Model[T]) readAll(s *regression.Scratch, row *T) ([]float64, error) {
 	return m.read(s, m.reader, row)
 }
 
-// prediction returns that of a row, given the distribution of its linear predictor.
+// prediction returns the distribution of the target at a row, given that of its linear predictor.
 func (c *core) prediction(s *regression.Scratch, row []float64, eta blr.Dist) (blr.Prediction, error) {
 	return c.observe(eta, c.noiseAt(s, row))
 }
@@ -153,7 +146,7 @@ func (c *core) linearAt(s *regression.Scratch, row []float64) (blr.Dist, error) 
 	return c.drifted(s, c.mean.At(s, row))
 }
 
-// drifted completes the linear predictor of the latest row.
+// drifted takes [core.drift] off the linear predictor of the row whose features s holds, and refuses an overflow.
 func (c *core) drifted(s *regression.Scratch, eta blr.Dist) (blr.Dist, error) {
 	drift, _ := c.drift(s, eta.Scale)
 	eta.Mean -= drift
@@ -161,78 +154,7 @@ func (c *core) drifted(s *regression.Scratch, eta blr.Dist) (blr.Dist, error) {
 }
 
 func (c *core) checkRowEstimable(s *regression.Scratch, row []float64) error {
-	balance := c.mean.NewBalance(s)
-	c.mean.Weigh(s, balance, 1, row)
-	return c.checkEstimable(balance)
-}
-
-// Features returns the columns that the terms make of a row, in dst if it has
-// room. With [Model.Options] they let [blr.Stats] or Beam sum more rows than one fit can hold.
-//
-// All levels that were not seen in training share one column, so those sums take
-// them for one level. To learn from new rows and new levels, use [Model.Online].
-func (m *Model[T]) Features(dst []float64, row T) ([]float64, error) {
-	if !m.isFitted() {
-		return nil, check.ErrNotFitted
-	}
-	s := regression.Borrow()
-	defer s.Return()
-	values, err := m.read(s, m.reader, &row)
-	if err != nil {
-		return nil, err
-	}
-	m.core.mean.Expand(s, values)
-	if !linalg.Floats(s.Values).IsFinite() {
-		return nil, errOverflow
-	}
-	d := m.core.mean.Design.Columns()
-	dst = slices.Grow(dst[:0], d)[:d]
-	clear(dst)
-	for k, j := range s.Columns {
-		dst[j] = s.Values[k]
-	}
-	return dst, nil
-}
-
-// Options returns the intercept, flat columns and groups of [Model.Features].
-func (m *Model[T]) Options() []blr.Option {
-	if !m.isFitted() {
-		return nil
-	}
-	flat, groups := m.core.mean.Design.Priors()
-	return []blr.Option{blr.Intercept(), blr.Flat(flat...), blr.Groups(groups)}
-}
-
-// Posterior returns that of the coefficients of [Model.Features]. It takes the
-// learned variances as known.
-func (m *Model[T]) Posterior() *blr.Posterior {
-	if !m.isFitted() {
-		return nil
-	}
-	return m.core.posterior()
-}
-
-func (c *core) posterior() *blr.Posterior { return model.Wrap[blr.Posterior](c.mean.Posterior) }
-
-// WithPosterior returns the model with another posterior over the same features,
-// from [blr.Stats] or Beam. It takes the variances as known. Under [Robust], [NoiseBy] or a
-// target part it is [blr.ErrOption]. To keep a model current, use [Model.Online].
-func (m *Model[T]) WithPosterior(p *blr.Posterior) (*Model[T], error) {
-	features, params := p.Dims()
-	if !m.isFitted() || features == 0 {
-		return nil, check.ErrNotFitted
-	}
-	c := *m.core
-	if kind := c.Family.Kind; kind != likelihood.Plain {
-		return nil, check.Errorf(blr.ErrOption, "WithPosterior cannot go with %s, which learns more than a posterior holds; use Fit on all the rows", partsOfKind[kind])
-	}
-	if c.noise != nil {
-		return nil, check.Errorf(blr.ErrOption, "WithPosterior cannot go with Robust or NoiseBy, whose weights belong to the rows that were fitted")
-	}
-	if want := c.mean.Design.Columns(); features != want || params == features {
-		return nil, check.Errorf(blr.ErrShape, "the posterior has %d features and %d parameters, want %d and an intercept; fit it with the model's Features and Options", features, params, want)
-	}
-	c.mean, c.Pairs = regression.NewPredictor(c.mean.Names, c.mean.Design, model.Unwrap(p), linalg.Matrix{}, p.DoF()), 0
-	c.mean.Aliases = m.core.mean.Aliases // Features holds their columns at 0, so no later row can teach them
-	return &Model[T]{&c, m.reader}, nil
+	estimability := c.mean.NewEstimability(s)
+	estimability.Add(s, 1, row)
+	return c.checkEstimable(estimability)
 }

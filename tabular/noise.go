@@ -17,7 +17,7 @@ import (
 
 // A Discount is a training row that [Robust] counted for less than half.
 type Discount struct {
-	// Row is its index in the slice that was fitted.
+	// Row is the row's index in the slice that was fitted.
 	Row int
 	// Weight is the share of an ordinary row that it counted for.
 	Weight float64
@@ -36,11 +36,20 @@ func (m *Model[T]) Discounted() (rows []Discount) {
 	return rows
 }
 
+// logVariance returns the model of NoiseBy, or nil if there is none.
+func (c *core) logVariance() *regression.Predictor {
+	if c.noise == nil {
+		return nil
+	}
+	return c.noise.LogVariance
+}
+
+// noiseAt returns the noise of a new row, with what its missing and far values add.
 func (c *core) noiseAt(s *regression.Scratch, row []float64) likelihood.Noise {
 	return c.Missing.adjust(c.ownNoise(s, row), row, c.mean.NoiseVar())
 }
 
-// ownNoise is that by which a row is learned, whatever values it lacks.
+// ownNoise returns the noise by which a row is learned, whatever values it lacks.
 func (c *core) ownNoise(s *regression.Scratch, row []float64) likelihood.Noise {
 	return c.likelihood.Noise(s, row).AtWeight(c.weightOf(row))
 }

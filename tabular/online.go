@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/blr/blr"
@@ -13,7 +12,6 @@ import (
 	"github.com/blr/blr/internal/model/report"
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/online"
-	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // An Online is a [Model] that goes on learning, from new rows and of new levels. Knots, centres,
@@ -23,11 +21,11 @@ import (
 // fails changes nothing. It marshals as binary and JSON, and must not be copied.
 type Online[T any] struct {
 	mu sync.RWMutex
-	learner[T]
+	stream[T]
 }
 
-// A learner is what the lock of an [Online] guards.
-type learner[T any] struct {
+// A stream is what the lock of an [Online] guards.
+type stream[T any] struct {
 	fitted Model[T] // whose reader gives each level its ID
 	state  *online.State
 	target *fields.Reader[T] // or nil, with the reason
@@ -49,28 +47,28 @@ func (m *Model[T]) Online() (*Online[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	l, err := newLearner[T](m.core, state)
+	s, err := newStream[T](m.core, state)
 	if err != nil {
 		return nil, err
 	}
-	return &Online[T]{learner: l}, nil
+	return &Online[T]{stream: s}, nil
 }
 
 func (c *core) checkTimeless() error {
 	for _, name := range c.mean.Names {
-		if kind, _, _ := strings.Cut(name, "("); kind == string(trend) {
+		if kindOf(name) == trend {
 			return check.Errorf(blr.ErrOption, "%s cannot go online, as its knots end with the training rows; fit it again as rows arrive, or leave the time out, of Auto too, and follow drift by Decay", report.Printable(name))
 		}
 	}
 	return nil
 }
 
-func newLearner[T any](c *core, state *online.State) (l learner[T], err error) {
+func newStream[T any](c *core, state *online.State) (s stream[T], err error) {
 	own := *c
 	own.familiar = slices.Clone(c.familiar)
 	fitted, err := bind[T](&own)
 	if err != nil {
-		return l, err
+		return s, err
 	}
 	for k, in := range c.Inputs {
 		place := inputs(c.Inputs).start(k)
@@ -79,9 +77,9 @@ func newLearner[T any](c *core, state *online.State) (l learner[T], err error) {
 		}
 		state.EachLevel(place, func(name string, id int) { fitted.reader.SetLevel(place, name, id) })
 	}
-	l = learner[T]{fitted: *fitted, state: state}
-	l.target, l.reason = fields.NewReader[T]([]fields.Input{{Field: c.target, Role: fields.AsNumber, Width: 1, Nulls: true}})
-	return l, nil
+	s = stream[T]{fitted: *fitted, state: state}
+	s.target, s.reason = fields.NewReader[T]([]fields.Input{{Field: c.target, Role: fields.AsNumber, Width: 1, Nulls: true}})
+	return s, nil
 }
 
 // lockToRead takes a reader's lock, unless o is nil or holds no model.
@@ -185,9 +183,7 @@ func (o *Online[T]) Drop(field, level string) error {
 }
 
 func (c *core) isFixedLabel(place int) bool {
-	isFixed := func(b terms.Block) bool { return b.Group == terms.Flat && slices.Contains(b.Inputs, place) }
-	return slices.ContainsFunc(c.mean.Design.Blocks, isFixed) ||
-		c.noise != nil && c.noise.LogVariance != nil && slices.ContainsFunc(c.noise.LogVariance.Design.Blocks, isFixed)
+	return c.mean.Design.IsFlatInput(place) || c.logVariance() != nil && c.logVariance().Design.IsFlatInput(place)
 }
 
 // Relearn learns the variances and correlations of the terms again, from sums of the rows. Under normal noise
@@ -222,7 +218,7 @@ func (o *Online[T]) Model() (*Model[T], error) {
 	c := o.fitted.core
 	mean, err := o.state.Predictor()
 	noise := c.noise
-	if err == nil && noise != nil && noise.LogVariance != nil {
+	if err == nil && c.logVariance() != nil {
 		relabeled := *noise
 		relabeled.LogVariance, err = o.state.Relabeled(noise.LogVariance, c.Inputs)
 		noise = &relabeled

@@ -25,10 +25,10 @@ func (o *Online[T]) Add(rows ...T) error {
 	x, width := online.Borrow(), o.fitted.core.mean.Design.Inputs+1
 	defer x.Return()
 	table := x.Floats(len(rows) * width) // the inputs of each row, and then its target
-	var batch online.Batch
+	var admission online.Admission
 	var undos []func()
 	for i := range rows {
-		if err := o.admit(x, &batch, table[i*width:][:width], &rows[i], &undos); err != nil {
+		if err := o.admit(x, &admission, table[i*width:][:width], &rows[i], &undos); err != nil {
 			for _, undo := range slices.Backward(undos) {
 				undo()
 			}
@@ -41,19 +41,14 @@ func (o *Online[T]) Add(rows ...T) error {
 	return nil
 }
 
-// isAbsent reports whether a row has a weight, trials or exposure of 0.
-func (l *layout) isAbsent(row []float64) bool {
-	return l.weightOf(row) == 0 || l.Family.SizeOf(row) == 0
-}
-
 // admit reads and checks a row, and names its new levels.
-func (l *learner[T]) admit(x *online.Scratch, batch *online.Batch, dst []float64, row *T, undos *[]func()) error {
+func (s *stream[T]) admit(x *online.Scratch, admission *online.Admission, dst []float64, row *T, undos *[]func()) error {
 	defer x.Release(x.Mark())
-	c, values, target := l.fitted.core, dst[:len(dst)-1], dst[len(dst)-1:]
-	if err := l.fitted.reader.Read(values, row); err != nil {
+	c, values, target := s.fitted.core, dst[:len(dst)-1], dst[len(dst)-1:]
+	if err := s.fitted.reader.Read(values, row); err != nil {
 		return err
 	}
-	if err := l.target.Read(target, row); err != nil {
+	if err := s.target.Read(target, row); err != nil {
 		return err
 	}
 	if math.IsNaN(target[0]) {
@@ -73,19 +68,19 @@ func (l *learner[T]) admit(x *online.Scratch, batch *online.Batch, dst []float64
 	if err := c.checkRowEstimable(&x.Scratch, values); err != nil {
 		return err
 	}
-	if at := c.wildPlace(values); at >= 0 && c.Family.IsDiscrete() {
+	if at := c.extremePlace(values); at >= 0 && c.Family.IsDiscrete() {
 		return check.Errorf(blr.ErrOption, "field %q is %v, which is too far beyond the rows so far to learn a rate from; correct it, or drop the row", inputs(c.Inputs).nameAt(at), values[at])
 	}
 	for k, place := 0, 0; k < len(c.Inputs); k, place = k+1, place+c.Inputs[k].Width {
 		if c.Inputs[k].Role == fields.AsLabel && values[place] < 0 {
-			id, undo, err := l.nameLevel(c.Inputs[k].Field, place, *row)
+			id, undo, err := s.nameLevel(c.Inputs[k].Field, place, *row)
 			if err != nil {
 				return err
 			}
 			values[place], *undos = float64(id), append(*undos, undo)
 		}
 	}
-	switch place, err := batch.Check(l.state, x, values, target[0], c.weightOf(values)*c.Family.SizeOf(values)); err {
+	switch place, err := admission.Check(s.state, x, values, target[0], c.weightOf(values)*c.Family.SizeOf(values)); err {
 	case nil:
 		return nil
 	case check.ErrTooLarge:
@@ -95,7 +90,7 @@ func (l *learner[T]) admit(x *online.Scratch, batch *online.Batch, dst []float64
 }
 
 // nameLevel gives an ID to the new level that a row has in a field.
-func (l *learner[T]) nameLevel(field string, place int, row T) (id int, undo func(), err error) {
+func (s *stream[T]) nameLevel(field string, place int, row T) (id int, undo func(), err error) {
 	label := []fields.Input{{Field: field, Role: fields.AsLabel}}
 	if _, err := fields.Learn([]T{row}, label); err != nil {
 		return 0, nil, err
@@ -103,24 +98,24 @@ func (l *learner[T]) nameLevel(field string, place int, row T) (id int, undo fun
 	if len(label[0].Levels) == 0 {
 		return 0, nil, check.Errorf(blr.ErrNotFinite, "field %q is missing; fill it in", field)
 	}
-	name, reader := label[0].Levels[0], l.fitted.reader
-	id, unname := l.state.Name(place, name)
+	name, reader := label[0].Levels[0], s.fitted.reader
+	id, remove := s.state.AddLevel(place, name)
 	reader.SetLevel(place, name, id)
 	return id, func() {
 		reader.SetLevel(place, name, -1)
-		unname()
+		remove()
 	}, nil
 }
 
 // learn takes in a row that has been admitted, as the normal row that its likelihood is like beside its prediction.
-func (l *learner[T]) learn(x *online.Scratch, row []float64, y float64) {
+func (s *stream[T]) learn(x *online.Scratch, row []float64, y float64) {
 	defer x.Release(x.Mark())
-	c := l.fitted.core
+	c := s.fitted.core
 	if c.isAbsent(row) {
 		return
 	}
 	c.widen(row)
-	mean, variance, _ := l.state.Fit(x, row)
+	mean, variance, _ := s.state.Moments(x, row)
 	var weight float64
 	if c.Family.Kind == likelihood.Positive {
 		y = math.Log(y)
@@ -130,7 +125,7 @@ func (l *learner[T]) learn(x *online.Scratch, row []float64, y float64) {
 	} else {
 		// After a long spell of equal targets the noise is next to 0, and Robust would take every later row for an outlier.
 		const leastShare = 1e-4
-		weight = c.ownNoise(&x.Scratch, row).Weight(y-mean, variance, max(l.state.NoiseVar(), leastShare*c.mean.NoiseVar()))
+		weight = c.ownNoise(&x.Scratch, row).Weight(y-mean, variance, max(s.state.NoiseVar(), leastShare*c.mean.NoiseVar()))
 	}
-	l.state.Add(x, y, weight)
+	s.state.Add(x, y, weight)
 }

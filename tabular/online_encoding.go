@@ -49,28 +49,28 @@ func (o *Online[T]) load(decode decoder, data []byte) error {
 	if o == nil {
 		return check.Errorf(blr.ErrNoData, "the %s to load into is nil", savedOnlineName)
 	}
-	loaded, err := decodeLearner[T](decode, data)
+	loaded, err := decodeStream[T](decode, data)
 	if err != nil {
 		return check.Errorf(blr.ErrFormat, "loading the %s: %v", savedOnlineName, err)
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.learner = loaded
+	o.stream = loaded
 	return nil
 }
 
-func decodeLearner[T any](decode decoder, data []byte) (l learner[T], err error) {
+func decodeStream[T any](decode decoder, data []byte) (s stream[T], err error) {
 	var r onlineRecord
 	if err := decode(savedOnlineName, data, &r); err != nil {
-		return l, err
+		return s, err
 	}
 	c, err := r.Fitted.load()
 	if err != nil {
-		return l, err
+		return s, err
 	}
 	state, err := r.State.Load(c.mean, c.Inputs, c.Family.IsDiscrete())
 	if err = cmp.Or(err, c.checkTimeless()); err != nil {
-		return l, err
+		return s, err
 	}
-	return newLearner[T](c, state)
+	return newStream[T](c, state)
 }

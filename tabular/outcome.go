@@ -92,7 +92,7 @@ func (l *layout) checkNewSize(row []float64) error {
 	return check.Errorf(blr.ErrOption, "field %q is %v, want %s; set it to 1 for the rate", name, size, want)
 }
 
-// outcome returns that of a row, given the distribution of its linear predictor.
+// outcome returns the distribution of the target at a row, given that of its linear predictor.
 func (c *core) outcome(s *regression.Scratch, row []float64, eta blr.Dist) (Outcome, error) {
 	return c.outcomeOf(eta, row, c.rowAt(s, row))
 }
@@ -112,6 +112,7 @@ func (c *core) rowAt(s *regression.Scratch, row []float64) likelihood.Row {
 	return c.rowUnder(s, row, c.mean.NoiseVar())
 }
 
+// rowUnder is rowAt under another noise variance, as an [Online] has.
 func (c *core) rowUnder(s *regression.Scratch, row []float64, noiseVar float64) likelihood.Row {
 	if c.Family.IsDiscrete() {
 		return likelihood.Row{Size: c.Family.SizeOf(row)}

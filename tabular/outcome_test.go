@@ -1,7 +1,6 @@
 package tabular_test
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"

@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr"
-	"github.com/blr/blr/tabular"
 	"github.com/blr/blr/internal/test/testkit"
+	"github.com/blr/blr/tabular"
 )
 
 // Rows that repeat their inputs but not their targets leave residuals far above a

@@ -25,7 +25,7 @@ func (t *table) fitNumbers(team *parallel.Team, f *formula, meanTerms, noiseTerm
 	}
 	last, err := t.regress(team.Part(0, additive), f.config, meanTerms, t.y, t.weights, accuracy)
 	if err == nil {
-		last, err = t.weighFar(team.Part(additive, additive), last, meanTerms, accuracy)
+		last, err = t.compareFarFits(team.Part(additive, additive), last, meanTerms, accuracy)
 	}
 	if err == nil && !f.robust {
 		last, err = t.withInteraction(team.Part(additive, done), last, meanTerms)
@@ -94,21 +94,18 @@ func (t *table) learnNoise(team *parallel.Team, f *formula, first *regression.Fi
 	return likelihood.Learn(team.Part(afterSearch, 1), t.learner(f, noiseTerms), richer, fit.Full)
 }
 
-// learner returns that of the formula's likelihood, or nil if one fit is all that it needs.
+// learner returns the learner of a formula that has Robust, NoiseBy or both.
 func (t *table) learner(f *formula, noiseTerms []Term) likelihood.Learner {
 	noise := likelihood.Normal
 	if f.robust {
 		noise = likelihood.StudentT
 	}
-	switch {
-	case noiseTerms != nil:
-		return likelihood.Uneven(noise(t.y, t.weights), func(team *parallel.Team, response []float64) (*regression.Fit, error) {
-			return t.regress(team, f.config.WithKnownNoise(likelihood.SquareVariance), noiseTerms, response, nil, fit.Coarse)
-		})
-	case f.robust:
+	if noiseTerms == nil {
 		return noise(t.y, t.weights)
 	}
-	return nil
+	return likelihood.Uneven(noise(t.y, t.weights), func(team *parallel.Team, response []float64) (*regression.Fit, error) {
+		return t.regress(team, f.config.WithKnownNoise(likelihood.SquareVariance), noiseTerms, response, nil, fit.Coarse)
+	})
 }
 
 // regress fits some terms to a response under normal noise.

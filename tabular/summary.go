@@ -1,16 +1,13 @@
 package tabular
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/model"
-	"github.com/blr/blr/internal/model/report"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/likelihood"
@@ -39,8 +36,8 @@ type Summary struct {
 		StdDevs      []float64
 		Correlations [][]float64
 	}
-	// NoiseScale is in the target's units, at weight 1. DoF is that of the
-	// coefficients, and 0 if they are normal; under [NoiseBy] a slope may have fewer.
+	// NoiseScale is at weight 1, in the target's units, or in those of its log under [Positive].
+	// DoF is the degrees of freedom of the coefficients, and 0 if they are normal; under [NoiseBy] a slope may have fewer.
 	NoiseScale, DoF float64
 	// Nu is the degrees of freedom of the noise under [Robust], and otherwise 0.
 	Nu float64
@@ -55,10 +52,10 @@ type Summary struct {
 	NoiseTerms []TermSummary
 	// N counts the rows of positive weight.
 	N float64
-	// R2 is weighted, and about the mean. Under [Robust] or [NoiseBy], both take the
-	// learned weights as given, so compare such models by [CrossValidate]. Under [Positive], R2
-	// is that of the logs. For successes and counts it is that of the rates, LogEvidence is
-	// a lower bound, and the figures of the noise are 0.
+	// R2 is weighted, and about the mean. Under [Robust] or [NoiseBy], it and LogEvidence take
+	// the learned weights as given, so compare such models by [CrossValidateOutcomes]. Under
+	// [Positive], R2 is that of the logs. For successes and counts it is that of the rates,
+	// LogEvidence is a lower bound, and the figures of the noise are 0.
 	R2, LogEvidence float64
 	// Warnings are reasons to read the rest with care.
 	Warnings []string
@@ -75,12 +72,13 @@ type Coefficient struct {
 // A TermSummary describes the columns of a term that have a learned variance.
 type TermSummary struct {
 	Name string
-	// Size counts those that are not 0 in every training row.
+	// Size counts the columns that are not 0 in every training row.
 	Size int
 	// EffectiveParams is Size, less what the prior holds back.
 	EffectiveParams float64
 	// StdDev is the root mean square that the prior expects of the term over the
-	// training rows, in the target's units. For a [Factor] it is that of a level's effect.
+	// training rows, in the target's units or on the scale of [Summary.Link]. For a [Factor]
+	// it is the standard deviation of a level's effect.
 	StdDev float64
 }
 
@@ -159,7 +157,7 @@ func newReview(c *core) *review {
 	return r
 }
 
-// meanSquare returns that of column j over the training rows.
+// meanSquare returns the mean square of column j over the training rows.
 func (r *review) meanSquare(j int) float64 {
 	if r.columns.Weight.Hi == 0 {
 		return 0
@@ -221,94 +219,4 @@ func (r *review) terms() (list []TermSummary) {
 		}
 	}
 	return list
-}
-
-// String returns a table of the first 50 fixed effects with their 95% credible
-// intervals, one of the other terms, the same for [NoiseBy], and then the figures
-// of the fit and its warnings.
-func (s *Summary) String() string {
-	if s == nil {
-		return "<nil>"
-	}
-	var text strings.Builder
-	scale, ratio := "", ""
-	switch {
-	case s.Link == "logit":
-		scale, ratio = ", with effects on its log odds", "Odds ratio"
-	case s.Dispersion > 0:
-		scale, ratio = ", with effects on the log of its rate", "Rate ratio"
-	case s.Link == "log":
-		scale, ratio = ", with effects and noise on its log", "Ratio"
-	}
-	fmt.Fprintf(&text, "Target: %s%s\n\n", report.Printable(s.Target), scale)
-	writeFixed(&text, s.Fixed, "Fixed", ratio)
-	text.WriteString(report.Legend)
-	writeTerms(&text, s.Terms)
-	s.writeCovariances(&text, false)
-	variesBy := len(s.NoiseFixed)+len(s.NoiseTerms) > 0
-	if variesBy {
-		text.WriteString("Log of the noise variance:\n\n")
-		if len(s.NoiseFixed) > 0 {
-			writeFixed(&text, s.NoiseFixed, "NoiseFixed", "")
-			text.WriteString("\n")
-		}
-		writeTerms(&text, s.NoiseTerms)
-		s.writeCovariances(&text, true)
-	}
-	switch {
-	case s.Link == "logit":
-	case s.Dispersion > 0:
-		fmt.Fprintf(&text, "Dispersion: %.4g, for a variance of μ + %.4[1]gμ²\n", s.Dispersion)
-	case s.DoF > 0:
-		fmt.Fprintf(&text, "Noise scale: %.4g on %.1f degrees of freedom\n", s.NoiseScale, s.DoF)
-	default:
-		fmt.Fprintf(&text, "Noise scale: %.4g, taken as known\n", s.NoiseScale)
-	}
-	if variesBy {
-		fmt.Fprintf(&text, "Noise scale over the rows: %.4g to %.4g\n", s.NoiseLow, s.NoiseHigh)
-	}
-	if s.Nu > 0 {
-		fmt.Fprintf(&text, "Noise tails: Student-t with ν = %.1f,  rows discounted: %d\n", s.Nu, s.Discounted)
-	}
-	fmt.Fprintf(&text, "Rows: %.10g,  R-squared: %.4f,  log evidence: %.2f\n", s.N, s.R2, s.LogEvidence)
-	for _, warning := range s.Warnings {
-		fmt.Fprintf(&text, "Warning: %s\n", report.Printable(warning))
-	}
-	return text.String()
-}
-
-// writeFixed adds the exponential of each slope under the heading ratio, unless that is "".
-func writeFixed(text *strings.Builder, list []Coefficient, field, ratio string) {
-	const most = 50
-	table := [][]string{report.Header()}
-	for _, c := range list[:min(len(list), most)] {
-		table = append(table, report.Row(c.Name, c.Dist.Mean, c.Dist.Scale, c.Dist))
-	}
-	for k := 0; k < len(table) && ratio != ""; k++ {
-		cells := []string{ratio, "2.5%", "97.5%"}
-		if k > 0 {
-			d := list[k-1].Dist
-			lo, hi := d.Interval(0.95)
-			if cells = make([]string, 3); k > 1 {
-				cells = []string{report.Number(math.Exp(d.Mean), 4), report.Number(math.Exp(lo), 4), report.Number(math.Exp(hi), 4)}
-			}
-		}
-		table[k] = append(table[k], cells...)
-	}
-	report.WriteAligned(text, table)
-	if len(list) > most {
-		fmt.Fprintf(text, "and %d more, which are in %s\n", len(list)-most, field)
-	}
-}
-
-func writeTerms(text *strings.Builder, list []TermSummary) {
-	if len(list) == 0 {
-		return
-	}
-	table := [][]string{{"Term", "Size", "Effective parameters", "SD"}}
-	for _, t := range list {
-		table = append(table, []string{report.Printable(t.Name), strconv.Itoa(t.Size), fmt.Sprintf("%.2f", t.EffectiveParams), report.Number(t.StdDev, 4)})
-	}
-	report.WriteAligned(text, table)
-	text.WriteString("\n")
 }

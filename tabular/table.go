@@ -31,65 +31,6 @@ type table struct {
 	warnings []string    // for the model to keep
 }
 
-// layout is what a model reads of a row, and what it asks of the values.
-type layout struct {
-	Inputs       []fields.Input    `json:"inputs"`
-	Weight       int               `json:"weight"` // its place, or −1
-	AllowMissing bool              `json:"allowMissing"`
-	Family       likelihood.Family `json:"family,omitzero" since:"4"`
-}
-
-// inputs is the fields that are read from a row, whose values lie side by side.
-type inputs []fields.Input
-
-func (in inputs) index(name string, role fields.Role) int {
-	return slices.IndexFunc(in, func(i fields.Input) bool { return i.Field == name && i.Role == role })
-}
-
-func (in inputs) with(name string, role fields.Role) inputs {
-	if in.index(name, role) >= 0 {
-		return in
-	}
-	return append(in, fields.Input{Field: name, Role: role})
-}
-
-// start returns the place of the first value of input k, or the length of a row.
-func (in inputs) start(k int) (place int) {
-	for _, earlier := range in[:k] {
-		place += earlier.Width
-	}
-	return place
-}
-
-// at returns the input that has the given place, and which of its values that is.
-func (in inputs) at(place int) (input *fields.Input, entry int) {
-	k := 0
-	for ; place >= in[k].Width; k++ {
-		place -= in[k].Width
-	}
-	return &in[k], place
-}
-
-// firstReadings returns for each place the first that holds the same value, since a field may be read in two ways.
-func (in inputs) firstReadings() (places []int) {
-	for _, input := range in {
-		first := slices.IndexFunc(in, func(other fields.Input) bool { return other.Field == input.Field && other.Width == input.Width })
-		for j := range input.Width {
-			places = append(places, in.start(first)+j)
-		}
-	}
-	return places
-}
-
-// nameAt names the value at a place.
-func (in inputs) nameAt(place int) string {
-	input, entry := in.at(place)
-	if input.Role == fields.AsVector {
-		return fmt.Sprintf("%s[%d]", input.Field, entry)
-	}
-	return input.Field
-}
-
 // readTable reads the fields that the terms name.
 func readTable[T any](rows []T, target string, s schema, f *formula, terms []Term) (*table, error) {
 	var in inputs
@@ -127,14 +68,13 @@ func readTable[T any](rows []T, target string, s schema, f *formula, terms []Ter
 		if math.IsNaN(row[width]) {
 			return nil, check.Errorf(blr.ErrNotFinite, "the target %q is missing (row %d); fill it in, or drop the row", target, i)
 		}
-		isAbsent := t.weightOf(row) == 0
-		if !isAbsent {
+		if t.weightOf(row) != 0 {
 			err = t.checkTarget(target, row[width], row)
 		}
 		if err = cmp.Or(err, t.check(row[:width])); err != nil {
 			return nil, atRow(err, i)
 		}
-		if !isAbsent && t.Family.SizeOf(row) > 0 {
+		if !t.isAbsent(row) {
 			present = append(present, i)
 		}
 		if t.Weight >= 0 {
@@ -162,29 +102,6 @@ func readTable[T any](rows []T, target string, s schema, f *formula, terms []Ter
 }
 
 func atRow(err error, i int) error { return fmt.Errorf("%w (row %d)", err, i) }
-
-// check refuses a row with a bad weight, or a missing input that is not allowed.
-func (l *layout) check(row []float64) error {
-	for at, v := range row {
-		switch {
-		case math.IsNaN(v) && at == l.Weight:
-			return check.Errorf(blr.ErrNotFinite, "the weight %q is missing", inputs(l.Inputs).nameAt(at))
-		case math.IsNaN(v) && !l.AllowMissing:
-			return check.Errorf(blr.ErrNotFinite, "field %q is missing; fill it in, or fit with AllowMissing", inputs(l.Inputs).nameAt(at))
-		case v < 0 && at == l.Weight:
-			return check.Errorf(blr.ErrOption, "the weight %q is %v, want 0 or more", inputs(l.Inputs).nameAt(at), v)
-		}
-	}
-	return nil
-}
-
-// weightOf returns the weight of a row.
-func (l *layout) weightOf(row []float64) float64 {
-	if l.Weight < 0 {
-		return 1
-	}
-	return row[l.Weight]
-}
 
 // places returns the input that a term reads for a field, and where its values lie.
 func (t *table) places(term Term, name string) (*fields.Input, []int) {

@@ -52,14 +52,12 @@ func targetPart(name string, kind likelihood.Kind, size ...string) Part {
 	}}
 }
 
-func (f *formula) isDiscrete() bool { return (&likelihood.Family{Kind: f.kind}).IsDiscrete() }
-
-// checkTarget refuses the settings that do not go with the kind of target.
-func (f *formula) checkTarget() error {
+// checkSettings refuses the settings that do not go with the kind of target.
+func (f *formula) checkSettings() error {
 	switch {
 	case slices.Contains(f.given, "Exposure") && f.kind != likelihood.Counts:
 		return check.Errorf(blr.ErrOption, "Exposure needs Counts")
-	case f.isDiscrete() && (f.robust || f.noise != nil || f.config.SetsNoise()):
+	case f.kind.IsDiscrete() && (f.robust || f.noise != nil || f.config.SetsNoise()):
 		return check.Errorf(blr.ErrOption, "%s cannot go with Robust, NoiseBy, NoiseVar or NoisePrior: its noise follows from its mean", f.targetPart)
 	}
 	return nil

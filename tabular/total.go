@@ -1,14 +1,10 @@
 package tabular
 
 import (
-	"cmp"
-	"fmt"
 	"math"
-	"slices"
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/tabular/internal/likelihood"
 	"github.com/blr/blr/tabular/internal/outcome"
 	"github.com/blr/blr/tabular/internal/regression"
@@ -73,7 +69,7 @@ func (m *Model[T]) Total(rows []T) (o Outcome, err error) {
 		return o, nil
 	}
 	total := likelihood.Total{Family: &c.Family}
-	linear, missed, err := m.curvedSum(j, &total)
+	linear, missed, err := m.linearisedSum(j, &total)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -82,91 +78,4 @@ func (m *Model[T]) Total(rows []T) (o Outcome, err error) {
 		return Outcome{}, errOverflow
 	}
 	return o, nil
-}
-
-// Difference returns the distribution of the expected target at a, less that at b, in the
-// target's units. Without a target part, a field that is equal in both and cancels may be missing or unseen.
-// If the training rows cannot tell the effect of the [Fixed] fields that differ, it is [blr.ErrSingular].
-func (m *Model[T]) Difference(a, b T) (blr.Dist, error) {
-	if !m.isFitted() {
-		return blr.Dist{}, check.ErrNotFitted
-	}
-	return m.difference([]T{a, b}, 1, func(i int) string { return "ab"[i : i+1] })
-}
-
-// MeanDifference returns the distribution of the mean expected target over the rows a, less that
-// over the rows b, in the target's units. For the average effect of a treatment, give the same
-// rows with it and without. Of one row each it is [Model.Difference].
-func (m *Model[T]) MeanDifference(a, b []T) (blr.Dist, error) {
-	if !m.isFitted() {
-		return blr.Dist{}, check.ErrNotFitted
-	}
-	if len(a) == 0 || len(b) == 0 {
-		return blr.Dist{}, check.Errorf(blr.ErrNoData, "a has %d rows and b has %d, want at least one in each", len(a), len(b))
-	}
-	return m.difference(slices.Concat(a, b), len(a), func(i int) string {
-		if i < len(a) {
-			return fmt.Sprintf("a[%d]", i)
-		}
-		return fmt.Sprintf("b[%d]", i-len(a))
-	})
-}
-
-// difference compares the first so many rows with the rest.
-func (m *Model[T]) difference(rows []T, first int, name func(i int) string) (d blr.Dist, err error) {
-	c, j, rest := m.core, m.newRows(rows), len(rows)-first
-	j.name, j.isDifference = name, true
-	j.weight = func(i int) float64 { // whole numbers, so that the intercept cancels exactly
-		if i < first {
-			return float64(rest)
-		}
-		return -float64(first)
-	}
-	if c.Family.Kind != likelihood.Plain {
-		var missed float64
-		d, missed, err = m.curvedSum(j, &likelihood.Total{Family: &c.Family})
-		d.Scale = model.Hypot(d.Scale, missed)
-	} else {
-		if len(rows) == 2 {
-			j.read, err = m.readCancelling(j)
-		}
-		if err == nil {
-			d, err = m.linearSum(j, func(*regression.Scratch, []float64) {})
-		}
-	}
-	if err == nil && d.Scale == 0 && first == rest {
-		err = m.checkAliased(j)
-	}
-	if err != nil {
-		return blr.Dist{}, err
-	}
-	pairs := float64(first) * float64(rest)
-	d.Mean, d.Scale = d.Mean/pairs, d.Scale/pairs
-	return finite(d)
-}
-
-// checkAliased refuses a difference of exactly 0 between paired rows, if it is so only because a column is held at 0.
-func (m *Model[T]) checkAliased(j jointRows[T]) error {
-	s, half := regression.Borrow(), len(j.rows)/2
-	defer s.Return()
-	for i := range half {
-		s.Release(0)
-		a, errA := j.read(s, i)
-		b, errB := j.read(s, half+i)
-		if err := cmp.Or(errA, errB); err != nil {
-			return err
-		}
-		for _, block := range m.core.mean.Design.Blocks {
-			for _, at := range block.Inputs {
-				if block.Aliased != nil && cmp.Compare(a[at], b[at]) != 0 {
-					return m.core.errAliased(at)
-				}
-			}
-		}
-	}
-	return nil
-}
-
-func (c *core) errAliased(place int) error {
-	return check.Errorf(blr.ErrSingular, "the training rows cannot tell the effect of %q from those of other fixed fields and the intercept", inputs(c.Inputs).nameAt(place))
 }

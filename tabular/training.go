@@ -14,7 +14,7 @@ type training struct {
 	// The range of each value of a row.
 	Lows  []float64 `json:"lows"`
 	Highs []float64 `json:"highs"`
-	// Autocorrelation is that of each residual with the next, over so many Pairs.
+	// Autocorrelation is the correlation of each residual with the next, over so many Pairs.
 	Autocorrelation float64 `json:"autocorrelation"`
 	Pairs           int     `json:"pairs"`
 	// Warnings are those that only the rows could show.
@@ -53,7 +53,7 @@ func (t *training) rangeWithFar(place int) (low, high float64) {
 	return t.Lows[place], t.Highs[place]
 }
 
-// offsetsOf returns those of the wall clock at a place, or nil if they are not known.
+// offsetsOf returns the offsets from UTC of the wall clock at a place, or nil if they are not known.
 func (t *training) offsetsOf(place int) []float64 {
 	for _, z := range t.Zones {
 		if z.Place == place {
@@ -73,8 +73,8 @@ func (t *table) training(last *regression.Fit, list []Term, robust bool) (s trai
 		s.Ties = tiesOf(t.y)
 	}
 	s.Warnings = t.warnings
-	s.Lows, s.Highs = t.ranges(fencesOf(last.Design))
-	if fencesOf(last.Design) != nil {
+	fences := fencesOf(last.Design)
+	if s.Lows, s.Highs = t.ranges(fences); fences != nil {
 		lows, highs := t.ranges(nil)
 		for at := range lows {
 			if lows[at] != s.Lows[at] || highs[at] != s.Highs[at] {
@@ -132,7 +132,7 @@ func (t *table) ranges(fences []terms.Fences) (lows, highs []float64) {
 	return lows, highs
 }
 
-// autocorrelation returns that of each weighted residual with the next, over so many pairs.
+// autocorrelation returns the correlation of each weighted residual with the next, over so many pairs.
 func autocorrelation(f *regression.Fit) (correlation float64, pairs int) {
 	// A few stretches of the rows show a correlation that matters.
 	const stretches, length = 8, 500

@@ -3,7 +3,6 @@ package tabular
 import (
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/regression"
@@ -61,8 +60,7 @@ func familiarValues(l *layout, t *training, predictors ...*regression.Predictor)
 
 // extrapolates reports whether the term of the given name is meant to go beyond its training range.
 func extrapolates(name string) bool {
-	kind, _, _ := strings.Cut(name, "(")
-	return kind == string(trend) || kind == string(seasonal)
+	return kindOf(name) == trend || kindOf(name) == seasonal
 }
 
 // unfamiliar returns the first field whose value is unlike the training rows, or "".
@@ -87,8 +85,8 @@ func (f *familiar) admits(v, utc float64) bool {
 // grows reports whether later rows widen the range. A constant one stays, since no term can learn that field.
 func (f *familiar) grows() bool { return f.low < f.high && !math.IsInf(f.high, 1) }
 
-// wildPlace returns that of a number which is beyond its range by a vast multiple of it, or −1.
-func (c *core) wildPlace(row []float64) int {
+// extremePlace returns the place of a number that is beyond its range by a vast multiple of that range, or −1.
+func (c *core) extremePlace(row []float64) int {
 	const vast = 1e4
 	for at, v := range row {
 		if f := &c.familiar[at]; f.grows() && max(f.low-v, v-f.high) > vast*(f.high-f.low) {

@@ -37,7 +37,7 @@ func BacktestOutcomes[T any](rows []T, target string, cuts []int, parts ...Part)
 	return backtest(validation[T, Outcome]{rows, target, parts, heldOutOutcomes[T](), ""}, cuts)
 }
 
-// heldOutOutcomes are those of training rows, which may have a weight or a size of 0, and are then absent.
+// heldOutOutcomes predicts training rows, which may have a weight or a size of 0, and are then absent.
 func heldOutOutcomes[T any]() batch[T, Outcome] {
 	read := func(m *Model[T], s *regression.Scratch, row *T) ([]float64, error) {
 		values, err := m.readSized(s, row)

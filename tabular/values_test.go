@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/blr/blr"
-	"github.com/blr/blr/tabular"
 	"github.com/blr/blr/internal/test/testkit"
+	"github.com/blr/blr/tabular"
 )
 
 // These types mimic those of pgx and of packages for money.

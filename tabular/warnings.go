@@ -17,11 +17,8 @@ import (
 func (r *review) warnings() (warnings []string) {
 	warn := func(format string, names []string) {
 		const most = 10
-		if len(names) > most {
-			names = append(names[:most], fmt.Sprintf("and %d more", len(names)-most))
-		}
 		if len(names) > 0 {
-			warnings = append(warnings, fmt.Sprintf(format, strings.Join(names, ", ")))
+			warnings = append(warnings, fmt.Sprintf(format, strings.Join(abridged(names, most), ", ")))
 		}
 	}
 	warnings = slices.Clone(r.Warnings)
@@ -52,6 +49,14 @@ func (r *review) warnings() (warnings []string) {
 	return warnings
 }
 
+// abridged returns up to most names, and then a count of the others. It may overwrite names.
+func abridged(names []string, most int) []string {
+	if len(names) <= most {
+		return names
+	}
+	return append(names[:most], fmt.Sprintf("and %d more", len(names)-most))
+}
+
 // termsWhere names the terms with a block that has a prior, varies, and passes a test.
 func (r *review) termsWhere(test func(block int) bool) (names []string) {
 	for k, b := range r.mean.Design.Blocks {
@@ -75,7 +80,7 @@ func (r *review) isUsedUp(k int) bool {
 	}
 	switch basis := b.Basis.(type) {
 	case terms.Knotted:
-		return strings.HasPrefix(r.mean.Names[b.Term], string(smooth)) && !r.liesOnKnots(k, basis.Knots())
+		return kindOf(r.mean.Names[b.Term]) == smooth && !r.liesOnKnots(k, basis.Knots())
 	case terms.Truncated:
 		return basis.CanRefine(r.Lows[b.Inputs[0]], r.Highs[b.Inputs[0]])
 	}
@@ -166,16 +171,14 @@ func (r *review) bound(k int) int {
 
 // hasNoEffect leaves out a mixture, which is one axis of a covariance: that has a warning of its own.
 func (r *review) hasNoEffect(k int) bool {
-	_, isMixture := r.mean.Design.Blocks[k].Basis.(*terms.Mixture)
-	return !isMixture && r.bound(k) > 0
+	return !r.mean.Design.IsMixture(k) && r.bound(k) > 0
 }
 
 func (r *review) hasFewLevels(k int) bool {
 	const handful = 4
 	b := &r.mean.Design.Blocks[k]
-	_, isMixture := b.Basis.(*terms.Mixture)
 	// Auto's factors are often plain yes or no, with no other level to come.
-	return (len(b.Inputs) == 0 || isMixture) && r.uses[k].size <= handful && !slices.Contains(r.AutoFactors, b.Term)
+	return (len(b.Inputs) == 0 || r.mean.Design.IsMixture(k)) && r.uses[k].size <= handful && !slices.Contains(r.AutoFactors, b.Term)
 }
 
 func (r *review) isNoiseless() bool {
@@ -187,7 +190,7 @@ func (r *review) isNoiseless() bool {
 	return p.Noise.IsIntegrated() && (collapsed || p.NoiseVar()*p.FreeRows() <= negligible*p.Total)
 }
 
-// targetWarnings returns those that only a target part can bring.
+// targetWarnings returns the warnings that only a target part can bring.
 func (r *review) targetWarnings() (warnings []string) {
 	const uncertainSmearing = 0.3 // one row that makes up the whole mean gives about 1
 	if r.Family.SmearingStdDev > uncertainSmearing {

@@ -25,9 +25,8 @@ const (
 
 // Field describes a struct's field or a map's key.
 type Field struct {
-	Name    string
-	Kind    Kind
-	Numeric bool // a Label all of whose present values parse as numbers
+	Name string
+	Kind Kind
 }
 
 // Role is the way in which a field is read.
@@ -79,11 +78,10 @@ func describe[T any](l *layout, rows []T, name string) (Field, error) {
 		return Field{}, err
 	}
 	kind, first := kindIn(c, rows)
-	numeric := kind == Label && allNumeric(c, rows)
-	if numeric && first.valuer && !first.stringer { // a driver passes a decimal as text
-		return Field{name, Number, false}, nil
+	if kind == Label && first.valuer && !first.stringer && allNumeric(c, rows) { // a driver passes a decimal as text
+		kind = Number
 	}
-	return Field{name, kind, numeric}, nil
+	return Field{name, kind}, nil
 }
 
 // kindIn returns a field's kind, and the plan of a value that has it.

@@ -47,11 +47,11 @@ func TestList(t *testing.T) {
 		Names     []string
 	}
 	wantList(t, []row{{hidden: 1, City: "1", Zip: "150"}, {City: "Oslo", Zip: "2e3"}},
-		Field{"Depth", Number, false}, Field{"Valid", Number, false}, Field{"Height", Number, false},
-		Field{"City", Label, false}, Field{"Zip", Label, true}, Field{"Day", Label, false}, Field{"Wait", Number, false},
-		Field{"On", Time, false}, Field{"Sizes", Vector, false}, Field{"Names", Unusable, false})
+		Field{"Depth", Number}, Field{"Valid", Number}, Field{"Height", Number},
+		Field{"City", Label}, Field{"Zip", Label}, Field{"Day", Label}, Field{"Wait", Number},
+		Field{"On", Time}, Field{"Sizes", Vector}, Field{"Names", Unusable})
 	wantList(t, []map[string]any{{"b": nan, "mixed": "NA", "none": nil}, {"b": "7", "a": []any{1}, "mixed": 2}},
-		Field{"a", Vector, false}, Field{"b", Label, true}, Field{"mixed", Number, false}, Field{"none", Unusable, false})
+		Field{"a", Vector}, Field{"b", Label}, Field{"mixed", Number}, Field{"none", Unusable})
 }
 
 type shout string

@@ -107,7 +107,7 @@ func (d *discreteLearner) expand(i int, mean float64) {
 // learnDispersion takes Newton's steps in log α, and returns how far they went, in its standard deviations.
 func (d *discreteLearner) learnDispersion(team *parallel.Team) (change float64) {
 	const mostRows, steps, nudge, longestStep, least, most = 50_000, 3, 1e-2, 1.5, 1e-10, 1e4
-	chosen, start := regression.SpreadRows(len(d.rows), mostRows), d.Dispersion
+	chosen, start := regression.SubsampleRows(len(d.rows), mostRows), d.Dispersion
 	var slopes [2]float64
 	for range steps {
 		team.Run(len(slopes), 1e4*float64(len(chosen)), func(_ *parallel.Worker, k int) {

@@ -28,7 +28,7 @@ type Family struct {
 	SmearingStdDev float64 `json:"smearingStdDev"`
 	// EvidenceOffset takes the log evidence of the last normal fit to that of the target.
 	EvidenceOffset float64 `json:"evidenceOffset"`
-	// R2 is that of the rates, under the discrete kinds.
+	// R2 is the share of the variance of the rates that is explained, under the discrete kinds.
 	R2 float64 `json:"r2"`
 }
 
@@ -41,4 +41,7 @@ func (f *Family) SizeOf(row []float64) float64 {
 }
 
 // IsDiscrete reports whether the target is a whole number.
-func (f *Family) IsDiscrete() bool { return f.Kind == Binomial || f.Kind == Counts }
+func (k Kind) IsDiscrete() bool { return k == Binomial || k == Counts }
+
+// IsDiscrete is [Kind.IsDiscrete].
+func (f *Family) IsDiscrete() bool { return f.Kind.IsDiscrete() }

@@ -21,7 +21,7 @@ type Learner interface {
 
 // A Likelihood has been learned, and predicts.
 type Likelihood interface {
-	// Noise returns that of a new row of weight 1.
+	// Noise returns the noise of a new row of weight 1.
 	Noise(s *regression.Scratch, row []float64) Noise
 	// Widening returns the factor by which the last round understates a coefficient's scale.
 	Widening() float64
@@ -40,7 +40,7 @@ type Parameters struct {
 	Level, Low, High float64
 }
 
-// Likelihood returns the one that p describes.
+// Likelihood returns the likelihood that p describes.
 func (p *Parameters) Likelihood() (l Likelihood) {
 	if l = (normal{}); p == nil {
 		return l

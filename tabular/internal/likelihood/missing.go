@@ -33,10 +33,10 @@ func SplitNoise(rows []HeldOut, guesses []float64, isShareKnown bool) (share flo
 		guessRows  = 3   // what a guess counts for
 		sharePull  = 0.5 // towards 1, from a normal prior of deviation 2 on its log
 	)
-	var typical float64
+	var meanVariance float64
 	counts := make([]int, len(guesses))
 	for _, r := range rows {
-		typical += r.Noise.variance / float64(len(rows))
+		meanVariance += r.Noise.variance / float64(len(rows))
 		for _, j := range r.Missing {
 			counts[j]++
 		}
@@ -47,7 +47,7 @@ func SplitNoise(rows []HeldOut, guesses []float64, isShareKnown bool) (share flo
 	}
 	for j, count := range counts {
 		if count > 0 {
-			extras[j] += typical / 10 // as no step could leave 0
+			extras[j] += meanVariance / 10 // as no step could leave 0
 		}
 	}
 	seen, expected := make([]float64, len(guesses)), make([]float64, len(guesses))
@@ -55,8 +55,8 @@ func SplitNoise(rows []HeldOut, guesses []float64, isShareKnown bool) (share flo
 	squares := make([]float64, len(rows))
 	for step := range steps {
 		for j, guess := range guesses {
-			total := share*typical + extras[j]
-			seen[j], expected[j] = guessRows*(share*typical+guess)/total/total, guessRows/total
+			total := share*meanVariance + extras[j]
+			seen[j], expected[j] = guessRows*(share*meanVariance+guess)/total/total, guessRows/total
 		}
 		shareSeen, shareExpected := (1+sharePull*max(0, -math.Log(share)))/share, (1+sharePull*max(0, math.Log(share)))/share
 		for i, r := range rows {

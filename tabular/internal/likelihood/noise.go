@@ -5,7 +5,7 @@ import (
 	"github.com/blr/blr/internal/model"
 )
 
-// Noise is that of one new row, or of a total.
+// Noise is the distribution of a new target, or of a total, about its expected value.
 type Noise struct {
 	variance    float64 // in units of the fit's noise variance
 	uncertainty float64 // the sum over the rows of each variance times the variance of its log

@@ -15,7 +15,7 @@ type Total struct {
 
 	trials, binomialVar float64
 	// The root of the sum of each expected target's mean square, times its noise's relative variance.
-	spread float64
+	noiseStdDev float64
 	// The rows' noise, each in proportion to that mean square, for its tails.
 	noise     Noise
 	unbounded bool // a row has weight 0
@@ -33,7 +33,7 @@ func (t *Total) Add(eta blr.Dist, r Row, l Linearisation) {
 		relative = math.Expm1(2 * (f.NoiseShift(r) + max(0, f.LogSmearing)))
 		t.noise, t.unbounded = t.noise.Plus(r.Noise), t.unbounded || math.IsInf(r.Noise.variance, 1)
 	}
-	t.spread = model.Hypot(t.spread, l.Mean*math.Sqrt(relative*math.Exp(f.capped(eta.Scale))))
+	t.noiseStdDev = model.Hypot(t.noiseStdDev, l.Mean*math.Sqrt(relative*math.Exp(f.capped(eta.Scale))))
 }
 
 // Outcome returns the distribution of the sum. linear is that of its linearised expected
@@ -46,7 +46,7 @@ func (t *Total) Outcome(linear blr.Dist, remainder float64) outcome.Dist {
 	// What all the rows share is normal on the link's scale as it stands; what they do not needs its variance matched.
 	scale := max(linear.Scale/mean, math.Sqrt(math.Log1p(whole/mean*whole/mean)))
 	eta := blr.Dist{Mean: math.Log(mean) - f.capped(scale)/2, Scale: scale}
-	relative := t.spread / mean * t.spread / mean / math.Exp(f.capped(scale))
+	relative := t.noiseStdDev / mean * t.noiseStdDev / mean / math.Exp(f.capped(scale))
 	if f.Kind == Counts {
 		return outcome.Counts(eta, relative, f.MaxVariance)
 	}

@@ -6,10 +6,10 @@ import (
 	"github.com/blr/blr/internal/num/parallel"
 )
 
-// fewRows is the least that the noise and a flat coefficient keep.
+// fewRows is how many rows' worth of knowledge Decay leaves to the noise and to each flat coefficient.
 const fewRows = 5
 
-// evenWeight is that of one trial at even odds.
+// evenWeight is the working weight of one trial at even odds.
 const evenWeight = 0.25
 
 // Decay makes every row count gamma times as much, down to a few rows' worth.
@@ -20,7 +20,7 @@ func (s *State) Decay(gamma float64) {
 	// The noise keeps its estimate and loses certainty. The misfit of the decayed sums
 	// would not serve, since the prior's share of it does not decay.
 	noise, noiseVar := s.fitted.Noise, s.NoiseVar()
-	s.run.Decay(s.fitted.Team(), gamma, s.least)
+	s.run.Decay(s.fitted.Team(), gamma, s.floors)
 	s.spent, s.hasDecayed = gamma*s.spent, true
 	if s.run.Misfit *= gamma; noise.IsIntegrated() {
 		s.run.Misfit = max(0, noiseVar*noise.DoF(s.run.N-s.flat())-2*noise.B)
@@ -35,7 +35,7 @@ func (s *State) Drop(place, id int) {
 		s.run.DropLevel(w, id)
 	}
 	for k, key := range slices.Backward(s.keys) {
-		if b := &d.Blocks[key.Block]; b.By == place && key.Level == id || d.Cells(key.Block) && b.Inputs[0] == place && key.Column == id {
+		if b := &d.Blocks[key.Block]; b.By == place && key.Level == id || d.HasCells(key.Block) && b.Inputs[0] == place && key.Column == id {
 			s.run.DropPlace(s.fitted.Team(), len(s.run.Shift)+k)
 			s.keys = slices.Delete(s.keys, k, k+1)
 		}

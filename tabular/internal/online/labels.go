@@ -5,19 +5,19 @@ import (
 	"slices"
 )
 
-// A Label has the name of each ID. Those of dropped levels are used again,
+// A label has the name of each ID. The IDs of dropped levels are used again,
 // unless they were fitted: the fitted bases would take a new level for the old one.
-type Label struct {
+type label struct {
 	names   []string
 	dropped []bool
 	free    []int
 	fitted  int
 }
 
-func (l *Label) has(id int) bool { return id < len(l.names) && !l.dropped[id] }
+func (l *label) has(id int) bool { return id < len(l.names) && !l.dropped[id] }
 
 // sorted returns the IDs of the levels, in the order of their names.
-func (l *Label) sorted() (ids []int) {
+func (l *label) sorted() (ids []int) {
 	for id := range l.names {
 		if l.has(id) {
 			ids = append(ids, id)
@@ -27,16 +27,16 @@ func (l *Label) sorted() (ids []int) {
 	return ids
 }
 
-// EachLevel visits those of the label at a place, in the order of their names.
+// EachLevel visits the levels of the label at a place, in the order of their names.
 func (s *State) EachLevel(place int, visit func(name string, id int)) {
 	for _, id := range s.labels[place].sorted() {
 		visit(s.labels[place].names[id], id)
 	}
 }
 
-// Name returns the ID of a new level, and a way to take it back while no row has it.
+// AddLevel returns the ID of a new level, and a way to take it back while no row has it.
 // Levels must be taken back in reverse order.
-func (s *State) Name(place int, name string) (id int, undo func()) {
+func (s *State) AddLevel(place int, name string) (id int, undo func()) {
 	l := &s.labels[place]
 	if last := len(l.free) - 1; last >= 0 {
 		id, l.free = l.free[last], l.free[:last]
@@ -47,7 +47,7 @@ func (s *State) Name(place int, name string) (id int, undo func()) {
 	return id, func() { l.names, l.dropped = l.names[:id], l.dropped[:id] }
 }
 
-func (l *Label) drop(id int) {
+func (l *label) drop(id int) {
 	if l.names[id], l.dropped[id] = "", true; id >= l.fitted {
 		l.free = append(l.free, id)
 	}

@@ -9,8 +9,6 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"gonum.org/v1/gonum/stat/distuv"
-
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/fit"
@@ -21,9 +19,9 @@ import (
 // A State is safe for any number of readers, or for one writer.
 type State struct {
 	fitted *regression.Predictor // whose design and priors it keeps
-	labels []Label               // for each place of a row
+	labels []label               // for each place of a row
 	main   int                   // the place of the main factor
-	starts []int                 // of each block within a level of that, or −1
+	starts []int                 // where each block starts among the columns of a main level, or −1 if it is not among them
 
 	hasDecayed bool
 	isDiscrete bool // the rows are the working ones of successes or counts
@@ -33,9 +31,9 @@ type State struct {
 	places map[Key]int32
 
 	penalties []float64 // of the fitted groups
-	bounds    []int     // as [form.Groups.Bounds]
+	bounds    []int     // the side on which the search for each penalty ended, or 0
 	spent     float64   // the degrees of freedom that the learned terms take
-	least     []float64 // for [nested.Running.Decay]
+	floors    []float64 // the least that [nested.Running.Decay] leaves of each flat column
 }
 
 // A Key names a column of a block with levels. A negative ID is that of an unseen level.
@@ -45,7 +43,7 @@ type Key struct {
 	Column int `json:"column"` // the ID of a second label, if the block has cells
 }
 
-// penalty returns that of fitted column j.
+// penalty returns the present λ of fitted column j, which is 0 if it is flat.
 func (s *State) penalty(j int) float64 {
 	p := s.fitted
 	penalty := p.Penalty / p.Prior.Variance(j)
@@ -63,6 +61,7 @@ func (s *State) flat() float64 { return s.fitted.N - s.fitted.Redundant - s.fitt
 // NoiseVar returns the variance of the noise, or the s² that stands for it.
 func (s *State) NoiseVar() float64 { return s.fitted.Noise.Variance(s.run.N-s.flat(), s.run.Misfit) }
 
+// dof is [regression.Predictor.DoF] for the rows so far.
 func (s *State) dof() float64 {
 	dof := s.fitted.Noise.DoF(s.run.N - s.flat())
 	return max(dof-s.spent, min(dof, regression.LeastDoF))
@@ -70,16 +69,16 @@ func (s *State) dof() float64 {
 
 // At returns the distribution of the linear predictor at a row, and leaves its features in x.
 func (s *State) At(x *Scratch, row []float64) blr.Dist {
-	mean, variance, ofAxes := s.Fit(x, row)
+	mean, variance, ofAxes := s.Moments(x, row)
 	for _, u := range x.unresolved {
 		variance += u.Share / s.blockPenalty(u.Block)
 	}
 	return blr.Dist{Mean: mean, Scale: s.fitted.Widening * math.Sqrt(s.NoiseVar()*variance+ofAxes), DoF: s.dof()}
 }
 
-// Fit returns the mean at a row, its variance over that of the noise, and what
+// Moments returns the mean at a row, its variance over that of the noise, and what
 // it has from the learned variances. It leaves the features in x.
-func (s *State) Fit(x *Scratch, row []float64) (mean, variance, ofAxes float64) {
+func (s *State) Moments(x *Scratch, row []float64) (mean, variance, ofAxes float64) {
 	s.expand(x, row)
 	residual, variance, ofAxes := s.run.At(&x.Worker, &x.Row)
 	for _, e := range x.fresh {
@@ -88,7 +87,7 @@ func (s *State) Fit(x *Scratch, row []float64) (mean, variance, ofAxes float64) 
 	return s.run.Shift[nested.AtY] - residual, variance, ofAxes
 }
 
-// Add takes in the row whose features x holds. It has been checked by a [Batch].
+// Add takes in the row whose features x holds. It has been checked by an [Admission].
 func (s *State) Add(x *Scratch, response, weight float64) {
 	for _, e := range x.fresh {
 		x.Places, x.Row.Values = append(x.Places, int32(len(s.run.Rest))), append(x.Row.Values, e.value)
@@ -103,12 +102,12 @@ func (s *State) Add(x *Scratch, response, weight float64) {
 	s.run.Add(&x.Worker, &x.Row, weight)
 }
 
-// A Batch checks rows before any is added.
-type Batch struct{ fresh map[Key]bool }
+// An Admission checks rows before any is added.
+type Admission struct{ fresh map[Key]bool }
 
 // Check refuses a row whose squares would overflow, or that brings more columns than there is room for.
 // It returns the place of the label at fault in the second case.
-func (b *Batch) Check(s *State, x *Scratch, row []float64, y, weight float64) (place int, err error) {
+func (a *Admission) Check(s *State, x *Scratch, row []float64, y, weight float64) (place int, err error) {
 	const largest, mostValues = 1e100, 1 << 28
 	s.expand(x, row)
 	size := math.Abs(y)
@@ -118,10 +117,10 @@ func (b *Batch) Check(s *State, x *Scratch, row []float64, y, weight float64) (p
 		}
 	}
 	for _, e := range x.fresh {
-		if size = max(size, math.Abs(e.value)); b.fresh == nil {
-			b.fresh = map[Key]bool{}
+		if size = max(size, math.Abs(e.value)); a.fresh == nil {
+			a.fresh = map[Key]bool{}
 		}
-		if b.fresh[e.Key] = true; len(s.run.Rest)+len(b.fresh) > fit.MaxDenseColumns {
+		if a.fresh[e.Key] = true; len(s.run.Rest)+len(a.fresh) > fit.MaxDenseColumns {
 			return s.fitted.Design.Blocks[e.Block].By, check.ErrTooLarge
 		}
 	}
@@ -137,10 +136,7 @@ func (b *Batch) Check(s *State, x *Scratch, row []float64, y, weight float64) (p
 // Draw returns one sample of the linear predictor at all rows, with everything that [State.At]
 // counts. It also returns a standard draw of some other quantity, which shares its tails.
 func (s *State) Draw(rng *rand.Rand) (at func(x *Scratch, row []float64) float64, another float64) {
-	mixing := 1.0
-	if half := s.dof() / 2; half > 0 {
-		mixing /= math.Sqrt(distuv.Gamma{Alpha: half, Beta: half, Src: rng}.Rand())
-	}
+	mixing := regression.StudentScale(s.dof(), rng)
 	ofNoise := mixing * s.fitted.Widening * math.Sqrt(s.NoiseVar())
 	residual, fresh, unresolved := s.run.Draw(rng, ofNoise, mixing*s.fitted.Widening), map[Key]float64{}, map[string]float64{}
 	return func(x *Scratch, row []float64) float64 {

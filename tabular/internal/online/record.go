@@ -38,7 +38,7 @@ type labelRecord struct {
 func (s *State) Record() Record {
 	f := s.run
 	r := Record{
-		Keys: slices.Clone(s.keys), Sums: record.OfNested(f.Sums), Penalties: s.penalties, Bounds: s.bounds, Decayed: s.hasDecayed, Spent: s.spent, Least: s.least,
+		Keys: slices.Clone(s.keys), Sums: record.OfNested(f.Sums), Penalties: s.penalties, Bounds: s.bounds, Decayed: s.hasDecayed, Spent: s.spent, Least: s.floors,
 		Axes: f.Axes, Forces: record.Floats(nil, f.Forces), LevelForces: record.Floats(nil, f.LevelForces),
 		Factor: record.Floats(nil, slices.Concat(f.Factor...)), Sides: record.Floats(nil, f.Sides), Misfit: f.Misfit,
 	}
@@ -103,7 +103,7 @@ func (r *Record) Load(p *regression.Predictor, inputs []fields.Input, isDiscrete
 	if l.Err != nil {
 		return nil, l.Err
 	}
-	s.keys, s.penalties, s.bounds, s.spent, s.least = r.Keys, r.Penalties, r.Bounds, r.Spent, r.Least
+	s.keys, s.penalties, s.bounds, s.spent, s.floors = r.Keys, r.Penalties, r.Bounds, r.Spent, r.Least
 	s.hasDecayed = r.Decayed
 	s.index()
 	s.setPenalties()
@@ -112,7 +112,7 @@ func (r *Record) Load(p *regression.Predictor, inputs []fields.Input, isDiscrete
 	return s, l.Err
 }
 
-func (r labelRecord) load(loader *record.Loader, l *Label) {
+func (r labelRecord) load(loader *record.Loader, l *label) {
 	l.names, l.dropped = append(l.names, r.Later...), append(l.dropped, make([]bool, len(r.Later))...)
 	for _, id := range r.Dropped {
 		if loader.Require(id >= 0 && l.has(id), "dropped") {
@@ -133,7 +133,7 @@ func (s *State) hasColumn(key Key) bool {
 	if b.Levels == 0 || s.starts[key.Block] >= 0 || !s.labels[b.By].has(key.Level) {
 		return false
 	}
-	if d.Cells(key.Block) {
+	if d.HasCells(key.Block) {
 		return s.labels[b.Inputs[0]].has(key.Column)
 	}
 	return key.Column < d.Width(key.Block)

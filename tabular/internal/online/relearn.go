@@ -30,11 +30,11 @@ func (s *State) Relearn() error {
 		inSnapshot[j] = c.Blocks.Place(j)
 	}
 	refit := func(blocks []terms.Block, start fit.Start) (_ *regression.Fit, err error) {
-		d, r, turned := *c.design, c.Refit, *c.Blocks
-		if turned.Sums, err = turn(turned.Sums, inSnapshot, c.design, blocks); err != nil {
+		d, r, layout := *c.design, c.Refit, *c.Blocks
+		if layout.Sums, err = rotated(layout.Sums, inSnapshot, c.design, blocks); err != nil {
 			return nil, err
 		}
-		d.Blocks, r.Blocks, r.Penalties = blocks, &turned, start.Of(r.Earlier.Groups.Labels)
+		d.Blocks, r.Blocks, r.Penalties = blocks, &layout, start.Of(r.Earlier.Groups.Labels)
 		posterior, err := r.Posterior(team)
 		return &regression.Fit{Design: &d, Posterior: posterior}, err
 	}
@@ -56,7 +56,7 @@ func (s *State) Relearn() error {
 	if err != nil {
 		return err
 	}
-	sums, err := turn(s.run.Sums, c.at, c.design, best.Design.Blocks)
+	sums, err := rotated(s.run.Sums, c.at, c.design, best.Design.Blocks)
 	if err != nil {
 		return err
 	}
@@ -67,15 +67,15 @@ func (s *State) Relearn() error {
 	}
 	misfit := s.run.Misfit
 	sensitivities, dof := regression.Uncertainty(team, best.Posterior, c.MaxEvidence)
-	s.take(regression.NewPredictor(s.fitted.Names, best.Design, best.Posterior, sensitivities, dof), c.at)
+	s.adopt(regression.NewPredictor(s.fitted.Names, best.Design, best.Posterior, sensitivities, dof), c.at)
 	if keepsNoise {
 		s.run.Misfit = misfit
 	}
 	return nil
 }
 
-// turn returns the sums of a design, whose columns at locates, with its mixtures replaced by those of some blocks.
-func turn(sums *nested.Sums, at []int, d *terms.Design, blocks []terms.Block) (*nested.Sums, error) {
+// rotated returns the sums of a design, whose columns at locates, with its mixtures replaced by those of some blocks.
+func rotated(sums *nested.Sums, at []int, d *terms.Design, blocks []terms.Block) (*nested.Sums, error) {
 	offset := len(sums.Levels) * sums.Width // which makes an index of a location
 	var mixes []nested.Mix
 	for _, axes := range d.Mixtures() {

@@ -17,10 +17,10 @@ type Scratch struct {
 	features
 }
 
-// features are those of the latest row.
+// features are the columns of the latest row.
 type features struct {
 	nested.Row
-	mainID     int // that of its main level, which the sums may not have
+	mainID     int // the ID of its main level, which the sums may not have
 	fresh      []entry
 	unresolved []terms.Unresolved
 }
@@ -86,7 +86,7 @@ func (s *State) expandThin(x *Scratch, row []float64, k, level int, share float6
 			x.fresh = append(x.fresh, entry{key, share * v})
 		}
 	}
-	if d.Cells(k) && !math.IsNaN(row[d.Blocks[k].Inputs[0]]) {
+	if d.HasCells(k) && !math.IsNaN(row[d.Blocks[k].Inputs[0]]) {
 		add(int(row[d.Blocks[k].Inputs[0]]), 1)
 		return
 	}
@@ -94,7 +94,7 @@ func (s *State) expandThin(x *Scratch, row []float64, k, level int, share float6
 	values := x.Floats(d.Width(k))
 	d.Fill(&x.Worker, values, k, row)
 	for j, v := range values {
-		if (v != 0 || d.IsMixture(k)) && (!d.Cells(k) || s.labels[d.Blocks[k].Inputs[0]].has(j)) {
+		if (v != 0 || d.IsMixture(k)) && (!d.HasCells(k) || s.labels[d.Blocks[k].Inputs[0]].has(j)) {
 			add(j, v)
 		}
 	}

@@ -79,7 +79,7 @@ func (s *State) snapshot() (*snapshot, error) {
 	return c, nil
 }
 
-// Predictor returns the state as one whose labels have their present levels, in order.
+// Predictor returns a snapshot of the state, whose labels have their present levels, in order.
 func (s *State) Predictor() (*regression.Predictor, error) {
 	c, err := s.snapshot()
 	if err != nil {

@@ -17,7 +17,7 @@ var errForeign = check.Errorf(check.ErrOption, "the model's posterior has a prio
 
 var errTooLarge = check.Errorf(check.ErrTooLarge, "an online model has room for %d columns beside the levels of its largest factor, and a factor with By counts among them; merge rare levels", fit.MaxDenseColumns)
 
-// newState returns one without sums, and the width of its main factor's blocks.
+// newState returns a state without sums, and the width of its main factor's blocks.
 func newState(p *regression.Predictor, inputs []fields.Input, isDiscrete bool) (s *State, width int, err error) {
 	s = &State{fitted: p, isDiscrete: isDiscrete, starts: slices.Repeat([]int{-1}, len(p.Design.Blocks))}
 	d := s.editDesign()
@@ -26,8 +26,8 @@ func newState(p *regression.Predictor, inputs []fields.Input, isDiscrete bool) (
 	}
 	s.penalties = p.Groups.Penalties
 	for _, in := range inputs {
-		s.labels = append(s.labels, Label{names: slices.Clone(in.Levels), dropped: make([]bool, len(in.Levels)), fitted: len(in.Levels)})
-		s.labels = append(s.labels, make([]Label, in.Width-1)...)
+		s.labels = append(s.labels, label{names: slices.Clone(in.Levels), dropped: make([]bool, len(in.Levels)), fitted: len(in.Levels)})
+		s.labels = append(s.labels, make([]label, in.Width-1)...)
 	}
 	// A missing level has a share in several, and cells grow with a second label.
 	isBlock := func(b *terms.Block) bool {
@@ -101,7 +101,7 @@ func New(p *regression.Predictor, inputs []fields.Input, isDiscrete bool) (*Stat
 	})
 	s.run.Count = p.Count
 	s.run.N -= p.Redundant
-	s.take(p, at)
+	s.adopt(p, at)
 	s.setFloors()
 	return s, nil
 }
@@ -112,24 +112,24 @@ func (s *State) setFloors() {
 	if s.isDiscrete {
 		perRow = max(perRow, evenWeight) // a row of a rare event says next to nothing
 	}
-	s.least = s.run.Pivots(func(place int) bool {
+	s.floors = s.run.Pivots(func(place int) bool {
 		if place == nested.AtOnes {
 			return true
 		}
 		k := d.BlockOf(place - nested.AtDense)
 		return d.Blocks[k].Group == terms.Flat && !slices.Contains(d.Blocks[k].Aliased, place-nested.AtDense-d.Start[k])
 	})
-	for place, pivot := range s.least {
+	for place, pivot := range s.floors {
 		own := pivot / s.run.N
 		if place == nested.AtOnes || place >= nested.AtDense && d.Traits(d.BlockOf(place-nested.AtDense)).ReadsLabel {
 			own = perRow
 		}
-		s.least[place] = min(pivot/2, fewRows*own)
+		s.floors[place] = min(pivot/2, fewRows*own)
 	}
 }
 
-// eachColumn visits those of the blocks with levels in a design that has the
-// levels of from, which holds their IDs by place, or the fitted ones if it is nil.
+// eachColumn visits the columns of the blocks with levels. from holds the IDs of the
+// design's levels by place, or is nil for the fitted levels.
 func (s *State) eachColumn(d *terms.Design, from map[int][]int, visit func(j int, key Key)) {
 	id := func(place, index, count int) int {
 		switch {
@@ -143,7 +143,7 @@ func (s *State) eachColumn(d *terms.Design, from map[int][]int, visit func(j int
 	for k, b := range d.Blocks {
 		for j := d.Start[k]; b.Levels > 0 && j < d.Start[k+1]; j++ {
 			key := Key{k, id(b.By, (j-d.Start[k])/d.Width(k), b.Levels), (j - d.Start[k]) % d.Width(k)}
-			if d.Cells(k) {
+			if d.HasCells(k) {
 				key.Column = id(b.Inputs[0], key.Column, d.Width(k))
 			}
 			visit(j, key)
@@ -170,7 +170,7 @@ func (s *State) locate(d *terms.Design, from map[int][]int) []int {
 	return at
 }
 
-// setPenalties gives the sums those of the groups.
+// setPenalties gives each column of the sums the penalty of its group.
 func (s *State) setPenalties() {
 	d, p := s.fitted.Design, nested.Penalties{Places: make([]float64, nested.AtDense)}
 	for j := range d.PlainColumns() {
@@ -187,11 +187,11 @@ func (s *State) setPenalties() {
 	s.run.Penalties = p
 }
 
-// exactPenalty stands in for that of a group which fitted its rows exactly. It shrinks next to nothing.
+// exactPenalty stands in for the penalty of a group which fitted its rows exactly. It shrinks next to nothing.
 const exactPenalty = 1e-4
 
-// take adopts the variances of a predictor of the same rows, whose columns at locates.
-func (s *State) take(p *regression.Predictor, at []int) {
+// adopt takes the variances of a predictor of the same rows, whose columns at locates.
+func (s *State) adopt(p *regression.Predictor, at []int) {
 	s.penalties, s.spent, s.run.Misfit = slices.Clone(p.Groups.Penalties), p.Posterior.DoF()-p.DoF, p.Misfit
 	s.bounds = slices.Clone(p.Groups.Bounds)
 	for k, bound := range s.bounds {

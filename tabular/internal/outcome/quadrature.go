@@ -163,8 +163,8 @@ func (f *integrand) panels(u, peak, step, sum float64) float64 {
 			area, even, odd = area+node.weight*v, even+node.even*v, odd+node.odd*v
 		}
 		length := math.Abs(end - u)
-		doubt, allowed := (math.Abs(even)+math.Abs(odd))*length, tolerance*(sum+area*length)
-		if doubt > allowed {
+		estimatedError, allowed := (math.Abs(even)+math.Abs(odd))*length, tolerance*(sum+area*length)
+		if estimatedError > allowed {
 			step = (end - u) / 2
 			continue
 		}
@@ -172,7 +172,7 @@ func (f *integrand) panels(u, peak, step, sum float64) float64 {
 		if !(v > negligible) {
 			return sum
 		}
-		if doubt < allowed/100 {
+		if estimatedError < allowed/100 {
 			step *= 2
 		}
 	}

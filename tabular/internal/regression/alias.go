@@ -50,19 +50,23 @@ func (a Alias) suits(d *terms.Design) bool {
 	})
 }
 
-// A Balance holds the value of each alias in a sum of rows, and the error that it may have.
-type Balance struct{ values, tolerances []float64 }
-
-// NewBalance returns that of no rows, in the memory of s.
-func (p *Predictor) NewBalance(s *Scratch) Balance {
-	b := Balance{s.Floats(len(p.Aliases)), s.Floats(len(p.Aliases))}
-	clear(b.values)
-	clear(b.tolerances)
-	return b
+// An Estimability holds the value of each alias in a sum of rows, and the error that it may have.
+type Estimability struct {
+	p                  *Predictor
+	values, tolerances []float64
 }
 
-// Weigh adds a row to b, times its sign.
-func (p *Predictor) Weigh(s *Scratch, b Balance, sign float64, row []float64) {
+// NewEstimability starts an empty sum, in the memory of s.
+func (p *Predictor) NewEstimability(s *Scratch) Estimability {
+	e := Estimability{p, s.Floats(len(p.Aliases)), s.Floats(len(p.Aliases))}
+	clear(e.values)
+	clear(e.tolerances)
+	return e
+}
+
+// Add adds a row to the sum, times its weight.
+func (e Estimability) Add(s *Scratch, weight float64, row []float64) {
+	p := e.p
 	if len(p.Aliases) == 0 {
 		return
 	}
@@ -91,18 +95,19 @@ func (p *Predictor) Weigh(s *Scratch, b Balance, sign float64, row []float64) {
 	for k, a := range p.Aliases {
 		for _, part := range a.Parts {
 			if v := columns[d.Start[part.Block]+part.Column]; !math.IsNaN(v) {
-				b.values[k] += sign * part.Weight * (v - part.Center)
-				b.tolerances[k] += math.Abs(part.Weight) * (ofVariation*(part.StdDev+math.Abs(v-part.Center)) + ofValue*math.Abs(v))
+				e.values[k] += weight * part.Weight * (v - part.Center)
+				e.tolerances[k] += math.Abs(part.Weight) * (ofVariation*(part.StdDev+math.Abs(v-part.Center)) + ofValue*math.Abs(v))
 			}
 		}
 	}
 }
 
-// Confounded returns the places of the inputs whose effects the sum in b needs and
+// Confounded returns the places of the inputs whose effects the sum needs and
 // the training rows cannot tell apart. It is nil if that sum is estimable.
-func (p *Predictor) Confounded(b Balance) (places []int) {
+func (e Estimability) Confounded() (places []int) {
+	p := e.p
 	for k, a := range p.Aliases {
-		if !(math.Abs(b.values[k]) > b.tolerances[k]) {
+		if !(math.Abs(e.values[k]) > e.tolerances[k]) {
 			continue
 		}
 		for _, part := range a.Parts {

@@ -10,8 +10,8 @@ import (
 	"github.com/blr/blr/internal/num/parallel"
 )
 
-// AtEach is [Predictor.At] for some rows, whose products run on the tile kernel. It
-// visits them in order, until one returns false. Of a row's features, s then holds only what they miss.
+// AtEach is [Predictor.At] for some rows, whose products run on the tile kernel. It visits
+// them in order, until visit returns false. During a visit s.Unresolved is the row's, but its other entries may be empty.
 func (p *Predictor) AtEach(s *Scratch, rows linalg.Matrix, visit func(i int, eta blr.Dist) bool) {
 	const leastRows, leastColumns = 6, 80 // with fewer there is little to gain, and the bits stay those of At
 	if rows.Rows < leastRows || p.Design.PlainColumns() < leastColumns {
@@ -19,7 +19,7 @@ func (p *Predictor) AtEach(s *Scratch, rows linalg.Matrix, visit func(i int, eta
 		}
 		return
 	}
-	x, plain, missed := p.Design.Batch(&s.Worker, rows)
+	x, plain, unresolved := p.Design.Batch(&s.Worker, rows)
 	levels, means, scales := x.Sparse, s.Floats(rows.Rows), s.Floats(rows.Rows)
 	if p.Inverse.Sparse() == nil {
 		x.Sparse, x.Leading = nil, nil
@@ -28,25 +28,27 @@ func (p *Predictor) AtEach(s *Scratch, rows linalg.Matrix, visit func(i int, eta
 		means[i], scales[i] = mean.Hi, stdErr*math.Sqrt(p.NoiseVar())
 	})
 
+	// Each sensitivity shifts a row's mean by its product with the centred row. The plain columns take one
+	// matrix product, and the levels add theirs in double-double.
 	axes, center := p.Sensitivities, p.Center.Slice(0, plain.Cols)
-	moves := linalg.ScratchMatrix(&s.Worker, rows.Rows, axes.Rows, linalg.Float64)
+	shifts := linalg.ScratchMatrix(&s.Worker, rows.Rows, axes.Rows, linalg.Float64)
 	if axes.Rows > 0 && plain.Cols > 0 {
 		for i := range plain.Rows {
 			plain.SetDifference(i, plain.HighRow(i), &center)
 		}
-		linalg.Multiply(&s.Worker, moves, 1, linalg.Rows{Matrix: plain}, linalg.Rows{Matrix: axes.Block(0, axes.Rows, 0, plain.Cols)}, linalg.Full)
+		linalg.Multiply(&s.Worker, shifts, 1, linalg.Rows{Matrix: plain}, linalg.Rows{Matrix: axes.Block(0, axes.Rows, 0, plain.Cols)}, linalg.Full)
 	}
 	for k := 0; levels != nil && k < axes.Rows; k++ {
 		atCenter := p.atCenter[k].Sub(center.DotExtended(axes.Segment(k, 0, plain.Cols)))
 		for i := range rows.Rows {
 			columns, values := levels.Row(i)
-			moves.HighRow(i)[k] += axes.Row(k).DotSparse(columns, values.Hi).Sub(atCenter).Hi
+			shifts.HighRow(i)[k] += axes.Row(k).DotSparse(columns, values.Hi).Sub(atCenter).Hi
 		}
 	}
 	for i := range rows.Rows {
 		s.Reset()
-		s.Unresolved = append(s.Unresolved, missed[i]...)
-		scale := model.Hypot(model.Hypot(scales[i], moves.Row(i).Norm()), p.Unresolved(s))
+		s.Unresolved = append(s.Unresolved, unresolved[i]...)
+		scale := model.Hypot(model.Hypot(scales[i], shifts.Row(i).Norm()), p.Unresolved(s))
 		if !visit(i, blr.Dist{Mean: means[i], Scale: p.Widening * scale, DoF: p.DoF}) {
 			return
 		}

@@ -24,7 +24,7 @@ const NoParams = 1e-4
 type scoring struct {
 	blocks    []int
 	variances []float64     // of each axis, over that of the noise
-	shrunk    []float64     // M, for each level in turn
+	shrinkage []float64     // M, for each level in turn
 	score     []float64     // S
 	null      []int         // the axes with no variance
 	step      []float64     // Δ
@@ -117,7 +117,7 @@ func (f *Fit) scorings(team *parallel.Team, mayEscape bool) (scorings []*scoring
 
 func (f *Fit) score(team *parallel.Team, blocks []int) *scoring {
 	width, levels := len(blocks), f.Design.Blocks[blocks[0]].Levels-1 // the unseen level says nothing
-	s := &scoring{blocks: blocks, shrunk: make([]float64, levels*width*width), score: make([]float64, width*width)}
+	s := &scoring{blocks: blocks, shrinkage: make([]float64, levels*width*width), score: make([]float64, width*width)}
 	columns, units := make([]int, levels*width), make([]float64, width)
 	for j, k := range blocks {
 		s.variances = append(s.variances, f.Prior.Variance(f.Design.Start[k])/f.Penalty)
@@ -127,7 +127,7 @@ func (f *Fit) score(team *parallel.Team, blocks []int) *scoring {
 		}
 	}
 	f.Covariances(team, width, columns, func(level int, unscaled []float64) {
-		m := s.shrunk[level*width*width:]
+		m := s.shrinkage[level*width*width:]
 		for i, unit := range units {
 			for j, other := range units {
 				m[i*width+j] = -unscaled[i*width+j] * unit * other
@@ -140,7 +140,7 @@ func (f *Fit) score(team *parallel.Team, blocks []int) *scoring {
 		for j, unit := range units {
 			b[j] = f.Slope.Hi[columns[level*width+j]] * unit / noise
 		}
-		m := s.shrunk[level*width*width:]
+		m := s.shrinkage[level*width*width:]
 		for i := range b {
 			params[i] += m[i*width+i]
 			for j := range b {
@@ -201,7 +201,7 @@ func (s *scoring) solve() {
 			at := i*width + j
 			curvature[at] = max(0, -s.score[smaller*width+smaller])
 			sum := curvature[at]
-			for m := range slices.Chunk(s.shrunk, size) {
+			for m := range slices.Chunk(s.shrinkage, size) {
 				sum += m[i*width+i] * m[j*width+j]
 			}
 			if sum > 0 && !(slices.Contains(s.null, i) && slices.Contains(s.null, j)) {
@@ -232,7 +232,7 @@ func (s *scoring) solve() {
 func (s *scoring) addInformation(dst, delta []float64) {
 	width := len(s.blocks)
 	row := make([]float64, width)
-	for m := range slices.Chunk(s.shrunk, width*width) {
+	for m := range slices.Chunk(s.shrinkage, width*width) {
 		for i := range width {
 			for j := range row {
 				row[j] = floats.Dot(m[i*width:][:width], delta[j*width:][:width])

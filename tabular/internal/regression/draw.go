@@ -16,7 +16,7 @@ type Draw struct {
 	p   *Predictor
 	rng *rand.Rand
 
-	mixing     float64 // which makes a Student-t of a normal
+	mixing     float64 // from StudentScale
 	intercept  dd.Float
 	slope      func(j int) dd.Float
 	variances  []float64 // the step along each sensitivity
@@ -27,15 +27,20 @@ type Draw struct {
 
 // NewDraw starts a sample.
 func (p *Predictor) NewDraw(rng *rand.Rand) *Draw {
-	d := &Draw{p: p, rng: rng, mixing: 1, variances: make([]float64, len(p.atCenter)), unseen: map[unseenEffect]float64{}, unresolved: map[string]float64{}, paths: map[path][]state{}}
-	if half := p.DoF / 2; half > 0 && !math.IsInf(half, 1) {
-		d.mixing /= math.Sqrt(distuv.Gamma{Alpha: half, Beta: half, Src: rng}.Rand())
-	}
+	d := &Draw{p: p, rng: rng, mixing: StudentScale(p.DoF, rng), variances: make([]float64, len(p.atCenter)), unseen: map[unseenEffect]float64{}, unresolved: map[string]float64{}, paths: map[path][]state{}}
 	d.intercept, d.slope = p.LazyDraw(rng)
 	for k := range d.variances {
 		d.variances[k] = rng.NormFloat64()
 	}
 	return d
+}
+
+// StudentScale draws the factor that makes a Student-t of a normal. It is 1 for a dof of 0 or +Inf.
+func StudentScale(dof float64, rng *rand.Rand) float64 {
+	if half := dof / 2; half > 0 && !math.IsInf(half, 1) {
+		return 1 / math.Sqrt(distuv.Gamma{Alpha: half, Beta: half, Src: rng}.Rand())
+	}
+	return 1
 }
 
 // Another returns a standard draw of some other quantity, which shares the tails of this one.

@@ -5,11 +5,9 @@ package regression
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/fit"
@@ -27,7 +25,7 @@ type Problem struct {
 	Values       linalg.Matrix // a row of inputs for each training row
 	AllowMissing bool
 	Names        []string // of the terms
-	// Observations, unless it is nil, counts those behind each row of a discrete target.
+	// Observations, unless it is nil, counts the trials behind each row of a discrete target.
 	// Flat columns then get a weak prior.
 	Observations []float64
 	FieldAt      func(place int) string
@@ -87,43 +85,6 @@ func (f *Fit) blameSize(k int) error {
 	}
 	return check.Errorf(check.ErrTooLarge, "%s has too many columns: there is no room for %d of them for each level of %q, with %d rows and %d columns in all; lower the Size, or fit fewer levels at a time",
 		report.Printable(f.Names[b.Term]), width, f.FieldAt(by), f.Values.Rows, f.Design.Columns())
-}
-
-// weakPriors returns the prior variance of each flat column, so that a level with no
-// success has a finite effect. In the design that it returns, constant ones are held at 0.
-func (f *Fit) weakPriors() (_ *terms.Design, variances []float64) {
-	const stdDev = 2.5 // of a level's contrast with the first, or for each standard deviation of a number
-	d := *f.Design
-	d.Blocks = slices.Clone(d.Blocks)
-	for k := range d.Blocks {
-		b := &d.Blocks[k]
-		for j := 0; j < d.Width(k) && b.Group == terms.Flat; j++ {
-			unit := 1.0
-			if d.Traits(k).Linear {
-				unit = presentStdDev(f.Values.Column(b.Inputs[j]).Hi, f.Observations)
-			}
-			switch variance := stdDev * stdDev / (unit * unit); {
-			case slices.Contains(b.Aliased, j):
-			case check.IsFinite(variance) && variance > 0:
-				variances = append(variances, variance)
-			default:
-				b.Aliased = append(slices.Clip(b.Aliased), j)
-			}
-		}
-	}
-	return &d, variances
-}
-
-// presentStdDev returns that of the values that are not missing, which it overwrites.
-func presentStdDev(values, weights []float64) float64 {
-	weights = slices.Clone(weights)
-	first := values[max(0, slices.IndexFunc(values, check.IsFinite))]
-	for i, v := range values {
-		if values[i] = v - first; math.IsNaN(v) { // which leaves exact zeros of a constant
-			values[i], weights[i] = 0, 0
-		}
-	}
-	return stat.PopStdDev(values, weights)
 }
 
 // ErrTooLarge blames a term for the size of a model.

@@ -46,12 +46,12 @@ type pass struct {
 // gains much often leaves finer interactions, for which a second starts with all inputs alike.
 var firstPass, secondPass = pass{0.1, 500, 5}, pass{10, 250, 1}
 
-// worthAnother is that gain, in log evidence for each row.
+// worthAnother is what the first surface must gain for a second to be sought, in log evidence for each row.
 const worthAnother = 0.1
 
 func (f *Fit) withInteraction(team *parallel.Team, p pass, places []int, name func(places []int) string) (*Fit, error) {
 	const afterSearch, mostRows = 0.6, 2000
-	s := f.sample(team.Part(0, 0), mostRows)
+	s := f.subsample(team.Part(0, 0), mostRows)
 	m := s.search(p, places, func(done float64) { team.Report(afterSearch * done) })
 	if m == nil {
 		return f, team.Err()
@@ -95,7 +95,7 @@ func shifted(aliases []Alias) (moved []Alias) {
 }
 
 // search returns the best metric, or nil if none gains more than its scales could by chance.
-func (s *sample) search(p pass, places []int, report func(done float64)) *metric {
+func (s *subsample) search(p pass, places []int, report func(done float64)) *metric {
 	const mostCentres, rowsPerCentre = 160, 3 // enough to learn the scales
 	n := s.rows.Rows
 	centres := min(mostCentres, n/rowsPerCentre)
@@ -120,7 +120,7 @@ func (s *sample) search(p pass, places []int, report func(done float64)) *metric
 
 // newMetric starts each input at a scale that grows with its main effect. One with
 // none keeps a share, since it may still matter beside another.
-func (s *sample) newMetric(k terms.Kernel, places []int, floor float64) *metric {
+func (s *subsample) newMetric(k terms.Kernel, places []int, floor float64) *metric {
 	m := &metric{kernel: k}
 	floor *= s.left.Norm() / floats.Norm(s.roots, 2)
 	var weights []float64
@@ -149,8 +149,8 @@ func (s *sample) newMetric(k terms.Kernel, places []int, floor float64) *metric 
 	return m
 }
 
-// axis returns that of an input, and how many scales it has.
-func (s *sample) axis(k terms.Kernel, at int) (axis terms.Axis, scales int, ok bool) {
+// axis returns the coordinates of an input, and how many scales they have.
+func (s *subsample) axis(k terms.Kernel, at int) (axis terms.Axis, scales int, ok bool) {
 	d, column := s.Design, s.Values.Column(at).Hi
 	factor := slices.IndexFunc(d.Blocks, func(b terms.Block) bool { return b.Levels > 0 && b.By == at && len(b.Inputs) == 0 })
 	switch {
@@ -218,7 +218,7 @@ func (m *metric) pruned() *metric {
 
 // shuffled returns rows that draw each input apart from the others. A main effect is a mean
 // over those; over the training rows it would take in every chance pairing of the inputs.
-func (s sample) shuffled() *sample {
+func (s subsample) shuffled() *subsample {
 	const count = 2000
 	rng, rows := rand.New(rand.NewPCG(1, 2)), linalg.NewMatrix(count, s.rows.Cols, linalg.Float64)
 	for at := range rows.Cols {
@@ -231,7 +231,7 @@ func (s sample) shuffled() *sample {
 }
 
 // withSurface returns the additive blocks behind the given one, which gets the surface of m as its basis.
-func (s *sample) withSurface(block terms.Block, m *metric, most int) ([]terms.Block, error) {
+func (s *subsample) withSurface(block terms.Block, m *metric, most int) ([]terms.Block, error) {
 	axes, scales := make([]terms.Axis, len(m.axes)), m.scales()
 	for j, axis := range m.axes {
 		axes[j], scales = axis.Scaled(scales[:axis.Coordinates.Cols]), scales[axis.Coordinates.Cols:]

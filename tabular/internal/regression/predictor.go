@@ -21,7 +21,7 @@ type Predictor struct {
 	// Sensitivities has a row for each direction in which the learned variances
 	// are uncertain: how the slopes move with one standard deviation along it.
 	Sensitivities linalg.Matrix
-	// DoF is that of a prediction, or 0 for a normal one.
+	// DoF is the degrees of freedom of a prediction, or 0 for a normal one.
 	DoF float64
 	// Widening multiplies every scale, for a likelihood whose working weights overstate its information.
 	Widening float64
@@ -114,7 +114,7 @@ func (p *Predictor) stdDevOf(u terms.Unresolved) float64 {
 	return p.PriorStdDev(p.Design.Start[u.Block]) * math.Sqrt(u.Share)
 }
 
-// PriorStdDev returns that of coefficient j.
+// PriorStdDev returns the prior's standard deviation of coefficient j.
 func (p *Predictor) PriorStdDev(j int) float64 {
 	return math.Sqrt(p.NoiseVar() * p.Prior.Variance(j) / p.Penalty)
 }

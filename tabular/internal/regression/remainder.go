@@ -19,9 +19,9 @@ type Remainder struct {
 	maxVariance float64
 	squares     []float64 // of the training columns
 
-	levels tally[level]
-	cells  tally[string]
-	shifts tally[int]  // by the group of a prior: the derivative of the sum by the log of its variance
+	levels sumsBy[level]
+	cells  sumsBy[string]
+	shifts sumsBy[int] // by the group of a prior: the derivative of the sum by the log of its variance
 	own    []ownEffect // of the latest row
 	cell   []byte
 }
@@ -36,7 +36,7 @@ type ownEffect struct {
 	variance float64
 }
 
-// NewRemainder returns that of no rows. missed gives the variance that is missed at a curvature
+// NewRemainder starts with no rows. missed gives the variance that is missed at a curvature
 // of 1, from that of the linear predictor, which counts up to maxVariance.
 func (p *Predictor) NewRemainder(missed func(variance float64) float64, maxVariance float64) *Remainder {
 	return &Remainder{p: p, missed: missed, maxVariance: maxVariance, squares: p.Form.Columns().Squares}

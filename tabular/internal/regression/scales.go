@@ -26,7 +26,7 @@ type metric struct {
 	kernel terms.Kernel
 	places []int
 	axes   []terms.Axis
-	points linalg.Matrix // the coordinates of each row of the sample, before they are scaled
+	points linalg.Matrix // the coordinates of each row of the subsample, before they are scaled
 
 	owner []int     // of each coordinate: the dummies of a label share a scale
 	logs  []float64 // of each scale, and then of λ
@@ -82,7 +82,7 @@ func (m *metric) chooseCentres(count int) (rows []int) {
 }
 
 // bumps returns the kernel between points and centres, and its derivative in their squared distance.
-func (s *sample) bumps(k terms.Kernel, points linalg.Matrix, centres terms.Centres, count int) (values, slopes linalg.Matrix) {
+func (s *subsample) bumps(k terms.Kernel, points linalg.Matrix, centres terms.Centres, count int) (values, slopes linalg.Matrix) {
 	values, slopes = linalg.NewMatrix(points.Rows, count, linalg.Float64), linalg.NewMatrix(points.Rows, count, linalg.Float64)
 	values.SplitRows(s.team, func(from, to int) {
 		for i := from; i < to; i++ {
@@ -94,7 +94,7 @@ func (s *sample) bumps(k terms.Kernel, points linalg.Matrix, centres terms.Centr
 }
 
 // evidence returns the gain of m on some centres, and its gradient in m.logs. The gain is −Inf if it has no digits.
-func (s *sample) evidence(m *metric, centreRows []int) (gain float64, gradient []float64) {
+func (s *subsample) evidence(m *metric, centreRows []int) (gain float64, gradient []float64) {
 	rows := func(m linalg.Matrix) linalg.Operand { return linalg.Rows{Matrix: m} }
 	columns := func(m linalg.Matrix) linalg.Operand { return linalg.Columns{Matrix: m} }
 	points, at, count, penalty := m.scaled(nil), m.scaled(centreRows), len(centreRows), m.penalty()
@@ -149,7 +149,7 @@ func (s *sample) evidence(m *metric, centreRows []int) (gain float64, gradient [
 }
 
 // addScaleGradient carries the derivative in each bump, which it overwrites, on to the log of each scale.
-func (s *sample) addScaleGradient(gradient []float64, owner []int, byBump, slopes, points, centres linalg.Matrix) {
+func (s *subsample) addScaleGradient(gradient []float64, owner []int, byBump, slopes, points, centres linalg.Matrix) {
 	floats.Mul(byBump.Data.Hi, slopes.Data.Hi)
 	pulls, totals := s.product(linalg.Rows{Matrix: byBump}, linalg.Columns{Matrix: centres}, linalg.Full), make([]float64, centres.Rows)
 	for i := range points.Rows {
@@ -168,7 +168,7 @@ func (s *sample) addScaleGradient(gradient []float64, owner []int, byBump, slope
 
 // learn maximises the gain of m under a normal prior on each log scale, about where it
 // starts. The steps are those of Rprop, which needs no line search, and whose signs rounding seldom decides.
-func (s *sample) learn(m *metric, centres int, report func(done float64)) {
+func (s *subsample) learn(m *metric, centres int, report func(done float64)) {
 	const firstStep, longestStep, lastStep, grow, shrink, redraw = 0.4, 1.0, 0.1, 1.2, 0.5, 5
 	const steps, priorStdDev = 15, 1.5
 	start, best := slices.Clone(m.logs), slices.Clone(m.logs)

@@ -16,7 +16,7 @@ import (
 )
 
 // additiveSample has weighted rows, with a line in each of two numbers, and a factor.
-func additiveSample(options ...blr.Option) *sample {
+func additiveSample(options ...blr.Option) *subsample {
 	rng, team, values := testkit.Seeded(1), parallel.NewTeam(0, nil), linalg.NewMatrix(90, 3, linalg.Float64)
 	var y, weights []float64
 	for i := range values.Rows {
@@ -25,16 +25,16 @@ func additiveSample(options ...blr.Option) *sample {
 		y, weights = append(y, a+g+3*a*b*g+rng.NormFloat64()), append(weights, 0.5+rng.Float64())
 	}
 	blocks := []terms.Block{
-		{Basis: terms.NewLine(values.Column(0).Hi), Inputs: []int{0}},
-		{Basis: terms.NewLine(values.Column(1).Hi), Inputs: []int{1}},
+		{Basis: terms.NewLine(nil, values.Column(0).Hi), Inputs: []int{0}},
+		{Basis: terms.NewLine(nil, values.Column(1).Hi), Inputs: []int{1}},
 		{Basis: &terms.Dummies{Count: 1}, Group: 1, By: 2, Levels: 5},
 	}
 	p := Problem{Config: testkit.Must(fit.NewConfig(options, "test", 0)), Values: values, Names: []string{"all"}}
-	return testkit.Must(p.Fit(team, blocks, y, weights, fit.Full)).sample(team, values.Rows)
+	return testkit.Must(p.Fit(team, blocks, y, weights, fit.Full)).subsample(team, values.Rows)
 }
 
 func TestGradientOfTheEvidenceInTheScales(t *testing.T) {
-	for _, s := range []*sample{additiveSample(), additiveSample(blr.NoiseVar(2))} {
+	for _, s := range []*subsample{additiveSample(), additiveSample(blr.NoiseVar(2))} {
 		for _, kernel := range []terms.Kernel{terms.Matern, terms.Gaussian} {
 			m := s.newMetric(kernel, []int{0, 1, 2}, 1)
 			centres, at := m.chooseCentres(20), slices.Clone(m.logs)

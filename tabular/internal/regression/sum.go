@@ -29,13 +29,13 @@ func (p *Predictor) unseenAt(j int, row []float64) (e unseenEffect, ok bool) {
 	return e, e.by < 0 || e.label < 0
 }
 
-// A tally holds a sum for each key. Its norm has the same bits each time, as a map's would not.
-type tally[K comparable] struct {
+// A sumsBy holds a sum for each key. Its norm has the same bits each time, as a map's would not.
+type sumsBy[K comparable] struct {
 	places map[K]int
 	sums   []float64
 }
 
-func (t *tally[K]) add(key K, v float64) {
+func (t *sumsBy[K]) add(key K, v float64) {
 	if t.places == nil {
 		t.places = map[K]int{}
 	}
@@ -47,18 +47,18 @@ func (t *tally[K]) add(key K, v float64) {
 	t.sums[at] += v
 }
 
-func (t *tally[K]) norm() float64 { return linalg.Floats(t.sums).Norm() }
+func (t *sumsBy[K]) norm() float64 { return linalg.Floats(t.sums).Norm() }
 
 // A Sum is a weighted sum of the linear predictors of some new rows.
 type Sum struct {
 	p                      *Predictor
 	features               linalg.Vector
 	intercepts, unresolved float64
-	unseen                 tally[unseenEffect] // in standard deviations
+	unseen                 sumsBy[unseenEffect] // in standard deviations
 	paths                  pathSum
 }
 
-// NewSum returns that of no rows.
+// NewSum starts an empty sum.
 func (p *Predictor) NewSum() *Sum {
 	return &Sum{p: p, features: linalg.NewVector(p.Design.Columns(), linalg.Extended)}
 }
@@ -83,7 +83,7 @@ func (sum *Sum) Add(s *Scratch, row []float64, weight float64) {
 	sum.intercepts += weight
 }
 
-// Dist returns its distribution. In a difference, what a surface misses at nearby rows mostly cancels.
+// Dist returns the distribution of the sum. In a difference, what a surface misses at nearby rows mostly cancels.
 func (sum *Sum) Dist(s *Scratch, isDifference bool) blr.Dist {
 	d, own := sum.p.Contrast(s, sum.intercepts, sum.features), model.Hypot(sum.unseen.norm(), sum.paths.stdDev(sum.p))
 	if !isDifference {

@@ -66,8 +66,8 @@ func TestSimpleColumns(t *testing.T) {
 		in, want []float64
 	}{
 		"raw line":       {RawLine(2), []float64{3, -4}, []float64{3, -4}},
-		"line":           {NewLine([]float64{0, nan, 2}, []float64{3, 17}), []float64{6, 0}, []float64{1, -2}}, // variances 1 and 49
-		"constant line":  {NewLine([]float64{0.1, 0.1, 0.1}), []float64{9}, []float64{0}},
+		"line":           {NewLine(nil, []float64{0, nan, 2}, []float64{3, 17}), []float64{6, 0}, []float64{1, -2}}, // variances 1 and 49
+		"constant line":  {NewLine(nil, []float64{0.1, 0.1, 0.1}), []float64{9}, []float64{0}},
 		"level":          {&Dummies{Count: 3}, []float64{1}, []float64{0, 1, 0}},
 		"unseen level":   {&Dummies{Count: 3}, []float64{-1}, []float64{0, 0, 1}},
 		"baseline":       {&Dummies{First: 1, Count: 3}, []float64{0}, []float64{0, 0}},
@@ -210,7 +210,7 @@ func TestSurfaceIsTheNystromApproximation(t *testing.T) {
 func TestSurfaceTakesTheFarthestRowNext(t *testing.T) {
 	values := []float64{-1, -0.9, math.NaN(), 0.1, 0.8, 1, 1}
 	s := NewSurface([][]float64{values}, 20)
-	testkit.CheckClose(t, "centres", s.centres, columnsAlong(NewLine(values), -1, 1, 0.1, 0.8, -0.9).RawMatrix().Data, 0)
+	testkit.CheckClose(t, "centres", s.centres, columnsAlong(NewLine(nil, values), -1, 1, 0.1, 0.8, -0.9).RawMatrix().Data, 0)
 	if NewSurface([][]float64{{2, 2}, {5, 5}}, 20) != nil {
 		t.Error("a surface on rows that are all the same")
 	}

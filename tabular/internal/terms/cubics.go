@@ -30,7 +30,7 @@ func (d *Design) cubics(table linalg.Matrix) (all []linalg.Cubic) {
 // origin returns the knot from which a gap is measured, and the direction of h. It is the
 // inner one, near which a tail has most of its rows, so that the powers do not cancel there.
 func (s *Spline) origin(gap int) (knot int, direction float64) {
-	inward := 1 - 2*gap/(len(s.knots)-1)
+	inward := 1 - 2*gap/(len(s.knots)-1) // 1 in the first half of the gaps, and 0 in the second
 	return gap + inward, float64(1 - 2*inward)
 }
 

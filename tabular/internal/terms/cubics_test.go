@@ -25,7 +25,7 @@ func TestSumsOfCubicsAreThoseOfTheColumns(t *testing.T) {
 	var blocks []Block
 	for at, knots := range []int{20, 12, 20, 16} {
 		column := table.Column(at).Hi
-		blocks = append(blocks, Block{Basis: NewLine(column), Inputs: []int{at}}, Block{Basis: NewSpline(Sorted(column), knots), Inputs: []int{at}})
+		blocks = append(blocks, Block{Basis: NewLine(nil, column), Inputs: []int{at}}, Block{Basis: NewSpline(Sorted(column), knots), Inputs: []int{at}})
 	}
 	table.HighRow(5)[3], blocks[6].Fences, blocks[7].Fences = 9999, []Fences{fences}, []Fences{fences}
 	blocks[7].Basis = NewSpline(Sorted(table.Column(3).Hi)[:rows-1], 16)

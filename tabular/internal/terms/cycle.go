@@ -18,7 +18,7 @@ func NewCycle(period float64, harmonics int) *Cycle {
 	return &Cycle{period, harmonics, basis.Fourier{Period: period, Harmonics: harmonics}}
 }
 
-// Period returns that of the first harmonic.
+// Period returns the length of one cycle.
 func (c *Cycle) Period() float64 { return c.period }
 
 func (c *Cycle) Traits() Traits { return Traits{Width: 2 * c.harmonics} }

@@ -3,6 +3,7 @@ package terms
 import (
 	"math"
 	"slices"
+	"sort"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -27,7 +28,7 @@ type Block struct {
 	Means, Shares []float64
 	// Aliased lists flat columns that others span, which are held at 0.
 	Aliased []int
-	// Fences has those of each input, or is nil.
+	// Fences has an entry for each input, or is nil.
 	Fences []Fences
 }
 
@@ -60,14 +61,25 @@ func NewDesign(blocks []Block, inputs int) (d *Design, bad int, err error) {
 	return d, -1, nil
 }
 
-// Columns counts those of all the blocks, at all their levels.
+// Columns counts the columns of all the blocks, at all their levels.
 func (d *Design) Columns() int { return d.Start[len(d.Blocks)] }
 
-// Traits returns those of the basis of block k.
+// PlainColumns returns the number of columns in blocks without levels.
+func (d *Design) PlainColumns() int { return d.Start[d.plain] }
+
+// BlockOf returns the block that has column j.
+func (d *Design) BlockOf(j int) int { return sort.SearchInts(d.Start, j+1) - 1 }
+
+// Traits returns the traits of the basis of block k.
 func (d *Design) Traits(k int) *Traits { return &d.traits[k] }
 
 // Width returns the number of columns that block k has for one level.
 func (d *Design) Width(k int) int { return d.traits[k].Width }
+
+// IsFlatInput reports whether a block with no prior reads the input at a place.
+func (d *Design) IsFlatInput(place int) bool {
+	return slices.ContainsFunc(d.Blocks, func(b Block) bool { return b.Group == Flat && slices.Contains(b.Inputs, place) })
+}
 
 // Priors returns the flat columns, and the group of each column.
 func (d *Design) Priors() (flat, groups []int) {
@@ -105,7 +117,7 @@ func (d *Design) Fill(w *parallel.Worker, dst []float64, k int, row []float64) (
 		copy(dst, raw)
 	}
 	if s := d.Interaction(k); s != nil {
-		unresolved = s.missedShare(dst, d.Blocks[k].Inputs, row)
+		unresolved = s.unresolvedShare(dst, d.Blocks[k].Inputs, row)
 		d.project(w, linalg.Floats(dst).Matrix(1), k, linalg.Floats(row).Matrix(1))
 	}
 	return unresolved
@@ -138,101 +150,4 @@ func (d *Design) fillRaw(w *parallel.Worker, dst []float64, k int, row []float64
 		dst[j] = 0
 	}
 	return !missing
-}
-
-// Entries is some columns of one row, in rising order.
-type Entries struct {
-	Columns    []int32
-	Values     []float64
-	Unresolved []Unresolved
-}
-
-// Unresolved is a share of the prior of a block that its columns miss; see [Design.Fill] and [Process].
-type Unresolved struct {
-	Block    int
-	Share    float64
-	Location // of a [Process], and otherwise zero
-}
-
-// Reset empties e, and keeps its memory.
-func (e *Entries) Reset() { *e = Entries{e.Columns[:0], e.Values[:0], e.Unresolved[:0]} }
-
-// Append adds the columns of blocks from up to to that are not 0 in a row.
-func (d *Design) Append(w *parallel.Worker, e *Entries, row []float64, from, to int) {
-	for k := from; k < to; k++ {
-		b, mark := &d.Blocks[k], w.Mark()
-		values := w.Floats(d.Width(k))
-		if share := d.Fill(w, values, k, row); share > 0 {
-			e.Unresolved = append(e.Unresolved, Unresolved{Block: k, Share: share})
-		}
-		e.Unresolved = d.AppendBeyond(e.Unresolved, k, row)
-		add := func(level int, share float64) {
-			for j, v := range values {
-				if v*share != 0 {
-					e.Columns, e.Values = append(e.Columns, int32(d.Start[k]+level*len(values)+j)), append(e.Values, v*share)
-				}
-			}
-		}
-		switch {
-		case b.Levels == 0:
-			add(0, 1)
-		case math.IsNaN(row[b.By]):
-			for level, share := range b.Shares {
-				add(level, share)
-			}
-		default:
-			add(levelOf(row[b.By], b.Levels), 1)
-		}
-		w.Release(mark)
-	}
-}
-
-// AppendBeyond adds what the columns of block k miss at a row, if it is a [Process].
-func (d *Design) AppendBeyond(dst []Unresolved, k int, row []float64) []Unresolved {
-	b := &d.Blocks[k]
-	if p, ok := b.Basis.(Process); ok && !math.IsNaN(row[b.Inputs[0]]) {
-		if l := p.Locate(row[b.Inputs[0]]); l.Distance > 0 {
-			return append(dst, Unresolved{k, l.variance(p), l})
-		}
-	}
-	return dst
-}
-
-// WithMeans returns d with what stands in for missing inputs, from a table of rows.
-func (d Design) WithMeans(table linalg.Matrix) *Design {
-	// Beyond this many levels their mean effect is next to 0, and a row with a
-	// share of each would keep them from being eliminated.
-	const mostShares = 64
-	w := parallel.Borrow()
-	defer w.Return()
-	d.Blocks = slices.Clone(d.Blocks)
-	for k := range d.Blocks {
-		b := &d.Blocks[k]
-		if b.Means, b.Shares = nil, nil; d.traits[k].Imputes {
-			continue
-		}
-		values, means, counts := make([]float64, d.Width(k)), make([]float64, d.Width(k)), make([]float64, d.Width(k))
-		shares := make([]float64, min(b.Levels, mostShares))
-		for i := range table.Rows {
-			row := table.Row(i).Hi
-			d.Fill(w, values, k, row)
-			for j, v := range values {
-				if !math.IsNaN(v) {
-					counts[j]++
-					means[j] += (v - means[j]) / counts[j]
-				}
-			}
-			if b.Levels > 0 && b.Levels <= mostShares && !math.IsNaN(row[b.By]) {
-				shares[levelOf(row[b.By], b.Levels)]++
-			}
-		}
-		if total := floats.Sum(shares); total > 0 {
-			floats.Scale(1/total, shares)
-			b.Shares = shares
-		}
-		if len(means) > 0 {
-			b.Means = means
-		}
-	}
-	return &d
 }

@@ -71,7 +71,7 @@ func sample() (*Design, linalg.Matrix) {
 		Block{Basis: NewShock(Sorted(x), 6), Term: 9, Inputs: []int{0}, Group: 10},
 		Block{Basis: Indicators(3), Term: 5, Inputs: []int{0, 1, 2}, Group: 4},
 		Block{Basis: sampleInteraction(x), Term: 7, Inputs: []int{0, 2}, Group: 6},
-		Block{Basis: NewLine(z), Term: 6, Inputs: []int{1}, Group: 5, By: 2, Levels: 4},
+		Block{Basis: NewLine(nil, z), Term: 6, Inputs: []int{1}, Group: 5, By: 2, Levels: 4},
 	).WithMeans(table), table
 }
 

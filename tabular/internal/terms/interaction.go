@@ -55,8 +55,8 @@ func (s *Interaction) Fill(dst, in []float64) {
 	s.kernel.Apply(dst, nil)
 }
 
-// missedShare is that of [Design.Fill], given a row's whitened columns before their projection.
-func (s *Interaction) missedShare(columns []float64, places []int, row []float64) float64 {
+// unresolvedShare is what [Design.Fill] returns, given a row's whitened columns before their projection.
+func (s *Interaction) unresolvedShare(columns []float64, places []int, row []float64) float64 {
 	return max(0, s.Resolved-kernel.Dot(columns, columns), s.unseenShare(places, row))
 }
 

@@ -67,8 +67,8 @@ func (d *Design) LargestFactor(accept func(b *Block) bool) (by, width int) {
 	return by, widths[by]
 }
 
-// BlocksBy returns the columns of each level of a label, one level after another.
-func (d *Design) BlocksBy(by int) (columns []int) {
+// blocksBy returns the columns of each level of a label, one level after another.
+func (d *Design) blocksBy(by int) (columns []int) {
 	for level, more := 0, true; more; level++ {
 		more = false
 		for k := d.plain; k < len(d.Blocks); k++ {
@@ -95,5 +95,5 @@ func (d *Design) LevelBlocks(table linalg.Matrix) (columns []int, width int) {
 	if width < 2 || !fit.BlocksHaveRoom(d.Columns()-fit.MaxDenseColumns, width, 0) {
 		return nil, 0
 	}
-	return d.BlocksBy(by), width
+	return d.blocksBy(by), width
 }

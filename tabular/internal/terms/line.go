@@ -15,11 +15,8 @@ import (
 type Line struct{ Centers, Scales []float64 }
 
 // NewLine centres the columns, skipping missing values, and gives them one scale:
-// that which makes their mean variance 1.
-func NewLine(columns ...[]float64) *Line { return NewCountedLine(nil, columns...) }
-
-// NewCountedLine is [NewLine] for rows that each stand for so many, or for one if counts is nil.
-func NewCountedLine(counts []float64, columns ...[]float64) *Line {
+// that which makes their mean variance 1. Each row stands for so many, or for one if counts is nil.
+func NewLine(counts []float64, columns ...[]float64) *Line {
 	l, sd := new(Line), 0.0
 	for _, column := range columns {
 		present, weights := withoutMissing(column), presentCounts(column, counts)

@@ -21,7 +21,7 @@ type Mixture struct {
 // NewMixtures returns the column of ones, and the principal components of the inputs, each
 // with variance 1. Any rotation of these has columns of the same size, so a prior on their
 // variances does not depend on how the inputs were coded. It overwrites the columns. The
-// counts are those of [NewCountedLine].
+// counts are those of [NewLine].
 func NewMixtures(counts []float64, columns [][]float64) []*Mixture {
 	var line Line
 	products, total := mat.NewSymDense(len(columns), nil), float64(len(columns[0]))
@@ -29,7 +29,7 @@ func NewMixtures(counts []float64, columns [][]float64) []*Mixture {
 		total = floats.Sum(counts)
 	}
 	for j, column := range columns {
-		own := NewCountedLine(counts, column)
+		own := NewLine(counts, column)
 		line.Centers, line.Scales = append(line.Centers, own.Centers...), append(line.Scales, own.Scales...)
 		for i, v := range column {
 			if column[i] = (v - own.Centers[0]) * own.Scales[0]; math.IsNaN(v) {

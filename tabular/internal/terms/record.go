@@ -43,7 +43,7 @@ type basisRecord interface {
 	load() Basis
 }
 
-// bases returns those that r has.
+// bases returns the basis records that are set.
 func (r *BlockRecord) bases() []basisRecord {
 	all := []basisRecord{r.Line, r.Dummies, r.Spline, r.Walk, r.Cycle, r.Surface, r.Interaction, r.Mixture, r.Process}
 	return slices.DeleteFunc(all, func(b basisRecord) bool { return reflect.ValueOf(b).IsNil() })

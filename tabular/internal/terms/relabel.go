@@ -6,8 +6,8 @@ import (
 	"github.com/blr/blr/internal/num/linalg"
 )
 
-// Cells reports whether block k has a column for each level of its input, as [Dummies] with a prior do.
-func (d *Design) Cells(k int) bool {
+// HasCells reports whether block k has a column for each level of its input, as [Dummies] with a prior do.
+func (d *Design) HasCells(k int) bool {
 	b := &d.Blocks[k]
 	return d.traits[k].ReadsLabel && b.Group != Flat && len(b.Inputs) > 0
 }
@@ -21,7 +21,7 @@ func (d *Design) Relabeled(from map[int][]int) (*Design, error) {
 		if b.Levels > 0 {
 			b.Levels, b.Shares = len(from[b.By])+1, pick(b.Shares, b.Levels, from[b.By])
 		}
-		if d.Cells(k) {
+		if d.HasCells(k) {
 			b.Basis, b.Means = &Dummies{Count: len(from[b.Inputs[0]]) + 1}, pick(b.Means, d.Width(k), from[b.Inputs[0]])
 		}
 		if s := d.Interaction(k); s != nil {

@@ -12,13 +12,13 @@ import (
 
 // Spline is the wiggly part of a natural cubic spline, whitened so that the sum
 // of the squares of its coefficients is ∫f″². Its last two columns are 0 within
-// the range; beyond it they hold h^1.5/√3, the spread of a curve whose second
+// the range; beyond it they hold h^1.5/√3, the standard deviation of a curve whose second
 // derivative goes on as white noise.
 type Spline struct {
 	grid
 	offsets, slopes []float64 // the line that each column had over the training rows, which is taken off
-	coefficients    []float64 // the result of cubics, by rows
-	// Where to start the search for a gap, whose branches cannot be foreseen, at evenly spaced points.
+	coefficients    []float64 // the result of polynomials, by rows
+	// starts has the gap at evenly spaced points. It spares a binary search, whose branches cannot be foreseen.
 	starts []int32
 }
 
@@ -55,7 +55,7 @@ func newSpline(sorted, counts []float64, knots int) *Spline {
 		sums[0], sums[1], sums[2], sums[3], sums[4] = sums[0]+n, sums[1]+n*h, sums[2]+n*h*h, sums[3]+n*h*h*h, sums[4]+n*h*h*h*h
 		squares, total = squares+n*(u-mean)*(u-mean), total+n
 	}
-	cubics := s.cubics()
+	cubics := s.polynomials()
 	for piece := 1; piece < len(powers); piece++ {
 		for p, sum := range powers[piece][:4] {
 			row := cubics.Row(4*piece + p).Hi
@@ -67,9 +67,10 @@ func newSpline(sorted, counts []float64, knots int) *Spline {
 	return s.compiled()
 }
 
+// compiled sets the tables that Fill reads, which are not saved.
 func (s *Spline) compiled() *Spline {
 	const pointsPerKnot = 16
-	s.coefficients, s.starts = s.cubics().Data.Hi, make([]int32, pointsPerKnot*len(s.knots))
+	s.coefficients, s.starts = s.polynomials().Data.Hi, make([]int32, pointsPerKnot*len(s.knots))
 	for k, gap := 0, 0; k < len(s.starts); k++ {
 		gap = s.gapFrom(gap, float64(k)/float64(len(s.starts)-1))
 		s.starts[k] = int32(gap)
@@ -82,6 +83,7 @@ func (s *Spline) gapOf(u float64) int {
 	return s.gapFrom(int(s.starts[int(u*float64(len(s.starts)-1))]), u)
 }
 
+// gapFrom is gapOf for a u that is not before the given gap.
 func (s *Spline) gapFrom(gap int, u float64) int {
 	for gap+2 < len(s.knots) && u >= s.knots[gap+1] {
 		gap++
@@ -89,10 +91,10 @@ func (s *Spline) gapFrom(gap int, u float64) int {
 	return gap
 }
 
-// cubics returns four rows for each piece: the coefficients of each column in
+// polynomials returns four rows for each piece: the coefficients of each column in
 // powers of the distance from the piece's start. The first and last pieces are
 // the lines beyond the range.
-func (s *Spline) cubics() linalg.Matrix {
+func (s *Spline) polynomials() linalg.Matrix {
 	width, gap := len(s.knots)-2, func(k int) float64 { return s.knots[k+1] - s.knots[k] }
 	// ∫f″² is a tridiagonal form RᵀR in the second derivatives at the inner knots.
 	diagonal, above := make([]float64, width), make([]float64, width)

@@ -28,7 +28,7 @@ func NewSurface(columns [][]float64, count int) *Surface {
 	const mostRows = 10_000
 	s, dim := new(Surface), len(columns)
 	for _, column := range columns {
-		line := NewLine(column)
+		line := NewLine(nil, column)
 		s.line.Centers, s.line.Scales = append(s.line.Centers, line.Centers...), append(s.line.Scales, line.Scales...)
 	}
 	var points [][]float64

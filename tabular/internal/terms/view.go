@@ -1,15 +1,9 @@
 package terms
 
 import (
-	"math"
-	"sort"
-
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
-
-// PlainColumns returns the number of columns in blocks without levels.
-func (d *Design) PlainColumns() int { return d.Start[d.plain] }
 
 // View returns the design matrix of a table of rows. The plain columns are
 // computed whenever they are read, unless they are costly and there is room to hold
@@ -37,20 +31,22 @@ func (d *Design) view(team *parallel.Team, table linalg.Matrix, sparse, hold boo
 }
 
 // Batch returns the design matrix of some new rows, its plain columns in the worker's memory, and what each row's columns miss.
-func (d *Design) Batch(w *parallel.Worker, rows linalg.Matrix) (x linalg.View, plain linalg.Matrix, missed [][]Unresolved) {
+func (d *Design) Batch(w *parallel.Worker, rows linalg.Matrix) (x linalg.View, plain linalg.Matrix, unresolved [][]Unresolved) {
 	plain = linalg.Matrix{Rows: rows.Rows, Cols: d.PlainColumns(), Stride: d.PlainColumns(), Data: linalg.Floats(w.Floats(rows.Rows * d.PlainColumns()))}
-	missed = make([][]Unresolved, rows.Rows)
-	d.compute(plain, rows, 0, func(i, k int, share float64) { missed[i] = append(missed[i], Unresolved{Block: k, Share: share}) })
-	for i := range missed {
+	unresolved = make([][]Unresolved, rows.Rows)
+	d.compute(plain, rows, 0, func(i, k int, share float64) {
+		unresolved[i] = append(unresolved[i], Unresolved{Block: k, Share: share})
+	})
+	for i := range unresolved {
 		for k := range d.plain {
-			missed[i] = d.AppendBeyond(missed[i], k, rows.HighRow(i))
+			unresolved[i] = d.appendBeyond(unresolved[i], k, rows.HighRow(i))
 		}
 	}
-	return d.withLevels(plain.View(), rows, true, missed), plain, missed
+	return d.withLevels(plain.View(), rows, true, unresolved), plain, unresolved
 }
 
-// withLevels puts the columns of the levels beside the plain ones. Unless missed is nil, it adds to that.
-func (d *Design) withLevels(plain linalg.View, table linalg.Matrix, sparse bool, missed [][]Unresolved) linalg.View {
+// withLevels puts the columns of the levels beside the plain ones. Unless unresolved is nil, it appends what they miss of each row.
+func (d *Design) withLevels(plain linalg.View, table linalg.Matrix, sparse bool, unresolved [][]Unresolved) linalg.View {
 	if d.plain == len(d.Blocks) {
 		return plain
 	}
@@ -60,8 +56,8 @@ func (d *Design) withLevels(plain linalg.View, table linalg.Matrix, sparse bool,
 	start := make([]int, table.Rows+1)
 	for i := range table.Rows {
 		d.Append(w, &e, table.HighRow(i), d.plain, len(d.Blocks))
-		if start[i+1] = len(e.Columns); missed != nil {
-			missed[i] = append(missed[i], e.Unresolved...)
+		if start[i+1] = len(e.Columns); unresolved != nil {
+			unresolved[i] = append(unresolved[i], e.Unresolved...)
 		}
 		e.Unresolved = e.Unresolved[:0]
 	}
@@ -77,76 +73,8 @@ func (d *Design) withLevels(plain linalg.View, table linalg.Matrix, sparse bool,
 	return view
 }
 
-// Plain returns the plain columns of a table of rows.
-func (d *Design) Plain(team *parallel.Team, table linalg.Matrix) linalg.Matrix {
-	const rowsPerTask = 192
-	plain := linalg.NewMatrix(table.Rows, d.PlainColumns(), linalg.Float64)
-	team.Split(table.Rows, rowsPerTask, float64(plain.Data.Len())*float64(plain.Cols), func(_ *parallel.Worker, from, to int) {
-		d.compute(plain.Block(from, to, 0, plain.Cols), table.Block(from, to, 0, table.Cols), 0, nil)
-	})
-	return plain
-}
-
-// BlockOf returns the block that has column j.
-func (d *Design) BlockOf(j int) int { return sort.SearchInts(d.Start, j+1) - 1 }
-
 // isScaled spares the engine a second look at the columns of zeros. Only a flat line is in the caller's units.
 func (d *Design) isScaled(j int) bool {
 	k := d.BlockOf(j)
 	return d.Blocks[k].Group != Flat || !d.traits[k].Linear
-}
-
-// compute sets dst to the plain columns from j0 on. Unless missed is nil, it gets what [Design.Fill] returns.
-func (d *Design) compute(dst, rows linalg.Matrix, j0 int, missed func(i, k int, share float64)) {
-	w := parallel.Borrow()
-	defer w.Return()
-	for k := range d.plain {
-		from, to := max(j0, d.Start[k]), min(j0+dst.Cols, d.Start[k+1])
-		switch {
-		case from >= to:
-		case to-from == d.Width(k):
-			d.fillRows(w, dst.Block(0, dst.Rows, from-j0, to-j0), k, rows, missed)
-		default:
-			whole, part := linalg.ScratchMatrix(w, dst.Rows, d.Width(k), linalg.Float64), dst.Block(0, dst.Rows, from-j0, to-j0)
-			d.fillRows(w, whole, k, rows, missed)
-			part.Copy(whole.Block(0, dst.Rows, from-d.Start[k], to-d.Start[k]))
-		}
-		w.Release(0)
-	}
-}
-
-// fillRows is Fill for several rows, which share the whitening.
-func (d *Design) fillRows(w *parallel.Worker, dst linalg.Matrix, k int, rows linalg.Matrix, missed func(i, k int, share float64)) {
-	const fewRows = 6 // too few to repay packing
-	whitener := d.traits[k].Whitener
-	if whitener.Rows == 0 || rows.Rows < fewRows {
-		b := &d.Blocks[k]
-		simple := whitener.Rows == 0 && len(b.Inputs) == 1 && b.Aliased == nil && b.Fences == nil // which most are, and it halves their cost
-		for i := range rows.Rows {
-			values, row := dst.Data.Hi[i*dst.Stride:][:dst.Cols], rows.Data.Hi[i*rows.Stride:]
-			if simple && !math.IsNaN(row[b.Inputs[0]]) {
-				b.Basis.Fill(values, row[b.Inputs[0]:][:1])
-			} else if share := d.Fill(w, values, k, row); share > 0 && missed != nil {
-				missed(i, k, share)
-			}
-		}
-		return
-	}
-	raw := linalg.ScratchMatrix(w, rows.Rows, dst.Cols, linalg.Float64)
-	for i := range rows.Rows {
-		dst.Row(i).Clear()
-		if !d.fillRaw(w, raw.Row(i).Hi, k, rows.Row(i).Hi) {
-			dst.Row(i).Copy(raw.Row(i))
-			raw.Row(i).Clear()
-		}
-	}
-	linalg.Multiply(w, dst, 1, linalg.Rows{Matrix: raw}, linalg.Rows{Matrix: whitener}, linalg.LowerB)
-	if s := d.Interaction(k); s != nil {
-		for i := 0; missed != nil && i < rows.Rows; i++ {
-			if share := s.missedShare(dst.HighRow(i), d.Blocks[k].Inputs, rows.HighRow(i)); share > 0 {
-				missed(i, k, share)
-			}
-		}
-		d.project(w, dst, k, rows)
-	}
 }

@@ -2,7 +2,6 @@ package tabular
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -11,7 +10,6 @@ import (
 	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/tabular/internal/likelihood"
 	"github.com/blr/blr/tabular/internal/regression"
-	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // learnMean sets what a model with a log link needs for its means, given its last fit.
@@ -24,15 +22,15 @@ func (t *table) learnMean(team *parallel.Team, c *core, last *regression.Fit) er
 	if err := last.EachResidual(team, func(i int, residual, variance float64) { residuals[i], variances[i] = residual, variance*noiseVar }); err != nil {
 		return err
 	}
-	// A full prediction also counts the doubt in the learned variances, and unseen levels.
+	// A full prediction also counts the uncertainty of the learned variances, and unseen levels.
 	const mostRows = 100
 	s, row := regression.Borrow(), make([]float64, t.values.Cols)
 	defer s.Return()
-	for _, i := range append(regression.SpreadRows(n, mostRows), floats.MaxIdx(variances)) {
+	for _, i := range append(regression.SubsampleRows(n, mostRows), floats.MaxIdx(variances)) {
 		copy(row, t.values.HighRow(i))
 		for unseen := range 2 {
 			for _, b := range last.Design.Blocks {
-				if b.Levels > 0 && unseen > 0 && c.mayBeUnseen(b.By) {
+				if b.Levels > 0 && unseen > 0 && !last.Design.IsFlatInput(b.By) {
 					row[b.By] = -1
 				}
 			}
@@ -83,9 +81,4 @@ func (c *core) driftAt(s *regression.Scratch, row []float64) (drift float64, ter
 		return 0, 0
 	}
 	return c.drift(s, c.mean.At(s, row).Scale)
-}
-
-// mayBeUnseen reports whether the label at a place may be unseen, as it may not under Fixed.
-func (c *core) mayBeUnseen(place int) bool {
-	return !slices.ContainsFunc(c.mean.Design.Blocks, func(b terms.Block) bool { return b.Group == terms.Flat && slices.Contains(b.Inputs, place) })
 }

@@ -12,10 +12,10 @@ import (
 	"github.com/blr/blr/tabular/internal/terms"
 )
 
-// A sample is some rows of an additive fit, on which a surface is sought. The additive
+// A subsample is some rows of an additive fit, on which a surface is sought. The additive
 // terms keep their variances and are integrated out, which leaves the precision
 // I − UUᵀ for the weighted rows.
-type sample struct {
+type subsample struct {
 	*Fit
 	team  *parallel.Team
 	rows  linalg.Matrix
@@ -32,8 +32,8 @@ type sample struct {
 // surface by the factor's dummies is kept, with a row for each.
 const mostLevels = 200
 
-// SpreadRows returns up to most of n rows, at steps of the golden ratio, which follow no cycle in them.
-func SpreadRows(n, most int) []int {
+// SubsampleRows returns up to most of n rows, at steps of the golden ratio, which follow no cycle in them.
+func SubsampleRows(n, most int) []int {
 	rows := make([]int, min(n, most))
 	for k := range rows {
 		if rows[k] = k; n > most {
@@ -43,11 +43,11 @@ func SpreadRows(n, most int) []int {
 	return rows
 }
 
-func (f *Fit) sample(team *parallel.Team, most int) *sample {
+func (f *Fit) subsample(team *parallel.Team, most int) *subsample {
 	const mostColumns, leastSay = 1200, 0.02
-	d, chosen, e := f.Design, SpreadRows(f.Values.Rows, most), Borrow()
+	d, chosen, e := f.Design, SubsampleRows(f.Values.Rows, most), Borrow()
 	defer e.Return()
-	s := &sample{Fit: f, team: team, rows: linalg.NewMatrix(len(chosen), f.Values.Cols, linalg.Float64), effects: map[int][]float64{}}
+	s := &subsample{Fit: f, team: team, rows: linalg.NewMatrix(len(chosen), f.Values.Cols, linalg.Float64), effects: map[int][]float64{}}
 	s.y = linalg.NewMatrix(len(chosen), 1, linalg.Float64)
 
 	// The other columns keep their fitted coefficients: those of large factors, and those that the prior holds at 0.
@@ -101,11 +101,11 @@ func mainInput(d *terms.Design, k int) (place int, ok bool) {
 	return 0, false
 }
 
-// penalty returns that of column j, which is 0 if it is flat.
+// penalty returns the λ of column j, which is 0 if it is flat.
 func (f *Fit) penalty(j int) float64 { return f.Penalty / f.Prior.Variance(j) }
 
 // weigh centres the columns of m, and multiplies its rows by the roots of their weights.
-func (s *sample) weigh(m linalg.Matrix) {
+func (s *subsample) weigh(m linalg.Matrix) {
 	means, total := make([]float64, m.Cols), floats.Dot(s.roots, s.roots)
 	for i, root := range s.roots {
 		floats.AddScaled(means, root*root/total, m.HighRow(i))
@@ -117,8 +117,8 @@ func (s *sample) weigh(m linalg.Matrix) {
 }
 
 // ridge returns W with WᵀW = (XᵀX + Λ)⁻¹, and U = XWᵀ, so that UUᵀ is the hat matrix.
-func (s *sample) ridge(x linalg.Matrix, penalties []float64) (u, w linalg.Matrix) {
-	const jitter = 1e-10 // of a column's squares, since the sample may not determine a flat one
+func (s *subsample) ridge(x linalg.Matrix, penalties []float64) (u, w linalg.Matrix) {
+	const jitter = 1e-10 // of a column's squares, since the subsample may not determine a flat one
 	u, w = linalg.NewMatrix(x.Rows, x.Cols, linalg.Float64), linalg.NewMatrix(x.Cols, x.Cols, linalg.Float64)
 	if x.Cols == 0 {
 		return u, w
@@ -135,7 +135,7 @@ func (s *sample) ridge(x linalg.Matrix, penalties []float64) (u, w linalg.Matrix
 }
 
 // product returns the inner products of the vectors of a with those of b.
-func (s *sample) product(a, b linalg.Operand, shape linalg.Shape) linalg.Matrix {
+func (s *subsample) product(a, b linalg.Operand, shape linalg.Shape) linalg.Matrix {
 	rows, depth := a.Dims()
 	cols, _ := b.Dims()
 	c := linalg.NewMatrix(rows, cols, linalg.Float64)
@@ -146,7 +146,7 @@ func (s *sample) product(a, b linalg.Operand, shape linalg.Shape) linalg.Matrix 
 }
 
 // residuals returns (I − UUᵀ)m.
-func (s *sample) residuals(m linalg.Matrix) linalg.Matrix {
+func (s *subsample) residuals(m linalg.Matrix) linalg.Matrix {
 	left := m.Clone(linalg.Float64)
 	if s.u.Cols > 0 {
 		along := s.product(linalg.Columns{Matrix: m}, linalg.Columns{Matrix: s.u}, linalg.Full)

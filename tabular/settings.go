@@ -1,0 +1,104 @@
+package tabular
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/check"
+)
+
+// setting is a Part that is not a term.
+type setting struct {
+	name  string
+	apply func(f *formula) error
+}
+
+func (s setting) addTo(f *formula) error {
+	if slices.Contains(f.given, s.name) {
+		return check.Errorf(blr.ErrOption, "%s is given twice", s.name)
+	}
+	f.given = append(f.given, s.name)
+	return s.apply(f)
+}
+
+// Auto adds suitable terms for each exported field, but for those given, the
+// target, the [Weight], and those that another term without By names. A number gets
+// a [Smooth], a time a damped [Trend], a string a [Factor] and a slice [Linear]. If the evidence
+// finds that its numbers and factors act together, a surface is added for that alone:
+// each main effect stays in its own term, and [Model.Summary] names the surface's fields.
+// A field that another term names is not in it.
+// Auto may choose better terms in a later release; a saved model keeps its own.
+//
+// A string whose values are numbers is [blr.ErrOption], since it was probably meant to
+// be parsed. One that differs in most rows, as an ID does, is left out with a warning.
+// An integer or a decimal with a String method is a number if it prints as an amount,
+// a label if it is an enum, and both where that is unclear. The fields given are left
+// out of the Auto of [NoiseBy] too.
+func Auto(except ...string) Part {
+	except = slices.Clone(except)
+	return setting{"Auto", func(f *formula) error {
+		f.auto, f.except = true, except
+		return nil
+	}}
+}
+
+// AllowMissing lets inputs be missing. Such an input takes its term's training
+// mean, and an indicator with a learned variance. The interval of a row widens for
+// each input that it lacks, by a variance learned from the training rows. Fixed effects
+// are biased if a missing field is correlated with them, and [Model.Summary] warns of that.
+func AllowMissing() Part {
+	return setting{"AllowMissing", func(f *formula) error {
+		f.allowMissing = true
+		return nil
+	}}
+}
+
+// Weight names a field of precisions, as in [blr.Weights]. A new row is predicted at
+// its own weight, so at 0 its Scale is +Inf. For successes and counts, see [Binary].
+func Weight(field string) Part {
+	return setting{"Weight", func(f *formula) error {
+		f.weight = []string{field}
+		return nil
+	}}
+}
+
+// Robust makes the noise a Student-t with learned degrees of freedom, so that
+// outliers in the target count for little; [Model.Discounted] lists them. A
+// prediction's DoF is then the noise's, and its LatentScale is set so that the 95%
+// interval of Latent is right. A target of 0s and 1s is [blr.ErrOption].
+func Robust() Part {
+	return setting{"Robust", func(f *formula) error {
+		f.robust = true
+		return nil
+	}}
+}
+
+// NoiseBy makes the log of the noise variance a model of its own, with these terms
+// or [Auto]. A [Smooth] here has 5 knots unless it is given a Size, and Auto takes
+// smooths and factors alone. No term at all means Auto(). A new row's noise stays
+// within the range that it had in training.
+func NoiseBy(terms ...Part) Part {
+	terms = slices.Clone(terms)
+	return setting{"NoiseBy", func(f *formula) (err error) {
+		if f.noise, err = newFormula(terms); err != nil {
+			return fmt.Errorf("%w (in NoiseBy)", err)
+		}
+		f.noise.isNoise = true
+		if f.noise.options != nil || slices.ContainsFunc(f.noise.given, func(name string) bool { return name != "Auto" }) {
+			return check.Errorf(blr.ErrOption, "NoiseBy takes terms and Auto, and no other setting")
+		}
+		return nil
+	}}
+}
+
+// With passes on [blr.Workers], [blr.Progress], [blr.MaxEvidence], [blr.NoiseVar] and
+// [blr.NoisePrior]. Any other option is [blr.ErrOption].
+func With(opts ...blr.Option) Part { return options(slices.Clone(opts)) }
+
+type options []blr.Option
+
+func (o options) addTo(f *formula) error {
+	f.options = append(f.options, o...)
+	return nil
+}
