@@ -412,3 +412,24 @@ func BenchmarkOnlineStep(b *testing.B) {
 		}
 	}
 }
+
+// A snapshot sorts its levels, so a later one may come first.
+func TestASnapshotKeepsWhatASurfaceAllowsAnUnseenLevel(t *testing.T) {
+	rows := arrivals(1, 240, 4)
+	for i := range rows {
+		rows[i].Y += map[string]float64{"p0": 2, "p1": -1}[rows[i].Plan] * rows[i].Z
+	}
+	o := goOnline(rows, "Y", tabular.Auto("X", "W", "Clicked", "Count", "Price", "User", "Item"))
+	later, unseen := rows[0], rows[1]
+	later.Plan, unseen.Plan = "a", "unseen"
+	succeed(t, o.Add(later))
+	snapshot := testkit.Must(o.Model())
+	if surfaces(testkit.Must(snapshot.Summary())) == nil {
+		t.Fatal("Auto found no surface")
+	}
+	for _, m := range []forecaster{snapshot, reloaded[arrival](snapshot)} {
+		if g := gap(o, m, []arrival{later, unseen}); !(g < 1e-8) {
+			t.Errorf("the snapshot differs by %g", g)
+		}
+	}
+}

@@ -165,7 +165,7 @@ func TestEarlierModelsGoOnline(t *testing.T) {
 // fuzzSamples mends the checksum, so that changes reach the checks behind it.
 func fuzzSamples(f *testing.F, names []string, load func(t *testing.T, data []byte)) {
 	for _, name := range names {
-		f.Add(readSample(name+".bin"))
+		f.Add(readSample(name + ".bin"))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		body := slices.Clone(data[:max(0, len(data)-crc32.Size)])

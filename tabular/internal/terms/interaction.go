@@ -17,6 +17,7 @@ type Interaction struct {
 	kernel   Kernel
 	centres  Centres
 	whitener linalg.Matrix
+	unseen   []float64 // for each axis, the squared distance that an unseen level adds, or 0 for a number
 
 	// Mains lists the blocks of the main effects, counted on from its own. Projection has a row for each of
 	// their columns, with its coefficients in the fit of the interaction's.
@@ -28,7 +29,7 @@ type Interaction struct {
 
 // NewInteraction takes a row of coordinates for each centre.
 func NewInteraction(team *parallel.Team, axes []Axis, k Kernel, centres linalg.Matrix) *Interaction {
-	s := &Interaction{axes: axes, kernel: k, centres: NewCentres(centres)}
+	s := &Interaction{axes: axes, kernel: k, centres: NewCentres(centres), unseen: unseenDistances(axes)}
 	gram := linalg.NewMatrix(centres.Rows, centres.Rows, linalg.Float64)
 	for i := range centres.Rows {
 		s.centres.Distances(gram.HighRow(i), centres.HighRow(i))
@@ -60,12 +61,25 @@ func (s *Interaction) unresolvedShare(columns []float64, places []int, row []flo
 	return max(0, s.Resolved-kernel.Dot(columns, columns), s.unseenShare(places, row))
 }
 
+// unseenDistances returns, for each label, twice the squared distance of its first fitted level from the mean.
+// A level that came after the fit lies at the mean, and would leave an unseen one no room to differ.
+func unseenDistances(axes []Axis) []float64 {
+	squares := make([]float64, len(axes))
+	for j, a := range axes {
+		mean := a.Coordinates.Rows - 1
+		for level := 0; a.Knots == nil && level < mean && squares[j] == 0; level++ {
+			squares[j] = 2 * squaredDistance(a.Coordinates.HighRow(level), a.Coordinates.HighRow(mean))
+		}
+	}
+	return squares
+}
+
 // unseenShare returns the share of the prior by which a row's unseen levels may differ from the mean of the others.
 func (s *Interaction) unseenShare(places []int, row []float64) float64 {
 	var square [1]float64
 	for j, at := range places {
-		if levels := &s.axes[j].Coordinates; s.axes[j].Knots == nil && row[at] < 0 {
-			square[0] += 2 * squaredDistance(levels.HighRow(0), levels.HighRow(levels.Rows-1))
+		if row[at] < 0 {
+			square[0] += s.unseen[j]
 		}
 	}
 	s.kernel.Apply(square[:], nil)

@@ -86,5 +86,6 @@ func (r *interactionRecord) load() Basis {
 		}
 		s.axes = append(s.axes, axis)
 	}
+	s.unseen = unseenDistances(s.axes)
 	return s
 }

@@ -48,7 +48,7 @@ func (s Interaction) relabeled(d *Design, k int, from map[int][]int) *Interactio
 			a.Coordinates = linalg.Floats(pick(a.Coordinates.Data.Hi, a.Coordinates.Rows, from[at])).Matrix(len(from[at]) + 1)
 		}
 	}
-	if s.Projection.Rows == 0 {
+	if s.unseen = unseenDistances(s.axes); s.Projection.Rows == 0 {
 		return &s
 	}
 	var projection []float64
