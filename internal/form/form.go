@@ -34,9 +34,6 @@ type Form interface {
 type Inverse interface {
 	// Root sets dst, of RootLen entries, to F·x. It may overwrite x.
 	Root(w *parallel.Worker, dst, x linalg.Vector)
-	// Roots returns Root for each row of a block x, whose dst must be zero, and
-	// the number of rows that suits it.
-	Roots(p linalg.Precision) (each func(w *parallel.Worker, dst, x linalg.Matrix), rows int)
 	RootLen() int
 	// Variances returns the diagonal of A⁻¹, and the entries that need Root instead.
 	Variances(team *parallel.Team) (v []float64, unsure []int)
@@ -46,6 +43,13 @@ type Inverse interface {
 	Triangle() *linalg.Matrix
 	// Sparse returns the way to read an input by its non-zeros, or nil if Root is as fast.
 	Sparse() SparseInverse
+}
+
+// A BatchInverse is an [Inverse] that is faster on a block of inputs than on each alone.
+type BatchInverse interface {
+	// Roots returns Root for each row of a block x, whose dst must be zero, and
+	// the number of rows that suits it.
+	Roots(p linalg.Precision) (each func(w *parallel.Worker, dst, x linalg.Matrix), rows int)
 }
 
 // SparseInverse reads A⁻¹ at the non-zeros of an input.

@@ -36,9 +36,13 @@ func TestFormsHoldTheSameInverse(t *testing.T) {
 			for j := range d {
 				f.Root(w, byRow.Row(j), units.Row(j))
 			}
-			blockRoots, _ := f.Roots(f.Precision())
-			blockRoots(w, byBlock, identity())
-			for name, m := range map[string]linalg.Matrix{"Root": byRow, "Roots": byBlock} {
+			ways := map[string]linalg.Matrix{"Root": byRow}
+			if name != "eliminated" {
+				blockRoots, _ := f.(form.BatchInverse).Roots(f.Precision())
+				blockRoots(w, byBlock, identity())
+				ways["Roots"] = byBlock
+			}
+			for name, m := range ways {
 				roots := testkit.FromLinalg(m)
 				testkit.CheckMatrix(t, name, testkit.Product(roots, roots.T()), inverse, tol)
 			}

@@ -60,11 +60,10 @@ func (r Reader) eachBlock(team *parallel.Team, n int, precision linalg.Precision
 	}
 	features, rootLen := r.Slope.Len(), r.Inverse.RootLen()
 	var blockRoots func(w *parallel.Worker, dst, x linalg.Matrix)
-	size := min(n, maxBlockValues/rootLen)
-	if size >= minBlockRows {
-		var suits int
-		blockRoots, suits = r.Inverse.Roots(precision)
-		size = min(size, suits)
+	size, most := 1, min(n, maxBlockValues/rootLen)
+	if batch, ok := r.Inverse.(form.BatchInverse); ok && most >= minBlockRows {
+		blockRoots, size = batch.Roots(precision)
+		size = min(size, most)
 	}
 	span := size * (1 + min(15, n/(size*256+1))) // so that a worker knows which block to prefetch
 	if size < minBlockRows {

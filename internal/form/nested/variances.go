@@ -43,15 +43,6 @@ func (f *Factorization) Root(w *parallel.Worker, dst, x linalg.Vector) {
 	f.invFactor.LowerMulVec(linalg.Floats(dst.Hi[len(f.Blocks):]), v)
 }
 
-// Roots returns Root for each row of a block, and the number of rows that suits it.
-func (f *Factorization) Roots(linalg.Precision) (func(w *parallel.Worker, dst, x linalg.Matrix), int) {
-	return func(w *parallel.Worker, dst, x linalg.Matrix) {
-		for i := range x.Rows {
-			f.Root(w, dst.Row(i), x.Row(i))
-		}
-	}, 1
-}
-
 // SparseStdErr returns the standard error over σn of the fit at an input that is not centred.
 func (f *Factorization) SparseStdErr(w *parallel.Worker, columns []int32, values []float64) float64 {
 	defer w.Release(w.Mark())

@@ -35,15 +35,6 @@ func (f *Schur) Root(w *parallel.Worker, dst, x linalg.Vector) {
 	f.InvFactor.LowerMulVec(dst.Slice(len(f.Levels), dst.Len()), v)
 }
 
-// Roots returns Root for each row of a block, and the number of rows that suits it.
-func (f *Schur) Roots(linalg.Precision) (func(w *parallel.Worker, dst, x linalg.Matrix), int) {
-	return func(w *parallel.Worker, dst, x linalg.Matrix) {
-		for i := range x.Rows {
-			f.Root(w, dst.Row(i), x.Row(i))
-		}
-	}, 1
-}
-
 // SparseStdErr returns the standard error over σn of the fit at an input that is not centred.
 func (f *Schur) SparseStdErr(w *parallel.Worker, columns []int32, values []float64) float64 {
 	if square, ok := f.shortSquare(columns, values); ok {

@@ -19,14 +19,6 @@ func (c cholesky) Root(_ *parallel.Worker, dst, x linalg.Vector) {
 	c.Forward(dst)
 }
 
-func (c cholesky) Roots(linalg.Precision) (func(w *parallel.Worker, dst, x linalg.Matrix), int) {
-	return func(w *parallel.Worker, dst, x linalg.Matrix) {
-		for i := range x.Rows {
-			c.Root(w, dst.Row(i), x.Row(i))
-		}
-	}, 1
-}
-
 // Variances implements [form.Inverse]. Every entry needs Root.
 func (c cholesky) Variances(*parallel.Team) (v []float64, unsure []int) {
 	for j := range c.RootLen() {
