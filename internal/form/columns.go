@@ -76,8 +76,8 @@ func (c *Columns) IsLopsided(j int) bool {
 	return c.mean.Len() > 0 && c.mean.Hi[j] < stdDev && c.mean.Hi[j] > stdDev/math.Sqrt(c.N)
 }
 
-// Largest returns the index of the greatest value, or of a NaN.
-func Largest(values []float64) (index int) {
+// argMax returns the index of the greatest value, or of a NaN.
+func argMax(values []float64) (index int) {
 	for i, v := range values {
 		if v > values[index] || math.IsNaN(v) {
 			index = i

@@ -71,7 +71,7 @@ func NewDualSystem(team *parallel.Team, data *Data, spec *Spec, precision linalg
 	case team.Err() != nil:
 		return nil, team.Err()
 	case !xOK:
-		return nil, data.Blame(check.Overflow(Largest(s.z.ColumnSquares()), data.Features))
+		return nil, data.Blame(check.Overflow(argMax(s.z.ColumnSquares()), data.Features))
 	case !yOK:
 		return nil, data.Blame(check.Overflow(data.Features, data.Features))
 	}

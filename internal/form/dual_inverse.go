@@ -33,7 +33,7 @@ func (d *Dual) Root(w *parallel.Worker, dst, x linalg.Vector) {
 	residual.Copy(x)
 	d.Prior.MulShape(x)
 	d.Z.MulVec(a, x)
-	d.SolveB(w, a)
+	d.solveB(w, a)
 	d.Z.AddRows(residual, -1, a)
 	d.whitenResidual(w, residual)
 }
@@ -71,7 +71,7 @@ func (d *Dual) Variances(team *parallel.Team) (v []float64, unsure []int) {
 		if d.Prior.Flat != nil {
 			shape = linalg.Full
 		}
-		v = d.Z.SquaresUnder(team, d.ResidualFactor(team), shape)
+		v = d.Z.SquaresUnder(team, d.residualFactor(team), shape)
 		for j, squares := range v {
 			v[j] = 1 - d.Prior.Variance(j)*squares
 		}
@@ -100,7 +100,7 @@ func (d *Dual) Draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
 	dst.Scatter(d.Prior.Flat, flat)
 	d.Z.MulVec(seen, dst)
 	seen.Add(noise)
-	d.SolveB(w, seen)
+	d.solveB(w, seen)
 	correction := linalg.ScratchVector(w, dst.Len(), p)
 	d.Z.AddRows(correction, 1, seen)
 	d.Prior.MulShape(correction)
@@ -127,7 +127,7 @@ func (d *Dual) SparseStdErr(w *parallel.Worker, columns []int32, values []float6
 	var unseen float64
 	z.CenterUsed(residual, columns, values, func(j int, v float64) { unseen = math.Hypot(unseen, v*d.Prior.DiagonalRoot(j)) })
 	z.MulUsed(a, func(u int) dd.Float { return residual.At(u).Scale(root(u)).Scale(root(u)) })
-	d.SolveB(w, a)
+	d.solveB(w, a)
 	z.CombineUsed(a, func(u int, v dd.Float) { residual.Set(u, residual.At(u).Sub(v)) })
 
 	flat, white := linalg.ScratchVector(w, len(d.Prior.Flat), linalg.Extended), linalg.ScratchVector(w, len(d.Prior.Flat), linalg.Extended)

@@ -38,7 +38,7 @@ func (s *DualSystem) factorize(m normaleq.Model, tolerance float64) (*dualFactor
 		b.Set(i, i, b.At(i, i).Add(dd.Of(m.Penalty)))
 	}
 	sizes := b.Diagonal()
-	if n > 0 && !(sizes[Largest(sizes)] <= moments.Largest) {
+	if n > 0 && !(sizes[argMax(sizes)] <= moments.Largest) {
 		return nil, ErrPriorOverflow
 	}
 
@@ -55,7 +55,7 @@ func (s *DualSystem) factorize(m normaleq.Model, tolerance float64) (*dualFactor
 	}
 	if !(f.err <= tolerance) {
 		return nil, imprecisef("λ = %g is too small beside the rows of x to keep 8 digits, column %d being the largest; "+
-			"rescale the columns or use Standardize, or raise the penalty", m.Penalty, check.Column(Largest(s.z.ColumnSquares())))
+			"rescale the columns or use Standardize, or raise the penalty", m.Penalty, check.Column(argMax(s.z.ColumnSquares())))
 	}
 	return f, nil
 }
@@ -106,7 +106,7 @@ func (s *DualSystem) Solve(target int, m Model, tolerance float64) (*Solution, e
 	}
 	alpha := y.Clone(s.precision)
 	sol.Slope = linalg.NewVector(s.data.Features, s.precision)
-	sol.Misfit = m.Penalty * form.SolveB(w, alpha)
+	sol.Misfit = m.Penalty * form.solveB(w, alpha)
 	s.z.AddRowsOn(s.team, sol.Slope, 1, alpha)
 	m.Prior.Whiten(sol.Slope)
 	size := sol.Slope.Norm()

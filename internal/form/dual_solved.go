@@ -37,8 +37,8 @@ func (d *Dual) Kind() Kind { return DualForm }
 
 func (d *Dual) Save(s Saver) { s.Dual(d) }
 
-// SolveB overwrites v with B⁻¹v, and returns vᵀB⁻¹v.
-func (d *Dual) SolveB(w *parallel.Worker, v linalg.Vector) float64 {
+// solveB overwrites v with B⁻¹v, and returns vᵀB⁻¹v.
+func (d *Dual) solveB(w *parallel.Worker, v linalg.Vector) float64 {
 	half := linalg.ScratchVector(w, v.Len(), v.Precision())
 	d.InvFactor.LowerMulVec(half, v)
 	v.Clear()
@@ -46,9 +46,9 @@ func (d *Dual) SolveB(w *parallel.Worker, v linalg.Vector) float64 {
 	return half.Dot(half).Hi
 }
 
-// ResidualFactor returns a square matrix R with RᵀR = P, where λPy is the
+// residualFactor returns a square matrix R with RᵀR = P, where λPy is the
 // residuals. P is B⁻¹, less what the flat columns take.
-func (d *Dual) ResidualFactor(team *parallel.Team) linalg.Matrix {
+func (d *Dual) residualFactor(team *parallel.Team) linalg.Matrix {
 	if d.Prior.Flat == nil {
 		return d.InvFactor
 	}
@@ -67,7 +67,7 @@ func (d *Dual) ResidualFactor(team *parallel.Team) linalg.Matrix {
 
 // EffectiveParams is N − λ·trace(P).
 func (d *Dual) EffectiveParams() float64 {
-	norm := math.Sqrt(d.Penalty) * d.ResidualFactor(parallel.NewTeam(1, nil)).Data.Norm()
+	norm := math.Sqrt(d.Penalty) * d.residualFactor(parallel.NewTeam(1, nil)).Data.Norm()
 	return max(0, float64(d.InvFactor.Rows)-norm*norm)
 }
 
@@ -98,7 +98,7 @@ func (d *Dual) LeftOut(team *parallel.Team, r FittedRows) []float64 {
 		}
 		return slack
 	}
-	factor := d.ResidualFactor(team)
+	factor := d.residualFactor(team)
 	slack := slacksOf(factor)
 	if d.Prior.Flat != nil { // a row that alone decides a flat coefficient has no slack
 		const leastLeft = 1e-8 // of its slack without the flat columns, under which the rest is rounding
@@ -123,7 +123,7 @@ func (d *Dual) LeftOut(team *parallel.Team, r FittedRows) []float64 {
 
 // shrinker takes from v the slopes of a fit to Zv.
 func (d *Dual) shrinker(team *parallel.Team) func(v linalg.Vector) linalg.Vector {
-	residual := d.ResidualFactor(team)
+	residual := d.residualFactor(team)
 	fresh := func(n int) linalg.Vector { return linalg.NewVector(n, linalg.Extended) }
 	return func(v linalg.Vector) linalg.Vector {
 		y, slopes, flat := fresh(residual.Rows), fresh(v.Len()), fresh(len(d.Prior.Flat))

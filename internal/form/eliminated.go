@@ -15,15 +15,15 @@ import (
 	"github.com/blr/blr/internal/num/studentt"
 )
 
-// eliminatedSystem holds the blocks of one target at a time.
+// eliminatedSystem holds the sums of one target at a time.
 type eliminatedSystem struct {
 	team      *parallel.Team
 	data      *Data
 	spec      *Spec
 	precision linalg.Precision
 
-	blocks *sparse.Blocks
-	bad    int // the column at which a search last failed to factorise, or −1
+	sums *sparse.Sums
+	bad  int // the column at which a search last failed to factorise, or −1
 }
 
 // NewEliminatedSystem checks the sizes of spec.Levels. Each target is summed by Prepare.
@@ -42,9 +42,9 @@ func NewEliminatedSystem(team *parallel.Team, data *Data, spec *Spec, precision 
 
 // Prepare sums a target.
 func (s *eliminatedSystem) Prepare(target int) error {
-	s.blocks = sparse.Accumulate(s.team, s.data.Rows, target, s.spec.Levels, s.spec.Centered, s.spec.Prior.Mean, s.precision)
+	s.sums = sparse.Accumulate(s.team, s.data.Rows, target, s.spec.Levels, s.spec.Centered, s.spec.Prior.Mean, s.precision)
 	for j := 0; j <= s.data.Features && s.team.Err() == nil; j++ {
-		if _, squares := s.blocks.Moments(j, false); !(squares <= moments.Largest) {
+		if _, squares := s.sums.Moments(j, false); !(squares <= moments.Largest) {
 			return s.data.Blame(check.Overflow(j, s.data.Features))
 		}
 	}
@@ -52,19 +52,19 @@ func (s *eliminatedSystem) Prepare(target int) error {
 }
 
 func (s *eliminatedSystem) solver() sparse.Solver {
-	return sparse.Solver{Team: s.team, Blocks: s.blocks, Centered: s.spec.Centered, Precision: s.precision}
+	return sparse.Solver{Team: s.team, Sums: s.sums, Centered: s.spec.Centered, Precision: s.precision}
 }
 
-func (s *eliminatedSystem) Columns() Columns { return columnsOfBlocks(s.blocks, s.spec.Centered) }
+func (s *eliminatedSystem) Columns() Columns { return columnsOfSparse(s.sums, s.spec.Centered) }
 func (s *eliminatedSystem) IsExact() bool    { return s.precision == linalg.Extended }
 
 func (s *eliminatedSystem) targetSquares() float64 {
-	_, squares := s.blocks.Moments(s.data.Features, s.spec.Centered)
+	_, squares := s.sums.Moments(s.data.Features, s.spec.Centered)
 	return max(0, squares)
 }
 
 func (s *eliminatedSystem) Underflows(int) bool {
-	return s.blocks.HasTiny[s.data.Features] && s.targetSquares() < moments.Smallest
+	return s.sums.HasTiny[s.data.Features] && s.targetSquares() < moments.Smallest
 }
 
 func (s *eliminatedSystem) WhitenedSquares(shape *prior.Prior) []float64 {
@@ -105,7 +105,7 @@ func (s *eliminatedSystem) Solve(target int, m Model, tolerance float64) (*Solut
 	found.Schur.Complete(s.team)
 	factor := &Eliminated{found.Schur, m.Model}
 	sol := &Solution{
-		Model: m, Count: s.blocks.Count, Form: factor, Center: factor.Center(), LogDet: found.LogDet, Total: s.targetSquares(),
+		Model: m, Count: s.sums.Count, Form: factor, Center: factor.Center(), LogDet: found.LogDet, Total: s.targetSquares(),
 		Error: found.Error, Precision: predictionPrecision(s.precision, found.Loss()),
 	}
 	sol.Slope, sol.Offset = found.Coefficients()
@@ -123,7 +123,7 @@ func (s *eliminatedSystem) Solve(target int, m Model, tolerance float64) (*Solut
 	return sol, nil
 }
 
-// squaresOfY returns the squares of a target itself: the blocks hold it less the prior mean's fit.
+// squaresOfY returns the squares of a target itself: the sums hold it less the prior mean's fit.
 func (s *eliminatedSystem) squaresOfY(target int) float64 {
 	alone := *s.data.Rows
 	alone.X = alone.Y.Columns(target, target+1)
@@ -136,8 +136,8 @@ func (s *eliminatedSystem) errDependent(j int, m Model) error {
 	if j == s.data.Features {
 		return imprecisef("the intercept is a combination of the columns, or too nearly so for their prior; drop one level of each factor that has a flat prior, or raise the penalty")
 	}
-	switch _, squares := s.blocks.Moments(j, false); {
-	case s.blocks.HasTiny[j] && squares < moments.Smallest:
+	switch _, squares := s.sums.Moments(j, false); {
+	case s.sums.HasTiny[j] && squares < moments.Smallest:
 		return check.Underflow(j, s.data.Features)
 	case squares == 0 && (m.Penalty == 0 || m.Prior.IsFlat(j)):
 		return check.Errorf(check.ErrSingular, "column %d is all zeros; drop it, or give it a prior", check.Column(j))

@@ -16,7 +16,7 @@ type Eliminated struct {
 }
 
 // NewEliminated completes a factor from its saved parts.
-func NewEliminated(team *parallel.Team, b *sparse.Blocks, m normaleq.Model, invFactor linalg.Matrix) *Eliminated {
+func NewEliminated(team *parallel.Team, b *sparse.Sums, m normaleq.Model, invFactor linalg.Matrix) *Eliminated {
 	f := sparse.NewSchur(b, m.Centered, columnPenalties(m, b.Features()), invFactor)
 	f.Complete(team)
 	return &Eliminated{f, m}
@@ -33,13 +33,13 @@ func columnPenalties(m normaleq.Model, d int) []float64 {
 
 func (e *Eliminated) Precision() linalg.Precision { return e.InvFactor.Precision() }
 
-func (e *Eliminated) Columns() Columns { return columnsOfBlocks(e.Blocks, e.Centered) }
+func (e *Eliminated) Columns() Columns { return columnsOfSparse(e.Sums, e.Centered) }
 
 // Center returns the mean of x under an intercept.
 func (e *Eliminated) Center() linalg.Vector { return e.Columns().mean }
 
 func (e *Eliminated) CopySums(team *parallel.Team) *moments.Sums {
-	return e.Sums(team, e.Model.Prior.Mean)
+	return e.DenseSums(team, e.Model.Prior.Mean)
 }
 
 func (e *Eliminated) EffectiveParams() float64 { return effectiveParams(e, e.Model) }
@@ -73,7 +73,7 @@ func (e *Eliminated) shrinker(*parallel.Team) func(v linalg.Vector) linalg.Vecto
 	}
 }
 
-func columnsOfBlocks(b *sparse.Blocks, centered bool) Columns {
+func columnsOfSparse(b *sparse.Sums, centered bool) Columns {
 	c := Columns{Count: b.Count, Squares: make([]float64, b.Features()), Underflow: -1}
 	if centered {
 		c.mean = linalg.NewVector(b.Features(), linalg.Extended)

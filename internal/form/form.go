@@ -103,7 +103,7 @@ type FittedRows struct {
 func (r FittedRows) subtractLeverages() (slacks []float64, cancelled []int) {
 	slacks = make([]float64, len(r.StdErrs))
 	for i, stdErr := range r.StdErrs {
-		if slacks[i] = 1 - r.Data.WeightOf(i)*stdErr*stdErr; !(slacks[i] > r.LeastSlack()) {
+		if slacks[i] = 1 - r.Data.WeightOf(i)*stdErr*stdErr; !(slacks[i] > r.leastSlack()) {
 			slacks[i], cancelled = 0, append(cancelled, i)
 		}
 	}

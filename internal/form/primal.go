@@ -17,13 +17,13 @@ import (
 // primalSystem is the D×D form of a problem: its sums. It reads the rows again
 // only to refine a solution, or to leave one out.
 type primalSystem struct {
-	team                  *parallel.Team
-	data                  *Data
-	centered, approximate bool
-	precision             linalg.Precision
-	all                   []*moments.Sums // for each target
-	flat                  primalFlat
-	factor                *normaleq.Cholesky // the latest, which targets with the same prior share
+	team             *parallel.Team
+	data             *Data
+	centered, coarse bool
+	precision        linalg.Precision
+	all              []*moments.Sums // for each target
+	flat             primalFlat
+	factor           *normaleq.Cholesky // the latest, which targets with the same prior share
 }
 
 // NewPrimalSystem sums the rows, if the data is not sums already.
@@ -34,7 +34,7 @@ func NewPrimalSystem(team *parallel.Team, data *Data, spec *Spec, precision lina
 		}
 		return nil, err
 	}
-	s := &primalSystem{team: team, data: data, centered: spec.Centered, approximate: spec.Coarse, precision: precision, all: []*moments.Sums{data.Sums}}
+	s := &primalSystem{team: team, data: data, centered: spec.Centered, coarse: spec.Coarse, precision: precision, all: []*moments.Sums{data.Sums}}
 	if data.Rows != nil {
 		s.all = nil
 		// In batches, because products among the targets are wasted.
@@ -42,7 +42,7 @@ func NewPrimalSystem(team *parallel.Team, data *Data, spec *Spec, precision lina
 		for from, batch := 0, max(leastBatch, data.Features); from < data.Targets; from += batch {
 			rows := *data.Rows
 			rows.Y = rows.Y.Columns(from, min(from+batch, data.Targets))
-			s.all = append(s.all, sparse.Sums(team, &rows, precision)...)
+			s.all = append(s.all, sparse.AccumulateDense(team, &rows, precision)...)
 		}
 	}
 	if err := team.Err(); err != nil {
@@ -125,7 +125,7 @@ func (s *primalSystem) Solve(target int, m Model, tolerance float64) (*Solution,
 	switch {
 	case err != nil:
 		return nil, err
-	case s.approximate && sol.MisfitHolds(tolerance):
+	case s.coarse && sol.MisfitHolds(tolerance):
 	case s.data.Rows != nil:
 		s.refine(s.factor, sol, target)
 	case !sol.MisfitHolds(tolerance):

@@ -86,7 +86,7 @@ func (p *Primal) LeftOut(team *parallel.Team, r FittedRows) []float64 {
 	}
 	reread, residuals := p.rereadSlacks(team, r, cancelled)
 	for k, i := range cancelled {
-		if reread[k] > r.LeastRereadSlack() {
+		if reread[k] > r.leastRereadSlack() {
 			slacks[i], r.Residuals[i] = reread[k], residuals[k]
 		}
 	}

@@ -13,7 +13,7 @@ const (
 	// the scales some digits. Those scales are next to 0, and the means are refined.
 	perfectFitError = 1e-3
 	// A fit that only guides another may err by this much.
-	approximateError = 1e-5
+	coarseError = 1e-5
 	// Running sums have no rows to go back to, and a service needs an answer.
 	runningError = 1e-3
 	// The nested form has no double-double to turn to, and its estimates are the gloomiest.
@@ -46,7 +46,7 @@ func (s *Spec) Loosened(tolerance float64) float64 {
 	case s.Running:
 		return max(tolerance, runningError)
 	case s.Coarse:
-		return max(tolerance, approximateError)
+		return max(tolerance, coarseError)
 	}
 	return tolerance
 }
@@ -59,9 +59,9 @@ func predictionPrecision(p linalg.Precision, loss float64) linalg.Precision {
 	return p
 }
 
-// LeastSlack returns the least 1 − leverage that still has 8 digits when it is
+// leastSlack returns the least 1 − leverage that still has 8 digits when it is
 // found by subtraction.
-func (s *Solution) LeastSlack() float64 {
+func (s *Solution) leastSlack() float64 {
 	const (
 		ceiling = 1e-2 // the estimate of the error is too gloomy to doubt this much
 		floor   = 1e-5 // leverages are sums in float64, whatever the factor is
@@ -69,9 +69,9 @@ func (s *Solution) LeastSlack() float64 {
 	return min(ceiling, max(floor, s.Error/RefuseError))
 }
 
-// LeastRereadSlack is LeastSlack for a slack that is summed from the rows. Each
+// leastRereadSlack is leastSlack for a slack that is summed from the rows. Each
 // term then errs by about √(ε·Error), and the sum by that times its own root.
-func (s *Solution) LeastRereadSlack() float64 {
+func (s *Solution) leastRereadSlack() float64 {
 	const floor = 1e-20 // the residuals that it meets are rounded to float64
 	return max(floor, s.Error*s.Form.Precision().Epsilon()/(RefuseError*RefuseError))
 }

@@ -69,11 +69,11 @@ func (l *Learner) diagonalize() (*form.Eigenbasis, error) {
 	if l.shape.Flat != nil { // what the flat columns took was rounded too
 		size = rank
 	}
-	blur := l.Precision.Epsilon() * size
+	rounding := l.Precision.Epsilon() * size
 	b.Rounding = l.Precision.Epsilon()
 	for k, e := range b.Values.Hi {
-		if e > margin*blur {
-			b.Rounding = max(b.Rounding, blur/e)
+		if e > margin*rounding {
+			b.Rounding = max(b.Rounding, rounding/e)
 		} else {
 			b.Values.Set(k, dd.Float{})
 			unexplained++

@@ -14,8 +14,8 @@ import (
 // outweigh the prior, but not by much.
 const usualStart = -2
 
-// approximateStep ends the search of a fit that only guides another. It leaves an error of about its square.
-const approximateStep = 0.2
+// coarseStep ends the search of a fit that only guides another. It leaves an error of about its square.
+const coarseStep = 0.2
 
 func everywhere(logRatio float64, count int) []float64 {
 	return slices.Repeat([]float64{logRatio}, count)
@@ -51,7 +51,7 @@ func (l *Learner) searchLocally(target int, m form.Model) (optimum, form.Model, 
 }
 
 // newton maximises the evidence from the penalties of an earlier answer. If there are none
-// or they fail, it climbs from each start, or else from a few that have one g in all groups.
+// or they fail, it searches from each start, or else from a few that have one g in all groups.
 func (l *Learner) newton(target int, t evidence.Target, m form.Model, starts [][]float64) (none optimum, _ form.Model, err error) {
 	means := l.meanEigenvalues(m.Redundant)
 	if l.grouped == nil {
@@ -76,7 +76,7 @@ func (l *Learner) newton(target int, t evidence.Target, m form.Model, starts [][
 		problem.MaxError, problem.Retreat = l.Spec.Loosened(0)/10, true // which leaves the solve some room
 	}
 	if l.Spec.Coarse {
-		problem.LastStep = approximateStep
+		problem.LastStep = coarseStep
 	}
 	var peak groups.Peak
 	isWarm := l.Spec.Learn == form.Grouped && m.Groups.Penalties != nil

@@ -47,7 +47,7 @@ func (l *Learner) polish(target int, m form.Model, peak spectralPeak) (form.Mode
 		return m, nil // the solve that follows will say why
 	}
 	params := penalizedParams(sol)
-	if l.Data.Rows == nil && peak.Shift(peak.target, params, sol.Misfit, sol.PriorMisfit, sol.MisfitError) > form.RefuseError {
+	if l.Data.Rows == nil && peak.StepError(peak.target, params, sol.Misfit, sol.PriorMisfit, sol.MisfitError) > form.RefuseError {
 		return m, form.ErrCloseFit
 	}
 	if step := peak.Step(peak.target, m.Penalty, params, sol.Misfit, sol.PriorMisfit); math.Abs(step) < furthestStep {

@@ -9,9 +9,9 @@ import (
 // How much of a row may be left of all those in which a column varied, when it
 // is taken to be constant.
 const (
-	// A prior that scales a column by its spread has by then widened a thousandfold.
+	// A prior that scales a column by its standard deviation has by then widened a thousandfold.
 	fadedColumn = 1e-6
-	// The spread of y is by then a rounding of what it was.
+	// The standard deviation of y is by then a rounding of what it was.
 	fadedTarget = 1e-32
 )
 
@@ -136,7 +136,7 @@ func (s *Sums) forget(j int, part float64, centered bool) {
 	}
 }
 
-// dropUnderflow makes constant each column whose spread has decayed to less than
+// dropUnderflow makes constant each column whose variance has decayed to less than
 // can be summed. One that is only in tiny units stays, to be reported.
 func (s *Sums) dropUnderflow() {
 	for j, p := range s.Plateaus {

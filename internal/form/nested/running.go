@@ -51,7 +51,7 @@ func (f *Running) AddLevel() {
 
 // AddPlace appends a thin column that no row has had.
 func (f *Running) AddPlace(penalty float64) {
-	f.AppendPlace()
+	f.appendPlace()
 	for place := AtOnes; place < len(f.Factor); place++ {
 		f.Factor[place] = append(f.Factor[place], 0)
 	}

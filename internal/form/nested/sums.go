@@ -56,7 +56,7 @@ type Row struct {
 func NewSums(width, levels int, shift []float64, places int) *Sums {
 	s := &Sums{Width: width, Shift: shift, Levels: make([]Level, levels)}
 	for range places {
-		s.AppendPlace()
+		s.appendPlace()
 	}
 	all := make([]float64, levels*s.LevelLen())
 	for l := range s.Levels {
@@ -68,8 +68,8 @@ func NewSums(width, levels int, shift []float64, places int) *Sums {
 // LevelLen returns the length of a level's Products.
 func (s *Sums) LevelLen() int { return s.Width * (s.Width + len(s.Shift)) }
 
-// AppendPlace adds a column that no row has had.
-func (s *Sums) AppendPlace() { s.Rest = append(s.Rest, make([]float64, len(s.Rest)+1)) }
+// appendPlace adds a column that no row has had.
+func (s *Sums) appendPlace() { s.Rest = append(s.Rest, make([]float64, len(s.Rest)+1)) }
 
 // cross returns the products of column a of a level with the full columns.
 func (s *Sums) cross(l *Level, a int) []float64 {

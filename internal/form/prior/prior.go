@@ -42,19 +42,19 @@ func (p Prior) WithDense(team *parallel.Team, s linalg.Matrix) (*Prior, int) {
 	// The data's own loss of digits comes on top, so float64 must keep twelve.
 	limits := [...]float64{linalg.Float64: 1e-12, linalg.Extended: 1e-10}
 	n, diagonal, bad := s.Rows, s.Diagonal(), 0
-	for _, format := range linalg.Precisions(float64(n) * float64(n) * float64(n)) {
-		root, invRoot := s.Clone(format), linalg.NewMatrix(n, n, format)
+	for _, precision := range linalg.Precisions(float64(n) * float64(n) * float64(n)) {
+		root, invRoot := s.Clone(precision), linalg.NewMatrix(n, n, precision)
 		if bad = linalg.Cholesky(team, root); bad < n {
 			continue
 		}
 		linalg.Invert(team, invRoot, root)
-		if _, bad = linalg.Sensitivity(invRoot, diagonal, limits[format]/format.Epsilon()); bad >= 0 {
+		if _, bad = linalg.Sensitivity(invRoot, diagonal, limits[precision]/precision.Epsilon()); bad >= 0 {
 			continue
 		}
 		for i := range n {
 			root.Segment(i, 0, i).Clear()
 		}
-		inverse := linalg.Gram(team, linalg.Columns{Matrix: invRoot}, format, format)
+		inverse := linalg.Gram(team, linalg.Columns{Matrix: invRoot}, precision, precision)
 		return Prior{Mean: p.Mean, Diagonal: diagonal, Root: root.Clone(linalg.Extended), Inverse: inverse.Clone(linalg.Extended)}.WithFlat(p.Flat, n), -1
 	}
 	return nil, bad

@@ -10,9 +10,9 @@ import (
 	"github.com/blr/blr/internal/num/parallel"
 )
 
-// Blocks are the sums of products of sparse rows, in double-double. The full
+// Sums are the weighted products of sparse rows, in double-double. The full
 // columns are the dense ones, the ones and y, each less its shift.
-type Blocks struct {
+type Sums struct {
 	*Layout
 	moments.Count
 	Shift linalg.Vector // of the full columns
@@ -29,9 +29,9 @@ type Blocks struct {
 // Accumulate sums one target of data, less what the prior mean predicts. Unless
 // centered, nothing is shifted. Only the products among many dense columns are
 // formed in precision p, since the others cost little more in double-double.
-func Accumulate(team *parallel.Team, data *moments.Data, target int, l *Layout, centered bool, mean linalg.Vector, p linalg.Precision) *Blocks {
+func Accumulate(team *parallel.Team, data *moments.Data, target int, l *Layout, centered bool, mean linalg.Vector, p linalg.Precision) *Sums {
 	full, size := len(l.Dense)+2, l.Others()+2
-	b := &Blocks{
+	b := &Sums{
 		Layout: l, Shift: linalg.NewVector(full, linalg.Extended), Rest: linalg.NewMatrix(size, size, linalg.Extended),
 		Squares:  linalg.NewVector(len(l.Levels), linalg.Extended),
 		Rounding: make([]float64, size), HasTiny: make([]bool, l.Features()+1),
@@ -62,7 +62,7 @@ func AccumulateFlops(x *linalg.View) float64 {
 const fewColumns = 10
 
 // sumDense sets the dense columns' own products, and the shifts.
-func (b *Blocks) sumDense(team *parallel.Team, data *moments.Data, centered bool, p linalg.Precision) {
+func (b *Sums) sumDense(team *parallel.Team, data *moments.Data, centered bool, p linalg.Precision) {
 	dense, d, first := *data, len(b.Dense), len(b.Thin)
 	dense.X = linalg.ComputedView(data.X.Rows, max(1, d), func(dst linalg.Matrix, i0, j0 int) { b.readDense(&data.X, dst, i0, j0) })
 	if isScaled := data.X.IsScaled; isScaled != nil {
@@ -115,7 +115,7 @@ func weightOf(data *moments.Data, i int) dd.Float {
 const rowsPerTick = 1024
 
 // sumByFull sums the products with the full columns, and the levels' squares.
-func (b *Blocks) sumByFull(w *parallel.Worker, data *moments.Data, mean linalg.Vector) {
+func (b *Sums) sumByFull(w *parallel.Worker, data *moments.Data, mean linalg.Vector) {
 	d, first, size := len(b.Dense), len(b.Thin), b.Rest.Rows
 	width := linalg.RoundUp(d + 2) // so that the kernels take whole rows
 	byLevel, byThin, own := linalg.NewMatrix(len(b.Levels), width, linalg.Extended), linalg.NewMatrix(first, width, linalg.Extended), linalg.NewMatrix(4, width, linalg.Extended)
@@ -171,7 +171,7 @@ func (b *Blocks) sumByFull(w *parallel.Worker, data *moments.Data, mean linalg.V
 }
 
 // sumByThin sums the products of the thin columns with each other and with the levels.
-func (b *Blocks) sumByThin(w *parallel.Worker, data *moments.Data) {
+func (b *Sums) sumByThin(w *parallel.Worker, data *moments.Data) {
 	x, thin := data.X.Sparse, int32(len(b.Thin))
 	var places []int32
 	var values []float64

@@ -25,8 +25,8 @@ func (g *Grouped) Classify() {
 		squares  dd.Float
 		variance float64
 	}
-	b, n := g.Blocks, g.Blocks.Rest.Rows
-	most := b.PairFlops() / flopsPerSum / float64(n*n)
+	b, n := g.Sums, g.Sums.Rest.Rows
+	most := b.pairFlops() / flopsPerSum / float64(n*n)
 	var members [][]int
 	index := map[key]int{}
 	for e, j := range b.Levels {
@@ -41,7 +41,7 @@ func (g *Grouped) Classify() {
 		members[c] = append(members[c], e)
 	}
 	g.classes = make([]class, len(members))
-	g.Team.Run(len(members), b.PairFlops(), func(w *parallel.Worker, c int) {
+	g.Team.Run(len(members), b.pairFlops(), func(w *parallel.Worker, c int) {
 		ones := linalg.NewVector(len(members[c]), g.Precision)
 		floats.AddConst(1, ones.Hi)
 		part, gram := b.only(members[c]), linalg.NewMatrix(n, n, linalg.Extended)
@@ -49,13 +49,13 @@ func (g *Grouped) Classify() {
 		roundSums(gram, gram, 0, n)
 		gram.Mirror()
 		g.classes[c] = class{members[c][0], float64(len(members[c])), gram}
-		w.Tick(part.PairFlops())
+		w.Tick(part.pairFlops())
 	})
 }
 
-// only returns a copy of some rows of B, and nothing else of the blocks.
-func (b *Blocks) only(levels []int) *Blocks {
-	part := &Blocks{Layout: &Layout{Levels: levels, Thin: b.Thin, Dense: b.Dense}, ByFull: linalg.NewMatrix(len(levels), b.ByFull.Cols, linalg.Extended)}
+// only returns a copy of some rows of B, and nothing else of the sums.
+func (b *Sums) only(levels []int) *Sums {
+	part := &Sums{Layout: &Layout{Levels: levels, Thin: b.Thin, Dense: b.Dense}, ByFull: linalg.NewMatrix(len(levels), b.ByFull.Cols, linalg.Extended)}
 	thin := &part.ByThin
 	thin.Start = make([]int, len(levels)+1)
 	for i, e := range levels {
@@ -71,16 +71,16 @@ func (b *Blocks) only(levels []int) *Blocks {
 	return part
 }
 
-// addLevels is Blocks.addLevels, by classes if there are any.
+// addLevels is Sums.addLevels, by classes if there are any.
 func (s *Solver) addLevels(sign float64, weights linalg.Vector) {
 	if s.classes == nil {
-		s.Blocks.addLevels(s.Team, s.sums, sign, weights.Matrix(1).In(s.Precision).Data)
+		s.Sums.addLevels(s.Team, s.unrounded, sign, weights.Matrix(1).In(s.Precision).Data)
 		return
 	}
-	s.sums.SplitRows(s.Team, func(from, to int) {
+	s.unrounded.SplitRows(s.Team, func(from, to int) {
 		for _, c := range s.classes {
 			for i := from; i < to; i++ {
-				s.sums.Upper(i).AddScaled(weights.At(c.level).Scale(sign), c.gram.Upper(i))
+				s.unrounded.Upper(i).AddScaled(weights.At(c.level).Scale(sign), c.gram.Upper(i))
 			}
 		}
 	})

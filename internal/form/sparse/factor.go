@@ -15,7 +15,7 @@ import (
 // Schur is A with its levels eliminated, and the rest factorised. Without an
 // intercept, the ones have a row and a column of zeros in its inverse.
 type Schur struct {
-	*Blocks
+	*Sums
 	Centered  bool
 	InvFactor linalg.Matrix // W, lower triangular, with WᵀW the inverse of the Schur complement
 
@@ -26,8 +26,8 @@ type Schur struct {
 }
 
 // NewSchur returns the factor at the given Λ, which is 0 for a flat column.
-func NewSchur(b *Blocks, centered bool, penalties []float64, invFactor linalg.Matrix) *Schur {
-	f := &Schur{Blocks: b, Centered: centered, InvFactor: invFactor, penalties: penalties, invPivots: linalg.NewVector(len(b.Levels), linalg.Extended)}
+func NewSchur(b *Sums, centered bool, penalties []float64, invFactor linalg.Matrix) *Schur {
+	f := &Schur{Sums: b, Centered: centered, InvFactor: invFactor, penalties: penalties, invPivots: linalg.NewVector(len(b.Levels), linalg.Extended)}
 	for e, j := range b.Levels {
 		f.invPivots.Set(e, b.Squares.At(e).Add(dd.Of(penalties[j])).Inv())
 	}
@@ -63,14 +63,14 @@ func (s *Minimum) Loss() float64 {
 	return loss
 }
 
-// Solver factorises blocks, and uses its memory again for each Λ.
+// Solver factorises sums, and uses its memory again for each Λ.
 type Solver struct {
 	Team      *parallel.Team
-	Blocks    *Blocks
+	Sums      *Sums
 	Centered  bool
 	Precision linalg.Precision
 
-	sums, schur       linalg.Matrix // without Λ, and with y
+	unrounded, schur  linalg.Matrix // the Schur complement without Λ, and with y
 	factor, invFactor linalg.Matrix
 	classes           []class // or nil
 }
@@ -79,11 +79,11 @@ type Solver struct {
 // the error passes tolerance, bad is the column at fault, or D for the intercept.
 // Otherwise it is −1.
 func (s *Solver) Solve(penalties []float64, tolerance float64) (sol *Minimum, bad int) {
-	b, p := s.Blocks, s.Precision
+	b, p := s.Sums, s.Precision
 	ones := b.Others()
 	n := ones + 1
-	if s.sums.Rows == 0 {
-		s.sums, s.schur = linalg.NewMatrix(n+1, n+1, linalg.Extended), linalg.NewMatrix(n+1, n+1, p)
+	if s.schur.Rows == 0 {
+		s.unrounded, s.schur = linalg.NewMatrix(n+1, n+1, linalg.Extended), linalg.NewMatrix(n+1, n+1, p)
 		s.factor, s.invFactor = linalg.NewMatrix(n, n, p), linalg.NewMatrix(n, n, p)
 	}
 	f := NewSchur(b, s.Centered, penalties, s.invFactor)
@@ -96,10 +96,10 @@ func (s *Solver) Solve(penalties []float64, tolerance float64) (sol *Minimum, ba
 		logDet = logDet.Sub(dd.Of(math.Log(f.invPivots.Hi[e] * cmp.Or(penalties[j], 1))))
 	}
 
-	s.sums.SplitRows(s.Team, func(from, to int) { s.sums.CopySymmetric(&b.Rest, from, to) })
+	s.unrounded.SplitRows(s.Team, func(from, to int) { s.unrounded.CopySymmetric(&b.Rest, from, to) })
 	s.addLevels(-1, f.invPivots)
-	s.sums.SplitRows(s.Team, func(from, to int) {
-		roundSums(s.schur, s.sums, from, to)
+	s.unrounded.SplitRows(s.Team, func(from, to int) {
+		roundSums(s.schur, s.unrounded, from, to)
 		s.factor.CopySymmetric(&s.schur, from, min(to, n))
 	})
 	sizes, errs := b.Rest.Diagonal(), make([]float64, n+1)
@@ -186,7 +186,7 @@ func (s *Minimum) Coefficients() (slope linalg.Vector, offset dd.Float) {
 }
 
 // levelDot returns the product of row e of B with v, which has no entry for y.
-func (b *Blocks) levelDot(e int, v linalg.Vector) dd.Float {
+func (b *Sums) levelDot(e int, v linalg.Vector) dd.Float {
 	sum := v.Slice(len(b.Thin), v.Len()).DotExtended(b.ByFull.Row(e))
 	columns, values := b.ByThin.Row(e)
 	if v.Precision() == linalg.Float64 {

@@ -13,9 +13,9 @@ import (
 // addLevels adds to the symmetric dst, in double-double, the outer product of
 // each row of B times its weight. The weights have one sign, and their precision
 // is that of the products.
-func (b *Blocks) addLevels(team *parallel.Team, dst linalg.Matrix, sign float64, weights linalg.Vector) {
+func (b *Sums) addLevels(team *parallel.Team, dst linalg.Matrix, sign float64, weights linalg.Vector) {
 	first, p := len(b.Thin), weights.Precision()
-	flops := b.PairFlops() * p.Cost()
+	flops := b.pairFlops() * p.Cost()
 	// A task has sums of its own, so it must have many more terms than there are sums.
 	const mostTasks, flopsPerSum = 64, 2000
 	tasks := int(max(1, min(mostTasks, flops/flopsPerSum/float64(dst.Rows*dst.Rows))))
@@ -52,7 +52,7 @@ func (b *Blocks) addLevels(team *parallel.Team, dst linalg.Matrix, sign float64,
 }
 
 // addPairs is addLevels for some levels, and for the rows of the thin columns from top up to bottom.
-func (b *Blocks) addPairs(dst linalg.Matrix, sign float64, weights linalg.Vector, from, to, top, bottom int) {
+func (b *Sums) addPairs(dst linalg.Matrix, sign float64, weights linalg.Vector, from, to, top, bottom int) {
 	first, p, thin := len(b.Thin), weights.Precision(), &b.ByThin
 	for e := from; e < to; e++ {
 		columns, values := thin.Row(e)
@@ -68,14 +68,14 @@ func (b *Blocks) addPairs(dst linalg.Matrix, sign float64, weights linalg.Vector
 			if p == linalg.Extended || len(b.Dense) > fewColumns {
 				dst.Segment(at, first, dst.Cols).AddScaled(scale, b.ByFull.Row(e))
 			} else {
-				scatterRounded(hi[first:], lo[first:], scale.Hi, leading[:b.ByFull.Cols], b.ByFull.HighRow(e))
+				scatterRounded(hi[first:], lo[first:], scale.Hi, fullPlaces[:b.ByFull.Cols], b.ByFull.HighRow(e))
 			}
 		}
 	}
 }
 
-// leading counts the full columns, when they are few.
-var leading = func() (places [fewColumns + 2]int32) {
+// fullPlaces is 0, 1, 2 and so on, which lets a few full columns be scattered as the thin ones are.
+var fullPlaces = func() (places [fewColumns + 2]int32) {
 	for k := range places {
 		places[k] = int32(k)
 	}
@@ -83,17 +83,17 @@ var leading = func() (places [fewColumns + 2]int32) {
 }()
 
 // fullError returns the relative error of addLevels among the full columns, beyond that of its products.
-func (b *Blocks) fullError(p linalg.Precision) float64 {
+func (b *Sums) fullError(p linalg.Precision) float64 {
 	if p == linalg.Extended || len(b.Dense) <= fewColumns {
 		return 0
 	}
 	return linalg.GramBias(b.ByFull.Cols, len(b.Levels)) / 8 // few levels are exactly alike
 }
 
-// PairFlops returns the cost in float64 of one pass over the pairs in each row of B.
-func (b *Blocks) PairFlops() float64 { return b.pairsOf(0, len(b.Levels)) }
+// pairFlops returns the cost in float64 of one pass over the pairs in each row of B.
+func (b *Sums) pairFlops() float64 { return b.pairsOf(0, len(b.Levels)) }
 
-func (b *Blocks) pairsOf(from, to int) (flops float64) {
+func (b *Sums) pairsOf(from, to int) (flops float64) {
 	const flopsPerPair = 60 // scattered, and compensated
 	for e := from; e < to; e++ {
 		n := float64(b.ByThin.Start[e+1]-b.ByThin.Start[e]) + 4

@@ -8,7 +8,7 @@ import (
 	"github.com/blr/blr/internal/num/linalg"
 )
 
-// Grouped is the [groups.Regression] of blocks.
+// Grouped is the [groups.Regression] of sparse sums.
 type Grouped struct {
 	Solver
 	Of        []int     // the group of each column, or −1

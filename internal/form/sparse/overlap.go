@@ -23,10 +23,10 @@ func (g *Grouped) addLevelOverlap(dst *groups.Derivatives, of []int, penalties [
 		if weights[k].Len() == 0 {
 			continue
 		}
-		g.sums.Data.Clear()
+		g.unrounded.Data.Clear()
 		g.addLevels(1, weights[k])
 		gram := linalg.NewMatrix(n, n, g.Precision)
-		roundSums(gram, g.sums, 0, n)
+		roundSums(gram, g.unrounded, 0, n)
 		gram.Mirror()
 		products[k] = linalg.NewMatrix(n, n, g.Precision)
 		linalg.MultiplyOn(g.Team, products[k], 1, linalg.Columns{Matrix: f.inverse}, linalg.Columns{Matrix: gram}, linalg.Full)

@@ -16,8 +16,8 @@ import (
 
 const tol = 1e-11
 
-// accumulate returns the blocks of p, which must have all three kinds of column.
-func accumulate(t *testing.T, team *parallel.Team, p testkit.LevelsProblem, centered bool, precision linalg.Precision) *sparse.Blocks {
+// accumulate returns the sums of p, which must have all three kinds of column.
+func accumulate(t *testing.T, team *parallel.Team, p testkit.LevelsProblem, centered bool, precision linalg.Precision) *sparse.Sums {
 	data := testkit.Must(form.OfRows(testkit.CSROf(p.X), p.Y, p.Weights)).Rows
 	l := sparse.FindLayout(&data.X)
 	if len(l.Levels) != 90 || len(l.Thin) != 7 || len(l.Dense) != 2 {
@@ -35,10 +35,10 @@ func scatter(p testkit.LevelsProblem, centered bool) (xx *mat.Dense, xy mat.Vect
 	return mat.DenseCopyOf(all.Slice(0, d, 0, d)), all.ColView(d).(*mat.VecDense).SliceVec(0, d), all.At(d, d), means
 }
 
-func TestBlocksHoldTheDenseSums(t *testing.T) {
+func TestSumsAreTheDenseOnes(t *testing.T) {
 	testkit.EachPrecision(t, func(t *testing.T, team *parallel.Team, precision linalg.Precision) {
 		p := testkit.NewLevelsProblem()
-		sums := accumulate(t, team, p, true, precision).Sums(team, linalg.Vector{})
+		sums := accumulate(t, team, p, true, precision).DenseSums(team, linalg.Vector{})
 		xx, xy, yy, means := scatter(p, true)
 		testkit.CheckMatrix(t, "XᵀWX", testkit.FromUpper(sums.XX), xx, tol)
 		testkit.CheckClose(t, "XᵀWy", sums.XY.Hi, mat.Col(nil, 0, xy), tol)
@@ -63,13 +63,13 @@ func TestEliminationMatchesDenseAlgebra(t *testing.T) {
 			testkit.OK(inverse.Inverse(a))
 			slopes := mat.Col(nil, 0, testkit.Product(&inverse, xy))
 
-			solver := sparse.Solver{Team: team, Blocks: accumulate(t, team, p, centered, precision), Centered: centered, Precision: precision}
+			solver := sparse.Solver{Team: team, Sums: accumulate(t, team, p, centered, precision), Centered: centered, Precision: precision}
 			sol, bad := solver.Solve(penalties, 1e-9)
 			if bad >= 0 {
 				t.Fatalf("column %d is refused", bad)
 			}
 			if centered {
-				logDet += math.Log(solver.Blocks.Weight.Hi)
+				logDet += math.Log(solver.Sums.Weight.Hi)
 			}
 			slope, _ := sol.Coefficients()
 			testkit.CheckClose(t, "slopes", slope.Hi, slopes, tol)
@@ -101,7 +101,7 @@ func TestSolveBlamesTheIntercept(t *testing.T) {
 	for _, j := range b.Levels {
 		penalties[j] = 0
 	}
-	solver := sparse.Solver{Team: team, Blocks: b, Centered: true}
+	solver := sparse.Solver{Team: team, Sums: b, Centered: true}
 	if sol, bad := solver.Solve(penalties, 1e-9); sol != nil || bad != b.Features() {
 		t.Errorf("Solve blames column %d, want %d", bad, b.Features())
 	}

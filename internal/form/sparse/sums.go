@@ -9,14 +9,14 @@ import (
 	"github.com/blr/blr/internal/num/parallel"
 )
 
-// Sums is [moments.Accumulate], at the cost of the non-zeros if the rows are sparse.
-func Sums(team *parallel.Team, data *moments.Data, p linalg.Precision) []*moments.Sums {
+// AccumulateDense is [moments.Accumulate], at the cost of the non-zeros if the rows are sparse.
+func AccumulateDense(team *parallel.Team, data *moments.Data, p linalg.Precision) []*moments.Sums {
 	if data.X.Sparse == nil {
 		return moments.Accumulate(team, data, p)
 	}
 	layout, all := LayoutOf(&data.X, nil), make([]*moments.Sums, data.Y.Cols)
 	for target := range all {
-		all[target] = Accumulate(team, data, target, layout, true, linalg.Vector{}, p).Sums(team, linalg.Vector{})
+		all[target] = Accumulate(team, data, target, layout, true, linalg.Vector{}, p).DenseSums(team, linalg.Vector{})
 		all[target].XX = all[0].XX
 	}
 	return all
@@ -24,7 +24,7 @@ func Sums(team *parallel.Team, data *moments.Data, p linalg.Precision) []*moment
 
 // Moments returns the mean of column j, or of y if j is D, and its sum of
 // squares, which is about that mean if centered.
-func (b *Blocks) Moments(j int, centered bool) (mean dd.Float, squares float64) {
+func (b *Sums) Moments(j int, centered bool) (mean dd.Float, squares float64) {
 	var shift, sum, square dd.Float
 	ones := b.Others()
 	switch at := b.placeOf(j); {
@@ -52,8 +52,8 @@ func (l *Layout) placeOf(j int) int {
 	return int(l.place[j])
 }
 
-// Sums returns the blocks as D×D sums, given the prior mean that was taken off y.
-func (b *Blocks) Sums(team *parallel.Team, priorMean linalg.Vector) *moments.Sums {
+// DenseSums returns the sums as D×D ones, given the prior mean that was taken off y.
+func (b *Sums) DenseSums(team *parallel.Team, priorMean linalg.Vector) *moments.Sums {
 	d, ones := b.Features(), b.Others()
 	gram, totals := linalg.NewMatrix(d+1, d+1, linalg.Extended), linalg.NewVector(d+1, linalg.Extended)
 	put := func(i, place int, v dd.Float) {
@@ -116,7 +116,7 @@ func (b *Blocks) Sums(team *parallel.Team, priorMean linalg.Vector) *moments.Sum
 }
 
 // EachProduct visits each stored product once. y is column D, and the ones are D + 1.
-func (b *Blocks) EachProduct(visit func(i, j int, v dd.Float)) {
+func (b *Sums) EachProduct(visit func(i, j int, v dd.Float)) {
 	column := func(place int) int {
 		if place < b.Others() {
 			return b.Column(place)

@@ -180,7 +180,7 @@ func (f *Schur) quadratic(w *parallel.Worker, v linalg.Vector, places []int32) f
 // those of the other columns.
 func (f *Schur) borrowed(team *parallel.Team) []float64 {
 	variances := make([]float64, len(f.Levels))
-	team.Split(len(variances), rowsPerTick/4, f.PairFlops(), func(w *parallel.Worker, from, to int) {
+	team.Split(len(variances), rowsPerTick/4, f.pairFlops(), func(w *parallel.Worker, from, to int) {
 		v, places := linalg.ScratchVector(w, f.InvFactor.Rows, f.InvFactor.Precision()), []int32(nil)
 		for at := len(f.Thin); at < v.Len(); at++ {
 			places = append(places, int32(at))

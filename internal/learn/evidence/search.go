@@ -119,9 +119,9 @@ func (p Peak) Step(t Target, penalty, params, misfit, priorMisfit float64) float
 	return -slope / p.curvature
 }
 
-// Shift returns how far off [Peak.Step] is if the misfit is off by misfitError.
+// StepError returns how far off [Peak.Step] is if the misfit is off by misfitError.
 // On a flat peak that is far more than the misfit's own relative error.
-func (p Peak) Shift(t Target, params, misfit, priorMisfit, misfitError float64) float64 {
+func (p Peak) StepError(t Target, params, misfit, priorMisfit, misfitError float64) float64 {
 	slopeAt := func(misfit dd.Float) float64 {
 		return t.slopeOf(p.Ratio, p.Penalty, dd.Of(params), misfit, dd.Of(priorMisfit))
 	}

@@ -96,7 +96,7 @@ func (v variant) problem(t *testing.T, name string, precision linalg.Precision) 
 			t.Fatal("the levels were not put in classes")
 		}
 		if name == "eliminated" {
-			g.Solver = sparse.Solver{Team: team, Blocks: g.Blocks, Centered: g.Centered, Precision: precision}
+			g.Solver = sparse.Solver{Team: team, Sums: g.Sums, Centered: g.Centered, Precision: precision}
 		}
 	}
 	return &groups.Problem{

@@ -54,7 +54,7 @@ type Problem struct {
 	// ρ that passes it becomes a lower bound; without, the search gives up there.
 	MaxError float64
 	Retreat  bool
-	// LastStep ends a search at a longer step than lastStep, for an approximate answer.
+	// LastStep ends a search at a longer step than lastStep, for a coarse answer.
 	LastStep float64
 
 	// A group that the flat columns span has no bearing on the evidence, and so

@@ -28,7 +28,7 @@ func AddBatch(team *parallel.Team, sums *moments.Sums, data *form.Data) error {
 	}
 	var batch *moments.Sums
 	for _, precision := range precisions {
-		batch = sparse.Sums(team, data.Rows, precision)[0]
+		batch = sparse.AccumulateDense(team, data.Rows, precision)[0]
 		if err := data.CheckRange(batch); err != nil {
 			return err
 		}

@@ -26,7 +26,7 @@ type Levels struct {
 	Faint    []bool    `json:"faint"`
 }
 
-func ofBlocks(b *sparse.Blocks) *Levels {
+func ofLevels(b *sparse.Sums) *Levels {
 	r := &Levels{
 		Count: OfCount(b.Count), Levels: b.Levels, Thin: b.Thin, Dense: b.Dense, Shift: OfVector(b.Shift), Rest: OfMatrix(b.Rest, Upper),
 		Squares: OfVector(b.Squares), Start: b.ByThin.Start, Places: make([]int, len(b.ByThin.Columns)), ByThin: OfVector(b.ByThin.Values),
@@ -44,7 +44,7 @@ func (l *Loader) eliminated(sol *form.Solution, saved *Posterior) {
 	levels, full, size := len(r.Levels), len(r.Dense)+2, layout.Others()+2
 	l.Require(layout.Features() == sol.Slope.Len() && layout.Index() && len(r.Faint) == layout.Features()+1 && !sol.Prior.IsDense(), "levels")
 	l.Require(len(r.Start) == levels+1 && r.Start[0] == 0 && slices.IsSorted(r.Start) && r.Start[levels] == len(r.Places), "start")
-	b := &sparse.Blocks{
+	b := &sparse.Sums{
 		Layout: layout, Count: l.Count(r.Count), Shift: l.Vector("shift", r.Shift, full, linalg.Extended),
 		Rest: l.Matrix("rest", r.Rest, size, size, Upper, linalg.Extended), Squares: l.Vector("squares", r.Squares, levels, linalg.Extended),
 		ByThin:   linalg.SparseRows{Start: r.Start, Values: l.Vector("byThin", r.ByThin, len(r.Places), linalg.Extended)},

@@ -92,7 +92,7 @@ func (s formSaver) Primal(f *form.Primal) {
 }
 
 func (s formSaver) Eliminated(f *form.Eliminated) {
-	s.to.Factor, s.to.Levels = OfMatrix(f.InvFactor, Lower), ofBlocks(f.Blocks)
+	s.to.Factor, s.to.Levels = OfMatrix(f.InvFactor, Lower), ofLevels(f.Sums)
 }
 
 func (s formSaver) Dual(f *form.Dual) {
