@@ -76,10 +76,7 @@ func (s *eliminatedSystem) Target(int, *prior.Prior) evidence.Target {
 }
 
 func (s *eliminatedSystem) Grouped(shape *prior.Prior, of []int, _ int) (func(target int) groups.Regression, error) {
-	variances := make([]float64, len(of))
-	for j := range variances {
-		variances[j] = shape.Variance(j)
-	}
+	variances := shape.Variances(len(of))
 	return func(int) groups.Regression {
 		g := &sparse.Grouped{Solver: s.solver(), Of: of, Variances: variances, Bad: &s.bad}
 		g.Classify()

@@ -67,10 +67,7 @@ func (e *Eliminated) LeftOut(_ *parallel.Team, r FittedRows) []float64 {
 }
 
 func (e *Eliminated) shrinker(*parallel.Team) func(v linalg.Vector) linalg.Vector {
-	return func(v linalg.Vector) linalg.Vector {
-		e.Model.PriorGradient(v, v)
-		return e.Solve(v)
-	}
+	return shrinkerOf(e.Model, e.Solve)
 }
 
 func columnsOfSparse(b *sparse.Sums, centered bool) Columns {

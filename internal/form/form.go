@@ -109,10 +109,3 @@ func (r FittedRows) subtractLeverages() (slacks []float64, cancelled []int) {
 	}
 	return slacks, cancelled
 }
-
-// FillNormal sets v to standard normal draws.
-func FillNormal(v linalg.Vector, rng *rand.Rand) {
-	for i := range v.Hi {
-		v.Hi[i] = rng.NormFloat64()
-	}
-}

@@ -79,10 +79,7 @@ func (s *nestedSystem) Target(int, *prior.Prior) evidence.Target {
 }
 
 func (s *nestedSystem) Grouped(shape *prior.Prior, of []int, _ int) (func(target int) groups.Regression, error) {
-	variances := make([]float64, len(of))
-	for j := range variances {
-		variances[j] = shape.Variance(j)
-	}
+	variances := shape.Variances(len(of))
 	return func(int) groups.Regression {
 		return &nested.Grouped{Team: s.team, Sums: s.sums, Layout: s.layout, Of: of, Variances: variances, Bad: &s.bad}
 	}, nil
@@ -150,8 +147,5 @@ func (n *Nested) LeftOut(_ *parallel.Team, r FittedRows) []float64 {
 }
 
 func (n *Nested) shrinker(*parallel.Team) func(v linalg.Vector) linalg.Vector {
-	return func(v linalg.Vector) linalg.Vector {
-		n.Model.PriorGradient(v, v)
-		return n.Solve(v)
-	}
+	return shrinkerOf(n.Model, n.Solve)
 }

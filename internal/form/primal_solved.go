@@ -55,7 +55,7 @@ func (p *Primal) Variances(*parallel.Team) ([]float64, []int) {
 
 func (p *Primal) Draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
 	normal := linalg.ScratchVector(w, p.RootLen(), linalg.Float64)
-	FillNormal(normal, rng)
+	normal.FillNormal(rng)
 	p.InvFactor.AddRows(dst, 1, normal)
 }
 
@@ -73,10 +73,7 @@ func (p *Primal) EffectiveParams() (params float64) {
 }
 
 func (p *Primal) shrinker(*parallel.Team) func(v linalg.Vector) linalg.Vector {
-	return func(v linalg.Vector) linalg.Vector {
-		p.PriorGradient(v, v)
-		return mulGram(p.InvFactor, v)
-	}
+	return shrinkerOf(p.Model, func(v linalg.Vector) linalg.Vector { return mulGram(p.InvFactor, v) })
 }
 
 func (p *Primal) LeftOut(team *parallel.Team, r FittedRows) []float64 {

@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/blr/blr/internal/form/normaleq"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
@@ -33,6 +34,14 @@ func (s *Solution) Sensitivities(team *parallel.Team) linalg.Matrix {
 		jacobian.Row(row).Copy(shrink(v))
 	}
 	return jacobian
+}
+
+// shrinkerOf returns the product with A⁻¹λS⁻¹, given the product with A⁻¹.
+func shrinkerOf(m normaleq.Model, solve func(linalg.Vector) linalg.Vector) func(v linalg.Vector) linalg.Vector {
+	return func(v linalg.Vector) linalg.Vector {
+		m.PriorGradient(v, v)
+		return solve(v)
+	}
 }
 
 // mulGram returns fᵀf·v, in double-double.

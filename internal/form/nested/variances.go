@@ -200,12 +200,10 @@ func (f *Factorization) Covariances(team *parallel.Team, width int, columns []in
 
 // drawOthers returns a sample of the coefficients at the places, about their mean.
 func (f *Factorization) drawOthers(rng *rand.Rand) []float64 {
-	normal, others := make([]float64, len(f.Rest)), make([]float64, len(f.Rest))
-	for place := range normal {
-		normal[place] = rng.NormFloat64()
-	}
-	f.invFactor.AddRows(linalg.Floats(others), 1, linalg.Floats(normal))
-	return others
+	normal, others := linalg.NewVector(len(f.Rest), linalg.Float64), linalg.NewVector(len(f.Rest), linalg.Float64)
+	normal.FillNormal(rng)
+	f.invFactor.AddRows(others, 1, normal)
+	return others.Hi
 }
 
 // drawLevel returns a sample of a level about its mean, given one of the other columns.

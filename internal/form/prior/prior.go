@@ -74,6 +74,15 @@ func (p *Prior) Variance(j int) float64 {
 	return p.Diagonal[j]
 }
 
+// Variances returns [Prior.Variance] for each of d columns.
+func (p *Prior) Variances(d int) []float64 {
+	variances := make([]float64, d)
+	for j := range variances {
+		variances[j] = p.Variance(j)
+	}
+	return variances
+}
+
 // ZeroPinned clears the entries of v whose coefficients are pinned.
 func (p *Prior) ZeroPinned(v linalg.Vector) {
 	for j, variance := range p.Diagonal {

@@ -12,9 +12,7 @@ import (
 // Given the other columns they are independent, so slope draws each when first asked for it.
 func (f *Schur) LazyDraw(rng *rand.Rand) (intercept dd.Float, slope func(j int) dd.Float) {
 	normal, others := linalg.NewVector(f.InvFactor.Rows, linalg.Float64), linalg.NewVector(f.InvFactor.Rows, linalg.Extended)
-	for at := range normal.Hi {
-		normal.Hi[at] = rng.NormFloat64()
-	}
+	normal.FillNormal(rng)
 	f.InvFactor.AddRows(others, 1, normal)
 	levels := map[int]dd.Float{}
 	return others.At(f.Others()).Sub(others.Slice(len(f.Thin), f.Others()).Dot(f.Shift)), func(j int) dd.Float {

@@ -54,35 +54,15 @@ func (l *Layout) placeOf(j int) int {
 
 // DenseSums returns the sums as D×D ones, given the prior mean that was taken off y.
 func (b *Sums) DenseSums(team *parallel.Team, priorMean linalg.Vector) *moments.Sums {
-	d, ones := b.Features(), b.Others()
+	d := b.Features()
 	gram, totals := linalg.NewMatrix(d+1, d+1, linalg.Extended), linalg.NewVector(d+1, linalg.Extended)
-	put := func(i, place int, v dd.Float) {
-		switch {
-		case place == ones:
+	b.EachProduct(func(i, j int, v dd.Float) {
+		if i, j = min(i, j), max(i, j); j <= d {
+			gram.Set(i, j, v)
+		} else if i <= d {
 			totals.Set(i, v)
-		case place > ones:
-			gram.Set(i, d, v)
-		default:
-			gram.Set(min(i, b.Column(place)), max(i, b.Column(place)), v)
 		}
-	}
-	for at := range ones {
-		for other := at; other < ones+2; other++ {
-			put(b.Column(at), other, b.Rest.At(at, other))
-		}
-	}
-	put(d, ones, b.Rest.At(ones, ones+1))
-	put(d, ones+1, b.Rest.At(ones+1, ones+1))
-	for e, j := range b.Levels {
-		gram.Set(j, j, b.Squares.At(e))
-		columns, values := b.ByThin.Row(e)
-		for k, at := range columns {
-			put(j, int(at), values.At(k))
-		}
-		for k := range b.ByFull.Cols {
-			put(j, len(b.Thin)+k, b.ByFull.At(e, k))
-		}
-	}
+	})
 	before := gram.Diagonal()
 	totals.Scale(b.Weight.Inv())
 	gram.AddOuterOn(team, b.Weight.Neg(), totals)
@@ -124,8 +104,8 @@ func (b *Sums) EachProduct(visit func(i, j int, v dd.Float)) {
 		return b.Features() + 1 - (place - b.Others())
 	}
 	for at := range b.Rest.Rows {
-		for other := at; other < b.Rest.Rows; other++ {
-			visit(column(at), column(other), b.Rest.At(at, other))
+		for i, other := column(at), at; other < b.Rest.Rows; other++ {
+			visit(i, column(other), b.Rest.At(at, other))
 		}
 	}
 	for e, j := range b.Levels {

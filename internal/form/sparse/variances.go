@@ -215,9 +215,7 @@ func (f *Schur) Variances(team *parallel.Team) (v []float64, unsure []int) {
 // columns, and then of each level given those.
 func (f *Schur) Draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
 	normal, others := linalg.ScratchVector(w, f.InvFactor.Rows, linalg.Float64), linalg.ScratchVector(w, f.InvFactor.Rows, dst.Precision())
-	for at := range normal.Hi {
-		normal.Hi[at] = rng.NormFloat64()
-	}
+	normal.FillNormal(rng)
 	f.InvFactor.AddRows(others, 1, normal)
 	for at := range f.Others() {
 		dst.Set(f.Column(at), others.At(at))

@@ -32,6 +32,6 @@ func (c cholesky) Triangle() *linalg.Matrix { return nil }
 func (c cholesky) Sparse() form.SparseInverse { return nil }
 
 func (c cholesky) Draw(_ *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
-	form.FillNormal(dst, rng)
+	dst.FillNormal(rng)
 	c.Backward(dst)
 }

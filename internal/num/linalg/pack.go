@@ -99,7 +99,7 @@ var NoScale = slices.Repeat([]float64{1}, BlockDepth)
 
 // Announce is [View.Announce].
 func (m *Matrix) Announce(w *parallel.Worker, i0, i1, j0, j1 int) {
-	view := View{Rows: m.Rows, data: m.Data.Hi, stride: m.Stride}
+	view := m.View()
 	view.Announce(w, i0, i1, j0, min(j1, m.Cols))
 }
 

@@ -9,6 +9,7 @@ package linalg
 
 import (
 	"math"
+	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -111,6 +112,13 @@ func (v Vector) Scatter(entries []int, x Vector) {
 func (v Vector) Clear() {
 	clear(v.Hi)
 	clear(v.Lo)
+}
+
+// FillNormal sets the high parts of v to standard normal draws.
+func (v Vector) FillNormal(rng *rand.Rand) {
+	for i := range v.Hi {
+		v.Hi[i] = rng.NormFloat64()
+	}
 }
 
 // Dot returns vᵀx over the length of v, in double-double if either is.

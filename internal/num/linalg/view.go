@@ -101,7 +101,9 @@ func ComputedView(rows, cols int, compute func(dst Matrix, i0, j0 int)) View {
 }
 
 // View returns one of the high parts of m.
-func (m *Matrix) View() View { return View{Rows: m.Rows, Cols: m.Cols, data: m.Data.Hi, stride: m.Stride} }
+func (m *Matrix) View() View {
+	return View{Rows: m.Rows, Cols: m.Cols, data: m.Data.Hi, stride: m.Stride}
+}
 
 // ColumnView returns a view of values as one column.
 func ColumnView(values []float64) View {
@@ -130,7 +132,7 @@ func (v *View) Select(columns []int) View {
 	defer w.Return()
 	chosen := NewMatrix(v.Rows, len(columns), Float64)
 	v.EachRow(w, 0, v.Rows, func(i int, row []float64) { chosen.Row(i).Gather(Floats(row), columns) })
-	return View{Rows: v.Rows, Cols: len(columns), data: chosen.Data.Hi, stride: len(columns)}
+	return chosen.View()
 }
 
 // Block returns rows i0 up to i1 and columns j0 up to j1, for reading. It is
