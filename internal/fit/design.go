@@ -34,6 +34,9 @@ type Design struct {
 	View func(sparse bool) linalg.View
 }
 
+// knownGroup labels the columns whose prior a [Design] gives.
+const knownGroup = math.MaxInt32
+
 // A PlannedDesign can be fitted to any target and weights.
 type PlannedDesign struct {
 	X linalg.View

@@ -6,6 +6,7 @@ import (
 
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // LazyDraw is [Schur.Draw] with the intercept, for a caller that needs few of the levels.
@@ -33,4 +34,18 @@ func (f *Schur) LazyDraw(rng *rand.Rand) (intercept dd.Float, slope func(j int) 
 func (f *Schur) drawLevel(e int, others linalg.Vector, rng *rand.Rand) dd.Float {
 	own := dd.Of(rng.NormFloat64() * math.Sqrt(f.invPivots.Hi[e]))
 	return own.Sub(f.levelDot(e, others).Mul(f.invPivots.At(e)))
+}
+
+// Draw sets dst to a sample of the slopes about their mean: first of the other
+// columns, and then of each level given those.
+func (f *Schur) Draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
+	normal, others := linalg.ScratchVector(w, f.InvFactor.Rows, linalg.Float64), linalg.ScratchVector(w, f.InvFactor.Rows, dst.Precision())
+	normal.FillNormal(rng)
+	f.InvFactor.AddRows(others, 1, normal)
+	for at := range f.Others() {
+		dst.Set(f.Column(at), others.At(at))
+	}
+	for e, j := range f.Levels {
+		dst.Set(j, f.drawLevel(e, others, rng))
+	}
 }

@@ -16,7 +16,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/learn/evidence"
 )
@@ -35,12 +34,6 @@ type Point struct {
 	Error          float64 // relative, of the variances
 	MisfitError    float64
 	GrowthError    float64 // of each pₖ, where the form finds it by subtraction
-}
-
-// Derivatives holds e, p, T and U of the package comment.
-type Derivatives struct {
-	Params, PriorMisfit []float64
-	Overlap, Coupling   *mat.Dense
 }
 
 // Problem is one search.

@@ -11,9 +11,6 @@ import (
 	"github.com/blr/blr/internal/num/parallel"
 )
 
-// knownGroup labels the columns whose prior a [Design] gives.
-const knownGroup = math.MaxInt32
-
 // A Refit fits nested sums under the model of an earlier answer, whose columns they may repeat or leave out.
 type Refit struct {
 	Blocks  *form.Blocks
