@@ -26,7 +26,7 @@ type Design struct {
 	Width, Dense int
 	// FlatVariances, unless it is nil, gives each of Flat a known prior instead, in units of the noise variance.
 	FlatVariances []float64
-	// Observations counts those that the rows stand for, or is 0 for one each.
+	// Observations is the number of observations that the rows stand for, or 0 for one each.
 	Observations float64
 	// Sparse counts the columns that are mostly zero.
 	Sparse int

@@ -18,7 +18,7 @@ type Refit struct {
 	Like    []int // for each column, an earlier one with the same prior
 	// Penalties replaces those of the earlier groups. A search starts from them, or afresh if it is nil.
 	Penalties          []float64
-	Bounds             []int   // those of Penalties
+	Bounds             []int   // as form.Groups.Bounds, for Penalties
 	NoiseVar           float64 // unless it is 0, it is taken as known
 	Learn, MaxEvidence bool
 	IsDiscrete         bool // the rows are the working ones of successes or counts

@@ -64,7 +64,7 @@ func (c *Columns) Varies(j int) bool {
 	return math.Sqrt(c.Squares[j]/c.Weight.Hi) > roundingStdDev*math.Abs(c.mean.Hi[j])
 }
 
-// MeanSquare returns that of column j about 0. It needs an intercept.
+// MeanSquare returns the mean square of column j about 0. It needs an intercept.
 func (c *Columns) MeanSquare(j int) float64 {
 	return c.Squares[j]/c.Weight.Hi + c.mean.Hi[j]*c.mean.Hi[j]
 }

@@ -59,12 +59,12 @@ type SparseInverse interface {
 	SparseStdErr(w *parallel.Worker, columns []int32, values []float64) float64
 }
 
-// A Reducer is a [SparseInverse] that can also take a block of inputs.
+// A Reducer is a [SparseInverse] that leaves its product with W to the caller, who can do a block of inputs at once.
 type Reducer interface {
 	// Reduce adds to v, which is zero, what an input leaves of the other columns once its levels
 	// are eliminated. The square of its standard error is the result plus ‖W·v‖².
 	Reduce(v []float64, columns []int32, values []float64) (own float64)
-	// Reduced returns that lower triangular W.
+	// Reduced returns W, the lower triangular inverse factor of the Schur complement.
 	Reduced() linalg.Matrix
 }
 
@@ -73,7 +73,7 @@ type LazyDrawer interface {
 	LazyDraw(rng *rand.Rand) (intercept dd.Float, slope func(j int) dd.Float)
 }
 
-// A BlockReader has the blocks of A⁻¹ that lie within its levels at hand.
+// A BlockReader has at hand the blocks of A⁻¹ that lie within its levels.
 type BlockReader interface {
 	Covariances(team *parallel.Team, width int, columns []int, visit func(set int, block []float64)) (ok bool)
 }

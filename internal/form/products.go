@@ -11,7 +11,7 @@ import (
 
 // Products are the sums of a form with an intercept, whichever way it stores them. y is column D, and the ones are D + 1.
 type Products struct {
-	Shift linalg.Vector // which is taken off each column; one that has any has all its products stored
+	Shift linalg.Vector // what is taken off each column; a shifted column has all its products stored
 	Each  func(visit func(i, j int, v dd.Float))
 }
 

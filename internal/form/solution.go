@@ -21,7 +21,7 @@ type Solution struct {
 	Total       float64          // the sum of squares of y
 	PriorMisfit float64          // the prior's share of the misfit
 	Error       float64          // the estimated relative error of its variances
-	Precision   linalg.Precision // that predictions need
+	Precision   linalg.Precision // the precision that predictions need
 }
 
 // FreeRows returns N − F, less the redundant rows.

@@ -35,15 +35,15 @@ type Spec struct {
 
 	// LastGroupIsKnown keeps the prior of that group as S gives it.
 	LastGroupIsKnown bool
-	// Observations, unless it is 0, counts those that the rows stand for. It takes their
-	// place in the prior on a group's penalty, which then does not depend on how they were summed.
+	// Observations, unless it is 0, is the number of observations that the rows stand for. It replaces
+	// N in the prior on a group's penalty, which then does not depend on how they were summed.
 	Observations float64
 
 	// Forms is the form to use, and perhaps one to fall back on.
 	Forms []Kind
 	// Levels is how the primal form eliminates columns. It may be nil.
 	Levels *sparse.Layout
-	// Blocks is how the nested form eliminates them. It is nil without that form.
+	// Blocks is how the nested form eliminates columns. It is nil without that form.
 	Blocks *Blocks
 	// Coarse is for a fit that only guides another, and needs just a few digits.
 	Coarse bool

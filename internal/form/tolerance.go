@@ -40,7 +40,7 @@ func Tolerance(p linalg.Precision, m Model) float64 {
 	return RefuseError
 }
 
-// Loosened returns a tolerance, or that of running sums, or of a fit that only guides another.
+// Loosened returns a tolerance, raised for running sums and for a fit that only guides another.
 func (s *Spec) Loosened(tolerance float64) float64 {
 	switch {
 	case s.Running:

@@ -54,6 +54,7 @@ func isMostlyDense(x linalg.View, reducer form.Reducer) bool {
 	return x.Leading != nil && x.Leading.Cols >= leastColumns && w.Rows <= mostRatio*x.Leading.Cols && w.Precision() == linalg.Float64
 }
 
+// reducedStdErrs is StdErrs with the levels eliminated row by row, and one product with W for a block of rows.
 func (r Reader) reducedStdErrs(team *parallel.Team, reducer form.Reducer, x linalg.View, chosen selection, visit func(i int, mean dd.Float, stdErr float64)) {
 	factor, dense := reducer.Reduced(), x.Leading.Cols
 	flopsPerRow := float64(factor.Rows) * float64(factor.Rows+100)
@@ -75,6 +76,7 @@ func (r Reader) reducedStdErrs(team *parallel.Team, reducer form.Reducer, x lina
 	})
 }
 
+// sparseStdErrs is StdErrs for one row at a time, by its non-zeros.
 func (r Reader) sparseStdErrs(team *parallel.Team, sparse form.SparseInverse, x linalg.View, chosen selection, visit func(i int, mean dd.Float, stdErr float64)) {
 	const rowsPerTask, flopsPerRow = 64, 1e4 // a guess, as only the inverse knows
 	flops := flopsPerRow * float64(chosen.n)

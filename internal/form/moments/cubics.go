@@ -41,9 +41,9 @@ func (s *shifted) suitsCubics() bool {
 type cubicSums struct {
 	*shifted
 	others   []int           // the columns of [X Y 1] that are in no cubic
-	pairs    [][2]int        // of cubics, the others being last
+	pairs    [][2]int        // indices of cubics, where one past the last stands for the others
 	products []linalg.Matrix // ZᵀZ for each pair, and then the others' own
-	memory   []float64       // of all those
+	memory   []float64       // what the products lie in
 
 	// Of the present batch: each Z, and then the others four at a time.
 	batch []*kernel.Scattered
@@ -54,7 +54,7 @@ type cubicSums struct {
 func (s *shifted) sumCubics(team *parallel.Team) *cubicSums {
 	count, rows := s.Dims()
 	total, flops := s.newCubicSums(), linalg.GramFlops(count, rows, linalg.Float64)
-	low := make([]float64, len(total.memory)) // of the totals
+	low := make([]float64, len(total.memory)) // The totals are summed in double-double, and only their high parts are kept.
 	parts := sync.Pool{New: func() any { return s.newCubicSums() }}
 	var turns parallel.Turns
 	team.Split(rows, cubicTask, flops, func(w *parallel.Worker, from, to int) {
@@ -170,6 +170,7 @@ func (c *cubicSums) readOthers(start int, roots []float64) {
 	}
 }
 
+// shiftedCoefficients returns the C of the columns less their shifts, which come off each constant term.
 func (c *cubicSums) shiftedCoefficients(cubic linalg.Cubic) linalg.Matrix {
 	coefficients := cubic.Coefficients.Clone(linalg.Float64)
 	for i := 0; i < coefficients.Rows; i += kernel.Width {
@@ -199,7 +200,7 @@ func (c *cubicSums) magnify(gram linalg.Matrix, rounding []float64) []float64 {
 	return rounding
 }
 
-// gram applies the coefficients.
+// gram returns the products of all the columns, each block being CᵀZᵀZC.
 func (c *cubicSums) gram(team *parallel.Team) linalg.Matrix {
 	count, _ := c.Dims()
 	cubics := len(c.X.Cubics)

@@ -27,7 +27,7 @@ func (p Plateau) beside(more Count) Plateau {
 	return Plateau{p.Value, p.N + more.N, p.Weight + more.Weight.Hi}
 }
 
-// plateauOf returns that of column j, or of y if j is D. With no record, every
+// plateauOf returns the plateau of column j, or of y if j is D. With no record, every
 // row is off it unless the column is constant.
 func (s *Sums) plateauOf(j int) Plateau {
 	if s.Plateaus != nil {

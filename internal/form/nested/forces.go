@@ -1,13 +1,13 @@
 package nested
 
-// SetForces sets them from A⁻¹g along each axis, which moves gives by column as for
-// [Sums.AddProduct]. The intercept follows, so that it feels no force.
-func (f *Running) SetForces(axes int, moves func(axis int, set func(at int, v float64))) {
+// SetForces finds the force g along each axis from A⁻¹g, the sensitivity of the coefficients. That is given
+// by column, as for [Sums.AddProduct]. The intercept follows, so that it feels no force.
+func (f *Running) SetForces(axes int, sensitivities func(axis int, set func(at int, v float64))) {
 	n, stride := len(f.Rest), f.Width+len(f.Shift)
 	f.Axes, f.Forces, f.LevelForces = axes, make([]float64, n*axes), make([]float64, len(f.Levels)*axes*f.Width)
 	for axis := range axes {
 		others, ofLevels, pull := make([]float64, n), make([]float64, len(f.Levels)*f.Width), make([]float64, n)
-		moves(axis, func(at int, v float64) {
+		sensitivities(axis, func(at int, v float64) {
 			if at < 0 {
 				ofLevels[^at] = v
 			} else {
@@ -39,7 +39,7 @@ func (f *Running) SetForces(axes int, moves func(axis int, set func(at int, v fl
 	}
 }
 
-// Force returns that along an axis on a column, which is given as for [Sums.AddProduct].
+// Force returns the force along an axis on a column, which is given as for [Sums.AddProduct].
 func (f *Running) Force(axis, at int) float64 {
 	if at < 0 {
 		return f.levelForces(^at/f.Width, axis)[^at%f.Width]

@@ -19,7 +19,7 @@ type Grouped struct {
 	*Layout
 	Of        []int     // the group of each column, or −1
 	Variances []float64 // Sⱼⱼ, which is +Inf for a flat column
-	Bad       *int      // receives that of Factorize, at each call of At
+	Bad       *int      // receives the bad column of Factorize, at each call of At
 
 	latest *Factorization
 }

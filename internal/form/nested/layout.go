@@ -12,7 +12,7 @@ type Layout struct {
 	Thin   []int
 	Blocks []int // the columns of each level, one level after another
 
-	place []int32 // of a column, or the complement of its index in Blocks
+	place []int32 // for each column, as [Layout.Place] returns it
 }
 
 // NewLayout makes thin columns of those that are neither dense nor in a block. It
@@ -41,7 +41,7 @@ func (l *Layout) Features() int { return len(l.place) }
 // Places counts y, the ones, and the dense and thin columns.
 func (l *Layout) Places() int { return AtDense + l.Dense + len(l.Thin) }
 
-// Column returns that at a place from AtDense on.
+// Column returns the column at a place from AtDense on.
 func (l *Layout) Column(place int) int {
 	if place < AtDense+l.Dense {
 		return place - AtDense
@@ -49,7 +49,7 @@ func (l *Layout) Column(place int) int {
 	return l.Thin[place-AtDense-l.Dense]
 }
 
-// Place returns that of a column, or the complement of its index in Blocks.
+// Place returns the place of a column, or the complement of its index in Blocks.
 func (l *Layout) Place(j int) int { return int(l.place[j]) }
 
 // Moments returns the mean of column j, or of y if j is D, and its sum of squares about that.

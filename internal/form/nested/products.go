@@ -21,7 +21,7 @@ func (s *Sums) EachProduct(visit func(i, j int, v float64)) {
 	}
 }
 
-// ColumnAt returns the column that is given so. y is column D, and the ones are D + 1.
+// ColumnAt returns the column of x for one that is given as for [Sums.AddProduct]. y is column D, and the ones are D + 1.
 func (l *Layout) ColumnAt(at int) int {
 	switch {
 	case at < 0:
@@ -32,7 +32,7 @@ func (l *Layout) ColumnAt(at int) int {
 	return l.Column(at)
 }
 
-// AddProduct adds to that of two columns, each given by its place, or by the complement of its
+// AddProduct adds to the product of two columns, each given by its place, or by the complement of its
 // index among the levels' columns. Columns of different levels have none.
 func (s *Sums) AddProduct(i, j int, v float64) {
 	i, j = min(i, j), max(i, j)

@@ -43,7 +43,7 @@ func (f *Running) levelForces(l, axis int) []float64 {
 	return f.LevelForces[(l*f.Axes+axis)*f.Width:][:f.Width]
 }
 
-// AddLevel appends one that no row has had.
+// AddLevel appends a level that no row has had.
 func (f *Running) AddLevel() {
 	f.Levels = append(f.Levels, Level{Products: make([]float64, f.LevelLen())})
 	f.LevelForces = append(f.LevelForces, make([]float64, f.Axes*f.Width)...)

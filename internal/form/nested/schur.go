@@ -170,7 +170,7 @@ func (f *Factorization) Complete(team *parallel.Team) {
 
 func (f *Factorization) pivot(l int) pivot { return f.pivots[l*f.Width*f.Width:][:f.Width*f.Width] }
 
-// columnsOf returns those of level l.
+// columnsOf returns the columns of level l.
 func (f *Factorization) columnsOf(l int) []int { return f.Blocks[l*f.Width:][:f.Width] }
 
 // given overwrites x with (Aₗ + Λ)⁻¹(x − Bₗv): a level's coefficients, given those of the other columns.

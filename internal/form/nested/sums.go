@@ -28,7 +28,7 @@ const (
 type Sums struct {
 	moments.Count
 	Width  int         // of a level's block
-	Shift  []float64   // which is taken off each full column
+	Shift  []float64   // what is taken off each full column
 	Rest   [][]float64 // the lower triangle of C
 	Levels []Level
 }
@@ -51,7 +51,7 @@ type Row struct {
 	Values []float64
 }
 
-// NewSums returns those of no rows.
+// NewSums returns the sums of no rows.
 func NewSums(width, levels int, shift []float64, places int) *Sums {
 	s := &Sums{Width: width, Shift: shift, Levels: make([]Level, levels)}
 	for range places {
@@ -115,7 +115,9 @@ func (s *Sums) addThin(r *Row, weight float64) {
 	}
 }
 
-// axpy and dot spare the call of a kernel on the short vectors that most levels have.
+// Up to this length, which most levels have, axpy and dot are faster without the call of a kernel.
+const short = 8
+
 func axpy(dst []float64, alpha float64, x []float64) {
 	if len(dst) > short {
 		kernel.Axpy(dst, alpha, x)
@@ -135,8 +137,6 @@ func dot(a, b []float64) (sum float64) {
 	}
 	return sum
 }
-
-const short = 8
 
 // times sets dst to Bₗv.
 func (s *Sums) times(dst []float64, l *Level, v []float64) {

@@ -13,7 +13,7 @@ import (
 // RootLen returns the length of a root.
 func (f *Factorization) RootLen() int { return len(f.Blocks) + len(f.Rest) }
 
-// bring overwrites x, the entries of level l, with their root, and takes what they bring from v.
+// bring overwrites x, the entries of level l, with their root, and takes Bₗᵀ(Aₗ + Λ)⁻¹x from v.
 func (f *Factorization) bring(v, x []float64, l int, spare []float64) {
 	f.pivot(l).forward(x)
 	copy(spare, x)

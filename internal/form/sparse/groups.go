@@ -34,7 +34,7 @@ func (g *Grouped) At(penalties []float64) (groups.Point, bool) {
 
 func (g *Grouped) Derivatives(dst *groups.Derivatives) {
 	f, n := g.latest.Schur, g.latest.Schur.InvFactor.Rows
-	f.completeIn(g.Team, g.factor) // which has done its work
+	f.completeIn(g.Team, g.factor) // The Cholesky factor is no longer needed, so the inverse takes its memory.
 	of, penalties := slices.Repeat([]int{-1}, n), make([]float64, n)
 	for at := range f.Others() {
 		of[at], penalties[at] = g.Of[f.Column(at)], f.penalties[f.Column(at)]

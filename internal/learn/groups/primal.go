@@ -54,7 +54,7 @@ func (f *PrimalGram) At(penalties []float64) (p Point, ok bool) {
 }
 
 func (f *PrimalGram) Derivatives(dst *Derivatives) {
-	inverse := f.factor // which has done its work
+	inverse := f.factor // The Cholesky factor is no longer needed, so the inverse takes its memory.
 	linalg.InverseOf(f.Team, inverse, f.invFactor)
 	dst.AddBlock(inverse, f.Gram, f.penalties, f.Of)
 

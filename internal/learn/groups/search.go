@@ -1,5 +1,6 @@
 // Package groups learns a penalty λₖ for each group of columns, by Newton's
-// method in ρₖ = log(λₖ/ēₖ) with the exact Hessian.
+// method in ρₖ = log(λₖ/ēₖ) with the exact gradient. The Hessian is exact too,
+// unless a form has so many levels that it estimates a small part of T.
 //
 // With whitened columns, Λ the diagonal of their penalties and A = G + Λ, the
 // evidence depends on ρ through log det(A/Λ) and the misfit Q. Let

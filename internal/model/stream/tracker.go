@@ -44,7 +44,7 @@ type Drift struct {
 
 // A stream is to stay within 1e-9 of a fit to the same rows.
 const (
-	// meanDriftError is that much of the noise's scale, for the means.
+	// meanDriftError is the error of the means, as a share of the noise's scale.
 	meanDriftError = 1e-9
 	// driftError is less, for the variances, because their errors pass into the means.
 	driftError = 1e-10

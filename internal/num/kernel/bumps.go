@@ -6,10 +6,10 @@ import "math"
 const bumpCeiling = 200
 
 // Bumps overwrites each squared distance s with e^(−s/2), or if matern with (1 + r)·e^(−r) for r = √(3s).
-// Unless slopes is nil, it sets those to the derivatives in s. An s that rounding made negative is 0.
+// Unless slopes is nil, it receives the derivatives in s. An s that rounding made negative is 0.
 func Bumps(values, slopes []float64, matern bool) {
 	if slopes == nil {
-		slopes = values // which are stored last
+		slopes = values // The values are stored last, and so overwrite the slopes.
 	}
 	kind := 0
 	if matern {
@@ -36,7 +36,7 @@ func Bumps(values, slopes []float64, matern bool) {
 
 // bumpConstants holds, in every lane, what the assembly needs for each kind. The last are 1/k!, for eˣ with |x| ≤ ½·ln 2.
 var bumpConstants = func() (all [2][21][Width]float64) {
-	const magic, ln2High = 0x1.8p52 + 1023, 0x1.62e42feep-1 // that has few bits, so its products are exact
+	const magic, ln2High = 0x1.8p52 + 1023, 0x1.62e42feep-1 // ln2High has few bits, so its products are exact.
 	for kind, factors := range [][2]float64{{0.5, -0.5}, {3, -1.5}} {
 		list := []float64{bumpCeiling, factors[0], factors[1], math.Log2E, magic, ln2High, math.Ln2 - ln2High, 1}
 		for k := 1.0; len(list) < len(all[kind]); k++ {

@@ -2,7 +2,7 @@ package kernel
 
 // Scattered is sparse rows. Each has one run of [Width] values, which starts at a multiple of Width.
 type Scattered struct {
-	Values []float64 // those of each row in turn
+	Values []float64 // the run of each row in turn
 
 	runs, stride int
 	down, across []int // the offset of each row's run in a matrix, in bytes
@@ -10,7 +10,7 @@ type Scattered struct {
 
 const floatBytes = 8
 
-// NewScattered returns rows of so many runs, for products in a matrix of the given stride.
+// NewScattered returns rows that each have a choice of so many runs, for products in a matrix of the given stride.
 func NewScattered(rows, runs, stride int) *Scattered {
 	return &Scattered{make([]float64, rows*Width), runs, stride, make([]int, rows), make([]int, rows)}
 }

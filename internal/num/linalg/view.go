@@ -14,7 +14,8 @@ type View struct {
 	Rows, Cols int
 	// Sparse is not nil if most entries are zero; see [SparseView]. Such a view
 	// can be read by blocks too, at the cost of a dense one.
-	Sparse  *SparseRows
+	Sparse *SparseRows
+	// Leading, if not nil, holds the first columns of a sparse view, in which Sparse has no entry.
 	Leading *View
 	// IsScaled, if not nil, reports whether column j is either 0 or large enough to square.
 	IsScaled func(j int) bool
@@ -32,7 +33,7 @@ type View struct {
 // A Cubic is a run of columns that are piecewise cubics in one input, as those of a spline are.
 type Cubic struct {
 	First int
-	// Coefficients has four rows for each piece: those of each column, in rising powers of h.
+	// Coefficients has a column for each of the run, and four rows for each piece, in rising powers of h.
 	Coefficients Matrix
 	// Locate sets the piece and the h ≥ 0 of each row from the given one on, from any goroutine.
 	Locate func(pieces []int32, h []float64, from int)
@@ -100,7 +101,7 @@ func ComputedView(rows, cols int, compute func(dst Matrix, i0, j0 int)) View {
 	return View{Rows: rows, Cols: cols, compute: compute}
 }
 
-// View returns one of the high parts of m.
+// View returns a view of the high parts of m, sharing memory.
 func (m *Matrix) View() View {
 	return View{Rows: m.Rows, Cols: m.Cols, data: m.Data.Hi, stride: m.Stride}
 }
