@@ -1,6 +1,8 @@
 package terms
 
 import (
+	"sync"
+
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
@@ -27,7 +29,7 @@ func (d *Design) view(team *parallel.Team, table linalg.Matrix, sparse, hold boo
 		plain = held.View()
 	}
 	plain.IsScaled, plain.Cubics = d.isScaled, d.cubics(table)
-	return d.withLevels(plain, table, sparse, nil)
+	return d.withLevels(team, plain, table, sparse, nil)
 }
 
 // Batch returns the design matrix of some new rows, its plain columns in the worker's memory, and what each row's columns miss.
@@ -42,35 +44,57 @@ func (d *Design) Batch(w *parallel.Worker, rows linalg.Matrix) (x linalg.View, p
 			unresolved[i] = d.appendBeyond(unresolved[i], k, rows.HighRow(i))
 		}
 	}
-	return d.withLevels(plain.View(), rows, true, unresolved), plain, unresolved
+	return d.withLevels(parallel.NewTeam(1, nil), plain.View(), rows, true, unresolved), plain, unresolved
 }
 
 // withLevels puts the columns of the levels beside the plain ones. Unless unresolved is nil, it appends what they miss of each row.
-func (d *Design) withLevels(plain linalg.View, table linalg.Matrix, sparse bool, unresolved [][]Unresolved) linalg.View {
+func (d *Design) withLevels(team *parallel.Team, plain linalg.View, table linalg.Matrix, sparse bool, unresolved [][]Unresolved) linalg.View {
 	if d.plain == len(d.Blocks) {
 		return plain
-	}
-	w := parallel.Borrow()
-	defer w.Return()
-	var e Entries
-	start := make([]int, table.Rows+1)
-	for i := range table.Rows {
-		d.Append(w, &e, table.HighRow(i), d.plain, len(d.Blocks))
-		if start[i+1] = len(e.Columns); unresolved != nil {
-			unresolved[i] = append(unresolved[i], e.Unresolved...)
-		}
-		e.Unresolved = e.Unresolved[:0]
 	}
 	var leading *linalg.View
 	if plain.Cols > 0 {
 		leading = &plain
 	}
-	view := linalg.SparseView(&linalg.SparseRows{Start: start, Columns: e.Columns, Values: linalg.Floats(e.Values)}, d.Columns(), leading)
+	view := linalg.SparseView(d.levelEntries(team, table, unresolved), d.Columns(), leading)
 	view.IsScaled = d.isScaled
 	if !sparse {
 		view.Sparse, view.Leading = nil, nil
 	}
 	return view
+}
+
+// levelEntries returns the columns of the blocks with levels.
+func (d *Design) levelEntries(team *parallel.Team, table linalg.Matrix, unresolved [][]Unresolved) *linalg.SparseRows {
+	const rowsPerTask, flopsPerBlock = 2048, 1000
+	all, parts := &linalg.SparseRows{Start: make([]int, table.Rows+1)}, sync.Pool{New: func() any { return new(Entries) }}
+	var turns parallel.Turns
+	team.Split(table.Rows, rowsPerTask, flopsPerBlock*float64(table.Rows)*float64(len(d.Blocks)-d.plain), func(w *parallel.Worker, from, to int) {
+		e := parts.Get().(*Entries)
+		defer parts.Put(e)
+		e.Reset()
+		defer turns.Take(from/rowsPerTask, func() {
+			if from == 0 { // later rows are likely to have as many entries
+				size := len(e.Columns) * (table.Rows/to + min(1, table.Rows%to))
+				all.Columns, all.Values.Hi = make([]int32, 0, size), make([]float64, 0, size)
+			}
+			for i := from; i < to; i++ {
+				all.Start[i+1] += len(all.Columns)
+			}
+			all.Columns, all.Values.Hi = append(all.Columns, e.Columns...), append(all.Values.Hi, e.Values...)
+		})
+		for i := from; i < to; i++ {
+			d.Append(w, e, table.HighRow(i), d.plain, len(d.Blocks))
+			if all.Start[i+1] = len(e.Columns); unresolved != nil {
+				unresolved[i] = append(unresolved[i], e.Unresolved...)
+			}
+			e.Unresolved = e.Unresolved[:0]
+		}
+	})
+	for i := 0; team.Err() != nil && i < table.Rows; i++ { // the rows that a stopped team left out are empty
+		all.Start[i+1] = max(all.Start[i+1], all.Start[i])
+	}
+	return all
 }
 
 // isScaled spares the engine a second look at the columns of zeros. Only a flat line is in the caller's units.
