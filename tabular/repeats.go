@@ -4,9 +4,8 @@ import (
 	"fmt"
 	"hash/maphash"
 	"math"
+	"math/bits"
 	"slices"
-
-	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // repeats warns of rows that are copies of others, in inputs and target alike. Rows
@@ -14,10 +13,10 @@ import (
 func (t *table) repeats() []string {
 	const matters, beyondChance = 0.1, 10
 	n := len(t.y)
-	targets, targetsDiffer := countSorted(terms.Sorted(t.y))
-	if float64(n-targets) < matters*float64(n) {
+	if float64(n-leastDistinct(t.y)) < matters*float64(n) {
 		return nil
 	}
+	targets, targetsDiffer := countDistinct(t.y)
 	seed, inputKeys, rowKeys := maphash.MakeSeed(), make([]uint64, n), make([]uint64, n)
 	with := func(key uint64, v float64) uint64 {
 		return maphash.Comparable(seed, [2]uint64{key, math.Float64bits(v)})
@@ -52,12 +51,21 @@ func (t *table) repeats() []string {
 	return []string{fmt.Sprintf("rows are repeated: only %d of the %d differ in their inputs or target, and each copy counts as new evidence, so the fit may follow the noise and the intervals be far too narrow; drop the copies", rows, n)}
 }
 
-// countDistinct also returns the chance that two values drawn at random differ.
-func countDistinct[T uint64 | float64](values []T) (count int, differ float64) {
-	return countSorted(slices.Sorted(slices.Values(values)))
+// leastDistinct counts the distinct hashes of some values, which spares a sort. It misses a few in a hundred.
+func leastDistinct(values []float64) (count int) {
+	const mixer = 0x9e3779b97f4a7c15
+	seen := make([]uint32, len(values))
+	for _, v := range values {
+		word, rest := bits.Mul64(math.Float64bits(v)*mixer, uint64(len(seen)))
+		count += int(^seen[word] >> (rest >> 59) & 1)
+		seen[word] |= 1 << (rest >> 59)
+	}
+	return count
 }
 
-func countSorted[T uint64 | float64](sorted []T) (count int, differ float64) {
+// countDistinct also returns the chance that two values drawn at random differ.
+func countDistinct[T uint64 | float64](values []T) (count int, differ float64) {
+	sorted := slices.Sorted(slices.Values(values))
 	differ = 1
 	for from, to := 0, 1; to <= len(sorted); to++ {
 		if to == len(sorted) || sorted[to] != sorted[from] {

@@ -67,7 +67,7 @@ func (l *Learner) newton(target int, t evidence.Target, m form.Model, starts [][
 	}
 	problem := groups.Problem{
 		Regression: regression, MeanEigenvalues: means, Noise: t.Noise, FreeRows: t.FreeRows - m.Redundant, MaxEvidence: t.MaxEvidence,
-		MaxError: evidence.RangeTolerance, Retreat: l.sys.IsExact(),
+		Sizes: l.groups.sizes, MaxError: evidence.RangeTolerance, Retreat: l.sys.IsExact(),
 	}
 	if problem.Retreat {
 		problem.MaxError = cmp.Or(l.MaxError, form.Float64Error)

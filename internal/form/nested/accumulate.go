@@ -30,6 +30,11 @@ func Accumulate(team *parallel.Team, data *moments.Data, l *Layout, width int) *
 	// Each task has some of the levels, and the last has the thin columns' own products.
 	n, flops := data.X.Rows, 8*float64(len(data.X.Sparse.Columns))*float64(width+len(shift)+20)
 	tasks, taskOf := int(max(1, min(mostTasks, flops/1e9))), make([]int8, n)
+	// A narrow row costs less to read than its level does to fetch, so two tasks can both read them all.
+	readsAll := tasks == 1 && l.Dense <= short
+	if readsAll {
+		tasks = 2
+	}
 	for i := range n {
 		columns, _ := data.X.Sparse.Row(i)
 		if k := slices.IndexFunc(columns, func(j int32) bool { return l.place[j] < 0 }); k >= 0 {
@@ -41,16 +46,19 @@ func Accumulate(team *parallel.Team, data *moments.Data, l *Layout, width int) *
 		if task == tasks {
 			add = s.addThin
 		}
+		isOwn := func(i int) bool { return task == tasks || int(taskOf[i]) == task }
 		for from, to := 0, 0; from < n; from = max(to, from+1) {
-			for to = from; to < n && to < from+rowsPerTick && (task == tasks || int(taskOf[to]) == task); to++ {
+			for to = from; to < n && to < from+rowsPerTick && (readsAll || isOwn(to)); to++ {
 			}
 			if to == from {
 				continue
 			}
 			y := data.Y.Block(w, from, to, 0, 1)
 			data.X.EachSparseRow(w, from, to, func(i int, columns []int32, values []float64) {
-				l.split(r, s, y.HighRow(i - from)[0], columns, values)
-				add(r, data.WeightOf(i))
+				if isOwn(i) {
+					l.split(r, s, y.HighRow(i - from)[0], columns, values)
+					add(r, data.WeightOf(i))
+				}
 			})
 			if w.Release(0); !w.Tick(flops * float64(to-from) / float64(n)) {
 				return

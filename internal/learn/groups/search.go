@@ -41,6 +41,7 @@ type Point struct {
 type Problem struct {
 	Regression      Regression
 	MeanEigenvalues []float64 // ēₖ
+	Sizes           []float64 // the columns of each group, for [Problem.Reconsider]
 	Noise           evidence.Noise
 	FreeRows        float64
 	MaxEvidence     bool // maximise the evidence without the prior on each g

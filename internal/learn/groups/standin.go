@@ -16,7 +16,7 @@ func (p *Problem) Reconsider(best Peak, usual float64) Peak {
 		if len(tried) < 2 || best.model == nil || math.IsInf(best.Error, 1) {
 			break
 		}
-		k := best.standIn(tried)
+		k := best.standIn(tried, p.Sizes)
 		if k < 0 {
 			k = p.dispensable(&best, tried)
 		}
@@ -38,14 +38,19 @@ func (p *Problem) Reconsider(best Peak, usual float64) Peak {
 // standIn returns the group that most holds another back, or −1 if none does much.
 // Tₖₗ is ∂eₗ/∂ρₖ, so Tₖₗ/eₗ is near 1 if group k fits all that group l could, and near 0
 // for the terms of independent inputs and for crossed factors.
-func (peak *Peak) standIn(tried []bool) int {
-	const much = 0.3
+// A group that fits far more than all of those have columns for is needed anyway.
+func (peak *Peak) standIn(tried []bool, sizes []float64) int {
+	const much, spare, farMore = 0.3, 100, 10
 	found, most := -1, much
 	for k, skip := range tried {
+		var largest, columns float64
 		for l, params := range peak.model.params {
-			if share := peak.model.overlap.At(k, l) / params; !skip && l != k && params > 0 && share > most {
-				found, most = k, share
+			if share := peak.model.overlap.At(k, l) / params; !skip && l != k && params > 0 && share > much {
+				largest, columns = max(largest, share), columns+sizes[l]
 			}
+		}
+		if largest > most && peak.model.params[k] < spare+farMore*columns {
+			found, most = k, largest
 		}
 	}
 	return found

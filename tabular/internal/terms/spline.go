@@ -41,19 +41,27 @@ func newSpline(sorted, counts []float64, knots int) *Spline {
 	s.offsets, s.slopes = make([]float64, width), make([]float64, width)
 
 	// Regress each column on the line, from the powers of the values in each piece.
-	mean, piece := s.unit(stat.Mean(sorted, counts)), 1
+	mean, i := s.unit(stat.Mean(sorted, counts)), 0
 	powers, squares, total := make([][5]float64, len(s.knots)+1), 0.0, 0.0
-	for i, x := range sorted {
-		u, n := s.unit(x), 1.0
-		if counts != nil {
-			n = counts[i]
+	for piece, start := range s.knots {
+		end := math.Inf(1)
+		if piece+1 < len(s.knots) {
+			end = s.knots[piece+1]
 		}
-		for piece < len(s.knots) && u >= s.knots[piece] {
-			piece++
+		var p0, p1, p2, p3, p4 float64 // which stay in registers
+		for ; i < len(sorted); i++ {
+			u, n := s.unit(sorted[i]), 1.0
+			if u >= end {
+				break
+			}
+			if counts != nil {
+				n = counts[i]
+			}
+			h := u - start
+			p0, p1, p2, p3, p4 = p0+n, p1+n*h, p2+n*h*h, p3+n*h*h*h, p4+n*h*h*h*h
+			squares += n * (u - mean) * (u - mean)
 		}
-		h, sums := u-s.knots[piece-1], &powers[piece]
-		sums[0], sums[1], sums[2], sums[3], sums[4] = sums[0]+n, sums[1]+n*h, sums[2]+n*h*h, sums[3]+n*h*h*h, sums[4]+n*h*h*h*h
-		squares, total = squares+n*(u-mean)*(u-mean), total+n
+		powers[piece+1], total = [...]float64{p0, p1, p2, p3, p4}, total+p0
 	}
 	cubics := s.polynomials()
 	for piece := 1; piece < len(powers); piece++ {
