@@ -29,43 +29,72 @@ func rangeOf(values []float64) (low, high float64) {
 // Sorted returns the values that are not missing, in order. Dealing them into
 // buckets first makes that several times faster (BenchmarkFit in tabular).
 func Sorted(values []float64) []float64 {
-	const crowded = 12 // values in a bucket
-	low, high := rangeOf(values)
-	scale := float64(len(values)) / (high - low)
-	if !(scale > 0 && check.IsFinite(scale)) {
-		present := withoutMissing(values)
-		slices.Sort(present)
-		return present
+	const cached, perBucket = 1 << 17, 1 << 12 // values
+	sorted := make([]float64, len(values))
+	if len(values) <= cached {
+		return sortInto(sorted, values, make([]int32, len(values)+2))
 	}
-	ends := make([]int32, len(values)+2)
+	// So many buckets would miss the cache, so a few large ones come first.
+	ends := make([]int32, len(values)/perBucket+2)
+	sorted = deal(sorted, values, ends)
+	var own []float64
+	var fine []int32
+	from := int32(0)
+	for _, to := range ends[:len(ends)-1] {
+		own, fine = append(own[:0], sorted[from:to]...), append(fine[:0], make([]int32, to-from+2)...)
+		sortInto(sorted[from:to], own, fine)
+		from = to
+	}
+	return sorted
+}
+
+// deal puts the values that are not missing in dst, by buckets of even width. It sets
+// ends, which is zero, to where each bucket ends; its last entry is spare.
+func deal(dst, values []float64, ends []int32) []float64 {
+	low, high := rangeOf(values)
+	scale := float64(len(ends)-2) / (high - low)
+	if !(scale > 0 && check.IsFinite(scale)) { // one bucket has them all
+		dst = append(dst[:0], withoutMissing(values)...)
+		for k := range ends {
+			ends[k] = int32(len(dst))
+		}
+		return dst
+	}
 	for _, v := range values {
 		if !math.IsNaN(v) {
 			ends[int((v-low)*scale)+1]++
 		}
 	}
-	var large [][2]int32
-	for k, size := range ends[1:] {
-		if ends[k+1] += ends[k]; size > crowded {
-			large = append(large, [2]int32{ends[k], ends[k+1]})
-		}
+	for k := range len(ends) - 1 {
+		ends[k+1] += ends[k]
 	}
-	sorted := make([]float64, ends[len(ends)-1])
 	for _, v := range values {
 		if !math.IsNaN(v) {
 			end := &ends[int((v-low)*scale)]
-			sorted[*end] = v
+			dst[*end] = v
 			*end++
 		}
 	}
-	for _, bucket := range large {
-		slices.Sort(sorted[bucket[0]:bucket[1]])
+	return dst[:ends[len(ends)-1]]
+}
+
+// sortInto is [deal], and then sorts each bucket.
+func sortInto(dst, values []float64, ends []int32) []float64 {
+	const crowded = 12 // values in a bucket
+	dst = deal(dst, values, ends)
+	from := int32(0)
+	for _, to := range ends[:len(ends)-1] {
+		if to-from > crowded {
+			slices.Sort(dst[from:to])
+		}
+		from = to
 	}
-	for i, v := range sorted { // an insertion sort, in which no value leaves its bucket
-		for ; i > 0 && sorted[i-1] > v; i-- {
-			sorted[i], sorted[i-1] = sorted[i-1], v
+	for i, v := range dst { // an insertion sort, in which no value leaves its bucket
+		for ; i > 0 && dst[i-1] > v; i-- {
+			dst[i], dst[i-1] = dst[i-1], v
 		}
 	}
-	return sorted
+	return dst
 }
 
 // distinctOf returns the distinct ones of some sorted values, in their own memory if none repeats.
