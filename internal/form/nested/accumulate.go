@@ -53,14 +53,15 @@ func Accumulate(team *parallel.Team, data *moments.Data, l *Layout, width int) *
 			if to == from {
 				continue
 			}
-			y := data.Y.Block(w, from, to, 0, 1)
+			y, added := data.Y.Block(w, from, to, 0, 1), 0
 			data.X.EachSparseRow(w, from, to, func(i int, columns []int32, values []float64) {
 				if isOwn(i) {
 					l.split(r, s, y.HighRow(i - from)[0], columns, values)
 					add(r, data.WeightOf(i))
+					added++
 				}
 			})
-			if w.Release(0); !w.Tick(flops * float64(to-from) / float64(n)) {
+			if w.Release(0); !w.Tick(flops * float64(added) / float64(n)) {
 				return
 			}
 		}
