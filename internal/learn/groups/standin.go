@@ -10,7 +10,7 @@ import (
 // a group is muted while the others find their peak from the usual ρ, and then set free.
 func (p *Problem) Reconsider(best Peak, usual float64) Peak {
 	const mostTries = 2 // each costs about as much as a start
-	const needed = 500  // a group whose loss costs so much log evidence stands in for nobody
+	const needed = 500  // a group whose loss costs so much log evidence, and wakes no other, stands in for nobody
 	tried := make([]bool, len(best.LogRatios))
 	for range mostTries {
 		if len(tried) < 2 || best.model == nil || math.IsInf(best.Error, 1) {
@@ -25,7 +25,7 @@ func (p *Problem) Reconsider(best Peak, usual float64) Peak {
 		}
 		tried[k] = true
 		rest := p.maximizeWithout(k, best.LogRatios, usual)
-		if rest.model == nil || rest.value < best.value-needed {
+		if rest.model == nil || rest.value < best.value-needed && !wakes(best.model.params, rest.model.params) {
 			continue
 		}
 		if peak := p.maximize(rest.LogRatios, best.LogRatios); peak.value > best.value+leastLead && !math.IsInf(peak.Error, 1) {
@@ -35,10 +35,21 @@ func (p *Problem) Reconsider(best Peak, usual float64) Peak {
 	return best
 }
 
+// wakes reports whether a group that had next to no effective parameters has gained some.
+func wakes(before, after []float64) bool {
+	const few = 3
+	for l, params := range before {
+		if params < few && after[l] > params+few {
+			return true
+		}
+	}
+	return false
+}
+
 // standIn returns the group that most holds another back, or −1 if none does much.
 // Tₖₗ is ∂eₗ/∂ρₖ, so Tₖₗ/eₗ is near 1 if group k fits all that group l could, and near 0
 // for the terms of independent inputs and for crossed factors.
-// A group that fits far more than all of those have columns for is needed anyway.
+// A group is needed anyway if it fits far more than those that it holds back could take from it.
 func (peak *Peak) standIn(tried []bool, sizes []float64) int {
 	const much, spare, farMore = 0.3, 100, 10
 	found, most := -1, much
@@ -46,7 +57,7 @@ func (peak *Peak) standIn(tried []bool, sizes []float64) int {
 		var largest, columns float64
 		for l, params := range peak.model.params {
 			if share := peak.model.overlap.At(k, l) / params; !skip && l != k && params > 0 && share > much {
-				largest, columns = max(largest, share), columns+sizes[l]
+				largest, columns = max(largest, share), columns+peak.reach(l, sizes[l])
 			}
 		}
 		if largest > most && peak.model.params[k] < spare+farMore*columns {
@@ -54,6 +65,17 @@ func (peak *Peak) standIn(tried []bool, sizes []float64) int {
 		}
 	}
 	return found
+}
+
+// reach returns how many effective parameters group l could take from another. That is its size if the
+// prior lets its columns in evenly, as eₗ²/Tₗₗ shows. Otherwise there is no limit: the quick waves of a
+// curve, which the prior keeps out, may be all that a factor of any size is fitting.
+func (peak *Peak) reach(l int, size float64) float64 {
+	const mostColumns = 2.0 / 3
+	if params := peak.model.params[l]; params*params > mostColumns*size*peak.model.overlap.At(l, l) {
+		return size
+	}
+	return math.Inf(1)
 }
 
 // dispensable returns a group whose loss would cost next to no evidence, or −1, and
