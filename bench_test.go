@@ -185,7 +185,7 @@ func BenchmarkLearn(b *testing.B) {
 
 // BenchmarkCrossed learns the variances of users crossed with items.
 func BenchmarkCrossed(b *testing.B) {
-	for _, shape := range [][3]int{{73_000, 3000, 1100}, {1_000_000, 100_000, 200}} {
+	for _, shape := range [][3]int{{60_000, 2500, 700}, {73_000, 3000, 1100}, {1_000_000, 100_000, 200}} {
 		n, users, items := shape[0], shape[1], shape[2]
 		b.Run(fmt.Sprintf("%dx%dx%d", n, users, items), func(b *testing.B) {
 			rng, x := testkit.Seeded(1), &testkit.CSR{Cols: 1 + users + items}

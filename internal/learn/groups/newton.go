@@ -128,6 +128,7 @@ func (q *quadratic) newtonStep(logRatios, floor []float64) []float64 {
 	if length := floats.Norm(step, math.Inf(1)); length > maxStep {
 		floats.Scale(maxStep/length, step)
 	}
+	q.skew(step)
 
 	// Where a group has next to no say, the evidence is a parabola in its variance,
 	// and steps in ρ would crawl. A step over ½ means that the peak is at no variance,
@@ -143,6 +144,23 @@ func (q *quadratic) newtonStep(logRatios, floor []float64) []float64 {
 		step[k] = min(step[k], highest-logRatios[k]+lastStep/2)
 	}
 	return step
+}
+
+// skew corrects the short entries of a step for the third derivative, as Halley's method does, which
+// often saves a factorisation. If each of a group's coefficients keeps the share w = Tₖₖ/eₖ of
+// its estimate, then near the peak the third derivative is 4w − 3 times the second.
+func (q *quadratic) skew(step []float64) {
+	const short, mostCost = 0.3, 0.1 // The cost is a share of the step's gain.
+	change := make([]float64, len(step))
+	for k, length := range step {
+		if w := min(1, q.overlap.At(k, k)/q.params[k]); w > 0.5 && math.Abs(length) < short {
+			change[k] = length/(1+(4*w-3)*length/2) - length
+		}
+	}
+	// Along a ridge the groups must move together, and a change to each apart would leave it.
+	if v := mat.NewVecDense(len(change), change); math.Abs(mat.Inner(v, q.curvature, v)) < mostCost*floats.Dot(q.gradient, step) {
+		floats.Add(step, change)
+	}
 }
 
 // mackayStep returns a longer step than Newton's, or nil. Where the data decide a group's
