@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/apache/beam/sdks/v2 v2.78.0
-	github.com/blr/blr v0.0.0-20261229042144-08c555ab0be2
+	github.com/blr/blr v0.0.0-20261229115111-582404e8ebcf
 	gonum.org/v1/gonum v0.17.0
 )
 
