@@ -3,7 +3,6 @@ package terms
 import (
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -14,19 +13,6 @@ import (
 	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/internal/test/testkit"
 )
-
-func TestSortedSkipsWhatIsMissing(t *testing.T) {
-	rng := rand.New(rand.NewPCG(1, 1))
-	for _, spread := range []float64{0, 1, 30, 300} {
-		values := make([]float64, 1000)
-		for i := range values {
-			values[i] = math.Exp(spread*rng.NormFloat64()/2) - 2
-		}
-		if !slices.Equal(Sorted(append(values, math.NaN())), slices.Sorted(slices.Values(values))) {
-			t.Errorf("spread %v: not in order", spread)
-		}
-	}
-}
 
 // columnsAt returns the whitened columns of a basis, with a row for each point.
 func columnsAt(b Basis, points ...[]float64) *mat.Dense {

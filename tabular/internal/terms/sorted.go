@@ -54,7 +54,7 @@ func deal(dst, values []float64, ends []int32) []float64 {
 	low, high := rangeOf(values)
 	scale := float64(len(ends)-2) / (high - low)
 	if !(scale > 0 && check.IsFinite(scale)) { // one bucket has them all
-		dst = append(dst[:0], withoutMissing(values)...)
+		dst = slices.DeleteFunc(append(dst[:0], values...), math.IsNaN)
 		for k := range ends {
 			ends[k] = int32(len(dst))
 		}

@@ -2,31 +2,38 @@ package terms
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"github.com/blr/blr/internal/test/testkit"
 )
 
-func TestSortedOfLongColumns(t *testing.T) {
-	rng := testkit.Seeded(1)
-	for name, draw := range map[string]func() float64{
-		"even":     rng.Float64,
-		"skewed":   func() float64 { return math.Exp(5 * rng.NormFloat64()) },
-		"tied":     func() float64 { return float64(rng.IntN(7)) },
-		"constant": func() float64 { return 3 },
-		"vast":     func() float64 { return (2*rng.Float64() - 1) * math.MaxFloat64 },
-		"missing":  math.NaN,
+func TestSortedSkipsWhatIsMissing(t *testing.T) {
+	type draw func(*rand.Rand) float64
+	lognormal := func(spread float64) draw {
+		return func(rng *rand.Rand) float64 { return math.Exp(spread*rng.NormFloat64()) - 2 }
+	}
+	for name, draw := range map[string]draw{
+		"even":       (*rand.Rand).Float64,
+		"constant":   lognormal(0),
+		"spread 0.5": lognormal(0.5),
+		"spread 5":   lognormal(5),
+		"spread 15":  lognormal(15),
+		"spread 150": lognormal(150),
+		"tied":       func(rng *rand.Rand) float64 { return float64(rng.IntN(7)) },
+		"vast":       func(rng *rand.Rand) float64 { return (2*rng.Float64() - 1) * math.MaxFloat64 },
+		"missing":    func(*rand.Rand) float64 { return math.NaN() },
 	} {
-		for _, n := range []int{1000, 140_000} {
-			values := make([]float64, n)
+		for _, n := range []int{1001, 140_001} { // The first value and the last are missing.
+			rng, values := testkit.Seeded(1), make([]float64, n)
 			for i := range values {
-				if values[i] = draw(); i%100 == 0 {
+				if values[i] = draw(rng); i%100 == 0 {
 					values[i] = math.NaN()
 				}
 			}
 			if !slices.Equal(Sorted(values), slices.Sorted(slices.Values(withoutMissing(values)))) {
-				t.Errorf("%d %s values are out of order", n, name)
+				t.Errorf("%s: %d values are out of order", name, n)
 			}
 		}
 	}
