@@ -3,7 +3,7 @@ module github.com/blr/blr/contrib/blrplot
 go 1.24.0
 
 require (
-	github.com/blr/blr v0.0.0-20261229115111-582404e8ebcf
+	github.com/blr/blr v0.0.0-20261229122404-972bedd17d6c
 	golang.org/x/image v0.30.0
 	gonum.org/v1/gonum v0.17.0
 	gonum.org/v1/plot v0.17.0
