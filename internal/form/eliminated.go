@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/form/elimination"
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/form/prior"
 	"github.com/blr/blr/internal/form/sparse"
@@ -43,12 +44,7 @@ func NewEliminatedSystem(team *parallel.Team, data *Data, spec *Spec, precision 
 // Prepare sums a target.
 func (s *eliminatedSystem) Prepare(target int) error {
 	s.sums = sparse.Accumulate(s.team, s.data.Rows, target, s.spec.Levels, s.spec.Centered, s.spec.Prior.Mean, s.precision)
-	for j := 0; j <= s.data.Features && s.team.Err() == nil; j++ {
-		if _, squares := s.sums.Moments(j, false); !(squares <= moments.Largest) {
-			return s.data.Blame(check.Overflow(j, s.data.Features))
-		}
-	}
-	return s.team.Err()
+	return sparseMoments(s.sums, false).checkOverflow(s.team, s.data)
 }
 
 func (s *eliminatedSystem) solver() sparse.Solver {
@@ -78,7 +74,7 @@ func (s *eliminatedSystem) Target(int, *prior.Prior) evidence.Target {
 func (s *eliminatedSystem) Grouped(shape *prior.Prior, of []int, _ int) (func(target int) groups.Regression, error) {
 	variances := shape.Variances(len(of))
 	return func(int) groups.Regression {
-		g := &sparse.Grouped{Solver: s.solver(), Of: of, Variances: variances, Bad: &s.bad}
+		g := &sparse.Grouped{Solver: s.solver(), Groups: elimination.Groups{Of: of, Variances: variances, Bad: &s.bad}}
 		g.Classify()
 		return g
 	}, nil
@@ -100,7 +96,7 @@ func (s *eliminatedSystem) Solve(target int, m Model, tolerance float64) (*Solut
 		return nil, cmp.Or(s.team.Err(), s.errDependent(bad, m))
 	}
 	found.Schur.Complete(s.team)
-	factor := &Eliminated{found.Schur, m.Model}
+	factor := &Eliminated{Schur: found.Schur, Model: m.Model}
 	sol := &Solution{
 		Model: m, Count: s.sums.Count, Form: factor, Center: factor.Center(), LogDet: found.LogDet, Total: s.targetSquares(),
 		Error: found.Error, Precision: predictionPrecision(s.precision, found.Loss()),

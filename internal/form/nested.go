@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/form/elimination"
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/form/nested"
 	"github.com/blr/blr/internal/form/prior"
@@ -38,12 +39,10 @@ func NewNestedSystem(team *parallel.Team, data *Data, spec *Spec) (System, error
 	if s.sums == nil {
 		s.sums = nested.Accumulate(team, data.Rows, s.layout, spec.Blocks.Width)
 	}
-	for j := 0; j <= data.Features && team.Err() == nil; j++ {
-		if _, squares := s.layout.Moments(s.sums, j); !(squares <= moments.Largest) {
-			return nil, data.Blame(check.Overflow(j, data.Features))
-		}
+	if err := nestedMoments(s.sums, s.layout).checkOverflow(team, data); err != nil {
+		return nil, err
 	}
-	return s, team.Err()
+	return s, nil
 }
 
 func (s *nestedSystem) Prepare(int) error { return nil }
@@ -70,7 +69,7 @@ func (s *nestedSystem) Target(int, *prior.Prior) evidence.Target {
 func (s *nestedSystem) Grouped(shape *prior.Prior, of []int, _ int) (func(target int) groups.Regression, error) {
 	variances := shape.Variances(len(of))
 	return func(int) groups.Regression {
-		return &nested.Grouped{Team: s.team, Sums: s.sums, Layout: s.layout, Of: of, Variances: variances, Bad: &s.bad}
+		return &nested.Grouped{Team: s.team, Sums: s.sums, Layout: s.layout, Groups: elimination.Groups{Of: of, Variances: variances, Bad: &s.bad}}
 	}, nil
 }
 

@@ -37,8 +37,8 @@ func Accumulate(team *parallel.Team, data *moments.Data, l *Layout, width int) *
 	}
 	for i := range n {
 		columns, _ := data.X.Sparse.Row(i)
-		if k := slices.IndexFunc(columns, func(j int32) bool { return l.place[j] < 0 }); k >= 0 {
-			taskOf[i] = int8(int64(^l.place[columns[k]]) / int64(width) * int64(tasks) / int64(len(s.Levels)))
+		if k := slices.IndexFunc(columns, func(j int32) bool { return l.Place(int(j)) < 0 }); k >= 0 {
+			taskOf[i] = int8(int64(^l.Place(int(columns[k]))) / int64(width) * int64(tasks) / int64(len(s.Levels)))
 		}
 	}
 	team.Run(tasks+min(1, len(l.Thin)), flops, func(w *parallel.Worker, task int) {
@@ -76,7 +76,7 @@ func (l *Layout) split(r *Row, s *Sums, y float64, columns []int32, values []flo
 	full := r.Joined[s.Width:]
 	full[AtY], full[AtOnes] = y, 1
 	for k, j := range columns {
-		switch place := int(l.place[j]); {
+		switch place := l.Place(int(j)); {
 		case place < 0:
 			r.Level, r.Joined[^place%s.Width] = ^place/s.Width, values[k]
 		case place < len(full):

@@ -8,14 +8,6 @@ import (
 	"github.com/blr/blr/internal/num/parallel"
 )
 
-// drawOthers returns a sample of the coefficients at the places, about their mean.
-func (f *Factorization) drawOthers(rng *rand.Rand) []float64 {
-	normal, others := linalg.NewVector(len(f.Rest), linalg.Float64), linalg.NewVector(len(f.Rest), linalg.Float64)
-	normal.FillNormal(rng)
-	f.invFactor.AddRows(others, 1, normal)
-	return others.Hi
-}
-
 // drawLevel returns a sample of a level about its mean, given one of the other columns.
 func (f *Factorization) drawLevel(l int, others []float64, rng *rand.Rand) []float64 {
 	x := make([]float64, f.Width)
@@ -38,9 +30,12 @@ func (f *Factorization) Draw(_ *parallel.Worker, dst linalg.Vector, rng *rand.Ra
 
 // LazyDraw is Draw with the intercept. slope draws each level when first asked for it.
 func (f *Factorization) LazyDraw(rng *rand.Rand) (intercept dd.Float, slope func(j int) dd.Float) {
-	others, levels := f.drawOthers(rng), map[int][]float64{}
-	return dd.Of(others[AtOnes]).Sub(linalg.Floats(f.Shift).DotExtended(linalg.Floats(others))), func(j int) dd.Float {
-		place := int(f.place[j])
+	kept := linalg.NewVector(len(f.Rest), linalg.Float64)
+	f.DrawKept(kept, linalg.NewVector(len(f.Rest), linalg.Float64), rng)
+	others := kept.Hi
+	levels := map[int][]float64{}
+	return f.intercept(others), func(j int) dd.Float {
+		place := f.Place(j)
 		if place >= 0 {
 			return dd.Of(others[place])
 		}

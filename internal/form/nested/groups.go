@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blr/blr/internal/form/elimination"
 	"github.com/blr/blr/internal/learn/evidence"
 	"github.com/blr/blr/internal/learn/groups"
 	"github.com/blr/blr/internal/num/linalg"
@@ -17,21 +18,14 @@ type Grouped struct {
 	Team *parallel.Team
 	*Sums
 	*Layout
-	Of        []int     // the group of each column, or −1
-	Variances []float64 // Sⱼⱼ, which is +Inf for a flat column
-	Bad       *int      // receives the bad column of Factorize, at each call of At
+	elimination.Groups
 
 	latest *Factorization
 }
 
 // At implements [groups.Regression].
 func (g *Grouped) At(penalties []float64) (groups.Point, bool) {
-	penalty := func(j int) float64 {
-		if g.Of[j] < 0 {
-			return 1 / g.Variances[j]
-		}
-		return penalties[g.Of[j]] / g.Variances[j]
-	}
+	penalty := func(j int) float64 { return g.Penalty(penalties, j) }
 	if g.latest, *g.Bad = Factorize(g.Team, g.Sums, g.Layout, penalty, evidence.RangeTolerance); g.latest == nil {
 		return groups.Point{}, false
 	}
@@ -43,10 +37,11 @@ func (g *Grouped) At(penalties []float64) (groups.Point, bool) {
 func (g *Grouped) Derivatives(dst *groups.Derivatives) {
 	f, n, k, count := g.latest, len(g.Rest), g.Width, len(dst.Params)
 	f.Complete(g.Team)
-	of, ofBlock := slices.Repeat([]int{-1}, n), make([]int, k)
+	of := g.OfPlaces(&g.ColumnMap, n)
+	ofBlock := make([]int, k)
 	forces := linalg.NewMatrix(count, n, linalg.Float64) // Λφ over each group, with the levels eliminated
 	for place := AtDense; place < n; place++ {
-		if of[place] = g.Of[g.Column(place)]; of[place] >= 0 {
+		if of[place] >= 0 {
 			force := f.penalties.Places[place] * f.others[place]
 			forces.HighRow(of[place])[place] = force
 			dst.PriorMisfit[of[place]] += force * f.others[place]
@@ -55,11 +50,16 @@ func (g *Grouped) Derivatives(dst *groups.Derivatives) {
 	for a := range ofBlock {
 		ofBlock[a] = g.Of[g.Blocks[a]]
 	}
-	dst.AddBlock(f.inverse, f.schur, f.penalties.Places, of)
+	dst.AddBlock(f.Inverse, f.schur, f.penalties.Places, of)
 	present := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(ofBlock))), func(group int) bool { return group < 0 })
 
 	f.eachLevel(g.Team, func() (func(int, []float64, linalg.Matrix), func()) {
-		part := groups.Derivatives{Params: make([]float64, count), PriorMisfit: make([]float64, count), Overlap: mat.NewDense(count, count, nil), Coupling: mat.NewDense(count, count, nil)}
+		part := groups.Derivatives{
+			Params:      make([]float64, count),
+			PriorMisfit: make([]float64, count),
+			Overlap:     mat.NewDense(count, count, nil),
+			Coupling:    mat.NewDense(count, count, nil),
+		}
 		brought, roots, slope, spare := linalg.NewMatrix(count, n, linalg.Float64), linalg.NewMatrix(count, k, linalg.Float64), make([]float64, k), make([]float64, k)
 		visit := func(l int, own []float64, withFull linalg.Matrix) {
 			clear(slope)
@@ -89,7 +89,7 @@ func (g *Grouped) Derivatives(dst *groups.Derivatives) {
 			dst.Coupling.Add(dst.Coupling, part.Coupling)
 		}
 	})
-	dst.AddCoupling(g.Team, 1, forces, f.invFactor)
+	dst.AddCoupling(g.Team, 1, forces, f.InvFactor)
 }
 
 // addOverlap adds to e and T the share of column a of a level, given its covariances.

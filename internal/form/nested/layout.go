@@ -1,6 +1,7 @@
 package nested
 
 import (
+	"github.com/blr/blr/internal/form/elimination"
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
@@ -12,57 +13,46 @@ type Layout struct {
 	Thin   []int
 	Blocks []int // the columns of each level, one level after another
 
-	place []int32 // for each column, as [Layout.Place] returns it
+	// The blocks are eliminated. The dense columns have the places from AtDense on, and the thin ones follow.
+	elimination.ColumnMap
 }
 
 // NewLayout makes thin columns of those that are neither dense nor in a block. It
 // returns nil unless those name each column at most once.
 func NewLayout(columns, dense int, blocks []int) *Layout {
-	l := &Layout{Dense: dense, Blocks: blocks, place: make([]int32, columns)}
-	for k, j := range blocks {
-		if j < dense || j >= columns || l.place[j] != 0 {
+	m, ok := elimination.NewColumnMap(columns, blocks, AtDense)
+	if !ok {
+		return nil
+	}
+	for j := range columns {
+		isKept := m.Keep(j)
+		if j < dense && !isKept {
 			return nil
 		}
-		l.place[j] = ^int32(k)
 	}
-	for j, place := range l.place {
-		if j < dense {
-			l.place[j] = int32(AtDense + j)
-		} else if place == 0 {
-			l.place[j], l.Thin = int32(l.Places()), append(l.Thin, j)
-		}
-	}
-	return l
+	return &Layout{Dense: dense, Thin: m.Kept()[dense:], Blocks: blocks, ColumnMap: m}
 }
-
-// Features returns D.
-func (l *Layout) Features() int { return len(l.place) }
 
 // Places counts y, the ones, and the dense and thin columns.
 func (l *Layout) Places() int { return AtDense + l.Dense + len(l.Thin) }
 
-// Column returns the column at a place from AtDense on.
-func (l *Layout) Column(place int) int {
-	if place < AtDense+l.Dense {
-		return place - AtDense
-	}
-	return l.Thin[place-AtDense-l.Dense]
-}
-
-// Place returns the place of a column, or the complement of its index in Blocks.
-func (l *Layout) Place(j int) int { return int(l.place[j]) }
-
 // Moments returns the mean of column j, or of y if j is D, and its sum of squares about that.
 func (l *Layout) Moments(s *Sums, j int) (mean dd.Float, squares float64) {
-	place, shift, sum := AtY, 0.0, 0.0
-	if j < len(l.place) {
-		place = int(l.place[j])
+	place := AtY
+	if j < l.Features() {
+		place = l.Place(j)
 	}
+	var shift, sum float64
 	if place < 0 {
 		level, a := &s.Levels[^place/s.Width], ^place%s.Width
-		sum, squares = s.cross(level, a)[AtOnes], level.Products[a*(s.Width+len(s.Shift))+a]
-	} else if sum, squares = s.Rest[max(place, AtOnes)][min(place, AtOnes)], s.Rest[place][place]; place < len(s.Shift) {
-		shift = s.Shift[place]
+		sum = s.cross(level, a)[AtOnes]
+		squares = level.Products[a*(s.Width+len(s.Shift))+a]
+	} else {
+		sum = s.Rest[max(place, AtOnes)][min(place, AtOnes)]
+		squares = s.Rest[place][place]
+		if place < len(s.Shift) {
+			shift = s.Shift[place]
+		}
 	}
 	gap := sum / s.Weight.Hi
 	return dd.Sum(shift, gap), max(0, squares-sum*gap)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/blr/blr/internal/form/elimination"
 	"github.com/blr/blr/internal/learn/groups"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
@@ -107,12 +108,11 @@ type Factorization struct {
 	groups.Point // whose LogDet counts the intercept
 	*Sums
 	*Layout
+	elimination.Complement // with a row and a column of zeros for y
 
 	penalties Penalties
 	pivots    []float64
 	schur     linalg.Matrix // without Λ
-	invFactor linalg.Matrix // W of the Schur complement, with a row and a column of zeros for y
-	inverse   linalg.Matrix // all of WᵀW, once Complete has been called
 	others    []float64     // the coefficient at each place, and −1 for y
 }
 
@@ -120,10 +120,12 @@ type Factorization struct {
 // error passes tolerance, it returns nil and the column at fault, or D for the intercept.
 func Factorize(team *parallel.Team, s *Sums, l *Layout, penalty func(j int) float64, tolerance float64) (f *Factorization, bad int) {
 	n := len(s.Rest)
-	f = &Factorization{Sums: s, Layout: l, pivots: make([]float64, len(s.Levels)*s.Width*s.Width), invFactor: linalg.NewMatrix(n, n, linalg.Float64)}
+	f = &Factorization{Sums: s, Layout: l, pivots: make([]float64, len(s.Levels)*s.Width*s.Width)}
+	f.InvFactor = linalg.NewMatrix(n, n, linalg.Float64)
 	f.penalties.Places = make([]float64, n)
-	for _, j := range l.Blocks[:s.Width] {
-		f.penalties.Block = append(f.penalties.Block, penalty(j))
+	f.penalties.Block = make([]float64, s.Width)
+	for a, j := range l.Blocks[:s.Width] {
+		f.penalties.Block[a] = penalty(j)
 	}
 	var loss float64
 	if f.schur, f.LogDet, loss = s.eliminate(team, f.penalties.Block, f.pivots); !(loss*Rounding <= tolerance) {
@@ -138,7 +140,7 @@ func Factorize(team *parallel.Team, s *Sums, l *Layout, penalty func(j int) floa
 		whole.HighRow(place)[place] += own
 		errs[place], f.LogDet = Rounding*(s.Rest[place][place]+own), f.LogDet-math.Log(cmp.Or(own, 1))
 	}
-	factor, inverse := whole.Block(AtOnes, n, AtOnes, n), f.invFactor.Block(AtOnes, n, AtOnes, n)
+	factor, inverse := whole.Block(AtOnes, n, AtOnes, n), f.InvFactor.Block(AtOnes, n, AtOnes, n)
 	done := linalg.Cholesky(team, factor)
 	if done == n-AtOnes && team.Err() == nil {
 		linalg.Invert(team, inverse, factor)
@@ -160,12 +162,6 @@ func Factorize(team *parallel.Team, s *Sums, l *Layout, penalty func(j int) floa
 	}
 	f.Error, f.LogDet = max(f.Error, loss*Rounding), f.LogDet+linalg.LogDet(factor)
 	return f, -1
-}
-
-// Complete prepares f for reading variances.
-func (f *Factorization) Complete(team *parallel.Team) {
-	f.inverse = linalg.NewMatrix(f.invFactor.Rows, f.invFactor.Rows, linalg.Float64)
-	linalg.InverseOf(team, f.inverse, f.invFactor)
 }
 
 func (f *Factorization) pivot(l int) pivot { return f.pivots[l*f.Width*f.Width:][:f.Width*f.Width] }
@@ -191,14 +187,17 @@ func (f *Factorization) solveLevels(dst, others []float64, side func(x []float64
 			dst[j] = x[a]
 		}
 	}
-	for place := AtDense; place < len(others); place++ {
-		dst[f.Column(place)] = others[place]
-	}
+	f.Scatter(linalg.Floats(dst), linalg.Floats(others))
 }
 
 // Coefficients returns the slopes and the intercept.
 func (f *Factorization) Coefficients() (slope linalg.Vector, offset dd.Float) {
 	slope = linalg.NewVector(f.Features(), linalg.Extended)
 	f.solveLevels(slope.Hi, f.others, func(x []float64, _ int) { clear(x) })
-	return slope, dd.Of(f.others[AtOnes]).Sub(linalg.Floats(f.Shift).DotExtended(linalg.Floats(f.others)))
+	return slope, f.intercept(f.others)
+}
+
+// intercept undoes the shifts, given the coefficient at each place.
+func (f *Factorization) intercept(others []float64) dd.Float {
+	return dd.Of(others[AtOnes]).Sub(linalg.Floats(f.Shift).DotExtended(linalg.Floats(others)))
 }

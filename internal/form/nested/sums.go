@@ -1,10 +1,12 @@
-// Package nested sums and factorises rows in which each level of one factor has a
-// block of columns. No row touches two blocks, so with Aₗ a level's own products,
+// Package nested is block elimination: it sums and factorises rows in which each level of one
+// factor has a block of columns. The name does not mean nested factors, and other factors may be crossed with that one.
+//
+// No row touches two blocks, so with Aₗ a level's own products,
 // Bₗ those with the other columns, and C those columns' own,
 //
 //	Schur = C + Λ − Σ Bₗᵀ(Aₗ + Λ)⁻¹Bₗ
 //
-// is all that is dense. Time and memory are linear in the levels. It works in float64.
+// is all that is dense: the Schur complement. Time and memory are linear in the levels. It works in float64.
 //
 // The other columns have places: y, the ones and the dense columns, which together
 // are the full ones, and then the thin ones, which few rows of a level have.

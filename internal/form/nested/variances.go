@@ -26,9 +26,7 @@ func (f *Factorization) Root(w *parallel.Worker, dst, x linalg.Vector) {
 	defer w.Release(w.Mark())
 	v, spare := linalg.ScratchVector(w, len(f.Rest), linalg.Float64), w.Floats(f.Width)
 	dst.Clear()
-	for place := AtDense; place < v.Len(); place++ {
-		v.Hi[place] = x.Hi[f.Column(place)]
-	}
+	f.Gather(v, x)
 	for l := range f.Levels {
 		own, isAny := dst.Hi[l*f.Width:][:f.Width], false
 		for a, j := range f.columnsOf(l) {
@@ -38,7 +36,7 @@ func (f *Factorization) Root(w *parallel.Worker, dst, x linalg.Vector) {
 			f.bring(v.Hi, own, l, spare)
 		}
 	}
-	f.invFactor.LowerMulVec(linalg.Floats(dst.Hi[len(f.Blocks):]), v)
+	f.InvFactor.LowerMulVec(linalg.Floats(dst.Hi[len(f.Blocks):]), v)
 }
 
 // SparseStdErr returns the standard error over σn of the fit at an input that is not centred.
@@ -46,27 +44,24 @@ func (f *Factorization) SparseStdErr(w *parallel.Worker, columns []int32, values
 	defer w.Release(w.Mark())
 	v, own, spare := linalg.ScratchVector(w, len(f.Rest), linalg.Float64).Hi, w.Floats(f.Width), w.Floats(f.Width)
 	v[AtOnes] = 1
-	for k, j := range columns {
-		if place := f.place[j]; place >= 0 {
-			v[place] = values[k]
-		}
-	}
+	f.PlaceEntries(v, columns, values)
 	axpy(v[:len(f.Shift)], -1, f.Shift)
 	// A row has one level, or a share of each if it is missing.
 	var square float64
 	for done := -1; ; {
 		level := len(f.Levels)
 		for _, j := range columns {
-			if at := int(^f.place[j]); at >= (done+1)*f.Width {
+			if at := ^f.Place(int(j)); at >= (done+1)*f.Width {
 				level = min(level, at/f.Width)
 			}
 		}
-		if done = level; level == len(f.Levels) {
+		if level == len(f.Levels) {
 			break
 		}
+		done = level
 		clear(own)
 		for k, j := range columns {
-			if a := int(^f.place[j]) - level*f.Width; a >= 0 && a < f.Width {
+			if a := ^f.Place(int(j)) - level*f.Width; a >= 0 && a < f.Width {
 				own[a] = values[k]
 			}
 		}
@@ -78,13 +73,13 @@ func (f *Factorization) SparseStdErr(w *parallel.Worker, columns []int32, values
 		var rest float64
 		for place, value := range v {
 			if value != 0 {
-				rest += value * dot(v, f.inverse.HighRow(place))
+				rest += value * dot(v, f.Inverse.HighRow(place))
 			}
 		}
 		return math.Sqrt(square + max(0, rest))
 	}
 	root := w.Floats(len(v))
-	f.invFactor.LowerMulVec(linalg.Floats(root), linalg.Floats(v))
+	f.InvFactor.LowerMulVec(linalg.Floats(root), linalg.Floats(v))
 	return math.Sqrt(square + dot(root, root))
 }
 
@@ -109,7 +104,7 @@ func (f *Factorization) eachLevel(team *parallel.Team, chunk func() (visit func(
 				}
 			}
 		}
-		linalg.Multiply(w, y, 1, linalg.Rows{Matrix: u}, linalg.Rows{Matrix: f.inverse.Block(0, full, 0, full)}, linalg.Full)
+		linalg.Multiply(w, y, 1, linalg.Rows{Matrix: u}, linalg.Rows{Matrix: f.Inverse.Block(0, full, 0, full)}, linalg.Full)
 		visit, sum := chunk()
 		for l := from; l < to; l++ {
 			first, own := (l-from)*k, owns.HighRow(l-from)
@@ -141,7 +136,7 @@ func (f *Factorization) addThinShare(w *parallel.Worker, own []float64, l int, u
 		f.pivot(l).backward(thin[t*k:][:k])
 	}
 	for t, place := range level.Places {
-		row := f.inverse.HighRow(int(place))
+		row := f.Inverse.HighRow(int(place))
 		for a := range k {
 			product[a] = dot(u.HighRow(a), row)
 			axpy(y.HighRow(a), thin[t*k+a], row)
@@ -165,9 +160,7 @@ func (f *Factorization) Variances(team *parallel.Team) (v []float64, unsure []in
 			}
 		}, func() {}
 	})
-	for place := AtDense; place < len(f.Rest); place++ {
-		v[f.Column(place)] = f.inverse.HighRow(place)[place]
-	}
+	f.KeptVariances(v, &f.ColumnMap)
 	return v, nil
 }
 
@@ -175,7 +168,7 @@ func (f *Factorization) Variances(team *parallel.Team) (v []float64, unsure []in
 // It reports false, and does nothing, unless set l lies within level l for each level.
 func (f *Factorization) Covariances(team *parallel.Team, width int, columns []int, visit func(set int, block []float64)) bool {
 	for k, j := range columns {
-		if f.place[j] >= 0 || int(^f.place[j])/f.Width != k/width {
+		if f.Place(j) >= 0 || ^f.Place(j)/f.Width != k/width {
 			return false
 		}
 	}
@@ -187,7 +180,7 @@ func (f *Factorization) Covariances(team *parallel.Team, width int, columns []in
 			}
 			for a, i := range columns[l*width:][:width] {
 				for b, j := range columns[l*width:][:width] {
-					block[a*width+b] = own[int(^f.place[i])%f.Width*f.Width+int(^f.place[j])%f.Width]
+					block[a*width+b] = own[^f.Place(i)%f.Width*f.Width+^f.Place(j)%f.Width]
 				}
 			}
 			visit(l, block)
@@ -202,7 +195,7 @@ func (f *Factorization) Solve(x linalg.Vector) linalg.Vector {
 	defer w.Return()
 	root, others, product := linalg.NewVector(f.RootLen(), linalg.Float64), linalg.NewVector(len(f.Rest), linalg.Float64), linalg.NewVector(x.Len(), linalg.Extended)
 	f.Root(w, root, x)
-	f.invFactor.AddRows(others, 1, root.Slice(len(f.Blocks), root.Len()))
+	f.InvFactor.AddRows(others, 1, root.Slice(len(f.Blocks), root.Len()))
 	f.solveLevels(product.Hi, others.Hi, func(own []float64, l int) {
 		for a, j := range f.columnsOf(l) {
 			own[a] = x.Hi[j]

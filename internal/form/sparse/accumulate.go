@@ -92,7 +92,7 @@ func (l *Layout) readDense(x *linalg.View, dst linalg.Matrix, i0, j0 int) {
 		clear(row)
 		columns, values := x.Sparse.Row(i0 + i)
 		for k, j := range columns {
-			if at := int(l.place[j]) - len(l.Thin) - j0; at >= 0 && at < len(row) {
+			if at := l.Place(int(j)) - len(l.Thin) - j0; at >= 0 && at < len(row) {
 				row[at] = values.Hi[k]
 			}
 		}
@@ -128,7 +128,7 @@ func (b *Sums) sumByFull(w *parallel.Worker, data *moments.Data, mean linalg.Vec
 			weight, y := weightOf(data, i), ys.At(i-from, 0)
 			row.Clear()
 			for k, j := range columns {
-				if at := int(b.place[j]) - first; at >= 0 {
+				if at := b.Place(int(j)) - first; at >= 0 {
 					row.Hi[at] = values[k]
 				}
 				if mean.Len() > 0 {
@@ -141,7 +141,7 @@ func (b *Sums) sumByFull(w *parallel.Worker, data *moments.Data, mean linalg.Vec
 			byOnes.AddScaled(weight, row)
 			byY.AddScaled(row.At(d+1).Mul(weight), row)
 			for k, j := range columns {
-				at := int(b.place[j])
+				at := b.Place(int(j))
 				if at >= first {
 					continue
 				}
@@ -172,17 +172,17 @@ func (b *Sums) sumByFull(w *parallel.Worker, data *moments.Data, mean linalg.Vec
 
 // sumByThin sums the products of the thin columns with each other and with the levels.
 func (b *Sums) sumByThin(w *parallel.Worker, data *moments.Data) {
-	x, thin := data.X.Sparse, int32(len(b.Thin))
+	x, thin := data.X.Sparse, len(b.Thin)
 	var places []int32
 	var values []float64
 	// split leaves the thin entries of row i in places and values, and returns its level, or −1.
 	split := func(i int) (level int, value float64) {
 		level, places, values = -1, places[:0], values[:0]
 		for k := x.Start[i]; k < x.Start[i+1]; k++ {
-			if at := b.place[x.Columns[k]]; at < 0 {
-				level, value = int(^at), x.Values.Hi[k]
+			if at := b.Place(int(x.Columns[k])); at < 0 {
+				level, value = ^at, x.Values.Hi[k]
 			} else if at < thin {
-				places, values = append(places, at), append(values, x.Values.Hi[k])
+				places, values = append(places, int32(at)), append(values, x.Values.Hi[k])
 			}
 		}
 		return level, value

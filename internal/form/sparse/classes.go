@@ -99,7 +99,7 @@ func (g *Grouped) visitClasses(forces linalg.Matrix, visit levelVisitor) {
 		}
 		var borrowed dd.Float
 		for i := range n {
-			borrowed = borrowed.Add(f.inverse.Row(i).DotExtended(c.gram.Row(i)))
+			borrowed = borrowed.Add(f.Inverse.Row(i).DotExtended(c.gram.Row(i)))
 		}
 		c.gram.MulVec(products, residual)
 		forces.Row(g.Of[j]).AddScaled(square.Scale(-f.penalties[j]), products)

@@ -12,12 +12,13 @@ import (
 // LazyDraw is [Schur.Draw] with the intercept, for a caller that needs few of the levels.
 // Given the other columns they are independent, so slope draws each when first asked for it.
 func (f *Schur) LazyDraw(rng *rand.Rand) (intercept dd.Float, slope func(j int) dd.Float) {
-	normal, others := linalg.NewVector(f.InvFactor.Rows, linalg.Float64), linalg.NewVector(f.InvFactor.Rows, linalg.Extended)
-	normal.FillNormal(rng)
-	f.InvFactor.AddRows(others, 1, normal)
+	n := f.InvFactor.Rows
+	others := linalg.NewVector(n, linalg.Extended)
+	f.DrawKept(others, linalg.NewVector(n, linalg.Float64), rng)
+	intercept = others.At(f.Others()).Sub(others.Slice(len(f.Thin), f.Others()).Dot(f.Shift))
 	levels := map[int]dd.Float{}
-	return others.At(f.Others()).Sub(others.Slice(len(f.Thin), f.Others()).Dot(f.Shift)), func(j int) dd.Float {
-		at := int(f.place[j])
+	return intercept, func(j int) dd.Float {
+		at := f.Place(j)
 		if at >= 0 {
 			return others.At(at)
 		}
@@ -39,12 +40,10 @@ func (f *Schur) drawLevel(e int, others linalg.Vector, rng *rand.Rand) dd.Float 
 // Draw sets dst to a sample of the slopes about their mean: first of the other
 // columns, and then of each level given those.
 func (f *Schur) Draw(w *parallel.Worker, dst linalg.Vector, rng *rand.Rand) {
-	normal, others := linalg.ScratchVector(w, f.InvFactor.Rows, linalg.Float64), linalg.ScratchVector(w, f.InvFactor.Rows, dst.Precision())
-	normal.FillNormal(rng)
-	f.InvFactor.AddRows(others, 1, normal)
-	for at := range f.Others() {
-		dst.Set(f.Column(at), others.At(at))
-	}
+	n := f.InvFactor.Rows
+	others := linalg.ScratchVector(w, n, dst.Precision())
+	f.DrawKept(others, linalg.ScratchVector(w, n, linalg.Float64), rng)
+	f.Scatter(dst, others)
 	for e, j := range f.Levels {
 		dst.Set(j, f.drawLevel(e, others, rng))
 	}

@@ -1,8 +1,7 @@
 package sparse
 
 import (
-	"slices"
-
+	"github.com/blr/blr/internal/form/elimination"
 	"github.com/blr/blr/internal/learn/evidence"
 	"github.com/blr/blr/internal/learn/groups"
 	"github.com/blr/blr/internal/num/linalg"
@@ -11,20 +10,15 @@ import (
 // Grouped is the [groups.Regression] of sparse sums.
 type Grouped struct {
 	Solver
-	Of        []int     // the group of each column, or −1
-	Variances []float64 // Sⱼⱼ, which is +Inf for a flat column
-
-	Bad *int // receives the bad column of Solve, at each call of At
+	elimination.Groups
 
 	latest *Minimum
 }
 
 func (g *Grouped) At(penalties []float64) (groups.Point, bool) {
 	each := make([]float64, len(g.Of))
-	for j, k := range g.Of {
-		if each[j] = 1 / g.Variances[j]; k >= 0 {
-			each[j] = penalties[k] / g.Variances[j]
-		}
+	for j := range each {
+		each[j] = g.Penalty(penalties, j)
 	}
 	if g.latest, *g.Bad = g.Solve(each, evidence.RangeTolerance); g.latest == nil {
 		return groups.Point{}, false
@@ -34,13 +28,14 @@ func (g *Grouped) At(penalties []float64) (groups.Point, bool) {
 
 func (g *Grouped) Derivatives(dst *groups.Derivatives) {
 	f, n := g.latest.Schur, g.latest.Schur.InvFactor.Rows
-	f.completeIn(g.Team, g.factor) // The Cholesky factor is no longer needed, so the inverse takes its memory.
-	of, penalties := slices.Repeat([]int{-1}, n), make([]float64, n)
-	for at := range f.Others() {
-		of[at], penalties[at] = g.Of[f.Column(at)], f.penalties[f.Column(at)]
+	f.CompleteIn(g.Team, g.factor) // The Cholesky factor is no longer needed, so the inverse takes its memory.
+	of := g.OfPlaces(&f.ColumnMap, n)
+	penalties := make([]float64, n)
+	for at, j := range f.Kept() {
+		penalties[at] = f.penalties[j]
 	}
 	g.schur.MirrorOn(g.Team)
-	dst.AddBlock(f.inverse, g.schur.Block(0, n, 0, n), penalties, of)
+	dst.AddBlock(f.Inverse, g.schur.Block(0, n, 0, n), penalties, of)
 
 	// forces is Λφ over each group, with the levels eliminated.
 	forces, weights := linalg.NewMatrix(len(dst.Params), n, g.Precision), make([]linalg.Vector, len(dst.Params))

@@ -1,4 +1,5 @@
-// Package sparse sums and factorises the primal form of sparse rows.
+// Package sparse sums the primal form of sparse rows, and factorises it by block elimination
+// of levels that have one column each.
 //
 // Columns that never share a row, such as the levels of one factor, have a
 // diagonal block in XᵀWX as long as nobody centres them. With N that diagonal, B
@@ -11,9 +12,9 @@
 package sparse
 
 import (
-	"math"
 	"slices"
 
+	"github.com/blr/blr/internal/form/elimination"
 	"github.com/blr/blr/internal/num/linalg"
 )
 
@@ -23,7 +24,21 @@ type Layout struct {
 	Thin   []int // mostly zero
 	Dense  []int
 
-	place []int32 // of a column among Thin and then Dense, or the complement of that among Levels
+	// The levels are eliminated. The thin columns have the first places, and the dense ones follow.
+	elimination.ColumnMap
+}
+
+// NewLayout reports whether the lists hold each column once, with thin and dense in rising order.
+func NewLayout(levels, thin, dense []int) (l *Layout, ok bool) {
+	l = &Layout{Levels: levels, Thin: thin, Dense: dense}
+	l.ColumnMap, ok = elimination.NewColumnMap(len(levels)+len(thin)+len(dense), levels, 0)
+	for _, j := range thin {
+		ok = ok && l.Keep(j)
+	}
+	for _, j := range dense {
+		ok = ok && l.Keep(j)
+	}
+	return l, ok && slices.IsSorted(thin) && slices.IsSorted(dense)
 }
 
 // denseShare is the share of the rows from which a column is dense. Products by
@@ -57,44 +72,19 @@ func sortColumns(x *linalg.View, markLevels func(counts, thin []int) []bool) *La
 			thin = append(thin, j)
 		}
 	}
-	l, isLevel := &Layout{Dense: dense}, markLevels(counts, thin)
+	isLevel := markLevels(counts, thin)
+	var levels, keptThin []int
 	for _, j := range thin {
 		if isLevel[j] {
-			l.Levels = append(l.Levels, j)
+			levels = append(levels, j)
 		} else {
-			l.Thin = append(l.Thin, j)
+			keptThin = append(keptThin, j)
 		}
 	}
-	l.Index()
+	l, _ := NewLayout(levels, keptThin, dense)
 	return l
 }
-
-// Index completes l, and reports whether its lists hold each column once.
-func (l *Layout) Index() bool {
-	const unset = math.MaxInt32
-	l.place = slices.Repeat([]int32{unset}, l.Features())
-	for k, j := range slices.Concat(l.Thin, l.Dense, l.Levels) {
-		if j < 0 || j >= len(l.place) || l.place[j] != unset {
-			return false
-		}
-		if l.place[j] = int32(k); k >= l.Others() {
-			l.place[j] = ^int32(k - l.Others())
-		}
-	}
-	return slices.IsSorted(l.Thin) && slices.IsSorted(l.Dense)
-}
-
-// Features returns D.
-func (l *Layout) Features() int { return len(l.Levels) + l.Others() }
 
 // Others returns the number of columns that are not levels. That is also the
 // place of the ones among them, and y comes after that.
 func (l *Layout) Others() int { return len(l.Thin) + len(l.Dense) }
-
-// Column returns the column at a place among the others.
-func (l *Layout) Column(place int) int {
-	if place < len(l.Thin) {
-		return l.Thin[place]
-	}
-	return l.Dense[place-len(l.Thin)]
-}

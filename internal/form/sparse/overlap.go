@@ -29,10 +29,10 @@ func (g *Grouped) addLevelOverlap(dst *groups.Derivatives, of []int, penalties [
 		roundSums(gram, g.unrounded, 0, n)
 		gram.Mirror()
 		products[k] = linalg.NewMatrix(n, n, g.Precision)
-		linalg.MultiplyOn(g.Team, products[k], 1, linalg.Columns{Matrix: f.inverse}, linalg.Columns{Matrix: gram}, linalg.Full)
+		linalg.MultiplyOn(g.Team, products[k], 1, linalg.Columns{Matrix: f.Inverse}, linalg.Columns{Matrix: gram}, linalg.Full)
 		for at, l := range of {
 			if l >= 0 {
-				addBothWays(dst.Overlap, k, l, penalties[at]*products[k].Row(at).Dot(f.inverse.Row(at)).Hi)
+				addBothWays(dst.Overlap, k, l, penalties[at]*products[k].Row(at).Dot(f.Inverse.Row(at)).Hi)
 			}
 		}
 		for l, earlier := range products[:k] {
@@ -89,7 +89,7 @@ func (g *Grouped) probeLevelOverlap(of []int, penalties []float64, weights []lin
 				kernel.Axpy(vs[k].HighRow(len(f.Thin)+c), v, z[:])
 			}
 		}
-		linalg.MultiplyOn(g.Team, images[k], 1, linalg.Rows{Matrix: f.inverse}, linalg.Columns{Matrix: vs[k]}, linalg.Full)
+		linalg.MultiplyOn(g.Team, images[k], 1, linalg.Rows{Matrix: f.Inverse}, linalg.Columns{Matrix: vs[k]}, linalg.Full)
 		for at, l := range of {
 			if row := images[k].HighRow(at); l >= 0 {
 				addBothWays(estimate, k, l, penalties[at]*kernel.Dot(row, row)/probes)

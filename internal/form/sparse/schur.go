@@ -1,48 +1,36 @@
 package sparse
 
 import (
-	"math"
-
+	"github.com/blr/blr/internal/form/elimination"
 	"github.com/blr/blr/internal/form/normaleq"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
-	"github.com/blr/blr/internal/num/parallel"
 )
 
 // Schur is A with its levels eliminated, and the rest factorised. Without an
 // intercept, the ones have a row and a column of zeros in its inverse.
 type Schur struct {
 	*Sums
-	Centered  bool
-	InvFactor linalg.Matrix // W, lower triangular, with WᵀW the inverse of the Schur complement
+	elimination.Complement
+	Centered bool
 
 	penalties []float64     // Λ, for each column
 	invPivots linalg.Vector // (N + Λ)⁻¹
-	inverse   linalg.Matrix // all of WᵀW, once Complete has been called
-	scales    []float64     // the roots of its diagonal
 }
 
 // NewSchur returns the factor at the given Λ, which is 0 for a flat column.
 func NewSchur(b *Sums, centered bool, penalties []float64, invFactor linalg.Matrix) *Schur {
-	f := &Schur{Sums: b, Centered: centered, InvFactor: invFactor, penalties: penalties, invPivots: linalg.NewVector(len(b.Levels), linalg.Extended)}
+	f := &Schur{
+		Sums:       b,
+		Complement: elimination.Complement{InvFactor: invFactor},
+		Centered:   centered,
+		penalties:  penalties,
+		invPivots:  linalg.NewVector(len(b.Levels), linalg.Extended),
+	}
 	for e, j := range b.Levels {
 		f.invPivots.Set(e, b.Squares.At(e).Add(dd.Of(penalties[j])).Inv())
 	}
 	return f
-}
-
-// Complete prepares f for reading variances.
-func (f *Schur) Complete(team *parallel.Team) {
-	f.completeIn(team, linalg.NewMatrix(f.InvFactor.Rows, f.InvFactor.Rows, f.InvFactor.Precision()))
-}
-
-func (f *Schur) completeIn(team *parallel.Team, memory linalg.Matrix) {
-	f.inverse = memory
-	linalg.InverseOf(team, f.inverse, f.InvFactor)
-	f.scales = f.inverse.Diagonal()
-	for j, v := range f.scales {
-		f.scales[j] = math.Sqrt(v)
-	}
 }
 
 // firstDependent returns the place of a flat column that the others explain but

@@ -122,9 +122,7 @@ func (s *Minimum) Coefficients() (slope linalg.Vector, offset dd.Float) {
 	for e, j := range f.Levels {
 		slope.Set(j, f.ByFull.At(e, d+1).Sub(f.levelDot(e, s.others)).Mul(f.invPivots.At(e)))
 	}
-	for at := range f.Others() {
-		slope.Set(f.Column(at), s.others.At(at))
-	}
+	f.Scatter(slope, s.others)
 	if f.Centered {
 		offset = f.Shift.At(d + 1).Add(s.others.At(f.Others())).Sub(f.Shift.Slice(0, d).Dot(s.others.Slice(len(f.Thin), f.Others())))
 	}

@@ -3,6 +3,7 @@ package sparse
 import (
 	"math"
 
+	"github.com/blr/blr/internal/form/elimination"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/kernel"
 	"github.com/blr/blr/internal/num/linalg"
@@ -19,7 +20,7 @@ func (f *Schur) SparseStdErr(w *parallel.Worker, columns []int32, values []float
 	v.Hi[f.Others()] = 1
 	v.Slice(len(f.Thin), f.Others()).Sub(f.Shift)
 	for k, j := range columns {
-		if at := int(f.place[j]); at >= 0 {
+		if at := f.Place(int(j)); at >= 0 {
 			v.Set(at, v.At(at).Add(dd.Of(values[k])))
 		} else {
 			own += values[k] * f.invPivots.Hi[^at] * values[k]
@@ -41,16 +42,12 @@ func (f *Schur) Reduced() linalg.Matrix { return f.InvFactor }
 
 // Reduce is SparseStdErr in float64, up to the product with W.
 func (f *Schur) Reduce(v []float64, columns []int32, values []float64) (own float64) {
-	for k, j := range columns {
-		if at := f.place[j]; at >= 0 {
-			v[at] = values[k]
-		}
-	}
+	f.PlaceEntries(v, columns, values)
 	v[f.Others()] = 1
 	dense := v[len(f.Thin):f.Others()]
 	kernel.Difference(dense, dense, f.Shift.Hi, f.Shift.Lo)
 	for k, j := range columns {
-		if at := int(f.place[j]); at < 0 {
+		if at := f.Place(int(j)); at < 0 {
 			own += values[k] * f.invPivots.Hi[^at] * values[k]
 			f.eliminate(linalg.Floats(v), ^at, dd.Of(values[k]))
 		}
@@ -71,7 +68,7 @@ func (f *Schur) shortSquare(columns []int32, values []float64) (square float64, 
 	}
 	full, level, atLevel := v[:n], -1, 0.0
 	for k, j := range columns {
-		switch at := int(f.place[j]); {
+		switch at := f.Place(int(j)); {
 		case at >= first:
 			full[at-first] = values[k]
 		case at >= 0:
@@ -99,7 +96,7 @@ func (f *Schur) shortSquare(columns []int32, values []float64) (square float64, 
 		}
 		for k, sum := range f.ByFull.Row(level).Hi[:len(full)] {
 			full[k] -= share * sum
-			size += math.Abs(share*sum) * f.scales[first+k]
+			size += math.Abs(share*sum) * f.Scales[first+k]
 		}
 		for k, at := range thin {
 			places[n], v[n] = at, -share*sums.Hi[k]
@@ -107,20 +104,17 @@ func (f *Schur) shortSquare(columns []int32, values []float64) (square float64, 
 		}
 		square = share * atLevel
 	}
-	inverse, stride := f.inverse.Data.Hi, f.inverse.Stride
+	inverse, stride := f.Inverse.Data.Hi, f.Inverse.Stride
 	for k, at := range places[:n] {
 		row := inverse[int(at)*stride:]
 		earlier := row[at] * v[k] / 2
 		for l, other := range places[:k] {
 			earlier += row[other] * v[l]
 		}
-		square, size = square+2*earlier*v[k], size+math.Abs(v[k])*f.scales[at]
+		square, size = square+2*earlier*v[k], size+math.Abs(v[k])*f.Scales[at]
 	}
-	return square, size*size <= mostLoss*square
+	return square, elimination.KeepsDigits(square, size)
 }
-
-// mostLoss is the most by which a sum over the inverse may be smaller than its terms.
-const mostLoss = 1e4
 
 // mostEntries is the most entries of v for which reading the inverse can be the faster.
 const mostEntries = 192
@@ -132,15 +126,15 @@ func (f *Schur) quadratic(w *parallel.Worker, v linalg.Vector, places []int32) f
 		var sum, size float64
 		var values [mostEntries]float64
 		for k, at := range places {
-			row, value := f.inverse.Data.Hi[int(at)*f.inverse.Stride:], v.Hi[at]
+			row, value := f.Inverse.Data.Hi[int(at)*f.Inverse.Stride:], v.Hi[at]
 			earlier := row[at] * value / 2
 			for l, other := range places[:k] {
 				earlier += row[other] * values[l]
 			}
 			values[k] = value
-			sum, size = sum+2*earlier*value, size+math.Abs(value)*f.scales[at]
+			sum, size = sum+2*earlier*value, size+math.Abs(value)*f.Scales[at]
 		}
-		if size*size <= mostLoss*sum {
+		if elimination.KeepsDigits(sum, size) {
 			return sum
 		}
 	}

@@ -44,12 +44,12 @@ func (b *Sums) Moments(j int, centered bool) (mean dd.Float, squares float64) {
 	return mean, square.Hi
 }
 
-// placeOf is Layout.place, with y as column D.
+// placeOf is Place, with y as column D.
 func (l *Layout) placeOf(j int) int {
-	if j == len(l.place) {
+	if j == l.Features() {
 		return l.Others() + 1
 	}
-	return int(l.place[j])
+	return l.Place(j)
 }
 
 // DenseSums returns the sums as D×D ones, given the prior mean that was taken off y.

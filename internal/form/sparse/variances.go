@@ -17,9 +17,7 @@ func (f *Schur) RootLen() int { return f.Features() + 1 }
 func (f *Schur) Root(w *parallel.Worker, dst, x linalg.Vector) {
 	defer w.Release(w.Mark())
 	v := linalg.ScratchVector(w, f.InvFactor.Rows, linalg.Extended)
-	for at := range f.Others() {
-		v.Set(at, x.At(f.Column(at)))
-	}
+	f.Gather(v, x)
 	for e, j := range f.Levels {
 		if x.Hi[j] == 0 { // as most are, and a square root is slow
 			dst.Set(e, dd.Of(0))
@@ -60,9 +58,7 @@ func (f *Schur) Variances(team *parallel.Team) (v []float64, unsure []int) {
 	for e, borrowed := range f.borrowed(team) {
 		v[f.Levels[e]] = f.invPivots.Hi[e] + borrowed
 	}
-	for at := range f.Others() {
-		v[f.Column(at)] = f.inverse.At(at, at).Hi
-	}
+	f.KeptVariances(v, &f.ColumnMap)
 	return v, nil
 }
 
@@ -73,9 +69,7 @@ func (f *Schur) Solve(x linalg.Vector) linalg.Vector {
 	root, others, product := linalg.NewVector(f.RootLen(), linalg.Extended), linalg.NewVector(f.InvFactor.Rows, linalg.Extended), linalg.NewVector(x.Len(), linalg.Extended)
 	f.Root(w, root, x)
 	f.InvFactor.AddRows(others, 1, root.Slice(len(f.Levels), root.Len()))
-	for at := range f.Others() {
-		product.Set(f.Column(at), others.At(at))
-	}
+	f.Scatter(product, others)
 	for e, j := range f.Levels {
 		product.Set(j, x.At(j).Sub(f.levelDot(e, others)).Mul(f.invPivots.At(e)))
 	}

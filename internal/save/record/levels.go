@@ -40,9 +40,9 @@ func ofLevels(b *sparse.Sums) *Levels {
 
 func (l *Loader) eliminated(sol *form.Solution, saved *Posterior) {
 	r := saved.Levels
-	layout := &sparse.Layout{Levels: r.Levels, Thin: r.Thin, Dense: r.Dense}
+	layout, isLayout := sparse.NewLayout(r.Levels, r.Thin, r.Dense)
 	levels, full, size := len(r.Levels), len(r.Dense)+2, layout.Others()+2
-	l.Require(layout.Features() == sol.Slope.Len() && layout.Index() && len(r.Faint) == layout.Features()+1 && !sol.Prior.IsDense(), "levels")
+	l.Require(isLayout && layout.Features() == sol.Slope.Len() && len(r.Faint) == layout.Features()+1 && !sol.Prior.IsDense(), "levels")
 	l.Require(len(r.Start) == levels+1 && r.Start[0] == 0 && slices.IsSorted(r.Start) && r.Start[levels] == len(r.Places), "start")
 	b := &sparse.Sums{
 		Layout: layout, Count: l.Count(r.Count), Shift: l.Vector("shift", r.Shift, full, linalg.Extended),
