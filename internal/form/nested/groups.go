@@ -53,7 +53,7 @@ func (g *Grouped) Derivatives(dst *groups.Derivatives) {
 	dst.AddBlock(f.Inverse, f.schur, f.penalties.Places, of)
 	present := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(ofBlock))), func(group int) bool { return group < 0 })
 
-	f.eachLevel(g.Team, func() (func(int, []float64, linalg.Matrix), func()) {
+	f.eachLevel(g.Team, unguarded, func() (func(int, []float64, linalg.Matrix), func()) {
 		part := groups.Derivatives{
 			Params:      make([]float64, count),
 			PriorMisfit: make([]float64, count),

@@ -3,6 +3,7 @@ package nested
 import (
 	"math"
 
+	"github.com/blr/blr/internal/form/elimination"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
@@ -69,23 +70,58 @@ func (f *Factorization) SparseStdErr(w *parallel.Worker, columns []int32, values
 		square += dot(own, own)
 	}
 	// Of many thin columns few are touched, so their rows of the inverse are cheaper than the triangle.
-	if full := len(f.Shift); len(v) > 4*full+64 {
-		var rest float64
+	if f.isMostlyThin() {
+		var rest, size float64
 		for place, value := range v {
 			if value != 0 {
 				rest += value * dot(v, f.Inverse.HighRow(place))
+				size += math.Abs(value) * f.Scales[place]
 			}
 		}
-		return math.Sqrt(square + max(0, rest))
+		if variance := square + max(0, rest); elimination.KeepsDigits(variance, size) {
+			return math.Sqrt(variance)
+		}
 	}
 	root := w.Floats(len(v))
-	f.InvFactor.LowerMulVec(linalg.Floats(root), linalg.Floats(v))
+	f.rootOfKept(root, v)
 	return math.Sqrt(square + dot(root, root))
 }
 
+// isMostlyThin reports whether there are so many thin columns that it pays to skip those an input lacks.
+func (f *Factorization) isMostlyThin() bool { return len(f.Rest) > 4*len(f.Shift)+64 }
+
+// rootOfKept sets root to W·v.
+func (f *Factorization) rootOfKept(root, v []float64) {
+	if !f.isMostlyThin() {
+		f.InvFactor.LowerMulVec(linalg.Floats(root), linalg.Floats(v))
+		return
+	}
+	full := len(f.Shift)
+	ofFull := f.InvFactor.Block(0, len(v), 0, full)
+	ofFull.MulVec(linalg.Floats(root), linalg.Floats(v[:full]))
+	entries, stride := f.InvFactor.Data.Hi, f.InvFactor.Stride
+	for place := full; place < len(v); place++ {
+		if v[place] == 0 {
+			continue
+		}
+		for i := place; i < len(v); i++ {
+			root[i] += entries[i*stride+place] * v[place]
+		}
+	}
+}
+
+// A guard says whether [Factorization.eachLevel] checks its sums for cancellation.
+type guard bool
+
+const (
+	guarded guard = true
+	// The log determinant that a search climbs loses as many digits as these sums do, so a search gains nothing by the check.
+	unguarded guard = false
+)
+
 // eachLevel gives visit, from any goroutine, a level's block of A⁻¹, and minus its covariances with the full columns.
 // Each chunk of levels has a visit of its own, whose sum is called in their order.
-func (f *Factorization) eachLevel(team *parallel.Team, chunk func() (visit func(l int, own []float64, withFull linalg.Matrix), sum func())) {
+func (f *Factorization) eachLevel(team *parallel.Team, g guard, chunk func() (visit func(l int, own []float64, withFull linalg.Matrix), sum func())) {
 	k, full := f.Width, len(f.Shift)
 	f.eachChunk(team, func(w *parallel.Worker, from, to int) func() {
 		// With U = (Aₗ + Λ)⁻¹Bₗ and Σ the Schur complement's inverse, the block is (Aₗ + Λ)⁻¹ + UΣUᵀ.
@@ -109,32 +145,86 @@ func (f *Factorization) eachLevel(team *parallel.Team, chunk func() (visit func(
 		for l := from; l < to; l++ {
 			first, own := (l-from)*k, owns.HighRow(l-from)
 			ownU, ownY := u.Block(first, first+k, 0, full), y.Block(first, first+k, 0, full)
-			f.addThinShare(w, own, l, ownU, ownY)
+			mark := w.Mark()
+			thinU := f.solveThin(w, l)
+			f.addThinShare(w, own, l, thinU, ownU, ownY)
 			for a := range k {
 				for b := range a + 1 {
 					own[a*k+b] += dot(ownY.HighRow(a), ownU.HighRow(b))
 					own[b*k+a] = own[a*k+b]
 				}
 			}
+			if g == guarded && f.cancels(own, l, thinU, ownU) {
+				f.blockByRoots(w, own, l)
+			}
+			w.Release(mark)
 			visit(l, own, ownY)
 		}
 		return sum
 	})
 }
 
-// addThinShare completes y, the full columns of UΣ, and adds to own what its thin columns bring.
-func (f *Factorization) addThinShare(w *parallel.Worker, own []float64, l int, u, y linalg.Matrix) {
+// solveThin returns the thin columns of a level's U, one after another.
+func (f *Factorization) solveThin(w *parallel.Worker, l int) []float64 {
 	k, level := f.Width, &f.Levels[l]
 	if len(level.Places) == 0 {
-		return
+		return nil
 	}
-	defer w.Release(w.Mark())
-	thin, product := w.Floats(len(level.Thin)), w.Floats(k)
+	thin := w.Floats(len(level.Thin))
 	copy(thin, level.Thin)
 	for t := range level.Places {
 		f.pivot(l).forward(thin[t*k:][:k])
 		f.pivot(l).backward(thin[t*k:][:k])
 	}
+	return thin
+}
+
+// cancels reports whether a variance in own, a level's block, is too far below the terms of UΣUᵀ.
+// thin and u are the thin and the full columns of U.
+func (f *Factorization) cancels(own []float64, l int, thin []float64, u linalg.Matrix) bool {
+	k, scales := f.Width, f.Scales[:u.Cols]
+	for a := range k {
+		var size float64
+		for place, value := range u.HighRow(a) {
+			size += math.Abs(value) * scales[place]
+		}
+		for t, place := range f.Levels[l].Places {
+			size += math.Abs(thin[t*k+a]) * f.Scales[place]
+		}
+		if !elimination.KeepsDigits(own[a*k+a], size) {
+			return true
+		}
+	}
+	return false
+}
+
+// blockByRoots sets own to a level's block of A⁻¹ from the roots of its columns, whose squares cannot cancel.
+func (f *Factorization) blockByRoots(w *parallel.Worker, own []float64, l int) {
+	defer w.Release(w.Mark())
+	k, n := f.Width, len(f.Rest)
+	roots := linalg.ScratchMatrix(w, k, k+n, linalg.Float64)
+	v, spare := w.Floats(n), w.Floats(k)
+	for a := range k {
+		root := roots.HighRow(a)
+		root[a] = 1
+		clear(v)
+		f.bring(v, root[:k], l, spare)
+		f.rootOfKept(root[k:], v)
+		for b := range a + 1 {
+			own[a*k+b] = dot(root, roots.HighRow(b))
+			own[b*k+a] = own[a*k+b]
+		}
+	}
+}
+
+// addThinShare completes y, the full columns of UΣ, and adds to own what the thin columns of U bring.
+func (f *Factorization) addThinShare(w *parallel.Worker, own []float64, l int, thin []float64, u, y linalg.Matrix) {
+	k, level := f.Width, &f.Levels[l]
+	if len(level.Places) == 0 {
+		return
+	}
+	defer w.Release(w.Mark())
+	product := w.Floats(k)
 	for t, place := range level.Places {
 		row := f.Inverse.HighRow(int(place))
 		for a := range k {
@@ -153,7 +243,7 @@ func (f *Factorization) addThinShare(w *parallel.Worker, own []float64, l int, u
 // Variances returns the diagonal of A⁻¹, all of which it is sure of.
 func (f *Factorization) Variances(team *parallel.Team) (v []float64, unsure []int) {
 	v = make([]float64, f.Features())
-	f.eachLevel(team, func() (func(int, []float64, linalg.Matrix), func()) {
+	f.eachLevel(team, guarded, func() (func(int, []float64, linalg.Matrix), func()) {
 		return func(l int, own []float64, _ linalg.Matrix) {
 			for a, j := range f.columnsOf(l) {
 				v[j] = own[a*f.Width+a]
@@ -172,7 +262,7 @@ func (f *Factorization) Covariances(team *parallel.Team, width int, columns []in
 			return false
 		}
 	}
-	f.eachLevel(team, func() (func(int, []float64, linalg.Matrix), func()) {
+	f.eachLevel(team, guarded, func() (func(int, []float64, linalg.Matrix), func()) {
 		block := make([]float64, width*width)
 		return func(l int, own []float64, _ linalg.Matrix) {
 			if (l+1)*width > len(columns) {
