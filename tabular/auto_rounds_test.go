@@ -38,8 +38,9 @@ func TestRobustAutoFindsAnInteractionBehindOutliers(t *testing.T) {
 	m := testkit.Must(tabular.Fit(rows, "Y", tabular.Auto(), tabular.Robust()))
 	fresh, y := saddle(3, 300)
 	squares := 0.0
-	for i, p := range testkit.Must(m.PredictBatch(nil, fresh)) {
-		squares += (p.Mean - y[i]) * (p.Mean - y[i])
+	for i, o := range testkit.Must(m.Outcomes(nil, fresh)) {
+		miss := o.Mean() - y[i]
+		squares += miss * miss
 	}
 	// The interaction alone has a standard deviation of 8/12.
 	if rmse := math.Sqrt(squares / float64(len(y))); rmse > 0.15 {

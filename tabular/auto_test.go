@@ -32,7 +32,7 @@ func draw(seed, n int, names []string, next func(*rand.Rand) float64, noise floa
 }
 
 func heldOutScores[T any](m *tabular.Model[T], rows []T, y []float64) blr.Scores {
-	return testkit.Must(blr.Score(testkit.Must(m.PredictBatch(nil, rows)), y))
+	return testkit.Must(tabular.Score(testkit.Must(m.Outcomes(nil, rows)), y))
 }
 
 func surfaces(s *tabular.Summary) (names []string) {
@@ -57,7 +57,7 @@ func TestAutoKeepsMainEffectsInTheirOwnTerms(t *testing.T) {
 					t.Errorf("seed %d, interaction %v: the slope of %s is %v, want %v", seed, together, field, slope, want)
 				}
 			}
-			if lo, hi := testkit.Must(m.Predict(record{"A": 2, "B": 0.5})).Interval(0.95); lo > 5.5 || hi < 5.5 {
+			if lo, hi := testkit.Must(m.Outcome(record{"A": 2, "B": 0.5})).Interval(0.95); lo > 5.5 || hi < 5.5 {
 				t.Errorf("seed %d, interaction %v: %v to %v far out, want 5.5", seed, together, lo, hi)
 			}
 			s, additive := testkit.Must(m.Summary()), testkit.Must(testkit.Must(tabular.Fit(rows, "Y", tabular.Smooth("A"), tabular.Smooth("B"))).Summary())
@@ -115,9 +115,14 @@ func TestAutoFindsAFactorsInteraction(t *testing.T) {
 	if name := surfaces(testkit.Must(m.Summary()))[0]; !strings.HasPrefix(name, "Surface(X, G") && !strings.HasPrefix(name, "Surface(G, X") {
 		t.Errorf("the surface is %s, want it on X and G first", name)
 	}
-	one, sum := testkit.Must(m.Predict(rows[700])), testkit.Must(m.PredictSum(rows[700:701]))
-	if math.Abs(one.Scale/sum.Scale-1) > 1e-9 || testing.AllocsPerRun(10, func() { m.Predict(rows[700]) }) > 0 && !testkit.RaceEnabled {
-		t.Errorf("Predict gives %v and PredictSum %v, or it allocates", one, sum)
+	one := mustStudentT(m.Outcome(rows[700]))
+	sum := mustStudentT(m.Total(rows[700:701]))
+	if math.Abs(one.Scale/sum.Scale-1) > 1e-9 {
+		t.Errorf("Outcome gives %v and Total %v", one, sum)
+	}
+	allocs := testing.AllocsPerRun(10, func() { _, _ = m.Outcome(rows[700]) })
+	if allocs > 0 && !testkit.RaceEnabled {
+		t.Errorf("Outcome allocates %v times", allocs)
 	}
 }
 

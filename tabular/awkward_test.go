@@ -54,15 +54,18 @@ func TestAwkwardTablesFit(t *testing.T) {
 				m := testkit.Must(tabular.Fit(rows, "Y", parts...))
 				// With an intercept, the residuals have mean 0 and spread no more than the target.
 				var y, residuals []float64
-				for i, p := range testkit.Must(m.PredictBatch(nil, rows)) {
-					if y, residuals = append(y, rows[i].Y), append(residuals, rows[i].Y-p.Mean); !(p.Scale >= p.LatentScale && p.Scale < 100 && p.DoF > 0) {
+				for i, o := range testkit.Must(m.Outcomes(nil, rows)) {
+					y = append(y, rows[i].Y)
+					residuals = append(residuals, rows[i].Y-o.Mean())
+					p := tabular.StudentT(o)
+					if !(p.Scale >= p.LatentScale && p.Scale < 100 && p.DoF > 0) {
 						t.Fatalf("row %d has %+v", i, p)
 					}
 				}
 				if mean, spread := stat.MeanStdDev(residuals, nil); !(math.Abs(mean) < 1e-5 && spread <= stat.StdDev(y, nil)+1e-9) {
 					t.Errorf("the residuals are %v ± %v", mean, spread)
 				}
-				_, err := m.Predict(sale{X: rows[0].X + 1, Z: 5, W: 2, G: "new"})
+				_, err := m.Outcome(sale{X: rows[0].X + 1, Z: 5, W: 2, G: "new"})
 				if table == "a sum of others" && name == "three flat" || table == "a copy of another" && (name == "three flat" || name == "two lines") {
 					failsWith(t, err, blr.ErrSingular, `"X"`, `"W"`)
 				} else if err != nil {
@@ -116,11 +119,11 @@ func TestFitErrorsNameTheCauseAndPlace(t *testing.T) {
 
 	bad := spoilt(func(r *sale) { r.G = "new" })
 	m := testkit.Must(tabular.Fit(rows, "Y", tabular.Fixed("G")))
-	_, err := m.PredictBatch(nil, bad)
+	_, err := m.Outcomes(nil, bad)
 	failsWith(t, err, blr.ErrNoData, `"G"`, "row 13")
-	_, err = m.PredictSum(bad)
+	_, err = m.Total(bad)
 	failsWith(t, err, blr.ErrNoData, `"G"`, "row 13")
-	_, err = tabular.Backtest(bad, "Y", []int{10}, tabular.Fixed("G"))
+	_, err = tabular.BacktestOutcomes(bad, "Y", []int{10}, tabular.Fixed("G"))
 	failsWith(t, err, blr.ErrNoData, `"G"`, "row 13")
 	_, err = m.Effect("X", rows[0])
 	failsWith(t, err, blr.ErrOption, `"X"`, `"G"`)
@@ -128,11 +131,11 @@ func TestFitErrorsNameTheCauseAndPlace(t *testing.T) {
 	failsWith(t, err, blr.ErrShape)
 	_, err = m.WithPosterior(nil)
 	failsWith(t, err, blr.ErrNoData)
-	_, err = new(tabular.Model[sale]).Predict(rows[0])
+	_, err = new(tabular.Model[sale]).Outcome(rows[0])
 	failsWith(t, err, blr.ErrNoData)
-	_, err = tabular.CrossValidate(rows, "Y", []int{0})
+	_, err = tabular.CrossValidateOutcomes(rows, "Y", []int{0})
 	failsWith(t, err, blr.ErrShape, "fold")
-	_, err = tabular.Backtest(rows, "Y", []int{10, 10})
+	_, err = tabular.BacktestOutcomes(rows, "Y", []int{10, 10})
 	failsWith(t, err, blr.ErrOption, "cuts[0]")
 }
 

@@ -36,8 +36,8 @@ func BenchmarkFit(b *testing.B) {
 	}
 }
 
-// BenchmarkPredictBatch times a batch and a loop by turns, on one core.
-func BenchmarkPredictBatch(b *testing.B) {
+// BenchmarkOutcomes times a batch and a loop by turns, on one core.
+func BenchmarkOutcomes(b *testing.B) {
 	type row struct {
 		A, B, C, D, E, F, Y float64
 		Shop                string
@@ -51,14 +51,15 @@ func BenchmarkPredictBatch(b *testing.B) {
 				r.Y = math.Sin(6*r.A) + r.B*r.B + 3*math.Abs(r.C-r.D) + 3*r.E*r.F + math.Sin(float64(shop)) + 0.3*u.NormFloat64()
 				rows[i] = r
 			}
-			m, dst := testkit.Must(tabular.Fit(rows, "Y", tabular.With(blr.Workers(1)))), make([]blr.Prediction, 1000)
+			m := testkit.Must(tabular.Fit(rows, "Y", tabular.With(blr.Workers(1))))
+			dst := make([]tabular.Outcome, 1000)
 			var batch, loop time.Duration
 			for b.Loop() {
 				start := time.Now()
-				testkit.Must(m.PredictBatch(dst, rows[:len(dst)]))
+				testkit.Must(m.Outcomes(dst, rows[:len(dst)]))
 				middle := time.Now()
 				for i := range dst {
-					dst[i] = testkit.Must(m.Predict(rows[i]))
+					dst[i] = testkit.Must(m.Outcome(rows[i]))
 				}
 				batch, loop = batch+middle.Sub(start), loop+time.Since(middle)
 			}

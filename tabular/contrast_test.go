@@ -49,16 +49,16 @@ func TestOnlyEstimableRowsAreAnswered(t *testing.T) {
 	for _, order := range [][]string{{"Plant", "Process", "C", "F", "K"}, {"K", "F", "C", "Process", "Plant"}} {
 		fitted, loaded := fitBatches(t, rows, tabular.Fixed(order...))
 		for _, m := range []*tabular.Model[batch]{fitted, loaded} {
-			if _, err := m.PredictBatch(nil, append(rows, good)); err != nil {
+			if _, err := m.Outcomes(nil, append(rows, good)); err != nil {
 				t.Error(err)
 			}
-			if allocs := testing.AllocsPerRun(100, func() { _, _ = m.Predict(good) }); allocs > 0 && !testkit.RaceEnabled {
-				t.Errorf("Predict allocates %v times", allocs)
+			if allocs := testing.AllocsPerRun(100, func() { _, _ = m.Outcome(good) }); allocs > 0 && !testkit.RaceEnabled {
+				t.Errorf("Outcome allocates %v times", allocs)
 			}
 			for names, bad := range map[[2]string]batch{{`"Plant"`, `"Process"`}: {"p0", "q1", 100, 212, 7, 0}, {`"C"`, `"F"`}: {"p0", "q0", 100, 212.001, 7, 0}} {
-				_, one := m.Predict(bad)
-				_, many := m.PredictBatch(nil, []batch{good, bad})
-				_, sum := m.PredictSum([]batch{good, bad})
+				_, one := m.Outcome(bad)
+				_, many := m.Outcomes(nil, []batch{good, bad})
+				_, sum := m.Total([]batch{good, bad})
 				_, difference := m.Difference(bad, rows[1])
 				for _, err := range []error{one, many, sum, difference} {
 					if !errors.Is(err, blr.ErrSingular) || !strings.Contains(err.Error(), names[0]) || !strings.Contains(err.Error(), names[1]) {
@@ -73,10 +73,10 @@ func TestOnlyEstimableRowsAreAnswered(t *testing.T) {
 		}
 	}
 	rows[59].Process = "q0"
-	if _, err := tabular.Backtest(rows, "Y", []int{50}, tabular.Fixed("Plant", "Process")); err != nil {
+	if _, err := tabular.BacktestOutcomes(rows, "Y", []int{50}, tabular.Fixed("Plant", "Process")); err != nil {
 		t.Error(err)
 	}
-	if _, err := tabular.CrossValidate(rows, "Y", append(make([]int, 30), append(make([]int, 20), 1, 1, 1, 1, 1, 1, 1, 1, 1, 1)...), tabular.Fixed("Plant", "Process")); err != nil {
+	if _, err := tabular.CrossValidateOutcomes(rows, "Y", append(make([]int, 30), append(make([]int, 20), 1, 1, 1, 1, 1, 1, 1, 1, 1, 1)...), tabular.Fixed("Plant", "Process")); err != nil {
 		t.Error(err)
 	}
 }
@@ -107,7 +107,7 @@ func TestEstimableMeansConnected(t *testing.T) {
 		for plant := range levels {
 			for _, row := range rows {
 				row.Plant = fmt.Sprint(plant)
-				_, err := m.Predict(row)
+				_, err := m.Outcome(row)
 				if connected := part[plant] == part[levels+int(row.Process[0]-'0')]; connected && err != nil || !connected && !errors.Is(err, blr.ErrSingular) {
 					t.Fatalf("%v: connected is %v, got %v", row, connected, err)
 				}

@@ -26,7 +26,7 @@ func TestCorrelatedEqualsLme4(t *testing.T) {
 	testkit.CheckNear(t, "slopes", c.StdDevs[1]*c.StdDevs[1], 35.072, 2e-5)
 	testkit.CheckNear(t, "covariance", c.StdDevs[0]*c.StdDevs[1]*c.Correlations[0][1], 9.604, 1e-4)
 	testkit.CheckNear(t, "noise", model.Posterior().NoiseVar(), 654.94, 1e-5)
-	testkit.CheckNear(t, "first row", testkit.Must(model.Predict(rows[0])).Mean, 253.6637, 3e-7)
+	testkit.CheckNear(t, "first row", testkit.Must(model.Outcome(rows[0])).Mean(), 253.6637, 3e-7)
 }
 
 type slopedRow struct {
@@ -169,7 +169,7 @@ func TestCorrelatedTakesAConstantAndRefusesBy(t *testing.T) {
 		rows[i].B = 3
 	}
 	with, without := testkit.Must(tabular.Fit(rows, "Y", tabular.Correlated("G", "B"))), testkit.Must(tabular.Fit(rows, "Y", tabular.Factor("G")))
-	testkit.CheckNear(t, "a constant", testkit.Must(with.Predict(rows[0])).Mean, testkit.Must(without.Predict(rows[0])).Mean, 1e-9)
+	testkit.CheckNear(t, "a constant", testkit.Must(with.Outcome(rows[0])).Mean(), testkit.Must(without.Outcome(rows[0])).Mean(), 1e-9)
 	if _, err := tabular.Fit(rows, "Y", tabular.Correlated("G", "A").By("B")); !errors.Is(err, blr.ErrOption) || !strings.Contains(err.Error(), "Correlated(G, A).By(B)") {
 		t.Errorf("By gave %v", err)
 	}

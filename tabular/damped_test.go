@@ -70,13 +70,10 @@ func TestDampedSumsAgreeWithSamples(t *testing.T) {
 		}
 		for i := range rows {
 			for j := range i {
-				sum, errSum := model.PredictSum([]period{rows[i], rows[j]})
-				difference, errDifference := model.Difference(rows[i], rows[j])
-				a, errA := model.Predict(rows[i])
-				b, errB := model.Predict(rows[j])
-				if err := errors.Join(errSum, errDifference, errA, errB); err != nil {
-					t.Fatal(err)
-				}
+				sum := mustStudentT(model.Total([]period{rows[i], rows[j]}))
+				difference := testkit.Must(model.Difference(rows[i], rows[j]))
+				a := mustStudentT(model.Outcome(rows[i]))
+				b := mustStudentT(model.Outcome(rows[j]))
 				if ratio := math.Hypot(sum.LatentScale, difference.Scale) / math.Hypot(a.LatentScale, b.LatentScale); !(math.Abs(ratio-math.Sqrt2) < 1e-6) {
 					t.Errorf("%s: %v and %v break the parallelogram law: %v", name, rows[i], rows[j], ratio)
 				}
@@ -97,10 +94,11 @@ func TestDampedFarOutIsAWalk(t *testing.T) {
 	for i := range rows {
 		rows[i].T = step * float64(i+1)
 	}
-	sum, errSum := model.PredictSum(rows)
-	last, errLast := model.Predict(rows[steps-1])
-	if ratio := math.Pow(sum.Scale/steps/last.Scale, 2); errors.Join(errSum, errLast) != nil || !(math.Abs(ratio-1.0/3) < 0.005) {
-		t.Errorf("the ratio of the variances is %v (%v, %v), want 1/3", ratio, errSum, errLast)
+	sum := mustStudentT(model.Total(rows))
+	last := mustStudentT(model.Outcome(rows[steps-1]))
+	ratio := math.Pow(sum.Scale/steps/last.Scale, 2)
+	if !(math.Abs(ratio-1.0/3) < 0.005) {
+		t.Errorf("the ratio of the variances is %v, want 1/3", ratio)
 	}
 }
 
@@ -116,9 +114,10 @@ func TestDampedLearnsASharedShock(t *testing.T) {
 			}
 		}
 		model, later := fitPeriods(t, rows, tabular.Trend("T").Damped()), period{T: float64(days + 27)}
-		pred, err := model.Predict(later)
-		if want := math.Hypot(shock, noise); err != nil || !(math.Abs(pred.Mean-100) < 3 && pred.Scale > 0.85*want && pred.Scale < 1.4*want) {
-			t.Errorf("%d days: got %+v and %v, want about 100 ± %.1f", days, pred, err, want)
+		pred := mustStudentT(model.Outcome(later))
+		want := math.Hypot(shock, noise)
+		if !(math.Abs(pred.Mean-100) < 3 && pred.Scale > 0.85*want && pred.Scale < 1.4*want) {
+			t.Errorf("%d days: got %+v, want about 100 ± %.1f", days, pred, want)
 		}
 		if d, err := model.Difference(later, period{T: later.T + 1}); err != nil || !(math.Abs(d.Scale/(math.Sqrt2*shock)-1) < 0.25) {
 			t.Errorf("%d days: the next day differs by %+v (%v), want two shocks", days, d, err)
@@ -142,7 +141,7 @@ func TestOnlyATrendIsDamped(t *testing.T) {
 // Far from the data, the trend is nearly all of a prediction's uncertainty.
 func TestDampedEffectsCountTheFuture(t *testing.T) {
 	model, row := fitPeriods(t, wandering(1), tabular.Trend("T").Damped()), period{T: 6000}
-	want := testkit.Must(model.Predict(row)).Scale
+	want := mustStudentT(model.Outcome(row)).Scale
 	for name, got := range map[string]blr.Dist{"Effect": testkit.Must(model.Effect("T", row)), "Explain": testkit.Must(model.Explain(row))[1].Effect} {
 		if !(math.Abs(got.Scale/want-1) < 0.01) {
 			t.Errorf("%s has a scale of %v, want %v", name, got.Scale, want)
@@ -177,8 +176,9 @@ func TestDampedByGivesEachLevelAStart(t *testing.T) {
 		}
 		model := fitPeriods(t, rows, c.parts...)
 		for part, start := range starts {
-			if pred := testkit.Must(model.Predict(period{Part: part})); !(math.Abs(pred.Mean-start) < 0.3) {
-				t.Errorf("%s: part %d starts at %v, want %v", name, part, pred.Mean, start)
+			pred := testkit.Must(model.Outcome(period{Part: part}))
+			if !(math.Abs(pred.Mean()-start) < 0.3) {
+				t.Errorf("%s: part %d starts at %v, want %v", name, part, pred.Mean(), start)
 			}
 		}
 	}
@@ -216,6 +216,6 @@ func TestDampedNamesTheCureForTooManyShocks(t *testing.T) {
 			t.Errorf("%s leaves the warnings %q", name, s.Warnings)
 		}
 		testkit.CheckNear(t, name+": noise", s.NoiseScale, noise, 0.1)
-		testkit.CheckNear(t, name+": forecast", testkit.Must(cured.Predict(sale{Shop: "0", Day: start.AddDate(0, 0, c.days)})).Scale, math.Hypot(shock, noise), 0.12)
+		testkit.CheckNear(t, name+": forecast", mustStudentT(cured.Outcome(sale{Shop: "0", Day: start.AddDate(0, 0, c.days)})).Scale, math.Hypot(shock, noise), 0.12)
 	}
 }

@@ -31,11 +31,11 @@ func TestAutoReadsADateTypeAsItsTime(t *testing.T) {
 		at, _ := calendarDay{day}.Value()
 		times = append(times, map[string]any{"On": at, "Y": y})
 	}
-	got, err := tabular.Backtest(dates, "Y", []int{50}, tabular.AllowMissing())
+	got, err := tabular.BacktestOutcomes(dates, "Y", []int{50}, tabular.AllowMissing())
 	if err != nil {
 		t.Fatal(err)
 	}
-	want, err := tabular.Backtest(times, "Y", []int{50}, tabular.AllowMissing())
+	want, err := tabular.BacktestOutcomes(times, "Y", []int{50}, tabular.AllowMissing())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -78,7 +78,7 @@ func TestContributionsAddUpToThePrediction(t *testing.T) {
 			for _, part := range testkit.Must(model.Explain(row)) {
 				sum += part.Effect.Mean
 			}
-			testkit.CheckNear(t, fmt.Sprint(name, row), sum, testkit.Must(model.Predict(row)).Mean, 1e-11)
+			testkit.CheckNear(t, fmt.Sprint(name, row), sum, testkit.Must(model.Outcome(row)).Mean(), 1e-11)
 		}
 	}
 }
@@ -136,10 +136,10 @@ func TestConfoundedTermsHaveNoContributionOfTheirOwn(t *testing.T) {
 	}
 }
 
-func TestExplainRefusesWhatPredictRefuses(t *testing.T) {
+func TestExplainRefusesWhatOutcomeRefuses(t *testing.T) {
 	model := testkit.Must(tabular.Fit(trials(), "Y", tabular.Fixed("Dose", "Twice", "Site")))
 	for _, row := range []trial{{Dose: 1, Site: "1"}, {Site: "unseen"}, {Dose: math.NaN(), Site: "1"}} {
-		_, want := model.Predict(row)
+		_, want := model.Outcome(row)
 		if _, err := model.Explain(row); err == nil || err.Error() != fmt.Sprint(want) {
 			t.Errorf("%v: got %v, want %v", row, err, want)
 		}

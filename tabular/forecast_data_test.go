@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/blr/blr"
 	"github.com/blr/blr/internal/demo/co2"
 	"github.com/blr/blr/internal/test/testkit"
 	"github.com/blr/blr/tabular"
@@ -111,11 +110,11 @@ func TestDampedOnCO2(t *testing.T) {
 			observed = append(observed, m.CO2)
 		}
 	}
-	preds, err := tabular.Backtest(months, "CO2", cuts, tabular.Trend("Year").Damped(), tabular.Seasonal("Year", 1))
+	outcomes, err := tabular.BacktestOutcomes(months, "CO2", cuts, tabular.Trend("Year").Damped(), tabular.Seasonal("Year", 1))
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, err := blr.Score(preds, observed)
+	s, err := tabular.Score(outcomes, observed)
 	if t.Logf("%+v", s); err != nil || !(s.RMSE <= 1 && s.Coverage95 >= 0.9) {
 		t.Errorf("got %+v and %v, want an RMSE of at most 1 and a coverage of at least 0.9", s, err)
 	}

@@ -64,12 +64,10 @@ func TestRowsWithAndWithoutAnInputAreBothCovered(t *testing.T) {
 		for _, missing := range []float64{0, 1} {
 			rows, covered, sums := drawGappy(rng, 2000, 0.7, missing), 0.0, 0.0
 			for _, r := range rows {
-				p, err := m.Predict(r)
-				sum, _ := m.PredictSum([]gappy{r})
-				if err != nil {
-					t.Fatal(err)
-				}
-				if sums = max(sums, math.Abs(sum.Scale/p.Scale-1)); p.Quantile(0.025) < r.Y && r.Y < p.Quantile(0.975) {
+				p := mustStudentT(m.Outcome(r))
+				sum := mustStudentT(m.Total([]gappy{r}))
+				sums = max(sums, math.Abs(sum.Scale/p.Scale-1))
+				if p.Quantile(0.025) < r.Y && r.Y < p.Quantile(0.975) {
 					covered += 1 / float64(len(rows))
 				}
 			}
@@ -112,15 +110,17 @@ func TestFarValuesLeaveTheCurve(t *testing.T) {
 			m, clean := fitGappy(t, rows, parts...), fitGappy(t, rows[len(far):], parts...)
 			var shift, ratio float64
 			for _, r := range drawWavy(rng, 100) {
-				got, _ := m.Predict(r)
-				want, _ := clean.Predict(r)
-				shift, ratio = shift+math.Abs(got.Mean-want.Mean)/want.Scale/100, ratio+got.Scale/want.Scale/100
+				got := mustStudentT(m.Outcome(r))
+				want := mustStudentT(clean.Outcome(r))
+				shift += math.Abs(got.Mean-want.Mean) / want.Scale / 100
+				ratio += got.Scale / want.Scale / 100
 			}
 			if t.Log(name, far, shift, ratio); !(shift < 0.1 && math.Abs(ratio-1) < 0.1) {
 				t.Errorf("%s, %v: means move by %.3f scales, and scales by a factor of %.3f", name, far, shift, ratio)
 			}
-			if p, err := m.Predict(rows[0]); err != nil || math.Abs(p.Mean-rows[0].Y) > 3*p.Scale || p.Scale > 10 {
-				t.Errorf("%s, %v: the far row has %v, %v", name, far, p, err)
+			p := mustStudentT(m.Outcome(rows[0]))
+			if math.Abs(p.Mean-rows[0].Y) > 3*p.Scale || p.Scale > 10 {
+				t.Errorf("%s, %v: the far row has %v", name, far, p)
 			}
 			if s := strings.Join(strings.Fields(fmt.Sprint(m.Summary())), " "); !strings.Contains(s, `"X" is far`) || !strings.Contains(s, fmt.Sprint(far[0])) {
 				t.Errorf("%s, %v: no warning in %s", name, far, s)
@@ -138,7 +138,8 @@ func TestALineKeepsItsFarValueAndWarns(t *testing.T) {
 	for _, term := range []tabular.Part{tabular.Fixed("X"), tabular.Linear("X"), tabular.Trend("X"), tabular.Smooth("X")} {
 		m := fitGappy(t, rows, term)
 		for _, x := range []float64{1, 1e4} {
-			if p, err := m.Predict(gappy{X: x}); err != nil || math.Abs(p.Mean/(3*x)-1) > 0.1 || !strings.Contains(fmt.Sprint(m.Summary()), "10000") {
+			p, err := m.Outcome(gappy{X: x})
+			if err != nil || math.Abs(p.Mean()/(3*x)-1) > 0.1 || !strings.Contains(fmt.Sprint(m.Summary()), "10000") {
 				t.Errorf("at %v: %v, %v, with %v", x, p, err, fmt.Sprint(m.Summary()))
 			}
 		}

@@ -41,6 +41,11 @@ func changed(rows []sale, change func(i int, r *sale)) []sale {
 	return rows
 }
 
+// mustStudentT returns the Student-t distribution behind the outcome of a model with no target part.
+func mustStudentT(o tabular.Outcome, err error) blr.Prediction {
+	return tabular.StudentT(testkit.Must(o, err))
+}
+
 // alike compares the means and scales of two distributions, in units of the scale.
 func alike(t *testing.T, what string, got, want blr.Dist, tolerance float64) {
 	t.Helper()
@@ -80,8 +85,8 @@ func TestUnitsAndOriginsDoNotMatter(t *testing.T) {
 				if name == "Seasonal" {
 					movedTerm = tabular.Seasonal("X", 2*math.Pi*u.scale).Size(2)
 				}
-				want := testkit.Must(testkit.Must(tabular.Fit(rows[5:], "Y", term, tabular.Factor("G"))).Predict(rows[0]))
-				got := testkit.Must(testkit.Must(tabular.Fit(moved[5:], "Y", movedTerm, tabular.Factor("G"))).Predict(moved[0]))
+				want := mustStudentT(testkit.Must(tabular.Fit(rows[5:], "Y", term, tabular.Factor("G"))).Outcome(rows[0]))
+				got := mustStudentT(testkit.Must(tabular.Fit(moved[5:], "Y", movedTerm, tabular.Factor("G"))).Outcome(moved[0]))
 				alike(t, "prediction", blr.Dist{Mean: got.Mean/u.target - 1000, Scale: got.Scale / u.target}, want.Dist, 1e-4)
 			})
 		}
@@ -99,7 +104,9 @@ func TestByGivesEachLevelItsOwnDeparture(t *testing.T) {
 			}
 			stranger := rows[0]
 			stranger.G = "new"
-			if seen, unseen := testkit.Must(m.Predict(rows[0])), testkit.Must(m.Predict(stranger)); !(unseen.LatentScale > seen.LatentScale) {
+			seen := mustStudentT(m.Outcome(rows[0]))
+			unseen := mustStudentT(m.Outcome(stranger))
+			if !(unseen.LatentScale > seen.LatentScale) {
 				t.Errorf("an unseen level has %v, and a seen one %v", unseen, seen)
 			}
 		})
@@ -112,7 +119,7 @@ func TestUnseenLevelHasThePrior(t *testing.T) {
 		m := testkit.Must(tabular.Fit(rows, "Y", additive(reml)...))
 		stranger := sale{X: 3, G: "new"}
 		features := testkit.Must(m.Features(nil, stranger))
-		alike(t, "prediction", testkit.Must(m.Predict(stranger)).Dist, testkit.Must(m.Posterior().Predict(features)).Dist, 1e-9)
+		alike(t, "prediction", mustStudentT(m.Outcome(stranger)).Dist, testkit.Must(m.Posterior().Predict(features)).Dist, 1e-9)
 		// The levels' effects are 3.5·sin(2g) in the mean.
 		alike(t, "effect", testkit.Must(m.Effect("G", stranger)), blr.Dist{Scale: 3.5 / math.Sqrt2}, 0.15)
 	}
@@ -150,38 +157,41 @@ func TestWeightsArePrecisions(t *testing.T) {
 	}
 	direct := testkit.Must(blr.Fit(x, y, blr.Intercept(), blr.Flat(0), blr.Weights(weights)))
 	m := testkit.Must(tabular.Fit(rows, "Y", tabular.Fixed("Z"), tabular.Weight("W")))
-	alike(t, "against blr.Fit", testkit.Must(m.Predict(sale{Z: 1, W: 3})).Dist, testkit.Must(direct.PredictWeighted([]float64{1}, 3)).Dist, 1e-9)
-	if p := testkit.Must(m.Predict(sale{})); !math.IsInf(p.Scale, 1) {
+	alike(t, "against blr.Fit", mustStudentT(m.Outcome(sale{Z: 1, W: 3})).Dist, testkit.Must(direct.PredictWeighted([]float64{1}, 3)).Dist, 1e-9)
+	if p := mustStudentT(m.Outcome(sale{})); !math.IsInf(p.Scale, 1) {
 		t.Errorf("at weight 0: %v", p)
 	}
 
 	parts := additive(tabular.Weight("W"))
 	kept := changed(slices.DeleteFunc(slices.Clone(rows), func(r sale) bool { return r.W == 0 }), func(_ int, r *sale) { r.W *= 1e6 })
 	got, want := testkit.Must(tabular.Fit(kept, "Y", parts...)), testkit.Must(tabular.Fit(rows, "Y", parts...))
-	alike(t, "without the rows of weight 0, in other units", testkit.Must(got.Predict(kept[0])).Dist, testkit.Must(want.Predict(rows[1])).Dist, 1e-5)
+	alike(t, "without the rows of weight 0, in other units", mustStudentT(got.Outcome(kept[0])).Dist, mustStudentT(want.Outcome(rows[1])).Dist, 1e-5)
 }
 
 func TestQuestionsAgreeWithEachOther(t *testing.T) {
 	rows := sales(150, 5)
 	m := testkit.Must(tabular.Fit(rows, "Y", additive()...))
 	a, b := rows[0], rows[1]
-	batch, total := testkit.Must(m.PredictBatch(nil, rows)), 0.0
+	batch := testkit.Must(m.Outcomes(nil, rows))
+	total := 0.0
 	for i, row := range rows {
-		if p := testkit.Must(m.Predict(row)); p != batch[i] {
+		if p := testkit.Must(m.Outcome(row)); p != batch[i] {
 			t.Fatalf("row %d is %v alone, and %v in a batch", i, p, batch[i])
 		}
-		total += batch[i].Mean
+		total += batch[i].Mean()
 	}
-	sum, gap := testkit.Must(m.PredictSum([]sale{a, b})), testkit.Must(m.Difference(a, b))
-	alike(t, "a sum of one", testkit.Must(m.PredictSum(rows[:1])).Dist, batch[0].Dist, 1e-10)
+	first, second := tabular.StudentT(batch[0]), tabular.StudentT(batch[1])
+	sum := mustStudentT(m.Total([]sale{a, b}))
+	gap := testkit.Must(m.Difference(a, b))
+	alike(t, "a sum of one", mustStudentT(m.Total(rows[:1])).Dist, first.Dist, 1e-10)
 	// Var(a+b) + Var(a−b) = 2 Var(a) + 2 Var(b).
 	alike(t, "sum and difference", blr.Dist{Mean: sum.Mean + gap.Mean, Scale: math.Hypot(sum.LatentScale, gap.Scale)},
-		blr.Dist{Mean: 2 * batch[0].Mean, Scale: math.Sqrt2 * math.Hypot(batch[0].LatentScale, batch[1].LatentScale)}, 1e-9)
+		blr.Dist{Mean: 2 * first.Mean, Scale: math.Sqrt2 * math.Hypot(first.LatentScale, second.LatentScale)}, 1e-9)
 	if same := testkit.Must(m.Difference(a, a)); same.Mean != 0 || same.Scale != 0 {
 		t.Errorf("a row differs from itself by %v", same)
 	}
 
-	rest := batch[0].Mean - total/float64(len(rows))
+	rest := first.Mean - total/float64(len(rows))
 	for _, field := range m.Fields() {
 		rest -= testkit.Must(m.Effect(field, a)).Mean
 		for _, point := range testkit.Must(m.Profile(field, 4)) {
@@ -215,7 +225,7 @@ func TestStatsGoOnFromFeatures(t *testing.T) {
 			for _, p := range []*blr.Posterior{posterior, testkit.Must(online.Posterior())} {
 				back := testkit.Must(m.WithPosterior(p))
 				for _, row := range []sale{rows[0], {X: 9, W: 1, G: "g1"}} {
-					alike(t, "prediction", testkit.Must(back.Predict(row)).Dist, testkit.Must(m.Predict(row)).Dist, 1e-4)
+					alike(t, "prediction", mustStudentT(back.Outcome(row)).Dist, mustStudentT(m.Outcome(row)).Dist, 1e-4)
 				}
 				alike(t, "effect", blr.Dist{Mean: testkit.Must(back.Effect(m.Fields()[0], rows[0])).Mean, Scale: 1}, blr.Dist{Mean: testkit.Must(m.Effect(m.Fields()[0], rows[0])).Mean, Scale: 1}, 1e-4)
 			}
@@ -225,22 +235,24 @@ func TestStatsGoOnFromFeatures(t *testing.T) {
 
 func TestHeldOutPredictionsEqualRefits(t *testing.T) {
 	rows := sales(60, 4)
-	refit := func(training, at []sale) []blr.Prediction {
-		return testkit.Must(testkit.Must(tabular.Fit(training, "Y", additive()...)).PredictBatch(nil, at))
+	refit := func(training, at []sale) []tabular.Outcome {
+		return testkit.Must(testkit.Must(tabular.Fit(training, "Y", additive()...)).Outcomes(nil, at))
 	}
 	fold := slices.Concat(slices.Repeat([]int{7}, 25), slices.Repeat([]int{2}, 35))
-	if got := testkit.Must(tabular.CrossValidate(rows, "Y", fold, additive()...)); !slices.Equal(got, slices.Concat(refit(rows[25:], rows[:25]), refit(rows[:25], rows[25:]))) {
-		t.Error("CrossValidate differs from refits")
+	crossed := testkit.Must(tabular.CrossValidateOutcomes(rows, "Y", fold, additive()...))
+	if !slices.Equal(crossed, slices.Concat(refit(rows[25:], rows[:25]), refit(rows[:25], rows[25:]))) {
+		t.Error("CrossValidateOutcomes differs from refits")
 	}
-	if got := testkit.Must(tabular.Backtest(rows, "Y", []int{30, 50}, additive()...)); !slices.Equal(got, slices.Concat(refit(rows[:30], rows[30:50]), refit(rows[:50], rows[50:]))) {
-		t.Error("Backtest differs from refits")
+	back := testkit.Must(tabular.BacktestOutcomes(rows, "Y", []int{30, 50}, additive()...))
+	if !slices.Equal(back, slices.Concat(refit(rows[:30], rows[30:50]), refit(rows[:50], rows[50:]))) {
+		t.Error("BacktestOutcomes differs from refits")
 	}
 }
 
 func TestSmoothIsAWideningLineBeyondTheRange(t *testing.T) {
 	m := testkit.Must(tabular.Fit(sales(100, 1), "Y", additive()...))
 	for _, step := range []float64{-4, 4} {
-		at := func(k float64) blr.Prediction { return testkit.Must(m.Predict(sale{X: 3 + k*step, G: "g0"})) }
+		at := func(k float64) blr.Prediction { return mustStudentT(m.Outcome(sale{X: 3 + k*step, G: "g0"})) }
 		a, b, c := at(1), at(2), at(3)
 		if math.Abs(a.Mean-2*b.Mean+c.Mean) > 1e-9 || !(b.Scale > a.Scale && c.Scale-b.Scale > b.Scale-a.Scale) {
 			t.Errorf("at steps of %v: %v, %v, %v", step, a, b, c)
@@ -248,7 +260,7 @@ func TestSmoothIsAWideningLineBeyondTheRange(t *testing.T) {
 	}
 }
 
-func TestPredictOnAStructAllocatesNothing(t *testing.T) {
+func TestOutcomeOfAStructAllocatesNothing(t *testing.T) {
 	if testkit.RaceEnabled {
 		t.Skip("the race detector empties pools")
 	}
@@ -256,7 +268,7 @@ func TestPredictOnAStructAllocatesNothing(t *testing.T) {
 	for name, term := range everyTerm {
 		m := testkit.Must(tabular.Fit(rows, "Y", term, term.By("G"), tabular.AllowMissing()))
 		for _, row := range []sale{rows[0], {X: math.NaN(), G: "new"}} {
-			if n := testing.AllocsPerRun(20, func() { _, _ = m.Predict(row) }); n != 0 {
+			if n := testing.AllocsPerRun(20, func() { _, _ = m.Outcome(row) }); n != 0 {
 				t.Errorf("%s allocates %v times at %v", name, n, row)
 			}
 		}
@@ -265,9 +277,9 @@ func TestPredictOnAStructAllocatesNothing(t *testing.T) {
 
 func TestWorkersChangeNoBit(t *testing.T) {
 	rows := sales(3000, 150)
-	with := func(workers int) []blr.Prediction {
+	with := func(workers int) []tabular.Outcome {
 		m := testkit.Must(tabular.Fit(rows, "Y", additive(everyTerm["Surface"], tabular.With(blr.Workers(workers)))...))
-		return testkit.Must(m.PredictBatch(nil, rows))
+		return testkit.Must(m.Outcomes(nil, rows))
 	}
 	if !slices.Equal(with(1), with(5)) {
 		t.Error("1 and 5 workers differ")
@@ -278,8 +290,8 @@ func TestProgressRisesToOneAndCanStop(t *testing.T) {
 	rows := sales(60, 3)
 	for name, run := range map[string]func(...tabular.Part) error{
 		"Fit": func(parts ...tabular.Part) error { _, err := tabular.Fit(rows, "Y", parts...); return err },
-		"Backtest": func(parts ...tabular.Part) error {
-			_, err := tabular.Backtest(rows, "Y", []int{30, 40}, parts...)
+		"BacktestOutcomes": func(parts ...tabular.Part) error {
+			_, err := tabular.BacktestOutcomes(rows, "Y", []int{30, 40}, parts...)
 			return err
 		},
 	} {

@@ -47,16 +47,16 @@ func fitPlane(rows []reading, parts ...tabular.Part) *tabular.Model[reading] {
 	return testkit.Must(tabular.Fit(rows, "Y", append(parts, tabular.Fixed("X", "Z"))...))
 }
 
-func scoreReadings(preds []blr.Prediction, rows []reading) blr.Scores {
+func scoreReadings(outcomes []tabular.Outcome, rows []reading) blr.Scores {
 	var y []float64
 	for _, r := range rows {
 		y = append(y, r.Y)
 	}
-	return testkit.Must(blr.Score(preds, y))
+	return testkit.Must(tabular.Score(outcomes, y))
 }
 
 func scoreOn(m *tabular.Model[reading], rows []reading) blr.Scores {
-	return scoreReadings(testkit.Must(m.PredictBatch(nil, rows)), rows)
+	return scoreReadings(testkit.Must(m.Outcomes(nil, rows)), rows)
 }
 
 func TestNoiseWithEveryTerm(t *testing.T) {
@@ -76,15 +76,18 @@ func TestNoiseWithEveryTerm(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			parts := slices.Concat(terms, noise)
 			m := testkit.Must(tabular.Fit(rows, "Y", parts...))
-			crossed, back := testkit.Must(tabular.CrossValidate(rows, "Y", fold, parts...)), testkit.Must(tabular.Backtest(rows, "Y", []int{140}, parts...))
+			crossed := testkit.Must(tabular.CrossValidateOutcomes(rows, "Y", fold, parts...))
+			back := testkit.Must(tabular.BacktestOutcomes(rows, "Y", []int{140}, parts...))
 			for _, s := range []blr.Scores{scoreReadings(crossed[6:], rows[6:]), scoreReadings(back, rows[140:])} {
 				if !(s.Coverage95 > 0.87) {
 					t.Errorf("%+v", s)
 				}
 			}
-			a, b := testkit.Must(m.Predict(rows[0])), testkit.Must(m.Predict(rows[3]))
-			alike(t, "a sum of one", testkit.Must(m.PredictSum(rows[:1])).Dist, a.Dist, 1e-9)
-			if sum := testkit.Must(m.PredictSum([]reading{rows[0], rows[3]})); math.Abs(sum.Mean-a.Mean-b.Mean) > 1e-9 || !(sum.Scale > max(a.Scale, b.Scale)) {
+			a := mustStudentT(m.Outcome(rows[0]))
+			b := mustStudentT(m.Outcome(rows[3]))
+			alike(t, "a sum of one", mustStudentT(m.Total(rows[:1])).Dist, a.Dist, 1e-9)
+			sum := mustStudentT(m.Total([]reading{rows[0], rows[3]}))
+			if math.Abs(sum.Mean-a.Mean-b.Mean) > 1e-9 || !(sum.Scale > max(a.Scale, b.Scale)) {
 				t.Errorf("%v and %v add up to %v", a, b, sum)
 			}
 			for _, field := range m.Fields() {
@@ -92,8 +95,8 @@ func TestNoiseWithEveryTerm(t *testing.T) {
 					t.Errorf("the profile of %s is %s", field, text)
 				}
 			}
-			if allocs := testing.AllocsPerRun(100, func() { _, _ = m.Predict(rows[0]) }); allocs > 0 && !testkit.RaceEnabled {
-				t.Errorf("Predict allocates %v times", allocs)
+			if allocs := testing.AllocsPerRun(100, func() { _, _ = m.Outcome(rows[0]) }); allocs > 0 && !testkit.RaceEnabled {
+				t.Errorf("Outcome allocates %v times", allocs)
 			}
 			_, err := m.WithPosterior(m.Posterior())
 			failsWith(t, err, blr.ErrOption, "NoiseBy")
@@ -171,7 +174,8 @@ func TestRobustLatentCovers(t *testing.T) {
 		rows := readings(100+seed, 100+each, 3, 0)
 		m := fitPlane(rows[each:], tabular.Robust())
 		for _, r := range rows[:each] {
-			if d := testkit.Must(m.Predict(r)).Latent(); d.Quantile(0.025) < r.truth() && r.truth() < d.Quantile(0.975) {
+			lo, hi := testkit.Must(m.Outcome(r)).MeanInterval(0.95)
+			if lo < r.truth() && r.truth() < hi {
 				share += 1.0 / (tables * each)
 			}
 		}
@@ -229,7 +233,8 @@ func TestNoiseOnAwkwardTables(t *testing.T) {
 				t.Errorf("%s, %s: %v", table, name, err)
 				continue
 			}
-			p, s := testkit.Must(m.Predict(rows[2])), testkit.Must(m.Summary())
+			p := mustStudentT(m.Outcome(rows[2]))
+			s := testkit.Must(m.Summary())
 			if p.Scale < 1e-9 && len(s.Warnings) == 0 {
 				t.Errorf("%s, %s: a scale of %v has no warning", table, name, p.Scale)
 			}

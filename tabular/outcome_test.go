@@ -109,26 +109,33 @@ func figuresOf(o tabular.Outcome, y float64) []float64 {
 	return []float64{o.Mean(), meanLo, meanHi, lo, hi, o.Quantile(0.3), o.CDF(y), o.LogProb(y)}
 }
 
-func TestPlainOutcomesAgreeWithPredictions(t *testing.T) {
+func TestPlainOutcomesAgreeWithEachOther(t *testing.T) {
 	k := newMarket(targetKinds[0], 1)
 	rows, fresh := k.visits(200, "s", 10), slices.Concat(k.visits(5, "s", 10), k.visits(6, "new", 2))
 	rows[3].W = 0
-	agree := func(o tabular.Outcome, p blr.Prediction) {
+	isStudentT := func(o tabular.Outcome) {
 		t.Helper()
+		p := tabular.StudentT(o)
 		meanLo, meanHi := p.Latent().Interval(0.9)
 		lo, hi := p.Interval(0.9)
-		if got, want := figuresOf(o, 1), []float64{p.Mean, meanLo, meanHi, lo, hi, p.Quantile(0.3), p.CDF(1), p.LogProb(1)}; !slices.Equal(got, want) {
+		got := figuresOf(o, 1)
+		want := []float64{p.Mean, meanLo, meanHi, lo, hi, p.Quantile(0.3), p.CDF(1), p.LogProb(1)}
+		if !slices.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	}
 	for _, parts := range [][]tabular.Part{k.with(tabular.Weight("W")), k.with(tabular.Robust(), tabular.NoiseBy(tabular.Fixed("Arm")))} {
 		m := testkit.Must(tabular.Fit(rows, "Y", parts...))
 		for i, o := range testkit.Must(m.Outcomes(nil, fresh)) {
-			p := testkit.Must(m.Predict(fresh[i]))
-			agree(o, p)
-			wantNear(t, "the scale of a sum of one row", testkit.Must(m.PredictSum(fresh[i:i+1])).Scale, p.Scale, 1e-12)
+			isStudentT(o)
+			alone := testkit.Must(m.Outcome(fresh[i]))
+			if !slices.Equal(figuresOf(o, 1), figuresOf(alone, 1)) {
+				t.Errorf("row %d is %v alone, and %v in a batch", i, alone, o)
+			}
+			sum := mustStudentT(m.Total(fresh[i : i+1]))
+			wantNear(t, "the scale of a sum of one row", sum.Scale, tabular.StudentT(alone).Scale, 1e-12)
 		}
-		agree(testkit.Must(m.Total(fresh)), testkit.Must(m.PredictSum(fresh)))
+		isStudentT(testkit.Must(m.Total(fresh)))
 		want := testkit.Must(m.Difference(fresh[0], fresh[6]))
 		if d := testkit.Must(m.MeanDifference(fresh[:1], fresh[6:7])); d != want {
 			t.Errorf("MeanDifference is %v, want %v", d, want)
@@ -137,13 +144,16 @@ func TestPlainOutcomesAgreeWithPredictions(t *testing.T) {
 		wantNear(t, "the mean over copies", d.Mean, want.Mean, 1e-12)
 		wantNear(t, "the scale over copies", d.Scale, want.Scale, 1e-12)
 
-		y, fold := targetsOfVisits(rows), foldsOfVisits(rows)
-		if s, want := testkit.Must(tabular.Score(testkit.Must(tabular.CrossValidateOutcomes(rows, "Y", fold, parts...)), y)), testkit.Must(blr.Score(testkit.Must(tabular.CrossValidate(rows, "Y", fold, parts...)), y)); s != want {
-			t.Errorf("the scores are %+v, want %+v", s, want)
+		// Both kinds of score must skip the row of weight 0.
+		crossed := testkit.Must(tabular.CrossValidateOutcomes(rows, "Y", foldsOfVisits(rows), parts...))
+		var dists []blr.Prediction
+		for _, o := range crossed {
+			dists = append(dists, tabular.StudentT(o))
 		}
-		preds := testkit.Must(tabular.Backtest(rows, "Y", []int{150, 180}, parts...))
-		for i, o := range testkit.Must(tabular.BacktestOutcomes(rows, "Y", []int{150, 180}, parts...)) {
-			agree(o, preds[i])
+		y := targetsOfVisits(rows)
+		scores := testkit.Must(tabular.Score(crossed, y))
+		if want := testkit.Must(blr.Score(dists, y)); scores != want {
+			t.Errorf("the scores are %+v, want %+v", scores, want)
 		}
 	}
 }
@@ -304,16 +314,11 @@ func wantRefusal(t *testing.T, kind error, words string) func(any, error) {
 	}
 }
 
-func TestTargetPartsRefusePredictions(t *testing.T) {
+func TestTargetPartsAtTheirLimits(t *testing.T) {
 	for _, kind := range targetKinds[1:] {
 		rows := newMarket(kind, 4).visits(90, "s", 5)
 		m := testkit.Must(tabular.Fit(rows, "Y", kind.with()...))
-		wantRefusal(t, blr.ErrOption, "use Outcome")(m.Predict(rows[0]))
-		wantRefusal(t, blr.ErrOption, "use Outcomes")(m.PredictBatch(nil, nil))
-		wantRefusal(t, blr.ErrOption, "use Total")(m.PredictSum(rows))
 		wantRefusal(t, blr.ErrOption, "use Fit")(m.WithPosterior(m.Posterior()))
-		wantRefusal(t, blr.ErrOption, "use CrossValidateOutcomes")(tabular.CrossValidate(rows, "Y", foldsOfVisits(rows), kind.with()...))
-		wantRefusal(t, blr.ErrOption, "use BacktestOutcomes")(tabular.Backtest(rows, "Y", []int{60}, kind.with()...))
 		wantRefusal(t, blr.ErrNoData, "no rows")(m.Total(nil))
 		wantRefusal(t, blr.ErrNoData, "b has 0")(m.MeanDifference(rows, nil))
 		for _, x := range []float64{-1e9, 1e9} {

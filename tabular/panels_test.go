@@ -60,14 +60,16 @@ func TestBlocksEqualTheDenseFit(t *testing.T) {
 			}
 		}
 		for _, r := range append(panelRows(9, 5, 50), panelRow{X: 990, User: -1, Item: -1, W: 1}) {
-			got, want := testkit.Must(loaded.Predict(r)), testkit.Must(dense.Predict(testkit.Must(m.Features(nil, r))))
+			got := mustStudentT(loaded.Outcome(r))
+			want := testkit.Must(dense.Predict(testkit.Must(m.Features(nil, r))))
 			testkit.CheckClose(t, "a prediction", []float64{got.Mean, got.LatentScale / want.LatentScale}, []float64{want.Mean, 1}, 1e-5)
 		}
 		var draws []float64
 		for rng := testkit.Seeded(1); len(draws) < 2000; {
 			draws = append(draws, floats.Sum(testkit.Must(m.Sample(nil, rows[:3], rng))))
 		}
-		if want := testkit.Must(m.PredictSum(rows[:3])); math.Abs(stat.StdDev(draws, nil)/want.LatentScale-1) > 0.06 {
+		want := mustStudentT(m.Total(rows[:3]))
+		if math.Abs(stat.StdDev(draws, nil)/want.LatentScale-1) > 0.06 {
 			t.Errorf("model %d: the draws vary by %v, want %v", seed, stat.StdDev(draws, nil), want.LatentScale)
 		}
 	}

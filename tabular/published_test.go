@@ -38,7 +38,7 @@ func TestSmoothEqualsMgcv(t *testing.T) {
 	model := testkit.Must(tabular.Fit(shared(t, "mcycle.csv"), "accel", tabular.Fixed("times"), tabular.Smooth("times"), reml))
 	testkit.CheckNear(t, "noise", model.Posterior().NoiseVar(), 509.0121, 1e-6)
 	for times, want := range map[float64][]float64{10: {-0.28400, 7.21626}, 20: {-112.28909, 6.47945}, 30: {29.55428, 7.54299}} {
-		pred := testkit.Must(model.Predict(map[string]float64{"times": times}))
+		pred := mustStudentT(model.Outcome(map[string]float64{"times": times}))
 		testkit.CheckClose(t, fmt.Sprint("at ", times), []float64{pred.Mean, pred.LatentScale}, want, 2e-6)
 	}
 }
@@ -50,7 +50,7 @@ func TestFactorAndRandomSlopeEqualLme4(t *testing.T) {
 	slope := model.Posterior().Marginals()[1]
 	testkit.CheckNear(t, "noise", model.Posterior().NoiseVar(), 654.941, 1e-6)
 	testkit.CheckClose(t, "slope", []float64{slope.Mean, slope.Scale}, []float64{10.467286, 1.545789}, 1e-6)
-	testkit.CheckNear(t, "first row", testkit.Must(model.Predict(rows[0])).Mean, 251.63808, 1e-7)
+	testkit.CheckNear(t, "first row", testkit.Must(model.Outcome(rows[0])).Mean(), 251.63808, 1e-7)
 }
 
 // backtestCO2 forecasts two years at a time from 1975, and scores that against the clean readings.
@@ -65,8 +65,8 @@ func backtestCO2(t *testing.T, rows, clean []map[string]float64, parts ...tabula
 			y = append(y, row["co2"])
 		}
 	}
-	preds := testkit.Must(tabular.Backtest(rows[:cuts[0]+len(y)], "co2", cuts, append(parts, tabular.Trend("year"), tabular.Seasonal("year", 1))...))
-	scores := testkit.Must(blr.Score(preds, y))
+	outcomes := testkit.Must(tabular.BacktestOutcomes(rows[:cuts[0]+len(y)], "co2", cuts, append(parts, tabular.Trend("year"), tabular.Seasonal("year", 1))...))
+	scores := testkit.Must(tabular.Score(outcomes, y))
 	t.Logf("%+v", scores)
 	return scores
 }

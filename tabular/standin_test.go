@@ -51,8 +51,9 @@ func TestFactorLeavesAQuickWaveToTheCurve(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, x := range []float64{0.14, 0.5, 0.72} {
-			if got, err := m.Predict(row{Level: levels, X: x}); err != nil || math.Abs(got.Mean-wave(x)) > 0.3 {
-				t.Errorf("noise %v: a new level at %v has the mean %v, want %v; error %v", c.noise, x, got.Mean, wave(x), err)
+			got, err := m.Outcome(row{Level: levels, X: x})
+			if err != nil || math.Abs(got.Mean()-wave(x)) > 0.3 {
+				t.Errorf("noise %v: a new level at %v has the mean %v, want %v; error %v", c.noise, x, got.Mean(), wave(x), err)
 			}
 		}
 	}

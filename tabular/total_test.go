@@ -31,7 +31,8 @@ func TestUnseenLevelsHaveEffectsOfTheirOwn(t *testing.T) {
 	prior := model.Posterior().PriorVars()[0]
 	testkit.CheckNear(t, "two levels", testkit.Must(model.Difference(trial{Site: "a"}, trial{Site: "b"})).Scale, math.Sqrt(2*prior), 1e-12)
 	testkit.CheckNear(t, "one level", testkit.Must(model.Difference(trial{Site: "a"}, trial{Site: "a"})).Scale, 0, 0)
-	same, apart := testkit.Must(model.PredictSum([]trial{{Site: "a"}, {Site: "a"}})), testkit.Must(model.PredictSum([]trial{{Site: "a"}, {Site: "b"}}))
+	same := mustStudentT(model.Total([]trial{{Site: "a"}, {Site: "a"}}))
+	apart := mustStudentT(model.Total([]trial{{Site: "a"}, {Site: "b"}}))
 	testkit.CheckNear(t, "their sums", same.Scale*same.Scale-apart.Scale*apart.Scale, 2*prior, 1e-12)
 }
 
@@ -39,7 +40,7 @@ func TestWhatTheRowsCannotTellIsAnError(t *testing.T) {
 	model := testkit.Must(tabular.Fit(trials(), "Y", tabular.Fixed("Dose", "Twice", "Site"), tabular.Weight("W")))
 	_, effect := model.Effect("Twice", trial{})
 	_, difference := model.Difference(trial{Site: "1", Twice: 1}, trial{Site: "1"})
-	_, weightless := model.Predict(trial{Site: "0", W: 1})
+	_, weightless := model.Outcome(trial{Site: "0", W: 1})
 	if !errors.Is(effect, blr.ErrSingular) || !errors.Is(difference, blr.ErrSingular) || !errors.Is(weightless, blr.ErrNoData) {
 		t.Errorf("got %v; %v; %v", effect, difference, weightless)
 	}

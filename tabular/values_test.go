@@ -94,8 +94,9 @@ func wantTerms[T any](t *testing.T, rows []T, terms, words string, parts ...tabu
 
 func TestAutoTellsAmountsFromEnums(t *testing.T) {
 	money := cells(200, func(i int) cents { return cents(10 * i) })
-	if p := testkit.Must(wantTerms(t, money, "Smooth(V)", "").Predict(cell[cents]{V: 1505})); math.Abs(p.Mean-150.5) > 1 {
-		t.Errorf("got %v, want 150.5", p.Mean)
+	p := testkit.Must(wantTerms(t, money, "Smooth(V)", "").Outcome(cell[cents]{V: 1505}))
+	if math.Abs(p.Mean()-150.5) > 1 {
+		t.Errorf("got %v, want 150.5", p.Mean())
 	}
 	wantTerms(t, cells(200, func(i int) decimal { return decimal{i} }), "Smooth(V)", "")
 	wantTerms(t, cells(70, func(i int) time.Weekday { return time.Weekday(i / 10) }), "Factor(V)", "")
@@ -119,29 +120,29 @@ func TestAutoOnDistinctStrings(t *testing.T) {
 	rows, fold := cells(40, func(i int) string { return strconv.Itoa(i / 10) }), make([]int, 40)
 	rows[0].V, fold[0] = "more", 1
 	copy(fold[20:], slices.Repeat([]int{1}, 20))
-	testkit.Must(tabular.CrossValidate(rows, "Y", fold))
+	testkit.Must(tabular.CrossValidateOutcomes(rows, "Y", fold))
 }
 
 func TestZeroTimeIsMissing(t *testing.T) {
 	rows := cells(30, func(i int) time.Time { return time.Unix(int64(i), 0) })
 	m := reloaded[cell[time.Time]](testkit.Must(tabular.Fit(rows, "Y")))
-	_, err := m.Predict(cell[time.Time]{})
+	_, err := m.Outcome(cell[time.Time]{})
 	failsWith(t, err, blr.ErrNotFinite, `"V" is missing`)
 	rows[3].V = time.Time{}
 	_, err = tabular.Fit(rows, "Y")
 	failsWith(t, err, blr.ErrNotFinite, `"V"`, "row 3")
 	m = wantTerms(t, cells(30, func(int) time.Time { return time.Time{} }), "", "constant in training")
-	testkit.Must(m.Predict(cell[time.Time]{}))
+	testkit.Must(m.Outcome(cell[time.Time]{}))
 }
 
 func TestBytesStayNumbersWhereTheyWere(t *testing.T) {
 	rows := cells(40, func(i int) []byte { return []byte{byte(i), byte(i % 3)} })
 	m := wantTerms(t, rows, "Linear(V)", "")
-	alike(t, "a map", testkit.Must(reloaded[anyRow](m).Predict(anyRow{"V": rows[0].V})).Dist, testkit.Must(m.Predict(rows[0])).Dist, 1e-12)
+	alike(t, "a map", mustStudentT(reloaded[anyRow](m).Outcome(anyRow{"V": rows[0].V})).Dist, mustStudentT(m.Outcome(rows[0])).Dist, 1e-12)
 	ids := cells(40, func(i int) [16]byte { return [16]byte{0xff, byte(i / 8)} })
 	byID := reloaded[cell[[16]byte]](wantTerms(t, ids, "Factor(V)", "", tabular.Factor("V")))
-	if n := testing.AllocsPerRun(100, func() { _, _ = byID.Predict(ids[0]) }); n > 0 && testing.AllocsPerRun(100, func() { _, _ = m.Predict(rows[0]) }) == 0 {
-		t.Errorf("Predict allocates %v times", n)
+	if n := testing.AllocsPerRun(100, func() { _, _ = byID.Outcome(ids[0]) }); n > 0 && testing.AllocsPerRun(100, func() { _, _ = m.Outcome(rows[0]) }) == 0 {
+		t.Errorf("Outcome allocates %v times", n)
 	}
 }
 
@@ -164,18 +165,18 @@ func TestLoadingForAnotherTypeIsRightOrRefused(t *testing.T) {
 	for _, data := range [][]byte{testkit.Must(days.MarshalBinary()), testkit.Must(flats.MarshalBinary()), testkit.Must(clock.MarshalBinary())} {
 		failsWith(t, new(tabular.Model[cell[int]]).UnmarshalBinary(data), blr.ErrFormat, `"V"`, "training")
 		var m tabular.Model[anyRow]
-		_, err := testkit.Must(&m, m.UnmarshalBinary(data)).Predict(anyRow{"V": 1.0})
+		_, err := testkit.Must(&m, m.UnmarshalBinary(data)).Outcome(anyRow{"V": 1.0})
 		failsWith(t, err, blr.ErrOption, `"V"`, "training")
 	}
 	ints := testkit.Must(tabular.Fit(cells(70, func(i int) int { return i / 10 }), "Y", tabular.Factor("V")))
-	got := testkit.Must(reloaded[cell[time.Weekday]](ints).Predict(cell[time.Weekday]{V: time.Friday}))
-	alike(t, "Friday", got.Dist, testkit.Must(ints.Predict(cell[int]{V: 5})).Dist, 1e-12)
+	got := mustStudentT(reloaded[cell[time.Weekday]](ints).Outcome(cell[time.Weekday]{V: time.Friday}))
+	alike(t, "Friday", got.Dist, mustStudentT(ints.Outcome(cell[int]{V: 5})).Dist, 1e-12)
 }
 
 func TestExceptionsOfAutoHoldForTheNoise(t *testing.T) {
 	rows := sales(100, 3)
 	m := testkit.Must(tabular.Fit(rows, "Y", tabular.Auto("Z", "W"), tabular.NoiseBy(tabular.Auto())))
-	testkit.Must(reloaded[anyRow](m).Predict(anyRow{"X": 1.0, "G": rows[0].G}))
+	testkit.Must(reloaded[anyRow](m).Outcome(anyRow{"X": 1.0, "G": rows[0].G}))
 }
 
 // holdToPlain draws a table whose field V has some Go type, and fits it as structs, as
@@ -208,7 +209,12 @@ func holdToPlain[V any](t *testing.T, levels int, draw func(k int) (V, any), par
 }
 
 func fitted[T any](rows []T, parts []tabular.Part) []blr.Prediction {
-	return testkit.Must(reloaded[T](testkit.Must(tabular.Fit(rows, "Y", parts...))).PredictBatch(nil, rows))
+	model := reloaded[T](testkit.Must(tabular.Fit(rows, "Y", parts...)))
+	var dists []blr.Prediction
+	for _, o := range testkit.Must(model.Outcomes(nil, rows)) {
+		dists = append(dists, tabular.StudentT(o))
+	}
+	return dists
 }
 
 // drawOr gives the zero value for a missing row.

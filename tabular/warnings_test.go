@@ -98,7 +98,7 @@ func TestFarValuesThatFitTheCurveAreKept(t *testing.T) {
 		}
 		r.Y = 2*r.X + r.Z
 	})
-	pred := testkit.Must(testkit.Must(tabular.Fit(rows, "Y", tabular.Smooth("X"))).Predict(sale{X: 200}))
+	pred := testkit.Must(testkit.Must(tabular.Fit(rows, "Y", tabular.Smooth("X"))).Outcome(sale{X: 200}))
 	if lo, hi := pred.Interval(0.95); lo > 400 || hi < 400 || hi-lo > 40 {
 		t.Errorf("got %v to %v, want 400 closely", lo, hi)
 	}
