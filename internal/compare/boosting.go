@@ -75,13 +75,15 @@ func scoreNumbers(chosen []*tables.Table) {
 	var ratios, timeRatios []float64
 	for _, t := range chosen {
 		var y []float64
-		var pred []blr.Prediction
+		var outcomes []tabular.Outcome
 		var seconds float64
 		for _, s := range t.Splits() {
 			model, took := fitAuto(t, s)
-			y, pred, seconds = append(y, s.Y...), append(pred, must(model.PredictBatch(nil, s.Test))...), seconds+took
+			y = append(y, s.Y...)
+			outcomes = append(outcomes, must(model.Outcomes(nil, s.Test))...)
+			seconds += took
 		}
-		ours := must(blr.Score(pred, y))
+		ours := must(tabular.Score(outcomes, y))
 		rmse, peerTime, timeRatio := 0.0, "-", "-"
 		if *alone {
 			rmse = must(recordedScore(t.Name))

@@ -22,7 +22,7 @@ type model struct {
 
 // outcome holds the predictions of a split's test rows, and the time of the fit.
 type outcome struct {
-	pred    []blr.Prediction
+	pred    predictions
 	seconds float64
 }
 
@@ -51,7 +51,7 @@ func linear(_ *worker, s split) (outcome, error) {
 	seconds := time.Since(start).Seconds()
 	at, _ := s.matrix(s.test)
 	pred, err := post.PredictBatch(nil, at)
-	return outcome{pred, seconds}, err
+	return outcome{predictions{studentTs: pred}, seconds}, err
 }
 
 func withParts(parts ...tabular.Part) func(*worker, split) (outcome, error) {
@@ -64,8 +64,8 @@ func withParts(parts ...tabular.Part) func(*worker, split) (outcome, error) {
 			return outcome{}, err
 		}
 		seconds := time.Since(start).Seconds()
-		pred, err := fitted.PredictBatch(nil, pick(s.Rows, s.test))
-		return outcome{pred, seconds}, err
+		outcomes, err := fitted.Outcomes(nil, pick(s.Rows, s.test))
+		return outcome{predictions{outcomes: outcomes}, seconds}, err
 	}
 }
 
@@ -104,7 +104,8 @@ func (s split) ask(p *peer, name string) (outcome, error) {
 	}
 	out := outcome{seconds: values[0]}
 	for v := range slices.Chunk(values[1:], 3) {
-		out.pred = append(out.pred, blr.Prediction{Dist: blr.Dist{Mean: v[0], Scale: v[1], DoF: v[2]}})
+		dist := blr.Dist{Mean: v[0], Scale: v[1], DoF: v[2]}
+		out.pred.studentTs = append(out.pred.studentTs, blr.Prediction{Dist: dist})
 	}
 	return out, nil
 }

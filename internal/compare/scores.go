@@ -125,14 +125,14 @@ func score(d *dataset, run func(*worker, split) (outcome, error), workers []*wor
 	if err := errors.Join(errs...); err != nil {
 		return result{}, err
 	}
-	var pred []blr.Prediction
+	var pred predictions
 	var seconds float64
 	for _, out := range outcomes {
-		pred = append(pred, out.pred...)
+		pred.add(out.pred)
 		seconds += out.seconds / float64(n)
 	}
 	_, y := d.matrix(slices.Concat(d.tests[:n]...))
-	scores, err := blr.Score(pred, y)
+	scores, err := pred.score(y)
 	if err != nil {
 		return result{}, err
 	}
@@ -140,16 +140,16 @@ func score(d *dataset, run func(*worker, split) (outcome, error), workers []*wor
 }
 
 // leastFifth shows up intervals that cover in the mean, but not where the target is high or low.
-func leastFifth(pred []blr.Prediction, y []float64) float64 {
+func leastFifth(pred predictions, y []float64) float64 {
 	means, order := make([]float64, len(y)), make([]int, len(y))
-	for i, p := range pred {
-		means[i] = p.Mean
+	for i := range means {
+		means[i] = pred.mean(i)
 	}
 	floats.ArgsortStable(means, order)
 	least := 1.0
 	for k := range 5 {
 		if fifth := order[k*len(y)/5 : (k+1)*len(y)/5]; len(fifth) > 0 {
-			least = min(least, must(blr.Score(pick(pred, fifth), pick(y, fifth))).Coverage95)
+			least = min(least, must(pred.pick(fifth).score(pick(y, fifth))).Coverage95)
 		}
 	}
 	return least

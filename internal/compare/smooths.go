@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/blr/blr"
 	"github.com/blr/blr/tabular"
 )
 
@@ -58,8 +59,17 @@ func smooths(t task, n, d int) contest {
 	return contest{
 		run: func() { model = must(tabular.Fit(rows, "Y", smoothTerms(d)...)) },
 		report: func() string {
-			first := must(model.Predict(rows[0]))
-			return fmt.Sprintf("noise %.5f, first row %.5f +/- %.5f", model.Posterior().NoiseVar(), first.Mean, first.LatentScale)
+			first := must(model.Outcome(rows[0]))
+			stdErr := standardError(first, must(model.Summary()).DoF)
+			return fmt.Sprintf("noise %.5f, first row %.5f +/- %.5f", model.Posterior().NoiseVar(), first.Mean(), stdErr)
 		},
 	}
+}
+
+// standardError returns the scale of the Student-t distribution of an outcome's mean, which mgcv calls se.fit.
+func standardError(o tabular.Outcome, dof float64) float64 {
+	const level = 0.95
+	lo, hi := o.MeanInterval(level)
+	unitLo, unitHi := blr.Dist{Scale: 1, DoF: dof}.Interval(level)
+	return (hi - lo) / (unitHi - unitLo)
 }

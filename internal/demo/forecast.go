@@ -29,12 +29,12 @@ func showForecast(out io.Writer) error {
 	fmt.Fprintln(out, "Forecast     ppm  95% interval")
 	for _, ahead := range []float64{1, 2, 5} {
 		const midMay = 4.5 / 12
-		pred, err := model.Predict(co2.Month{Year: last + ahead + midMay})
+		forecast, err := model.Outcome(co2.Month{Year: last + ahead + midMay})
 		if err != nil {
 			return err
 		}
-		lo, hi := pred.Interval(0.95)
-		fmt.Fprintf(out, "May %.0f  %6.1f  %.1f to %.1f\n", last+ahead, pred.Mean, lo, hi)
+		lo, hi := forecast.Interval(0.95)
+		fmt.Fprintf(out, "May %.0f  %6.1f  %.1f to %.1f\n", last+ahead, forecast.Mean(), lo, hi)
 	}
 	fmt.Fprintf(out, "Backtests of %d years each, from %d: RMSE %.2f ppm, and the intervals cover %.0f%%\n",
 		backtestYears, firstBacktest, scores.RMSE, 100*scores.Coverage95)
@@ -54,9 +54,9 @@ func backtest(months []co2.Month, terms []tabular.Part) (blr.Scores, error) {
 			observed = append(observed, m.CO2)
 		}
 	}
-	preds, err := tabular.Backtest(months, "CO2", cuts, terms...)
+	outcomes, err := tabular.BacktestOutcomes(months, "CO2", cuts, terms...)
 	if err != nil {
 		return blr.Scores{}, err
 	}
-	return blr.Score(preds, observed)
+	return tabular.Score(outcomes, observed)
 }
