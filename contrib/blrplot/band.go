@@ -102,6 +102,16 @@ func bandOf(name string, at []float64, dists []blr.Dist, level float64) (*Band, 
 // NewOutcomeBand is [NewBand] for the outcomes of a model from package tabular.
 // Its line is their Mean, which may lie outside the band of a skewed target.
 func NewOutcomeBand(at []float64, outcomes []tabular.Outcome, level float64) (*Band, error) {
+	return outcomeBand(at, outcomes, level, tabular.Outcome.Interval)
+}
+
+// NewOutcomeMeanBand is [NewOutcomeBand] for the expected value, without the noise.
+// It draws each outcome's MeanInterval, as [NewLatentBand] does for a posterior.
+func NewOutcomeMeanBand(at []float64, outcomes []tabular.Outcome, level float64) (*Band, error) {
+	return outcomeBand(at, outcomes, level, tabular.Outcome.MeanInterval)
+}
+
+func outcomeBand(at []float64, outcomes []tabular.Outcome, level float64, intervalOf func(tabular.Outcome, float64) (lo, hi float64)) (*Band, error) {
 	if err := checkBand("outcomes", at, len(outcomes), level); err != nil {
 		return nil, err
 	}
@@ -111,7 +121,7 @@ func NewOutcomeBand(at []float64, outcomes []tabular.Outcome, level float64) (*B
 		}
 	}
 	return bandAlong(at, translucent(blue, 0.28), func(i int) interval {
-		lo, hi := outcomes[i].Interval(level)
+		lo, hi := intervalOf(outcomes[i], level)
 		return interval{lo, outcomes[i].Mean(), hi}
 	})
 }

@@ -86,7 +86,7 @@ func NewOutcomeCalibration(outcomes []tabular.Outcome, y []float64) (*Calibratio
 	}
 	steps := make([]cdfStep, len(rows))
 	for r, i := range rows {
-		steps[r] = cdfStep{outcomes[i].CDF(math.Nextafter(y[i], math.Inf(-1))), outcomes[i].CDF(y[i])}
+		steps[r] = stepAt(outcomes[i], y[i])
 	}
 	return calibrationOf(len(rows), func(level float64) (covered float64) {
 		for _, step := range steps {
@@ -98,6 +98,11 @@ func NewOutcomeCalibration(outcomes []tabular.Outcome, y []float64) (*Calibratio
 
 // A cdfStep is the probability of a value below y, and of one at most y.
 type cdfStep struct{ from, to float64 }
+
+func stepAt(o tabular.Outcome, y float64) cdfStep {
+	below := math.Nextafter(y, math.Inf(-1))
+	return cdfStep{o.CDF(below), o.CDF(y)}
+}
 
 // within returns the share of the step that lies from lo to hi.
 func (s cdfStep) within(lo, hi float64) float64 {

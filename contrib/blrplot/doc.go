@@ -22,9 +22,10 @@
 //
 // # Outcomes
 //
-// A model of a binary, counted or positive target gives outcomes in place of
-// predictions. [PlotOutcomeForecast], [PlotOutcomeCalibration], [NewOutcomeBand]
-// and [NewOutcomeCalibration] take those, from any model of package tabular.
+// A model of package tabular gives outcomes in place of predictions. The helpers
+// [PlotOutcomeForecast], [PlotOutcomeResiduals] and [PlotOutcomeCalibration] take
+// those, for any kind of target. So do [NewOutcomeBand], [NewOutcomeMeanBand],
+// [NewOutcomeResiduals] and [NewOutcomeCalibration].
 //
 // # Curves
 //

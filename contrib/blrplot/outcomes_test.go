@@ -78,12 +78,9 @@ func TestEffectAxesNameTheLink(t *testing.T) {
 func TestPlainOutcomesDrawAsPredictionsDo(t *testing.T) {
 	rows := visits(40)
 	at, y := valuesOf(rows, func(v visit) float64 { return v.X }), valuesOf(rows, targets[3].of)
-	model := must(tabular.Fit(rows, "Spend", tabular.Linear("X")))
-	outcomes := must(model.Outcomes(nil, rows))
-	var pred []blr.Prediction
-	for _, row := range rows {
-		pred = append(pred, must(model.Predict(row)))
-	}
+	outcomes := outcomesOf(rows, "Spend", tabular.Fixed("X"))
+	post := must(blr.Fit(column(at), y, blr.Intercept(), blr.Flat(0)))
+	pred := must(post.PredictBatch(nil, column(at)))
 	for name, pair := range map[string][2]*plot.Plot{
 		"forecast":    {must(blrplot.PlotOutcomeForecast(at, y, at, outcomes)), must(blrplot.PlotForecast(at, y, at, pred))},
 		"calibration": {must(blrplot.PlotOutcomeCalibration(outcomes, y)), must(blrplot.PlotCalibration(pred, y))},
@@ -92,6 +89,64 @@ func TestPlainOutcomesDrawAsPredictionsDo(t *testing.T) {
 		wantShape(t, name+" lines", slices.Concat(got.strokes...), slices.Concat(want.strokes...))
 		wantShape(t, name+" fills", slices.Concat(got.fills...), slices.Concat(want.fills...))
 	}
+
+	got := render(must(blrplot.NewOutcomeMeanBand(at, outcomes, 0.9)))
+	want := render(must(blrplot.NewLatentBand(post, at, 0.9)))
+	wantShape(t, "the band of the mean", got.fills[0], want.fills[0])
+	wantShape(t, "the mean", got.strokes[0], want.strokes[0])
+
+	// The quantile residual is the standardised one, carried from the Student-t to the normal.
+	residuals := render(must(blrplot.NewResiduals(pred, y, 0.9))).dots
+	for i, pt := range residuals {
+		p := blr.Dist{Scale: 1, DoF: pred[0].DoF}.CDF(pt.Y)
+		residuals[i].Y = distuv.UnitNormal.Quantile(p)
+	}
+	wantShape(t, "residuals", render(must(blrplot.NewOutcomeResiduals(outcomes, y, 0.9))).dots, residuals)
+}
+
+func TestHonestOutcomesHaveNormalResiduals(t *testing.T) {
+	rows := visits(1500)
+	distance := func(outcomes []tabular.Outcome, y []float64) (gap float64) {
+		var levels []float64
+		for _, pt := range residualsOf(outcomes, y) {
+			levels = append(levels, distuv.UnitNormal.CDF(pt.Y))
+		}
+		slices.Sort(levels)
+		for i, level := range levels {
+			gap = max(gap, math.Abs(level-float64(i)/float64(len(y))))
+		}
+		return gap
+	}
+	limit := 1.63 / math.Sqrt(float64(len(rows))) // Kolmogorov's 1% point
+	for _, c := range targets {
+		outcomes := outcomesOf(rows, c.field, c.part, tabular.Linear("X"))
+		y := valuesOf(rows, c.of)
+		if gap := distance(outcomes, y); gap > limit {
+			t.Errorf("%s: the residuals are %v from normal, want at most %v", c.field, gap, limit)
+		}
+		slices.Reverse(y)
+		if gap := distance(outcomes, y); gap < limit {
+			t.Errorf("%s: for other rows' targets the residuals are only %v from normal", c.field, gap)
+		}
+	}
+}
+
+func TestFarOutcomeResidualsStayInThePlot(t *testing.T) {
+	outcomes := outcomesOf(visits(100), "Spend", tabular.Linear("X"))[:2]
+	y := []float64{-1e9, 1e9}
+	want := plotter.XYs{{X: outcomes[0].Mean(), Y: -8}, {X: outcomes[1].Mean(), Y: 8}}
+	wantShape(t, "residuals", residualsOf(outcomes, y), want)
+
+	p := must(blrplot.PlotOutcomeResiduals(outcomes, y))
+	if p.Y.Label.Text != "quantile residual" || p.Y.Min > -8 || p.Y.Max < 8 {
+		t.Errorf("the axis %q runs from %v to %v", p.Y.Label.Text, p.Y.Min, p.Y.Max)
+	}
+}
+
+func residualsOf(outcomes []tabular.Outcome, y []float64) plotter.XYs {
+	r := must(blrplot.NewOutcomeResiduals(outcomes, y, 0.95))
+	r.OutlierStyle = r.GlyphStyle // so that every row is a dot
+	return render(r).dots
 }
 
 func TestOutcomeBandShowsAMeanOutsideIt(t *testing.T) {
@@ -163,6 +218,7 @@ func TestHeldOutOutcomesOfWeightZeroAreSkipped(t *testing.T) {
 		y := valuesOf(rows, c.of)
 		wantShape(t, c.field, render(must(blrplot.NewOutcomeCalibration(outcomes, y))).strokes[1],
 			render(must(blrplot.NewOutcomeCalibration(outcomes[1:], y[1:]))).strokes[1])
+		wantShape(t, c.field+" residuals", residualsOf(outcomes, y), residualsOf(outcomes[1:], y[1:]))
 	}
 }
 
@@ -183,6 +239,11 @@ func TestBadOutcomesAreRefused(t *testing.T) {
 		{errOf(blrplot.PlotOutcomeForecast(nil, nil, two, make([]tabular.Outcome, 2))), blr.ErrNotFinite, "outcomes[0]"},
 		{errOf(blrplot.PlotOutcomeForecast(nil, nil, two, counts[:1])), blr.ErrShape, "outcomes has 1"},
 		{errOf(blrplot.NewOutcomeBand(two, counts, 95)), blr.ErrOption, "level 95"},
+		{errOf(blrplot.NewOutcomeMeanBand(two, counts[:1], 0.95)), blr.ErrShape, "outcomes has 1"},
+		{errOf(blrplot.NewOutcomeResiduals(counts, two, 95)), blr.ErrOption, "level 95"},
+		{errOf(blrplot.PlotOutcomeResiduals(counts, two[:1])), blr.ErrShape, "2 outcomes"},
+		{errOf(blrplot.PlotOutcomeResiduals(make([]tabular.Outcome, 2), two)), blr.ErrNotFinite, "outcomes[0]"},
+		{errOf(blrplot.PlotOutcomeResiduals(nil, nil)), blr.ErrNoData, "no outcome"},
 	} {
 		if !errors.Is(c.err, c.kind) || !strings.Contains(c.err.Error(), c.names) {
 			t.Errorf("got %v, want %v with %q", c.err, c.kind, c.names)

@@ -13,7 +13,7 @@ func forecast() ([]*plot.Plot, error) {
 	const firstShown, firstForecast = 1990, 1997
 	months := co2.Load()
 	cut := slices.IndexFunc(months, func(m co2.Month) bool { return m.Year >= firstForecast })
-	pred, err := tabular.Backtest(months, "CO2", []int{cut}, tabular.Trend("Year"), tabular.Seasonal("Year", 1))
+	outcomes, err := tabular.BacktestOutcomes(months, "CO2", []int{cut}, tabular.Trend("Year"), tabular.Seasonal("Year", 1))
 	if err != nil {
 		return nil, err
 	}
@@ -23,7 +23,7 @@ func forecast() ([]*plot.Plot, error) {
 			years, ppm = append(years, m.Year), append(ppm, m.CO2)
 		}
 	}
-	p, err := blrplot.PlotForecast(years, ppm, years[len(years)-len(pred):], pred)
+	p, err := blrplot.PlotOutcomeForecast(years, ppm, years[len(years)-len(outcomes):], outcomes)
 	if err != nil {
 		return nil, err
 	}
