@@ -102,7 +102,9 @@ func (s *eliminatedSystem) Solve(target int, m Model, tolerance float64) (*Solut
 		Error: found.Error, Precision: predictionPrecision(s.precision, found.Loss()),
 	}
 	sol.Slope, sol.Offset = found.Coefficients()
-	if sol.Misfit, sol.MisfitError = found.Misfit, found.MisfitError; !sol.MisfitHolds(tolerance) {
+	sol.Misfit = found.Misfit
+	sol.MisfitError = found.MisfitError
+	if !sol.MisfitHolds(tolerance) {
 		return nil, errCloseSparseFit
 	}
 	if m.Centered {

@@ -94,7 +94,9 @@ func (s *nestedSystem) Solve(_ int, m Model, tolerance float64) (*Solution, erro
 		LogDet: form.LogDet - studentt.Log(s.sums.Weight.Hi), Error: form.Error,
 	}
 	sol.Slope, sol.Offset = form.Coefficients()
-	if sol.Misfit, sol.MisfitError = form.Misfit, form.MisfitError; !sol.MisfitHolds(tolerance) && !m.Exact {
+	sol.Misfit = form.Misfit
+	sol.MisfitError = form.MisfitError
+	if !sol.MisfitHolds(tolerance) && !m.Exact {
 		return nil, s.errAt(-1)
 	}
 	sol.PriorMisfit = m.PriorGradient(linalg.NewVector(s.data.Features, linalg.Extended), sol.Slope).Hi

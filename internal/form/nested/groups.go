@@ -26,7 +26,8 @@ type Grouped struct {
 // At implements [groups.Regression].
 func (g *Grouped) At(penalties []float64) (groups.Point, bool) {
 	penalty := func(j int) float64 { return g.Penalty(penalties, j) }
-	if g.latest, *g.Bad = Factorize(g.Team, g.Sums, g.Layout, penalty, evidence.RangeTolerance); g.latest == nil {
+	g.latest, *g.Bad = Factorize(g.Team, g.Sums, g.Layout, penalty, evidence.RangeTolerance)
+	if g.latest == nil {
 		return groups.Point{}, false
 	}
 	return g.latest.Point, true
@@ -35,7 +36,10 @@ func (g *Grouped) At(penalties []float64) (groups.Point, bool) {
 // Derivatives implements [groups.Regression]. The gradient is exact. T leaves out the covariances of a level
 // with other levels and with thin columns, which would cost the square of their number, and are small beside its own.
 func (g *Grouped) Derivatives(dst *groups.Derivatives) {
-	f, n, k, count := g.latest, len(g.Rest), g.Width, len(dst.Params)
+	f := g.latest
+	n := len(g.Rest)
+	k := g.Width
+	count := len(dst.Params)
 	f.Complete(g.Team)
 	of := g.OfPlaces(&g.ColumnMap, n)
 	ofBlock := make([]int, k)
@@ -60,7 +64,10 @@ func (g *Grouped) Derivatives(dst *groups.Derivatives) {
 			Overlap:     mat.NewDense(count, count, nil),
 			Coupling:    mat.NewDense(count, count, nil),
 		}
-		brought, roots, slope, spare := linalg.NewMatrix(count, n, linalg.Float64), linalg.NewMatrix(count, k, linalg.Float64), make([]float64, k), make([]float64, k)
+		brought := linalg.NewMatrix(count, n, linalg.Float64)
+		roots := linalg.NewMatrix(count, k, linalg.Float64)
+		slope := make([]float64, k)
+		spare := make([]float64, k)
 		visit := func(l int, own []float64, withFull linalg.Matrix) {
 			clear(slope)
 			clear(roots.Data.Hi)
@@ -95,7 +102,8 @@ func (g *Grouped) Derivatives(dst *groups.Derivatives) {
 // addOverlap adds to e and T the share of column a of a level, given its covariances.
 func (f *Factorization) addOverlap(dst *groups.Derivatives, a int, own, withFull []float64, ofBlock, of []int) {
 	group, penalty := ofBlock[a], f.penalties.Block[a]
-	params, overlap := 1-penalty*own[a], dst.Overlap.RawRowView(group)
+	params := 1 - penalty*own[a]
+	overlap := dst.Overlap.RawRowView(group)
 	dst.Params[group] += params
 	overlap[group] += params * params
 	for b, v := range own {

@@ -44,7 +44,8 @@ func (l *Layout) Moments(s *Sums, j int) (mean dd.Float, squares float64) {
 	}
 	var shift, sum float64
 	if place < 0 {
-		level, a := &s.Levels[^place/s.Width], ^place%s.Width
+		level := &s.Levels[^place/s.Width]
+		a := ^place % s.Width
 		sum = s.cross(level, a)[AtOnes]
 		squares = level.Products[a*(s.Width+len(s.Shift))+a]
 	} else {
@@ -61,9 +62,12 @@ func (l *Layout) Moments(s *Sums, j int) (mean dd.Float, squares float64) {
 // DenseSums returns the sums as D×D ones.
 func (l *Layout) DenseSums(s *Sums) *moments.Sums {
 	d := l.Features()
-	gram, totals := linalg.NewMatrix(d+1, d+1, linalg.Extended), linalg.NewVector(d+1, linalg.Extended)
+	gram := linalg.NewMatrix(d+1, d+1, linalg.Extended)
+	totals := linalg.NewVector(d+1, linalg.Extended)
 	s.EachProduct(func(a, b int, v float64) {
-		if i, j := min(l.ColumnAt(a), l.ColumnAt(b)), max(l.ColumnAt(a), l.ColumnAt(b)); j <= d {
+		i := min(l.ColumnAt(a), l.ColumnAt(b))
+		j := max(l.ColumnAt(a), l.ColumnAt(b))
+		if j <= d {
 			gram.Set(i, j, dd.Of(v))
 		} else if i <= d {
 			totals.Hi[i] = v
@@ -73,12 +77,16 @@ func (l *Layout) DenseSums(s *Sums) *moments.Sums {
 	for j := range d + 1 {
 		sums.Rounding[j] = Rounding * gram.At(j, j).Hi
 		gram.Upper(j).AddScaled(totals.At(j).Div(s.Weight).Neg(), totals.Slice(j, d+1))
-		if mean, _ := l.Moments(s, j); j < d {
+		mean, _ := l.Moments(s, j)
+		if j < d {
 			sums.XMean.Set(j, mean)
 		} else {
 			sums.YMean = mean
 		}
 	}
-	sums.Count, sums.XX, sums.XY, sums.YY = s.Count, gram.Block(0, d, 0, d), gram.Column(d).Slice(0, d), gram.At(d, d)
+	sums.Count = s.Count
+	sums.XX = gram.Block(0, d, 0, d)
+	sums.XY = gram.Column(d).Slice(0, d)
+	sums.YY = gram.At(d, d)
 	return sums
 }

@@ -27,7 +27,8 @@ const rowsPerChunk = 512
 // eachChunk shares out the levels. sum, which do returns, is called in their order.
 func (s *Sums) eachChunk(team *parallel.Team, do func(w *parallel.Worker, from, to int) (sum func())) {
 	var turns parallel.Turns
-	size, full := 1+rowsPerChunk/max(1, s.Width), float64(len(s.Shift))
+	size := 1 + rowsPerChunk/max(1, s.Width)
+	full := float64(len(s.Shift))
 	flops := float64(len(s.Levels)*s.Width) * (2*full*full + 8*float64(s.Width)*(full+float64(s.Width)) + 500)
 	team.Split(len(s.Levels), size, flops, func(w *parallel.Worker, from, to int) {
 		sum := func() {}
@@ -55,7 +56,9 @@ func (s *Sums) whiten(w *parallel.Worker, full linalg.Matrix, l *Level, p pivot)
 // eliminate returns all of the Schur complement, without Λ. It also returns the log determinant
 // of the pivots over Λ, and the most that one magnifies rounding. pivots, unless it is nil, keeps them.
 func (s *Sums) eliminate(team *parallel.Team, block, pivots []float64) (schur linalg.Matrix, logDet, loss float64) {
-	k, full, n := s.Width, len(s.Shift), len(s.Rest)
+	k := s.Width
+	full := len(s.Shift)
+	n := len(s.Rest)
 	schur = linalg.NewMatrix(n, n, linalg.Float64)
 	for place, row := range s.Rest {
 		copy(schur.HighRow(place), row)
@@ -65,15 +68,18 @@ func (s *Sums) eliminate(team *parallel.Team, block, pivots []float64) (schur li
 		logPenalties += math.Log(penalty)
 	}
 	s.eachChunk(team, func(w *parallel.Worker, from, to int) func() {
-		white, gram := linalg.ScratchMatrix(w, (to-from)*k, full, linalg.Float64), linalg.ScratchMatrix(w, full, full, linalg.Float64)
-		thins, p := make([][]float64, to-from), pivot(w.Floats(k*k))
+		white := linalg.ScratchMatrix(w, (to-from)*k, full, linalg.Float64)
+		gram := linalg.ScratchMatrix(w, full, full, linalg.Float64)
+		thins := make([][]float64, to-from)
+		p := pivot(w.Floats(k * k))
 		var ownLogDet, ownLoss float64
 		for l := from; l < to; l++ {
 			if pivots != nil {
 				p = pivots[l*k*k:][:k*k]
 			}
 			det, magnifies := s.factorize(p, &s.Levels[l], block)
-			ownLogDet, ownLoss = ownLogDet+(det-logPenalties), max(ownLoss, magnifies)
+			ownLogDet = ownLogDet + (det - logPenalties)
+			ownLoss = max(ownLoss, magnifies)
 			thins[l-from] = s.whiten(w, white.Block((l-from)*k, white.Rows, 0, full), &s.Levels[l], p)
 		}
 		linalg.Multiply(w, gram, 1, linalg.Columns{Matrix: white}, linalg.Columns{Matrix: white}, linalg.Symmetric)
@@ -87,7 +93,8 @@ func (s *Sums) eliminate(team *parallel.Team, block, pivots []float64) (schur li
 			for l, thin := range thins {
 				places := s.Levels[from+l].Places
 				for t, place := range places {
-					row, own := schur.HighRow(int(place)), thin[t*k:][:k]
+					row := schur.HighRow(int(place))
+					own := thin[t*k:][:k]
 					for a, v := range own {
 						axpy(row[:full], -v, white.HighRow(l*k+a))
 					}
@@ -128,26 +135,31 @@ func Factorize(team *parallel.Team, s *Sums, l *Layout, penalty func(j int) floa
 		f.penalties.Block[a] = penalty(j)
 	}
 	var loss float64
-	if f.schur, f.LogDet, loss = s.eliminate(team, f.penalties.Block, f.pivots); !(loss*Rounding <= tolerance) {
+	f.schur, f.LogDet, loss = s.eliminate(team, f.penalties.Block, f.pivots)
+	if !(loss*Rounding <= tolerance) {
 		return nil, l.Blocks[0]
 	}
-	whole, errs := f.schur.Clone(linalg.Float64), make([]float64, n)
+	whole := f.schur.Clone(linalg.Float64)
+	errs := make([]float64, n)
 	for place := range n {
 		if place >= AtDense {
 			f.penalties.Places[place] = penalty(l.Column(place))
 		}
 		own := f.penalties.Places[place]
 		whole.HighRow(place)[place] += own
-		errs[place], f.LogDet = Rounding*(s.Rest[place][place]+own), f.LogDet-math.Log(cmp.Or(own, 1))
+		errs[place] = Rounding * (s.Rest[place][place] + own)
+		f.LogDet = f.LogDet - math.Log(cmp.Or(own, 1))
 	}
-	factor, inverse := whole.Block(AtOnes, n, AtOnes, n), f.InvFactor.Block(AtOnes, n, AtOnes, n)
+	factor := whole.Block(AtOnes, n, AtOnes, n)
+	inverse := f.InvFactor.Block(AtOnes, n, AtOnes, n)
 	done := linalg.Cholesky(team, factor)
 	if done == n-AtOnes && team.Err() == nil {
 		linalg.Invert(team, inverse, factor)
 		f.Error, done = linalg.Sensitivity(inverse, errs[AtOnes:], tolerance)
 	}
 	if done >= 0 {
-		if done += AtOnes; done < AtDense || done >= n {
+		done += AtOnes
+		if done < AtDense || done >= n {
 			return nil, l.Features()
 		}
 		return nil, l.Column(done)
@@ -155,12 +167,14 @@ func Factorize(team *parallel.Team, s *Sums, l *Layout, penalty func(j int) floa
 	f.others = slices.Clone(f.schur.HighRow(AtY))
 	solved := linalg.Floats(f.others[AtOnes:])
 	linalg.SolveForward(factor, solved)
-	f.Misfit, f.others[AtY] = max(0, f.others[AtY]-solved.Dot(solved).Hi), -1
+	f.Misfit = max(0, f.others[AtY]-solved.Dot(solved).Hi)
+	f.others[AtY] = -1
 	linalg.SolveBackward(factor, solved)
 	for place, v := range f.others {
 		f.MisfitError += errs[place] * v * v
 	}
-	f.Error, f.LogDet = max(f.Error, loss*Rounding), f.LogDet+linalg.LogDet(factor)
+	f.Error = max(f.Error, loss*Rounding)
+	f.LogDet = f.LogDet + linalg.LogDet(factor)
 	return f, -1
 }
 
@@ -179,7 +193,8 @@ func (f *Factorization) given(x []float64, l int, v, spare []float64) {
 
 // solveLevels sets dst to the coefficients of all the columns, given those at the places and the levels' own right side.
 func (f *Factorization) solveLevels(dst, others []float64, side func(x []float64, l int)) {
-	x, spare := make([]float64, f.Width), make([]float64, f.Width)
+	x := make([]float64, f.Width)
+	spare := make([]float64, f.Width)
 	for l := range f.Levels {
 		side(x, l)
 		f.given(x, l, others, spare)

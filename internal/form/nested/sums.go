@@ -97,7 +97,8 @@ func (s *Sums) addToLevel(r *Row, weight float64) {
 func (s *Sums) thinAt(l *Level, place int32) []float64 {
 	at, found := slices.BinarySearch(l.Places, place)
 	if !found {
-		l.Places, l.Thin = slices.Insert(l.Places, at, place), append(l.Thin, make([]float64, s.Width)...)
+		l.Places = slices.Insert(l.Places, at, place)
+		l.Thin = append(l.Thin, make([]float64, s.Width)...)
 		copy(l.Thin[(at+1)*s.Width:], l.Thin[at*s.Width:])
 		clear(l.Thin[at*s.Width:][:s.Width])
 	}

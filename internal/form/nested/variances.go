@@ -25,13 +25,15 @@ func (f *Factorization) bring(v, x []float64, l int, spare []float64) {
 // Root sets dst to the root at a centred input.
 func (f *Factorization) Root(w *parallel.Worker, dst, x linalg.Vector) {
 	defer w.Release(w.Mark())
-	v, spare := linalg.ScratchVector(w, len(f.Rest), linalg.Float64), w.Floats(f.Width)
+	v := linalg.ScratchVector(w, len(f.Rest), linalg.Float64)
+	spare := w.Floats(f.Width)
 	dst.Clear()
 	f.Gather(v, x)
 	for l := range f.Levels {
 		own, isAny := dst.Hi[l*f.Width:][:f.Width], false
 		for a, j := range f.columnsOf(l) {
-			own[a], isAny = x.Hi[j], isAny || x.Hi[j] != 0
+			own[a] = x.Hi[j]
+			isAny = isAny || x.Hi[j] != 0
 		}
 		if isAny {
 			f.bring(v.Hi, own, l, spare)
@@ -43,7 +45,9 @@ func (f *Factorization) Root(w *parallel.Worker, dst, x linalg.Vector) {
 // SparseStdErr returns the standard error over σn of the fit at an input that is not centred.
 func (f *Factorization) SparseStdErr(w *parallel.Worker, columns []int32, values []float64) float64 {
 	defer w.Release(w.Mark())
-	v, own, spare := linalg.ScratchVector(w, len(f.Rest), linalg.Float64).Hi, w.Floats(f.Width), w.Floats(f.Width)
+	v := linalg.ScratchVector(w, len(f.Rest), linalg.Float64).Hi
+	own := w.Floats(f.Width)
+	spare := w.Floats(f.Width)
 	v[AtOnes] = 1
 	f.PlaceEntries(v, columns, values)
 	axpy(v[:len(f.Shift)], -1, f.Shift)
@@ -99,7 +103,8 @@ func (f *Factorization) rootOfKept(root, v []float64) {
 	full := len(f.Shift)
 	ofFull := f.InvFactor.Block(0, len(v), 0, full)
 	ofFull.MulVec(linalg.Floats(root), linalg.Floats(v[:full]))
-	entries, stride := f.InvFactor.Data.Hi, f.InvFactor.Stride
+	entries := f.InvFactor.Data.Hi
+	stride := f.InvFactor.Stride
 	for place := full; place < len(v); place++ {
 		if v[place] == 0 {
 			continue
@@ -125,7 +130,8 @@ func (f *Factorization) eachLevel(team *parallel.Team, g guard, chunk func() (vi
 	k, full := f.Width, len(f.Shift)
 	f.eachChunk(team, func(w *parallel.Worker, from, to int) func() {
 		// With U = (Aₗ + Λ)⁻¹Bₗ and Σ the Schur complement's inverse, the block is (Aₗ + Λ)⁻¹ + UΣUᵀ.
-		u, y := linalg.ScratchMatrix(w, (to-from)*k, full, linalg.Float64), linalg.ScratchMatrix(w, (to-from)*k, full, linalg.Float64)
+		u := linalg.ScratchMatrix(w, (to-from)*k, full, linalg.Float64)
+		y := linalg.ScratchMatrix(w, (to-from)*k, full, linalg.Float64)
 		owns := linalg.ScratchMatrix(w, to-from, k*k, linalg.Float64)
 		for l := from; l < to; l++ {
 			own, p := owns.HighRow(l-from), f.pivot(l)
@@ -144,7 +150,8 @@ func (f *Factorization) eachLevel(team *parallel.Team, g guard, chunk func() (vi
 		visit, sum := chunk()
 		for l := from; l < to; l++ {
 			first, own := (l-from)*k, owns.HighRow(l-from)
-			ownU, ownY := u.Block(first, first+k, 0, full), y.Block(first, first+k, 0, full)
+			ownU := u.Block(first, first+k, 0, full)
+			ownY := y.Block(first, first+k, 0, full)
 			mark := w.Mark()
 			thinU := f.solveThin(w, l)
 			f.addThinShare(w, own, l, thinU, ownU, ownY)
@@ -283,7 +290,9 @@ func (f *Factorization) Covariances(team *parallel.Team, width int, columns []in
 func (f *Factorization) Solve(x linalg.Vector) linalg.Vector {
 	w := parallel.Borrow()
 	defer w.Return()
-	root, others, product := linalg.NewVector(f.RootLen(), linalg.Float64), linalg.NewVector(len(f.Rest), linalg.Float64), linalg.NewVector(x.Len(), linalg.Extended)
+	root := linalg.NewVector(f.RootLen(), linalg.Float64)
+	others := linalg.NewVector(len(f.Rest), linalg.Float64)
+	product := linalg.NewVector(x.Len(), linalg.Extended)
 	f.Root(w, root, x)
 	f.InvFactor.AddRows(others, 1, root.Slice(len(f.Blocks), root.Len()))
 	f.solveLevels(product.Hi, others.Hi, func(own []float64, l int) {

@@ -63,7 +63,9 @@ const fewColumns = 10
 
 // sumDense sets the dense columns' own products, and the shifts.
 func (b *Sums) sumDense(team *parallel.Team, data *moments.Data, centered bool, p linalg.Precision) {
-	dense, d, first := *data, len(b.Dense), len(b.Thin)
+	dense := *data
+	d := len(b.Dense)
+	first := len(b.Thin)
 	dense.X = linalg.ComputedView(data.X.Rows, max(1, d), func(dst linalg.Matrix, i0, j0 int) { b.readDense(&data.X, dst, i0, j0) })
 	if isScaled := data.X.IsScaled; isScaled != nil {
 		dense.X.IsScaled = func(k int) bool { return k >= d || isScaled(b.Dense[k]) }
@@ -72,12 +74,14 @@ func (b *Sums) sumDense(team *parallel.Team, data *moments.Data, centered bool, 
 		p = linalg.Extended
 	}
 	sums := moments.Accumulate(team, &dense, p)[0]
-	b.Count, b.HasTiny[b.Features()] = sums.Count, sums.HasTiny[sums.Features()]
+	b.Count = sums.Count
+	b.HasTiny[b.Features()] = sums.HasTiny[sums.Features()]
 	if d > 0 {
 		sums.Gram(team, b.Rest.Block(first, first+d, first, first+d), centered)
 	}
 	for k, j := range b.Dense {
-		b.Rounding[first+k], b.HasTiny[j] = sums.Rounding[k], sums.HasTiny[k]
+		b.Rounding[first+k] = sums.Rounding[k]
+		b.HasTiny[j] = sums.HasTiny[k]
 	}
 	if centered {
 		b.Shift.Slice(0, d).Copy(sums.XMean)
@@ -116,10 +120,17 @@ const rowsPerTick = 1024
 
 // sumByFull sums the products with the full columns, and the levels' squares.
 func (b *Sums) sumByFull(w *parallel.Worker, data *moments.Data, mean linalg.Vector) {
-	d, first, size := len(b.Dense), len(b.Thin), b.Rest.Rows
+	d := len(b.Dense)
+	first := len(b.Thin)
+	size := b.Rest.Rows
 	width := linalg.RoundUp(d + 2) // so that the kernels take whole rows
-	byLevel, byThin, own := linalg.NewMatrix(len(b.Levels), width, linalg.Extended), linalg.NewMatrix(first, width, linalg.Extended), linalg.NewMatrix(4, width, linalg.Extended)
-	row, shift, byOnes, byY := own.Row(0), own.Row(1), own.Row(2), own.Row(3)
+	byLevel := linalg.NewMatrix(len(b.Levels), width, linalg.Extended)
+	byThin := linalg.NewMatrix(first, width, linalg.Extended)
+	own := linalg.NewMatrix(4, width, linalg.Extended)
+	row := own.Row(0)
+	shift := own.Row(1)
+	byOnes := own.Row(2)
+	byY := own.Row(3)
 	shift.Copy(b.Shift)
 	for from := 0; from < data.X.Rows && w.Tick(AccumulateFlops(&data.X)/2*rowsPerTick/float64(data.X.Rows)); from += rowsPerTick {
 		to := min(from+rowsPerTick, data.X.Rows)
@@ -145,7 +156,8 @@ func (b *Sums) sumByFull(w *parallel.Worker, data *moments.Data, mean linalg.Vec
 				if at >= first {
 					continue
 				}
-				if weighted := weight.Scale(values[k]); at >= 0 {
+				weighted := weight.Scale(values[k])
+				if at >= 0 {
 					byThin.Row(at).AddScaled(weighted, row)
 				} else {
 					byLevel.Row(^at).AddScaled(weighted, row)
@@ -158,7 +170,8 @@ func (b *Sums) sumByFull(w *parallel.Worker, data *moments.Data, mean linalg.Vec
 		})
 		w.Release(0)
 	}
-	b.ByFull, b.Weight = byLevel.Block(0, byLevel.Rows, 0, d+2), byOnes.At(d)
+	b.ByFull = byLevel.Block(0, byLevel.Rows, 0, d+2)
+	b.Weight = byOnes.At(d)
 	for at := range first {
 		b.Rest.Segment(at, first, size).Copy(byThin.Row(at))
 	}
@@ -177,12 +190,15 @@ func (b *Sums) sumByThin(w *parallel.Worker, data *moments.Data) {
 	var values []float64
 	// split leaves the thin entries of row i in places and values, and returns its level, or −1.
 	split := func(i int) (level int, value float64) {
-		level, places, values = -1, places[:0], values[:0]
+		level = -1
+		places = places[:0]
+		values = values[:0]
 		for k := x.Start[i]; k < x.Start[i+1]; k++ {
 			if at := b.Place(int(x.Columns[k])); at < 0 {
 				level, value = ^at, x.Values.Hi[k]
 			} else if at < thin {
-				places, values = append(places, int32(at)), append(values, x.Values.Hi[k])
+				places = append(places, int32(at))
+				values = append(values, x.Values.Hi[k])
 			}
 		}
 		return level, value
@@ -197,7 +213,8 @@ func (b *Sums) sumByThin(w *parallel.Worker, data *moments.Data) {
 			start[level+1] += len(places)
 		}
 		for k, at := range places {
-			weighted, row := weightOf(data, i).Scale(values[k]), b.Rest.Row(int(at))
+			weighted := weightOf(data, i).Scale(values[k])
+			row := b.Rest.Row(int(at))
 			for l := k; l < len(places); l++ {
 				row.Set(int(places[l]), row.At(int(places[l])).Add(weighted.Scale(values[l])))
 			}
@@ -206,7 +223,8 @@ func (b *Sums) sumByThin(w *parallel.Worker, data *moments.Data) {
 	for e := range b.Levels {
 		start[e+1] += start[e]
 	}
-	total, next := start[len(b.Levels)], slices.Clone(start)
+	total := start[len(b.Levels)]
+	next := slices.Clone(start)
 	b.ByThin = linalg.SparseRows{Start: start, Columns: make([]int32, total), Values: linalg.NewVector(total, linalg.Extended)}
 	for i := 0; i < data.X.Rows && total > 0; i++ {
 		level, value := split(i)
@@ -221,7 +239,8 @@ func (b *Sums) sumByThin(w *parallel.Worker, data *moments.Data) {
 
 // mergeRepeats sorts each row of s, and adds up the entries that share a column.
 func mergeRepeats(s *linalg.SparseRows, width int) {
-	sums, end := linalg.NewVector(width, linalg.Extended), 0
+	sums := linalg.NewVector(width, linalg.Extended)
+	end := 0
 	for i := range len(s.Start) - 1 {
 		columns, values := s.Row(i)
 		for k, j := range columns {
@@ -236,5 +255,7 @@ func mergeRepeats(s *linalg.SparseRows, width int) {
 			end++
 		}
 	}
-	s.Start[len(s.Start)-1], s.Columns, s.Values = end, s.Columns[:end], s.Values.Slice(0, end)
+	s.Start[len(s.Start)-1] = end
+	s.Columns = s.Columns[:end]
+	s.Values = s.Values.Slice(0, end)
 }

@@ -33,7 +33,8 @@ func (g *Grouped) Classify() {
 		k := key{g.Of[j], b.Squares.At(e), g.Variances[j]}
 		c, known := index[k]
 		if !known {
-			if c = len(members); float64(c+1) > most {
+			c = len(members)
+			if float64(c+1) > most {
 				return
 			}
 			index[k], members = c, append(members, nil)
@@ -44,7 +45,8 @@ func (g *Grouped) Classify() {
 	g.Team.Run(len(members), b.pairFlops(), func(w *parallel.Worker, c int) {
 		ones := linalg.NewVector(len(members[c]), g.Precision)
 		floats.AddConst(1, ones.Hi)
-		part, gram := b.only(members[c]), linalg.NewMatrix(n, n, linalg.Extended)
+		part := b.only(members[c])
+		gram := linalg.NewMatrix(n, n, linalg.Extended)
 		part.addLevels(parallel.NewTeam(1, nil), gram, 1, ones)
 		roundSums(gram, gram, 0, n)
 		gram.Mirror()
@@ -61,7 +63,8 @@ func (b *Sums) only(levels []int) *Sums {
 	for i, e := range levels {
 		thin.Start[i+1] = thin.Start[i] + b.ByThin.Start[e+1] - b.ByThin.Start[e]
 	}
-	thin.Columns, thin.Values = make([]int32, thin.Start[len(levels)]), linalg.NewVector(thin.Start[len(levels)], linalg.Extended)
+	thin.Columns = make([]int32, thin.Start[len(levels)])
+	thin.Values = linalg.NewVector(thin.Start[len(levels)], linalg.Extended)
 	for i, e := range levels {
 		columns, values := b.ByThin.Row(e)
 		copy(thin.Columns[thin.Start[i]:], columns)
@@ -89,11 +92,13 @@ func (s *Solver) addLevels(sign float64, weights linalg.Vector) {
 // visitClasses is visitLevels by classes.
 func (g *Grouped) visitClasses(forces linalg.Matrix, visit levelVisitor) {
 	f, n := g.latest.Schur, forces.Cols
-	residual, products := linalg.NewVector(n+1, linalg.Extended), linalg.NewVector(n+1, linalg.Extended)
+	residual := linalg.NewVector(n+1, linalg.Extended)
+	products := linalg.NewVector(n+1, linalg.Extended)
 	residual.Slice(0, n).Sub(g.latest.others)
 	residual.Hi[n] = 1
 	for _, c := range g.classes {
-		j, square := f.Levels[c.level], f.invPivots.At(c.level).Mul(f.invPivots.At(c.level))
+		j := f.Levels[c.level]
+		square := f.invPivots.At(c.level).Mul(f.invPivots.At(c.level))
 		if g.Of[j] < 0 {
 			continue
 		}

@@ -20,14 +20,16 @@ func (g *Grouped) At(penalties []float64) (groups.Point, bool) {
 	for j := range each {
 		each[j] = g.Penalty(penalties, j)
 	}
-	if g.latest, *g.Bad = g.Solve(each, evidence.RangeTolerance); g.latest == nil {
+	g.latest, *g.Bad = g.Solve(each, evidence.RangeTolerance)
+	if g.latest == nil {
 		return groups.Point{}, false
 	}
 	return g.latest.Point, true
 }
 
 func (g *Grouped) Derivatives(dst *groups.Derivatives) {
-	f, n := g.latest.Schur, g.latest.Schur.InvFactor.Rows
+	f := g.latest.Schur
+	n := g.latest.Schur.InvFactor.Rows
 	f.CompleteIn(g.Team, g.factor) // The Cholesky factor is no longer needed, so the inverse takes its memory.
 	of := g.OfPlaces(&f.ColumnMap, n)
 	penalties := make([]float64, n)
@@ -38,7 +40,8 @@ func (g *Grouped) Derivatives(dst *groups.Derivatives) {
 	dst.AddBlock(f.Inverse, g.schur.Block(0, n, 0, n), penalties, of)
 
 	// forces is Λφ over each group, with the levels eliminated.
-	forces, weights := linalg.NewMatrix(len(dst.Params), n, g.Precision), make([]linalg.Vector, len(dst.Params))
+	forces := linalg.NewMatrix(len(dst.Params), n, g.Precision)
+	weights := make([]linalg.Vector, len(dst.Params))
 	for at, k := range of {
 		if k >= 0 {
 			forces.Set(k, at, g.latest.others.At(at).Scale(penalties[at]))
@@ -50,11 +53,14 @@ func (g *Grouped) Derivatives(dst *groups.Derivatives) {
 		visitAll = g.visitClasses
 	}
 	visitAll(forces, func(e int, count, borrowed, squares float64) {
-		k, penalty, invPivot := g.Of[f.Levels[e]], f.penalties[f.Levels[e]], f.invPivots.At(e)
+		k := g.Of[f.Levels[e]]
+		penalty := f.penalties[f.Levels[e]]
+		invPivot := f.invPivots.At(e)
 		if f.Squares.Hi[e] == 0 {
 			return
 		}
-		own, lost := f.Squares.Hi[e]*invPivot.Hi, penalty*borrowed
+		own := f.Squares.Hi[e] * invPivot.Hi
+		lost := penalty * borrowed
 		dst.Params[k] += count*own - lost
 		dst.Overlap.RawRowView(k)[k] += own * (count*own - 2*lost)
 		dst.PriorMisfit[k] += penalty * squares

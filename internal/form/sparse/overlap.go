@@ -68,14 +68,18 @@ const leastProbed = 256
 // outer products have the mean UᵀΛU (Hutchinson, 1989). It errs by a tenth to a third of itself.
 func (g *Grouped) probeLevelOverlap(of []int, penalties []float64, weights []linalg.Vector) *mat.Dense {
 	const probes = 16
-	f, n, rng := g.latest.Schur, len(of), rand.New(rand.NewPCG(1, 1))
+	f := g.latest.Schur
+	n := len(of)
+	rng := rand.New(rand.NewPCG(1, 1))
 	estimate := mat.NewDense(len(weights), len(weights), nil)
-	vs, images := make([]linalg.Matrix, len(weights)), make([]linalg.Matrix, len(weights))
+	vs := make([]linalg.Matrix, len(weights))
+	images := make([]linalg.Matrix, len(weights))
 	for k := range weights {
 		if weights[k].Len() == 0 {
 			continue
 		}
-		vs[k], images[k] = linalg.NewMatrix(n, probes, linalg.Float64), linalg.NewMatrix(n, probes, linalg.Float64)
+		vs[k] = linalg.NewMatrix(n, probes, linalg.Float64)
+		images[k] = linalg.NewMatrix(n, probes, linalg.Float64)
 		var z [probes]float64
 		for e, weight := range weights[k].Hi {
 			for j, signs, root := 0, rng.Uint64(), math.Sqrt(weight); j < probes; j++ {
@@ -99,7 +103,8 @@ func (g *Grouped) probeLevelOverlap(of []int, penalties []float64, weights []lin
 			if earlier.Rows == 0 {
 				continue
 			}
-			products, pairs := linalg.NewMatrix(probes, probes, linalg.Float64), float64(probes*probes)
+			products := linalg.NewMatrix(probes, probes, linalg.Float64)
+			pairs := float64(probes * probes)
 			linalg.MultiplyOn(g.Team, products, 1, linalg.Columns{Matrix: images[k]}, linalg.Columns{Matrix: earlier}, linalg.Full)
 			if l == k { // a probe is not independent of itself, and both ways are one
 				for j := range probes {

@@ -36,7 +36,8 @@ func NewSchur(b *Sums, centered bool, penalties []float64, invFactor linalg.Matr
 // firstDependent returns the place of a flat column that the others explain but
 // for the rounding of its values, or −1. Only dense columns can have the offset for that.
 func (f *Schur) firstDependent() int {
-	raw, isAny := make([]float64, f.InvFactor.Rows), false
+	raw := make([]float64, f.InvFactor.Rows)
+	isAny := false
 	for k, j := range f.Dense {
 		if f.penalties[j] == 0 {
 			_, raw[len(f.Thin)+k] = f.Moments(j, false)

@@ -46,8 +46,10 @@ func (s *Solver) Solve(penalties []float64, tolerance float64) (sol *Minimum, ba
 	ones := b.Others()
 	n := ones + 1
 	if s.schur.Rows == 0 {
-		s.unrounded, s.schur = linalg.NewMatrix(n+1, n+1, linalg.Extended), linalg.NewMatrix(n+1, n+1, p)
-		s.factor, s.invFactor = linalg.NewMatrix(n, n, p), linalg.NewMatrix(n, n, p)
+		s.unrounded = linalg.NewMatrix(n+1, n+1, linalg.Extended)
+		s.schur = linalg.NewMatrix(n+1, n+1, p)
+		s.factor = linalg.NewMatrix(n, n, p)
+		s.invFactor = linalg.NewMatrix(n, n, p)
 	}
 	f := NewSchur(b, s.Centered, penalties, s.invFactor)
 	sol = &Minimum{Schur: f}
@@ -65,7 +67,8 @@ func (s *Solver) Solve(penalties []float64, tolerance float64) (sol *Minimum, ba
 		roundSums(s.schur, s.unrounded, from, to)
 		s.factor.CopySymmetric(&s.schur, from, min(to, n))
 	})
-	sizes, errs := b.Rest.Diagonal(), make([]float64, n+1)
+	sizes := b.Rest.Diagonal()
+	errs := make([]float64, n+1)
 	for at := range sizes {
 		if at < ones {
 			penalty := penalties[b.Column(at)]
@@ -106,7 +109,8 @@ func (s *Solver) Solve(penalties []float64, tolerance float64) (sol *Minimum, ba
 	}
 
 	linalg.SolveForward(s.factor, sol.others)
-	sol.Misfit, sol.MisfitError = max(0, s.schur.At(n, n).Sub(sol.others.DotExtended(sol.others)).Hi), errs[n]
+	sol.Misfit = max(0, s.schur.At(n, n).Sub(sol.others.DotExtended(sol.others)).Hi)
+	sol.MisfitError = errs[n]
 	linalg.SolveBackward(s.factor, sol.others)
 	for at, v := range sol.others.Hi {
 		sol.MisfitError += errs[at] * v * v

@@ -16,7 +16,8 @@ func (f *Schur) SparseStdErr(w *parallel.Worker, columns []int32, values []float
 		return math.Sqrt(square)
 	}
 	defer w.Release(w.Mark())
-	v, own := linalg.ScratchVector(w, f.InvFactor.Rows, linalg.Extended), 0.0
+	v := linalg.ScratchVector(w, f.InvFactor.Rows, linalg.Extended)
+	own := 0.0
 	v.Hi[f.Others()] = 1
 	v.Slice(len(f.Thin), f.Others()).Sub(f.Shift)
 	for k, j := range columns {
@@ -62,11 +63,15 @@ func (f *Schur) shortSquare(columns []int32, values []float64) (square float64, 
 	// The full columns come first. A thin one may then be listed twice, which the sum allows.
 	var places [room]int32
 	var v [room]float64
-	first, n, size := len(f.Thin), len(f.Dense)+1, 0.0
+	first := len(f.Thin)
+	n := len(f.Dense) + 1
+	size := 0.0
 	if n+len(columns) > room {
 		return 0, false
 	}
-	full, level, atLevel := v[:n], -1, 0.0
+	full := v[:n]
+	level := -1
+	atLevel := 0.0
 	for k, j := range columns {
 		switch at := f.Place(int(j)); {
 		case at >= first:
@@ -81,7 +86,8 @@ func (f *Schur) shortSquare(columns []int32, values []float64) (square float64, 
 		}
 	}
 	for k := range full {
-		if places[k] = int32(first + k); k < len(f.Dense) {
+		places[k] = int32(first + k)
+		if k < len(f.Dense) {
 			shift := f.Shift.At(k)
 			full[k] = full[k] - shift.Hi - shift.Lo
 		} else {
@@ -104,14 +110,16 @@ func (f *Schur) shortSquare(columns []int32, values []float64) (square float64, 
 		}
 		square = share * atLevel
 	}
-	inverse, stride := f.Inverse.Data.Hi, f.Inverse.Stride
+	inverse := f.Inverse.Data.Hi
+	stride := f.Inverse.Stride
 	for k, at := range places[:n] {
 		row := inverse[int(at)*stride:]
 		earlier := row[at] * v[k] / 2
 		for l, other := range places[:k] {
 			earlier += row[other] * v[l]
 		}
-		square, size = square+2*earlier*v[k], size+math.Abs(v[k])*f.Scales[at]
+		square = square + 2*earlier*v[k]
+		size = size + math.Abs(v[k])*f.Scales[at]
 	}
 	return square, elimination.KeepsDigits(square, size)
 }
@@ -126,13 +134,15 @@ func (f *Schur) quadratic(w *parallel.Worker, v linalg.Vector, places []int32) f
 		var sum, size float64
 		var values [mostEntries]float64
 		for k, at := range places {
-			row, value := f.Inverse.Data.Hi[int(at)*f.Inverse.Stride:], v.Hi[at]
+			row := f.Inverse.Data.Hi[int(at)*f.Inverse.Stride:]
+			value := v.Hi[at]
 			earlier := row[at] * value / 2
 			for l, other := range places[:k] {
 				earlier += row[other] * values[l]
 			}
 			values[k] = value
-			sum, size = sum+2*earlier*value, size+math.Abs(value)*f.Scales[at]
+			sum = sum + 2*earlier*value
+			size = size + math.Abs(value)*f.Scales[at]
 		}
 		if elimination.KeepsDigits(sum, size) {
 			return sum

@@ -14,7 +14,8 @@ func AccumulateDense(team *parallel.Team, data *moments.Data, p linalg.Precision
 	if data.X.Sparse == nil {
 		return moments.Accumulate(team, data, p)
 	}
-	layout, all := LayoutOf(&data.X, nil), make([]*moments.Sums, data.Y.Cols)
+	layout := LayoutOf(&data.X, nil)
+	all := make([]*moments.Sums, data.Y.Cols)
 	for target := range all {
 		all[target] = Accumulate(team, data, target, layout, true, linalg.Vector{}, p).DenseSums(team, linalg.Vector{})
 		all[target].XX = all[0].XX
@@ -29,15 +30,18 @@ func (b *Sums) Moments(j int, centered bool) (mean dd.Float, squares float64) {
 	ones := b.Others()
 	switch at := b.placeOf(j); {
 	case at < 0:
-		sum, square = b.ByFull.At(^at, len(b.Dense)), b.Squares.At(^at)
+		sum = b.ByFull.At(^at, len(b.Dense))
+		square = b.Squares.At(^at)
 	case at >= len(b.Thin):
 		shift = b.Shift.At(at - len(b.Thin))
 		fallthrough
 	default:
-		sum, square = b.Rest.At(min(at, ones), max(at, ones)), b.Rest.At(at, at)
+		sum = b.Rest.At(min(at, ones), max(at, ones))
+		square = b.Rest.At(at, at)
 	}
 	gap := sum.Div(b.Weight)
-	mean, square = shift.Add(gap), square.Sub(sum.Mul(gap))
+	mean = shift.Add(gap)
+	square = square.Sub(sum.Mul(gap))
 	if !centered {
 		square = square.Add(mean.Mul(b.Weight).Mul(mean))
 	}
@@ -55,9 +59,11 @@ func (l *Layout) placeOf(j int) int {
 // DenseSums returns the sums as D×D ones, given the prior mean that was taken off y.
 func (b *Sums) DenseSums(team *parallel.Team, priorMean linalg.Vector) *moments.Sums {
 	d := b.Features()
-	gram, totals := linalg.NewMatrix(d+1, d+1, linalg.Extended), linalg.NewVector(d+1, linalg.Extended)
+	gram := linalg.NewMatrix(d+1, d+1, linalg.Extended)
+	totals := linalg.NewVector(d+1, linalg.Extended)
 	b.EachProduct(func(i, j int, v dd.Float) {
-		if i, j = min(i, j), max(i, j); j <= d {
+		i, j = min(i, j), max(i, j)
+		if j <= d {
 			gram.Set(i, j, v)
 		} else if i <= d {
 			totals.Set(i, v)
@@ -90,7 +96,8 @@ func (b *Sums) DenseSums(team *parallel.Team, priorMean linalg.Vector) *moments.
 		defer w.Return()
 		back := priorMean.Clone(linalg.Extended)
 		back.Scale(dd.Of(-1))
-		s.YY, s.YMean = s.Cross(w, s.XY, true, back), s.YMean.Add(s.XMean.Dot(priorMean))
+		s.YY = s.Cross(w, s.XY, true, back)
+		s.YMean = s.YMean.Add(s.XMean.Dot(priorMean))
 	}
 	return s
 }

@@ -34,7 +34,8 @@ func (f *Schur) Root(w *parallel.Worker, dst, x linalg.Vector) {
 func (f *Schur) borrowed(team *parallel.Team) []float64 {
 	variances := make([]float64, len(f.Levels))
 	team.Split(len(variances), rowsPerTick/4, f.pairFlops(), func(w *parallel.Worker, from, to int) {
-		v, places := linalg.ScratchVector(w, f.InvFactor.Rows, f.InvFactor.Precision()), []int32(nil)
+		v := linalg.ScratchVector(w, f.InvFactor.Rows, f.InvFactor.Precision())
+		places := []int32(nil)
 		for at := len(f.Thin); at < v.Len(); at++ {
 			places = append(places, int32(at))
 		}
@@ -66,7 +67,9 @@ func (f *Schur) Variances(team *parallel.Team) (v []float64, unsure []int) {
 func (f *Schur) Solve(x linalg.Vector) linalg.Vector {
 	w := parallel.Borrow()
 	defer w.Return()
-	root, others, product := linalg.NewVector(f.RootLen(), linalg.Extended), linalg.NewVector(f.InvFactor.Rows, linalg.Extended), linalg.NewVector(x.Len(), linalg.Extended)
+	root := linalg.NewVector(f.RootLen(), linalg.Extended)
+	others := linalg.NewVector(f.InvFactor.Rows, linalg.Extended)
+	product := linalg.NewVector(x.Len(), linalg.Extended)
 	f.Root(w, root, x)
 	f.InvFactor.AddRows(others, 1, root.Slice(len(f.Levels), root.Len()))
 	f.Scatter(product, others)

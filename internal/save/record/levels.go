@@ -41,7 +41,9 @@ func ofLevels(b *sparse.Sums) *Levels {
 func (l *Loader) eliminated(sol *form.Solution, saved *Posterior) {
 	r := saved.Levels
 	layout, isLayout := sparse.NewLayout(r.Levels, r.Thin, r.Dense)
-	levels, full, size := len(r.Levels), len(r.Dense)+2, layout.Others()+2
+	levels := len(r.Levels)
+	full := len(r.Dense) + 2
+	size := layout.Others() + 2
 	l.Require(isLayout && layout.Features() == sol.Slope.Len() && len(r.Faint) == layout.Features()+1 && !sol.Prior.IsDense(), "levels")
 	l.Require(len(r.Start) == levels+1 && r.Start[0] == 0 && slices.IsSorted(r.Start) && r.Start[levels] == len(r.Places), "start")
 	b := &sparse.Sums{
@@ -58,6 +60,8 @@ func (l *Loader) eliminated(sol *form.Solution, saved *Posterior) {
 	invFactor := l.Matrix("factor", saved.Factor, size-1, size-1, Lower, saved.Factor.Precision())
 	if l.Require(b.N > 0, "count") {
 		factor := form.NewEliminated(parallel.NewTeam(0, nil), b, sol.Model.Model, invFactor)
-		sol.Count, sol.Form, sol.Center = b.Count, factor, factor.Center()
+		sol.Count = b.Count
+		sol.Form = factor
+		sol.Center = factor.Center()
 	}
 }
