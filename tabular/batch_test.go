@@ -66,7 +66,7 @@ func TestABatchNamesItsFirstBadRow(t *testing.T) {
 	m, rows := testkit.Must(Fit(savedRows(150), "Y", Smooth("X"), Seasonal("T", 50).Size(40), Fixed("H"))), savedRows(400)
 	rows[390].H, rows[200].H = "new", "new"
 	for _, first := range []int{200, 190} {
-		if _, err := m.PredictBatch(nil, rows); err == nil || !strings.HasSuffix(err.Error(), fmt.Sprintf("(row %d)", first)) || first == 190 && !errors.Is(err, blr.ErrNotFinite) {
+		if _, err := m.Outcomes(nil, rows); err == nil || !strings.HasSuffix(err.Error(), fmt.Sprintf("(row %d)", first)) || first == 190 && !errors.Is(err, blr.ErrNotFinite) {
 			t.Errorf("got %v, want an error at row %d", err, first)
 		}
 		rows[190].X = 1e300

@@ -14,8 +14,7 @@
 //
 // A target is any number, unless a part says otherwise: [Binary] or [Binomial] for
 // successes, [Counts] for whole numbers, and [Positive] for prices and durations.
-// [Model.Outcome] predicts every kind in its own units. [Model.Predict] serves only
-// the first kind, where you need a [blr.Prediction] for its Scale or for another package.
+// [Model.Outcome] predicts every kind in its own units.
 //
 // # Learning as rows arrive
 //
@@ -33,10 +32,14 @@
 // absent key, a zero time and an SQL NULL are missing. Nothing depends on a
 // number's units, nor on its origin except through the phase of [Seasonal].
 //
+// The struct tag `blr:"-"` hides a field, and `blr:",label"` says that a number is a
+// label. Other packages' tags are not read.
+//
 // # Errors
 //
 // Errors are those of package blr, and name the row and the field. An unknown
 // field, or one of the wrong kind, is [blr.ErrOption]. A missing target, or a missing
 // input without [AllowMissing], is [blr.ErrNotFinite]. An unseen level of a [Fixed]
 // label is [blr.ErrNoData]. A target outside the range of its kind is [blr.ErrOption].
+// Bad data is also a [*RowError], which a bad call is not.
 package tabular

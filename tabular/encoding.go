@@ -4,6 +4,7 @@ import (
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/save/codec"
+	"github.com/blr/blr/tabular/internal/predict"
 )
 
 const savedName = "tabular.Model"
@@ -31,7 +32,7 @@ func (m *Model[T]) save(encode func(name string, record any) ([]byte, error)) ([
 	if !m.isFitted() {
 		return nil, check.ErrNotFitted
 	}
-	data, err := encode(savedName, m.core.record())
+	data, err := encode(savedName, m.core.Record())
 	if err != nil {
 		return nil, check.Errorf(blr.ErrFormat, "saving the %s: %v", savedName, err)
 	}
@@ -54,11 +55,11 @@ func (m *Model[T]) load(decode decoder, data []byte) error {
 }
 
 func decodeModel[T any](decode decoder, data []byte) (*Model[T], error) {
-	var r modelRecord
+	var r predict.Record
 	if err := decode(savedName, data, &r); err != nil {
 		return nil, err
 	}
-	c, err := r.load()
+	c, err := r.Load()
 	if err != nil {
 		return nil, err
 	}

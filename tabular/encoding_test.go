@@ -16,7 +16,8 @@ import (
 	"github.com/blr/blr/internal/save/codec"
 	"github.com/blr/blr/internal/test/testkit"
 	"github.com/blr/blr/tabular/internal/fields"
-	"github.com/blr/blr/tabular/internal/likelihood"
+	"github.com/blr/blr/tabular/internal/noise"
+	"github.com/blr/blr/tabular/internal/predict"
 	"github.com/blr/blr/tabular/internal/terms"
 )
 
@@ -72,7 +73,7 @@ func answers(m *Model[savedRow]) string {
 	var b strings.Builder
 	say := func(values ...any) { fmt.Fprintf(&b, "%#v\n", values[0]); fmt.Fprintln(&b, values[1:]...) }
 	for _, row := range rows {
-		say(m.Predict(row))
+		say(m.Outcome(row))
 		say(m.Features(nil, row))
 		say(m.Difference(row, rows[0]))
 		for _, field := range m.Fields() {
@@ -82,7 +83,7 @@ func answers(m *Model[savedRow]) string {
 	for _, field := range m.Fields() {
 		say(m.Profile(field, 3))
 	}
-	say(m.PredictSum(rows[:3]))
+	say(m.Total(rows[:3]))
 	say(len(m.Options()))
 	say(m.Discounted())
 	summary, err := m.Summary()
@@ -135,9 +136,9 @@ func TestSavedModelInAnotherType(t *testing.T) {
 	}
 	m, loaded := fitOn("X", "b"), new(Model[query])
 	data := testkit.Must(m.MarshalBinary())
-	want, _ := m.Predict(map[string]any{"X": 2, "G": "b"})
+	want, _ := m.Outcome(map[string]any{"X": 2, "G": "b"})
 	err := loaded.UnmarshalBinary(data)
-	if got, _ := loaded.Predict(query{"b", 2}); err != nil || got != want {
+	if got, _ := loaded.Outcome(query{"b", 2}); err != nil || got != want {
 		t.Errorf("got %v, %v, want %v", got, err, want)
 	}
 	for _, err := range []error{new(Model[struct{ G string }]).UnmarshalBinary(data), new(Model[struct{ G, X string }]).UnmarshalBinary(data)} {
@@ -164,27 +165,29 @@ func TestSavedModelInAnotherType(t *testing.T) {
 func TestSavedModelThatDoesNotFit(t *testing.T) {
 	m := savedModels(t)["missing"]
 	data, before := testkit.Must(m.MarshalBinary()), *m
-	last := func(r *modelRecord) *terms.BlockRecord { return &r.Mean.Blocks[len(r.Mean.Blocks)-1] }
-	for name, spoil := range map[string]func(r *modelRecord){
-		"width":        func(r *modelRecord) { r.Layout.Inputs[1].Width = 1 << 30 },
-		"role":         func(r *modelRecord) { r.Layout.Inputs[0].Role = fields.AsLabel },
-		"more levels":  func(r *modelRecord) { r.Layout.Inputs[2].Levels = []string{"0", "1", "2"} },
-		"level twice":  func(r *modelRecord) { r.Layout.Inputs[2].Levels[1] = "0" },
-		"weight":       func(r *modelRecord) { r.Layout.Weight = len(r.Training.Lows) },
-		"label weight": func(r *modelRecord) { r.Layout.Weight = 3 },
-		"highs":        func(r *modelRecord) { r.Training.Highs = nil },
-		"lows":         func(r *modelRecord) { r.Training.Lows[0] = 1e9 },
-		"term":         func(r *modelRecord) { last(r).Term = len(r.Mean.Names) },
-		"by":           func(r *modelRecord) { last(r).By = 0 },
-		"place":        func(r *modelRecord) { last(r).Inputs[0] = -1 },
-		"two kinds":    func(r *modelRecord) { _ = json.Unmarshal([]byte(`{"walk":{}}`), last(r)) },
-		"means":        func(r *modelRecord) { last(r).Means = nil },
-		"columns":      func(r *modelRecord) { r.Mean.Blocks = r.Mean.Blocks[1:] },
-		"intercept":    func(r *modelRecord) { r.Mean.Posterior.Model.Intercept = false },
-		"moves":        func(r *modelRecord) { r.Mean.Sensitivities.Hi = []float64{1} },
-		"dof":          func(r *modelRecord) { r.Mean.DoF = -1 },
+	last := func(r *predict.Record) *terms.BlockRecord { return &r.Mean.Blocks[len(r.Mean.Blocks)-1] }
+	for name, spoil := range map[string]func(r *predict.Record){
+		"width":        func(r *predict.Record) { r.Layout.Inputs[1].Width = 1 << 30 },
+		"role":         func(r *predict.Record) { r.Layout.Inputs[0].Role = fields.AsLabel },
+		"more levels":  func(r *predict.Record) { r.Layout.Inputs[2].Levels = []string{"0", "1", "2"} },
+		"level twice":  func(r *predict.Record) { r.Layout.Inputs[2].Levels[1] = "0" },
+		"weight":       func(r *predict.Record) { r.Layout.Weight = len(r.Training.Lows) },
+		"label weight": func(r *predict.Record) { r.Layout.Weight = 3 },
+		"highs":        func(r *predict.Record) { r.Training.Highs = nil },
+		"lows":         func(r *predict.Record) { r.Training.Lows[0] = 1e9 },
+		"term":         func(r *predict.Record) { last(r).Term = len(r.Mean.Names) },
+		"by":           func(r *predict.Record) { last(r).By = 0 },
+		"place":        func(r *predict.Record) { last(r).Inputs[0] = -1 },
+		"two kinds":    func(r *predict.Record) { _ = json.Unmarshal([]byte(`{"walk":{}}`), last(r)) },
+		"means":        func(r *predict.Record) { last(r).Means = nil },
+		"columns":      func(r *predict.Record) { r.Mean.Blocks = r.Mean.Blocks[1:] },
+		"intercept":    func(r *predict.Record) { r.Mean.Posterior.Model.Intercept = false },
+		"moves":        func(r *predict.Record) { r.Mean.Sensitivities.Hi = []float64{1} },
+		"kinds":        func(r *predict.Record) { r.Mean.Facts.Kinds = nil },
+		"family":       func(r *predict.Record) { r.Layout.Family.Kind = 9 },
+		"dof":          func(r *predict.Record) { r.Mean.DoF = -1 },
 	} {
-		var r modelRecord
+		var r predict.Record
 		if err := codec.FromBinary(savedName, data, &r); err != nil {
 			t.Fatal(err)
 		}
@@ -196,34 +199,15 @@ func TestSavedModelThatDoesNotFit(t *testing.T) {
 	}
 }
 
-func TestOnlyNoiseNeedsALaterVersion(t *testing.T) {
-	for name, m := range savedModels(t) {
-		var saved struct{ Version int }
-		want := 2
-		if m.core.noise != nil {
-			want = 3
-		}
-		if m.core.noise != nil && m.core.noise.LogVariance != nil { // for the degrees of freedom of its contrasts
-			want = 4
-		}
-		if m.core.AllowMissing { // for the noise of a missing input
-			want = 4
-		}
-		if err := json.Unmarshal(testkit.Must(m.MarshalJSON()), &saved); err != nil || saved.Version != want {
-			t.Errorf("%s: got version %d, %v, want %d", name, saved.Version, err, want)
-		}
-	}
-}
-
 func TestSavedNoiseThatDoesNotFit(t *testing.T) {
 	data := testkit.Must(savedModels(t)["both"].MarshalBinary())
-	for name, spoil := range map[string]func(r *likelihood.Record){
-		"nu":    func(r *likelihood.Record) { r.Figures.Nu = 1 },
-		"low":   func(r *likelihood.Record) { r.Figures.Low = r.Figures.High + 1 },
-		"high":  func(r *likelihood.Record) { r.Figures.High = 1e4 },
-		"place": func(r *likelihood.Record) { r.LogVariance.Blocks[0].Inputs = []int{99} },
+	for name, spoil := range map[string]func(r *noise.Record){
+		"nu":    func(r *noise.Record) { r.Figures.Nu = 1 },
+		"low":   func(r *noise.Record) { r.Figures.Low = r.Figures.High + 1 },
+		"high":  func(r *noise.Record) { r.Figures.High = 1e4 },
+		"place": func(r *noise.Record) { r.LogVariance.Blocks[0].Inputs = []int{99} },
 	} {
-		var r modelRecord
+		var r predict.Record
 		if err := codec.FromBinary(savedName, data, &r); err != nil {
 			t.Fatal(err)
 		}
@@ -237,7 +221,7 @@ func TestSavedNoiseThatDoesNotFit(t *testing.T) {
 func TestSummaryWarnsOfUnsettledWeights(t *testing.T) {
 	m := savedModels(t)["robust"]
 	for _, settled := range []bool{true, false} {
-		m.core.noise.Settled = settled
+		m.core.Quality.Unsettled = !settled
 		if s, err := m.Summary(); err != nil || strings.Contains(s.String(), "did not settle") == settled {
 			t.Errorf("settled is %v: got %v, %v", settled, s, err)
 		}

@@ -1,9 +1,6 @@
 package tabular
 
 import (
-	"math"
-	"slices"
-
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/tabular/internal/regression"
@@ -33,52 +30,19 @@ func (m *Model[T]) Explain(row T) ([]Contribution, error) {
 	if !m.isFitted() {
 		return nil, check.ErrNotFitted
 	}
-	s, p := regression.Borrow(), m.core.mean
+	s := regression.Borrow()
 	defer s.Return()
-	values, err := m.readAll(s, &row)
+	values, err := m.read(s, &row)
 	if err != nil {
-		return nil, err
+		return nil, ofOneRow(err)
 	}
-	estimability := p.NewEstimability(s)
-	estimability.Add(s, 1, values)
-	if err := m.core.checkEstimable(estimability); err != nil {
-		return nil, err
+	effects, err := m.core.Explain(s, values)
+	if err != nil {
+		return nil, ofOneRow(err)
 	}
-
-	// At the centre the slopes add no uncertainty, so the average needs no solve.
-	average := blr.Dist{Mean: p.Offset.Add(p.Slope.DotExtended(p.Center)).Hi, Scale: p.Widening * math.Sqrt(p.NoiseVar()) * p.CenterStdErr(), DoF: p.DoF}
-	parts := []Contribution{{"(Average)", average}}
-	for term, name := range p.Names {
-		effect, err := effectOf(s, p, blocksOfTerm(p, term), values)
-		if err != nil {
-			return nil, err
-		}
-		if isConfounded(p, term) {
-			effect.Scale = math.Inf(1)
-		}
-		parts = append(parts, Contribution{name, effect})
-	}
-	if drift, term := m.core.driftAt(s, values); drift != 0 {
-		parts[1+term].Effect.Mean -= drift
+	parts := []Contribution{{"(Average)", m.core.Mean.Average()}}
+	for k, effect := range effects {
+		parts = append(parts, Contribution{m.core.Mean.Terms[k].Name, effect})
 	}
 	return parts, nil
-}
-
-// blocksOfTerm returns the blocks of one term.
-func blocksOfTerm(p *regression.Predictor, term int) (blocks []int) {
-	for k := range p.Design.Blocks {
-		if p.Design.Blocks[k].Term == term {
-			blocks = append(blocks, k)
-		}
-	}
-	return blocks
-}
-
-// isConfounded reports whether an alias ties columns of a term to those of another.
-func isConfounded(p *regression.Predictor, term int) bool {
-	isOwn := func(part regression.AliasPart) bool { return p.Design.Blocks[part.Block].Term == term }
-	isForeign := func(part regression.AliasPart) bool { return !isOwn(part) }
-	return slices.ContainsFunc(p.Aliases, func(a regression.Alias) bool {
-		return slices.ContainsFunc(a.Parts, isOwn) && slices.ContainsFunc(a.Parts, isForeign)
-	})
 }

@@ -1,17 +1,14 @@
 package tabular
 
 import (
-	"errors"
-	"math"
+	"cmp"
 	"math/rand/v2"
-	"slices"
 	"sync"
 
-	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/model/report"
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/online"
+	"github.com/blr/blr/tabular/internal/predict"
 )
 
 // An Online is a [Model] that goes on learning, from new rows and of new levels. Knots, centres,
@@ -26,10 +23,21 @@ type Online[T any] struct {
 
 // A stream is what the lock of an [Online] guards.
 type stream[T any] struct {
-	fitted Model[T] // whose reader gives each level its ID
-	state  *online.State
+	state  *online.Model
+	fitted *Model[T]         // Its reader shares the dictionaries of the state.
 	target *fields.Reader[T] // or nil, with the reason
 	reason error
+}
+
+// newStream takes the way to make the state of a fitted model, given the dictionaries by which rows are read.
+func newStream[T any](core *predict.Model, newState func(*predict.Model, []*fields.Dictionary) (*online.Model, error)) (s stream[T], err error) {
+	s.fitted, err = bind[T](core)
+	if err != nil {
+		return s, err
+	}
+	s.target, s.reason = fields.NewReader[T](fields.Inputs{{Field: core.Target, Role: fields.AsNumber, Width: 1, Nulls: true}})
+	s.state, err = newState(core, s.fitted.reader.Dictionaries())
+	return s, err
 }
 
 // Online returns a model that starts from m, which is unchanged. A model with a [Trend] is [blr.ErrOption].
@@ -37,49 +45,11 @@ func (m *Model[T]) Online() (*Online[T], error) {
 	if !m.isFitted() {
 		return nil, check.ErrNotFitted
 	}
-	if err := m.core.checkTimeless(); err != nil {
-		return nil, err
-	}
-	if m.core.noise != nil && m.core.mean.Exact && !m.core.Family.IsDiscrete() {
-		return nil, check.Errorf(blr.ErrNoData, "the model fits its rows exactly, so Robust and NoiseBy have learned nothing of the noise; fit more rows first")
-	}
-	state, err := online.New(m.core.mean, m.core.Inputs, m.core.Family.IsDiscrete())
-	if err != nil {
-		return nil, err
-	}
-	s, err := newStream[T](m.core, state)
+	s, err := newStream[T](m.core, online.New)
 	if err != nil {
 		return nil, err
 	}
 	return &Online[T]{stream: s}, nil
-}
-
-func (c *core) checkTimeless() error {
-	for _, name := range c.mean.Names {
-		if kindOf(name) == trend {
-			return check.Errorf(blr.ErrOption, "%s cannot go online, as its knots end with the training rows; fit it again as rows arrive, or leave the time out, of Auto too, and follow drift by Decay", report.Printable(name))
-		}
-	}
-	return nil
-}
-
-func newStream[T any](c *core, state *online.State) (s stream[T], err error) {
-	own := *c
-	own.familiar = slices.Clone(c.familiar)
-	fitted, err := bind[T](&own)
-	if err != nil {
-		return s, err
-	}
-	for k, in := range c.Inputs {
-		place := inputs(c.Inputs).start(k)
-		for _, name := range in.Levels {
-			fitted.reader.SetLevel(place, name, -1)
-		}
-		state.EachLevel(place, func(name string, id int) { fitted.reader.SetLevel(place, name, id) })
-	}
-	s = stream[T]{fitted: *fitted, state: state}
-	s.target, s.reason = fields.NewReader[T]([]fields.Input{{Field: c.target, Role: fields.AsNumber, Width: 1, Nulls: true}})
-	return s, nil
 }
 
 // lockToRead takes a reader's lock, unless o is nil or holds no model.
@@ -98,9 +68,44 @@ func (o *Online[T]) lockToWrite() error {
 }
 
 func (o *Online[T]) hold(lock sync.Locker) error {
-	if lock.Lock(); o.state == nil {
+	lock.Lock()
+	if o.state == nil {
 		lock.Unlock()
 		return check.ErrNotFitted
+	}
+	return nil
+}
+
+// Add learns from all of the rows, or from none. A new level gets effects of its own, unless its label
+// is [Fixed], which is [blr.ErrNoData]. A row costs about what [Online.Outcome] does, and for
+// a struct whose levels are known it does not allocate.
+func (o *Online[T]) Add(rows ...T) error {
+	if err := o.lockToWrite(); err != nil {
+		return err
+	}
+	defer o.mu.Unlock()
+	if o.target == nil {
+		return o.reason
+	}
+	x := online.Borrow()
+	defer x.Return()
+	width := o.fitted.core.Mean.Design.Inputs
+	inputs, targets := x.Floats(len(rows)*width), x.Floats(len(rows))
+	group := o.fitted.reader.Group()
+	var admission online.Admission
+	for i := range rows {
+		row := inputs[i*width:][:width]
+		err := cmp.Or(group.Read(row, &rows[i]), o.target.Read(targets[i:], &rows[i]))
+		if err == nil {
+			err = o.state.Admit(x, &admission, row, targets[i], group.UnseenName)
+		}
+		if err != nil {
+			admission.Undo()
+			return exported(fields.AtRow(err, i))
+		}
+	}
+	for i, y := range targets {
+		o.state.Learn(x, inputs[i*width:][:width], y)
 	}
 	return nil
 }
@@ -112,20 +117,14 @@ func (o *Online[T]) Outcome(row T) (Outcome, error) {
 		return Outcome{}, err
 	}
 	defer o.mu.RUnlock()
-	c, x := o.fitted.core, online.Borrow()
+	x := online.Borrow()
 	defer x.Return()
-	values, err := o.fitted.readSized(&x.Scratch, &row)
-	if err == nil {
-		err = c.checkRowEstimable(&x.Scratch, values)
-	}
+	values, err := o.fitted.read(&x.Scratch, &row)
 	if err != nil {
-		return Outcome{}, err
+		return Outcome{}, ofOneRow(err)
 	}
-	eta, err := finite(o.state.At(x, values))
-	if err != nil {
-		return Outcome{}, err
-	}
-	return c.outcomeOf(eta, values, c.rowUnder(&x.Scratch, values, o.state.NoiseVar()))
+	outcome, err := o.state.Outcome(x, values)
+	return Outcome{outcome}, ofOneRow(err)
 }
 
 // Sample is [Model.Sample] given all the rows so far. To choose the row with the greatest draw is Thompson sampling.
@@ -135,10 +134,8 @@ func (o *Online[T]) Sample(dst []float64, rows []T, src rand.Source) ([]float64,
 		return nil, err
 	}
 	defer o.mu.RUnlock()
-	rng, x := newRand(src), online.Borrow()
-	defer x.Return()
-	at, another := o.state.Draw(rng)
-	return o.fitted.sample(&x.Scratch, dst, rows, rng, o.state.NoiseVar(), another, func(row []float64) float64 { return at(x, row) })
+	dst, err := o.state.Sample(dst, o.fitted.together(rows), newRand(src))
+	return dst, exported(err)
 }
 
 // Decay makes every row so far count gamma times as much, for a gamma above 0 and up to 1. It
@@ -149,11 +146,7 @@ func (o *Online[T]) Decay(gamma float64) error {
 		return err
 	}
 	defer o.mu.Unlock()
-	if !(gamma > 0 && gamma <= 1) {
-		return check.Errorf(blr.ErrOption, "Decay(%v): want a factor above 0 and up to 1", gamma)
-	}
-	o.state.Decay(gamma)
-	return nil
+	return o.state.Decay(gamma)
 }
 
 // Drop frees a level, which is then as one never seen. The other terms keep what its rows taught them.
@@ -164,26 +157,7 @@ func (o *Online[T]) Drop(field, level string) error {
 		return err
 	}
 	defer o.mu.Unlock()
-	c := o.fitted.core
-	k := inputs(c.Inputs).index(field, fields.AsLabel)
-	if k < 0 {
-		return check.Errorf(blr.ErrOption, "the model reads no label %q", field)
-	}
-	place := inputs(c.Inputs).start(k)
-	if c.isFixedLabel(place) {
-		return check.Errorf(blr.ErrOption, "field %q is Fixed, which has no prior for a level to return to; use Factor", field)
-	}
-	id, ok := o.fitted.reader.Level(place, level)
-	if !ok {
-		return check.Errorf(blr.ErrNoData, "field %q has no level %q; name it as Profile does", field, level)
-	}
-	o.state.Drop(place, id)
-	o.fitted.reader.SetLevel(place, level, -1)
-	return nil
-}
-
-func (c *core) isFixedLabel(place int) bool {
-	return c.mean.Design.IsFlatInput(place) || c.logVariance() != nil && c.logVariance().Design.IsFlatInput(place)
+	return o.state.Drop(field, level)
 }
 
 // Relearn learns the variances and correlations of the terms again, from sums of the rows. Under normal noise
@@ -195,18 +169,7 @@ func (o *Online[T]) Relearn() error {
 		return err
 	}
 	defer o.mu.Unlock()
-	if err := o.state.Relearn(); err != nil {
-		return explainSums(err)
-	}
-	return nil
-}
-
-// explainSums replaces the advice of a batch fit, which does not suit an [Online].
-func explainSums(err error) error {
-	if errors.Is(err, blr.ErrSingular) {
-		return check.Errorf(blr.ErrSingular, "the terms fit the rows so closely that their running sums have too few digits left; the online model is as it was, and Fit can take the rows themselves")
-	}
-	return err
+	return o.state.Relearn()
 }
 
 // Model returns a snapshot, to explain or to serve. Its warnings about the rows are those of the first fit.
@@ -215,25 +178,9 @@ func (o *Online[T]) Model() (*Model[T], error) {
 		return nil, err
 	}
 	defer o.mu.RUnlock()
-	c := o.fitted.core
-	mean, err := o.state.Predictor()
-	noise := c.noise
-	if err == nil && c.logVariance() != nil {
-		relabeled := *noise
-		relabeled.LogVariance, err = o.state.Relabeled(noise.LogVariance, c.Inputs)
-		noise = &relabeled
-	}
+	snapshot, err := o.state.Snapshot()
 	if err != nil {
-		return nil, explainSums(err)
+		return nil, err
 	}
-	l, t := c.layout, c.widened()
-	l.Inputs, t.Pairs = slices.Clone(l.Inputs), 0
-	for k := range l.Inputs {
-		if in, place := &l.Inputs[k], inputs(l.Inputs).start(k); in.Role == fields.AsLabel {
-			in.Levels = nil
-			o.state.EachLevel(place, func(name string, _ int) { in.Levels = append(in.Levels, name) })
-			t.Highs[place] = math.Max(t.Lows[place], float64(len(in.Levels)-1))
-		}
-	}
-	return bind[T](newCore(l, t, c.target, mean, noise))
+	return bind[T](snapshot)
 }

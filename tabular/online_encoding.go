@@ -1,8 +1,6 @@
 package tabular
 
 import (
-	"cmp"
-
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/save/codec"
@@ -10,12 +8,6 @@ import (
 )
 
 const savedOnlineName = "tabular.Online"
-
-// onlineRecord is a saved [Online]; docs/format.md describes it. It starts at version 4, as its sums do.
-type onlineRecord struct {
-	Fitted modelRecord   `json:"fitted"`
-	State  online.Record `json:"state,omitzero" since:"4"`
-}
 
 // MarshalBinary implements [encoding.BinaryMarshaler]. Loaded, the model goes on to the bit as this one would.
 func (o *Online[T]) MarshalBinary() ([]byte, error) { return o.save(codec.Binary) }
@@ -34,10 +26,9 @@ func (o *Online[T]) save(encode func(name string, record any) ([]byte, error)) (
 	if err := o.lockToRead(); err != nil {
 		return nil, err
 	}
-	fitted, state := *o.fitted.core, o.state.Record()
-	fitted.training = fitted.widened()
+	record := o.state.Record()
 	o.mu.RUnlock()
-	data, err := encode(savedOnlineName, &onlineRecord{*fitted.record(), state})
+	data, err := encode(savedOnlineName, record)
 	if err != nil {
 		return nil, check.Errorf(blr.ErrFormat, "saving the %s: %v", savedOnlineName, err)
 	}
@@ -60,17 +51,13 @@ func (o *Online[T]) load(decode decoder, data []byte) error {
 }
 
 func decodeStream[T any](decode decoder, data []byte) (s stream[T], err error) {
-	var r onlineRecord
+	var r online.Record
 	if err := decode(savedOnlineName, data, &r); err != nil {
 		return s, err
 	}
-	c, err := r.Fitted.load()
+	fitted, err := r.Fitted.Load()
 	if err != nil {
 		return s, err
 	}
-	state, err := r.State.Load(c.mean, c.Inputs, c.Family.IsDiscrete())
-	if err = cmp.Or(err, c.checkTimeless()); err != nil {
-		return s, err
-	}
-	return newStream[T](c, state)
+	return newStream[T](fitted, r.Load)
 }

@@ -63,9 +63,10 @@ func TestSavedSamples(t *testing.T) {
 		models, cases := loadSample[predictionCase, Model[savedRow]](t, name)
 		for _, m := range models {
 			for _, c := range cases {
-				p, err := m.Predict(c.Row)
+				o, err := m.Outcome(c.Row)
+				p := StudentT(o)
 				got, want := []float64{p.Mean, p.Scale, p.LatentScale, p.DoF}, []float64{c.Mean, c.Scale, c.LatentScale, c.DoF}
-				if err != nil || !floats.EqualApprox(got, want, 1e-11) || m.core.noise == nil && p.DoF != c.DoF {
+				if err != nil || !floats.EqualApprox(got, want, 1e-11) || !m.core.Noise.Reweighted && p.DoF != c.DoF {
 					t.Errorf("%s: got %#v, %v, want %+v", name, p, err, c)
 				}
 			}

@@ -12,10 +12,11 @@ import (
 func Score(outcomes []Outcome, y []float64) (blr.Scores, error) {
 	means := make([]blr.Prediction, len(outcomes))
 	for i, o := range outcomes {
-		switch means[i].Mean = o.Mean(); {
+		means[i].Mean = o.Mean()
+		switch {
 		case math.IsNaN(means[i].Mean):
 			return blr.Scores{}, check.Errorf(blr.ErrNoData, "outcomes[%d] is the zero Outcome, which no model made", i)
-		case o.absent:
+		case o.outcome.Absent:
 			means[i].Scale = math.Inf(1)
 		}
 	}
@@ -25,11 +26,13 @@ func Score(outcomes []Outcome, y []float64) (blr.Scores, error) {
 	}
 	var logProb, covered, n float64
 	for i, o := range outcomes {
-		if o.absent {
+		if o.outcome.Absent {
 			continue
 		}
-		if n, logProb = n+1, logProb+o.LogProb(y[i]); math.IsNaN(logProb) {
-			logProb = math.Inf(-1) // one point mass that misses outweighs those that hit
+		n++
+		logProb += o.LogProb(y[i])
+		if math.IsNaN(logProb) {
+			logProb = math.Inf(-1) // One point mass that misses outweighs those that hit.
 		}
 		if lo, hi := o.Interval(0.95); lo <= y[i] && y[i] <= hi {
 			covered++

@@ -1,26 +1,14 @@
 package tabular
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/tabular/internal/formula"
 )
-
-// setting is a Part that is not a term.
-type setting struct {
-	name  string
-	apply func(f *formula) error
-}
-
-func (s setting) addTo(f *formula) error {
-	if slices.Contains(f.given, s.name) {
-		return check.Errorf(blr.ErrOption, "%s is given twice", s.name)
-	}
-	f.given = append(f.given, s.name)
-	return s.apply(f)
-}
 
 // Auto adds suitable terms for each exported field, but for those given, the
 // target, the [Weight], and those that another term without By names. A number gets
@@ -37,8 +25,9 @@ func (s setting) addTo(f *formula) error {
 // out of the Auto of [NoiseBy] too.
 func Auto(except ...string) Part {
 	except = slices.Clone(except)
-	return setting{"Auto", func(f *formula) error {
-		f.auto, f.except = true, except
+	return setting{"Auto", func(f *formula.Formula) error {
+		f.Auto = true
+		f.Except = except
 		return nil
 	}}
 }
@@ -48,28 +37,28 @@ func Auto(except ...string) Part {
 // each input that it lacks, by a variance learned from the training rows. Fixed effects
 // are biased if a missing field is correlated with them, and [Model.Summary] warns of that.
 func AllowMissing() Part {
-	return setting{"AllowMissing", func(f *formula) error {
-		f.allowMissing = true
+	return setting{"AllowMissing", func(f *formula.Formula) error {
+		f.AllowMissing = true
 		return nil
 	}}
 }
 
 // Weight names a field of precisions, as in [blr.Weights]. A new row is predicted at
-// its own weight, so at 0 its Scale is +Inf. For successes and counts, see [Binary].
+// its own weight, so at 0 its interval is infinite. For successes and counts, see [Binary].
 func Weight(field string) Part {
-	return setting{"Weight", func(f *formula) error {
-		f.weight = []string{field}
+	return setting{"Weight", func(f *formula.Formula) error {
+		f.Weight = []string{field}
 		return nil
 	}}
 }
 
 // Robust makes the noise a Student-t with learned degrees of freedom, so that
-// outliers in the target count for little; [Model.Discounted] lists them. A
-// prediction's DoF is then the noise's, and its LatentScale is set so that the 95%
-// interval of Latent is right. A target of 0s and 1s is [blr.ErrOption].
+// outliers in the target count for little; [Model.Discounted] lists them. A new
+// target then has the noise's tails, and [Outcome.MeanInterval] is exact at 95%.
+// A target of 0s and 1s is [blr.ErrOption].
 func Robust() Part {
-	return setting{"Robust", func(f *formula) error {
-		f.robust = true
+	return setting{"Robust", func(f *formula.Formula) error {
+		f.Robust = true
 		return nil
 	}}
 }
@@ -80,14 +69,23 @@ func Robust() Part {
 // within the range that it had in training.
 func NoiseBy(terms ...Part) Part {
 	terms = slices.Clone(terms)
-	return setting{"NoiseBy", func(f *formula) (err error) {
-		if f.noise, err = newFormula(terms); err != nil {
+	return setting{"NoiseBy", func(f *formula.Formula) error {
+		noise, err := newFormula(terms)
+		if err != nil {
 			return fmt.Errorf("%w (in NoiseBy)", err)
 		}
-		f.noise.isNoise = true
-		if f.noise.options != nil || slices.ContainsFunc(f.noise.given, func(name string) bool { return name != "Auto" }) {
-			return check.Errorf(blr.ErrOption, "NoiseBy takes terms and Auto, and no other setting")
+		return f.SetNoise(noise)
+	}}
+}
+
+// Context stops a fit or a validation once ctx is done. The error then wraps ctx.Err().
+// The model does not keep ctx.
+func Context(ctx context.Context) Part {
+	return setting{"Context", func(f *formula.Formula) error {
+		if check.IsNil(ctx) {
+			return check.Errorf(blr.ErrOption, "Context is given a nil context")
 		}
+		f.Context = ctx
 		return nil
 	}}
 }
@@ -98,7 +96,7 @@ func With(opts ...blr.Option) Part { return options(slices.Clone(opts)) }
 
 type options []blr.Option
 
-func (o options) addTo(f *formula) error {
-	f.options = append(f.options, o...)
+func (o options) addTo(f *formula.Formula) error {
+	f.Options = append(f.Options, o...)
 	return nil
 }

@@ -1,18 +1,10 @@
 package tabular
 
 import (
-	"math"
-	"slices"
-	"strconv"
-
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/model"
-	"github.com/blr/blr/internal/num/linalg"
-	"github.com/blr/blr/tabular/internal/fields"
-	"github.com/blr/blr/tabular/internal/likelihood"
-	"github.com/blr/blr/tabular/internal/regression"
-	"github.com/blr/blr/tabular/internal/terms"
+	"github.com/blr/blr/tabular/internal/diagnose"
+	"github.com/blr/blr/tabular/internal/family"
 )
 
 // A Summary describes a model. Its String method prints it as tables.
@@ -26,16 +18,9 @@ type Summary struct {
 	Fixed []Coefficient
 	// Terms has an entry for each term with a learned variance.
 	Terms []TermSummary
-	// Covariances has an entry for each [Correlated] term. Its Effects are the
-	// intercept, where every field is 0, and then the slopes, each in its field's own units.
-	// An effect that does not vary has correlations of 0. Those of [NoiseBy] come last, with
+	// Covariances has an entry for each [Correlated] term. Those of [NoiseBy] come last, with
 	// "NoiseBy: " before their Term, and are in units of the log of the noise variance.
-	Covariances []struct {
-		Term         string
-		Effects      []string
-		StdDevs      []float64
-		Correlations [][]float64
-	}
+	Covariances []Covariance
 	// NoiseScale is at weight 1, in the target's units, or in those of its log under [Positive].
 	// DoF is the degrees of freedom of the coefficients, and 0 if they are normal; under [NoiseBy] a slope may have fewer.
 	NoiseScale, DoF float64
@@ -82,141 +67,49 @@ type TermSummary struct {
 	StdDev float64
 }
 
+// A Covariance describes how the levels of a [Correlated] term differ.
+type Covariance struct {
+	Term string
+	// Effects are the intercept, where every field is 0, and then the slopes, each in its field's own units.
+	Effects []string
+	StdDevs []float64
+	// Correlations are 0 for an effect that does not vary.
+	Correlations [][]float64
+}
+
+// noisePrefix starts the name of a covariance within NoiseBy.
+const noisePrefix = "NoiseBy: "
+
 // Summary describes the model.
 func (m *Model[T]) Summary() (*Summary, error) {
 	if !m.isFitted() {
 		return nil, check.ErrNotFitted
 	}
-	p := m.core.mean
-	r := newReview(m.core)
-	s := &Summary{
-		Target: m.core.target, Fixed: r.coefficients(), Terms: r.terms(), Warnings: r.warnings(),
-		NoiseScale: math.Sqrt(p.NoiseVar()), DoF: p.DoF, N: p.N, LogEvidence: p.LogEvidence(), R2: p.RSquared(),
+	r := diagnose.NewReview(m.core)
+	s := &Summary{Target: r.Target, Link: r.Family.Traits().Link, DoF: r.Mean.DoF, N: r.Mean.N, Warnings: r.Warnings()}
+	s.Fixed, s.Terms = s.describe(r, "")
+	s.R2, s.LogEvidence = r.Goodness()
+	if dispersed, ok := r.Likelihood.(family.Dispersed); ok {
+		s.Dispersion = dispersed.Dispersion()
 	}
-	f := &m.core.Family
-	s.Link, s.Dispersion = [...]string{likelihood.Positive: "log", likelihood.Binomial: "logit", likelihood.Counts: "log"}[f.Kind], f.Dispersion
-	if s.LogEvidence += f.EvidenceOffset; f.IsDiscrete() {
-		s.NoiseScale, s.R2, s.LogEvidence = 0, f.R2, min(0, s.LogEvidence) // rounds that did not settle give no bound
+	s.NoiseScale, s.NoiseLow, s.NoiseHigh = r.NoiseScales()
+	s.Nu = r.Noise.Nu
+	s.Discounted = len(r.Noise.Discounts)
+	if ofNoise := diagnose.NoiseReview(m.core); ofNoise != nil {
+		s.NoiseFixed, s.NoiseTerms = s.describe(ofNoise, noisePrefix)
+		s.NoiseFixed = s.NoiseFixed[1:]
 	}
-	s.describeCovariances(r, "")
-	s.describeNoise(m.core)
 	return s, nil
 }
 
-func (s *Summary) describeNoise(c *core) {
-	s.NoiseLow, s.NoiseHigh = s.NoiseScale, s.NoiseScale
-	n := c.noise
-	if n == nil {
-		return
+// describe returns the terms of the mean or of the noise, and adds their covariances with a prefix to their names.
+func (s *Summary) describe(r *diagnose.Review, prefix string) (fixed []Coefficient, learned []TermSummary) {
+	covariances, warnings := r.Covariances(prefix)
+	for _, c := range covariances {
+		s.Covariances = append(s.Covariances, Covariance(c))
 	}
-	s.Nu, s.Discounted = n.Nu, len(n.Discounts)
-	s.NoiseLow, s.NoiseHigh = s.NoiseScale*math.Exp(n.Low/2), s.NoiseScale*math.Exp(n.High/2)
-	if n.LogVariance != nil {
-		r := newReview(&core{layout: c.layout, mean: n.LogVariance})
-		s.NoiseFixed, s.NoiseTerms = r.coefficients()[1:], r.terms()
-		s.describeCovariances(r, noisePrefix)
-	}
-}
-
-// A review is what a summary needs to know of each column of a model.
-type review struct {
-	*core
-	slopes  []blr.Dist // at the learned variances
-	columns model.Columns
-	uses    []use // of each block
-}
-
-// use is what a block with a prior adds to the fit.
-type use struct {
-	size             int
-	params, variance float64
-	varies           bool
-}
-
-func newReview(c *core) *review {
-	p := c.mean
-	r := &review{c, c.posterior().Marginals()[1:], p.Form.Columns(), make([]use, len(p.Design.Blocks))}
-	priorVars := c.posterior().PriorVars()
-	for k, b := range p.Design.Blocks {
-		u := &r.uses[k]
-		for j := p.Design.Start[k]; j < p.Design.Start[k+1] && b.Group != terms.Flat; j++ {
-			square, slope := r.meanSquare(j), r.slopes[j]
-			if square == 0 {
-				continue
-			}
-			u.size, u.varies = u.size+1, u.varies || r.columns.Varies(j)
-			switch prior := priorVars[j]; {
-			case math.IsInf(prior, 1): // from WithPosterior; the coefficient stands in for its prior
-				u.params, u.variance = u.params+1, u.variance+slope.Mean*slope.Mean*square
-			case prior > 0:
-				u.params, u.variance = u.params+1-slope.Scale*slope.Scale/prior, u.variance+prior*square
-			}
-		}
-		u.params = max(0, u.params)
-	}
-	return r
-}
-
-// meanSquare returns the mean square of column j over the training rows.
-func (r *review) meanSquare(j int) float64 {
-	if r.columns.Weight.Hi == 0 {
-		return 0
-	}
-	center := r.mean.Center.Hi[j]
-	return r.columns.Squares[j]/r.columns.Weight.Hi + center*center
-}
-
-func (r *review) coefficients() []Coefficient {
-	p, s := r.mean, regression.Borrow()
-	defer s.Return()
-	list := []Coefficient{{"(Intercept)", p.Contrast(s, 1, linalg.NewVector(p.Design.Columns(), linalg.Extended))}}
-	r.eachFixed(func(name string, j int, aliased bool) {
-		if aliased {
-			return
-		}
-		d := blr.Dist{Mean: r.slopes[j].Mean, Scale: r.slopes[j].Scale, DoF: p.SlopeDoF(s, j)}
-		for k := range p.Sensitivities.Rows {
-			d.Scale = math.Hypot(d.Scale, p.Sensitivities.At(k, j).Hi)
-		}
-		d.Scale *= p.Widening
-		list = append(list, Coefficient{name, d})
-	})
-	return list
-}
-
-// eachFixed visits the flat columns that come from a field.
-func (r *review) eachFixed(visit func(name string, column int, aliased bool)) {
-	d := r.mean.Design
-	for k, b := range d.Blocks {
-		if b.Group != terms.Flat || len(b.Inputs) == 0 {
-			continue
-		}
-		in, _ := inputs(r.Inputs).at(b.Inputs[0])
-		for j := range d.Width(k) {
-			name := in.Field
-			switch {
-			case in.Role == fields.AsLabel && 1+j < len(in.Levels): // the first level is the baseline
-				name += "=" + in.Levels[1+j]
-			case in.Role == fields.AsVector:
-				name += "[" + strconv.Itoa(j) + "]"
-			}
-			visit(name, d.Start[k]+j, slices.Contains(b.Aliased, j))
-		}
-	}
-}
-
-func (r *review) terms() (list []TermSummary) {
-	for term, name := range r.mean.Names {
-		t, learned := TermSummary{Name: name}, false
-		for k, b := range r.mean.Design.Blocks {
-			if u := r.uses[k]; b.Term == term && b.Group != terms.Flat {
-				learned = true
-				t.Size, t.EffectiveParams, t.StdDev = t.Size+u.size, t.EffectiveParams+u.params, math.Hypot(t.StdDev, math.Sqrt(u.variance))
-			}
-		}
-		if learned {
-			list = append(list, t)
-		}
-	}
-	return list
+	s.Warnings = append(s.Warnings, warnings...)
+	fixed = convert(r.Coefficients(), func(c diagnose.Coefficient) Coefficient { return Coefficient(c) })
+	learned = convert(r.Terms(), func(t diagnose.TermSummary) TermSummary { return TermSummary(t) })
+	return fixed, learned
 }

@@ -21,16 +21,15 @@ type column struct {
 
 	mapType reflect.Type // nil for a struct
 	key     reflect.Value
-	plans   sync.Map // by the types met in interfaces
+	plans   *sync.Map // by the types met in interfaces
 
-	nulls bool            // as in Input
-	named bool            // as in Input
-	holds [textKinds]bool // the kinds of text among the levels
+	nulls bool // as in Input
+	named bool // as in Input
 	met   sightings
 
-	index    map[string]int
-	learning bool     // an unseen level is added
-	levels   []string // those added, in order
+	levels   *Dictionary
+	learning bool        // An unseen level is added to levels.
+	unseen   *Dictionary // It numbers the unseen levels of one call, unless it is nil.
 }
 
 // sightings are what a column has met while learning.
@@ -52,21 +51,21 @@ func (l *layout) column(in Input) (*column, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &column{name: in.Field, role: in.Role, width: in.Width, plan: p, nulls: in.Nulls, named: in.Named, index: make(map[string]int, len(in.Levels))}
-	for i, level := range in.Levels {
-		if _, ok := c.index[level]; ok {
+	c := &column{name: in.Field, role: in.Role, width: in.Width, plan: p, plans: new(sync.Map), nulls: in.Nulls, named: in.Named, levels: NewDictionary(in.Levels)}
+	for id, level := range in.Levels {
+		if c.levels.ID(level) != id {
 			return nil, check.Errorf(check.ErrOption, "field %q has the level %q twice", in.Field, level)
 		}
-		c.index[level], c.holds[kindOfText(level)] = i, true
 	}
-	if l.isMap() {
-		c.mapType, c.key = l.typ, reflect.ValueOf(in.Field).Convert(l.typ.Key())
-		elem := l.typ.Elem()
-		c.needsHeap = elem != anyPlan.typ && elem != floatPlan.typ && elem != stringPlan.typ
-	} else {
+	if !l.isMap() {
 		c.plainFloat = p.form == formFloat && p.size == 8 && len(p.steps) == 0 && c.role == AsNumber
 		c.needsHeap = p.form == formInterface && !p.isAny() || c.callsString(p) || p.isOpaque()
+		return c, nil
 	}
+	c.mapType = l.typ
+	c.key = reflect.ValueOf(in.Field).Convert(l.typ.Key())
+	elem := l.typ.Elem()
+	c.needsHeap = elem != anyPlan.typ && elem != floatPlan.typ && elem != stringPlan.typ
 	return c, nil
 }
 
@@ -90,11 +89,11 @@ func (c *column) suits(p *plan) *fault {
 	if ok || p.form == formInterface {
 		return nil
 	}
-	return faultf(check.ErrOption, "field %q is of type %v, want %s", c.name, p.typ, want)
+	return c.faultf(check.ErrOption, "field %q is of type %v, want %s", c.name, p.typ, want)
 }
 
 func (c *column) wrongLength(n int) *fault {
-	return faultf(check.ErrShape, "field %q has %d entries, want %d", c.name, n, c.width)
+	return c.faultf(check.ErrShape, "field %q has %d entries, want %d", c.name, n, c.width)
 }
 
 // read reads from a row that may be on the stack.
@@ -229,7 +228,7 @@ func (c *column) storeVector(dst []float64, p *plan, at unsafe.Pointer) (f *faul
 	}
 	for i := range dst {
 		if dst[i], f = c.entry(p.entry, unsafe.Add(first, uintptr(i)*p.stride)); f != nil {
-			return faultf(f.kind, "entry %d of %s", i, f.cause)
+			return c.faultf(f.kind, "entry %d of %s", i, f.cause)
 		}
 	}
 	return nil
@@ -243,7 +242,7 @@ func (c *column) entry(p *plan, at unsafe.Pointer) (float64, *fault) {
 	case at == nil:
 		return math.NaN(), nil
 	case !p.isNumber():
-		return 0, faultf(check.ErrOption, "field %q is of type %v, want a number", c.name, p.typ)
+		return 0, c.faultf(check.ErrOption, "field %q is of type %v, want a number", c.name, p.typ)
 	}
 	return c.number(p, at)
 }
@@ -261,9 +260,9 @@ func (c *column) number(p *plan, at unsafe.Pointer) (float64, *fault) {
 	v, ok := p.number(at, c.role == AsWallClock)
 	switch {
 	case !ok:
-		return 0, faultf(check.ErrOption, "field %q is %q, want a number", c.name, *(*string)(at))
+		return 0, c.faultf(check.ErrOption, "field %q is %q, want a number", c.name, *(*string)(at))
 	case math.IsInf(v, 0):
-		return 0, faultf(check.ErrNotFinite, "field %q is %v", c.name, v)
+		return 0, c.faultf(check.ErrNotFinite, "field %q is %v", c.name, v)
 	}
 	return v, nil
 }

@@ -24,7 +24,7 @@ func wantError(t *testing.T, err, kind error, text string) {
 
 func wantList[T any](t *testing.T, rows []T, want ...Field) {
 	t.Helper()
-	if got, err := List(rows); err != nil || !slices.Equal(got, want) {
+	if got, err := Slice(rows).Fields(); err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %v, %v, want %v", got, err, want)
 	}
 }
@@ -47,11 +47,11 @@ func TestList(t *testing.T) {
 		Names     []string
 	}
 	wantList(t, []row{{hidden: 1, City: "1", Zip: "150"}, {City: "Oslo", Zip: "2e3"}},
-		Field{"Depth", Number}, Field{"Valid", Number}, Field{"Height", Number},
-		Field{"City", Label}, Field{"Zip", Label}, Field{"Day", Label}, Field{"Wait", Number},
-		Field{"On", Time}, Field{"Sizes", Vector}, Field{"Names", Unusable})
+		Field{Name: "Depth", Kind: Number}, Field{Name: "Valid", Kind: Number}, Field{Name: "Height", Kind: Number},
+		Field{Name: "City", Kind: Label}, Field{Name: "Zip", Kind: Label}, Field{Name: "Day", Kind: Label}, Field{Name: "Wait", Kind: Number},
+		Field{Name: "On", Kind: Time}, Field{Name: "Sizes", Kind: Vector}, Field{Name: "Names", Kind: Unusable})
 	wantList(t, []map[string]any{{"b": nan, "mixed": "NA", "none": nil}, {"b": "7", "a": []any{1}, "mixed": 2}},
-		Field{"a", Vector}, Field{"b", Label}, Field{"mixed", Number}, Field{"none", Unusable})
+		Field{Name: "a", Kind: Vector}, Field{Name: "b", Kind: Label}, Field{Name: "mixed", Kind: Number}, Field{Name: "none", Kind: Unusable})
 }
 
 type shout string
@@ -126,19 +126,19 @@ func TestLearnErrors(t *testing.T) {
 		{AsVector, []int{1}, []any{"a"}, check.ErrOption, `row 1: entry 0 of field "x"`},
 		{AsVector, nil, nil, check.ErrNoData, `"x"`},
 	} {
-		_, err := Learn([]map[string]any{{"x": c.first}, {"x": c.then}}, []Input{{Field: "x", Role: c.role}})
+		_, err := Slice([]map[string]any{{"x": c.first}, {"x": c.then}}).Learn([]Input{{Field: "x", Role: c.role}})
 		wantError(t, err, c.kind, c.text)
 	}
 	price := []Input{{Field: "Price"}}
-	_, err := Learn([]sale{{Price: math.Inf(-1)}}, price)
+	_, err := Slice([]sale{{Price: math.Inf(-1)}}).Learn(price)
 	wantError(t, err, check.ErrNotFinite, `row 0: field "Price"`)
-	_, err = Learn([]*sale{{}, nil}, price)
+	_, err = Slice([]*sale{{}, nil}).Learn(price)
 	wantError(t, err, check.ErrNotFinite, "row 1: the row is nil")
-	_, err = Learn([]Site{{}}, price)
+	_, err = Slice([]Site{{}}).Learn(price)
 	wantError(t, err, check.ErrOption, `no field "Price"; the fields are ["Height"]`)
-	_, err = Learn([]map[string]int{{"b": 1}, {"a": 1}}, price)
+	_, err = Slice([]map[string]int{{"b": 1}, {"a": 1}}).Learn(price)
 	wantError(t, err, check.ErrOption, `["a" "b"]`)
-	_, err = Learn([]map[int]int{{}}, price)
+	_, err = Slice([]map[int]int{{}}).Learn(price)
 	wantError(t, err, check.ErrOption, "map[int]int")
 }
 
@@ -149,7 +149,7 @@ func BenchmarkLearn(b *testing.B) {
 		inputs = append(inputs, Input{Field: string(name)})
 	}
 	for b.Loop() {
-		if _, err := Learn(rows, inputs); err != nil {
+		if _, err := Slice(rows).Learn(inputs); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -119,15 +119,17 @@ func (c *column) label(p *plan, at unsafe.Pointer, v float64) float64 {
 // enumLabel is label for a number with a String method.
 func (c *column) enumLabel(p *plan, at unsafe.Pointer, v float64) float64 {
 	var buffer [64]byte
-	text, known := p.enumText(at), len(c.levels)
-	level := c.level(text)
-	switch {
-	case len(c.levels) > known:
-		c.met.renamed = c.met.renamed || text != asString(p.appendText(buffer[:0], at, v))
-	case level < 0 && !c.named && !c.holds[words]: // the model was fitted to the bare numbers
-		return c.level(asString(p.appendText(buffer[:0], at, v)))
+	text := p.enumText(at)
+	if id := c.levels.ID(text); id != Unseen {
+		return float64(id)
 	}
-	return level
+	bare := asString(p.appendText(buffer[:0], at, v))
+	if c.learning {
+		c.met.renamed = c.met.renamed || text != bare
+	} else if c.levels.holds[numbers] && !c.levels.holds[words] && !c.named { // The model was fitted to the bare numbers.
+		return c.level(bare)
+	}
+	return c.level(text)
 }
 
 // bytesLabel reads bytes as text if they are UTF-8, and otherwise in hex, which JSON can hold.
@@ -176,26 +178,29 @@ func kindOfText(text string) textKind {
 // cannot if they are the names of an enum, and would pass for an unseen level.
 func (c *column) canMatch(p *plan) bool {
 	switch {
-	case c.learning || len(c.index) == 0 || p.stringer || !p.isNumber():
+	case c.learning || c.levels.Fitted() == 0 || p.stringer || !p.isNumber():
 		return true
 	case p.form == formBool:
-		return c.holds[bools]
+		return c.levels.holds[bools]
 	case p.form == formTime:
-		return c.holds[times]
+		return c.levels.holds[times]
 	}
-	return c.holds[numbers] && !c.named
+	return c.levels.holds[numbers] && !c.named
 }
 
-// level does not keep text, which may lie in a buffer.
+// level returns the ID of a level. It does not keep text, which may lie in a buffer.
 func (c *column) level(text string) float64 {
-	if i, ok := c.index[text]; ok {
-		return float64(i)
+	id := c.levels.ID(text)
+	switch {
+	case id != Unseen:
+	case c.learning:
+		id = c.levels.Add(strings.Clone(text))
+	case c.unseen != nil:
+		k := c.unseen.ID(text)
+		if k == Unseen {
+			k = c.unseen.Add(strings.Clone(text))
+		}
+		id = Unseen - k
 	}
-	if !c.learning {
-		return -1
-	}
-	level := strings.Clone(text)
-	c.index[level] = len(c.levels)
-	c.levels = append(c.levels, level)
-	return float64(len(c.levels) - 1)
+	return float64(id)
 }

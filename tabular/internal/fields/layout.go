@@ -13,6 +13,7 @@ import (
 type layout struct {
 	typ    reflect.Type
 	fields []reflect.StructField // none for a map
+	labels map[string]bool       // the fields whose tag says that they are labels
 }
 
 func layoutOf[T any]() (*layout, error) {
@@ -27,12 +28,29 @@ func layoutOf[T any]() (*layout, error) {
 	if t.Kind() != reflect.Struct {
 		return nil, check.Errorf(check.ErrOption, "a row is of type %v, want a struct, a pointer to one, or a map from string", l.typ)
 	}
+	l.labels = map[string]bool{}
 	for _, f := range reflect.VisibleFields(t) {
-		if f.IsExported() && !onlyPromotes(f) {
-			l.fields = append(l.fields, f)
+		if !f.IsExported() || onlyPromotes(f) || isHidden(t, f.Index) {
+			continue
 		}
+		tag := f.Tag.Get("blr")
+		if tag != "" && tag != ",label" {
+			return nil, check.Errorf(check.ErrOption, `field %q has the tag blr:%q, want blr:"-" or blr:",label"`, f.Name, tag)
+		}
+		l.fields = append(l.fields, f)
+		l.labels[f.Name] = tag != ""
 	}
 	return l, nil
+}
+
+// isHidden reports whether a tag hides a field, or a struct from which it is promoted.
+func isHidden(t reflect.Type, index []int) bool {
+	for depth := range index {
+		if t.FieldByIndex(index[:depth+1]).Tag.Get("blr") == "-" {
+			return true
+		}
+	}
+	return false
 }
 
 // onlyPromotes reports whether f is an embedded struct that is not a value itself.
@@ -83,9 +101,9 @@ func unknownField(name string, known []string) error {
 }
 
 // namesIn returns the names of the fields of rows, none of which may be nil.
-func namesIn[T any](l *layout, rows []T) ([]string, error) {
-	for i := range rows {
-		if l.isNil(addressOf(&rows[i])) {
+func namesIn[T any](l *layout, rows Rows[T]) ([]string, error) {
+	for i, row := range rows.all {
+		if l.isNil(addressOf(row)) {
 			return nil, errNilRow.inRow(i)
 		}
 	}
@@ -94,8 +112,8 @@ func namesIn[T any](l *layout, rows []T) ([]string, error) {
 	}
 	keys := map[string]bool{}
 	key := reflect.New(l.typ.Key()).Elem()
-	for _, row := range rows {
-		for entry := reflect.ValueOf(row).MapRange(); entry.Next(); {
+	for _, row := range rows.all {
+		for entry := reflect.ValueOf(*row).MapRange(); entry.Next(); {
 			key.SetIterKey(entry)
 			keys[key.String()] = true
 		}
@@ -104,13 +122,13 @@ func namesIn[T any](l *layout, rows []T) ([]string, error) {
 }
 
 // requireKey refuses a name that is a key of none of the rows, if they are maps.
-func requireKey[T any](l *layout, rows []T, name string) error {
+func requireKey[T any](l *layout, rows Rows[T], name string) error {
 	if !l.isMap() {
 		return nil
 	}
 	key := reflect.ValueOf(name).Convert(l.typ.Key())
-	for _, row := range rows {
-		if reflect.ValueOf(row).MapIndex(key).IsValid() {
+	for _, row := range rows.all {
+		if reflect.ValueOf(*row).MapIndex(key).IsValid() {
 			return nil
 		}
 	}

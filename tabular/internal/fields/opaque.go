@@ -45,13 +45,13 @@ func (c *column) storeOpaque(dst []float64, p *plan, at unsafe.Pointer) *fault {
 	}
 	value, err := p.callValue(at)
 	if err != nil {
-		return faultf(check.ErrOption, "the Value method of field %q failed: %v", c.name, err)
+		return c.faultf(check.ErrOption, "the Value method of field %q failed: %v", c.name, err)
 	}
 	switch inner, at := c.unbox(reflect.ValueOf(value)); {
 	case at == nil:
 		return missing(dst)
 	case inner.valuer:
-		return faultf(check.ErrOption, "the Value method of field %q gives a %v, want a driver.Value", c.name, inner.typ)
+		return c.faultf(check.ErrOption, "the Value method of field %q gives a %v, want a driver.Value", c.name, inner.typ)
 	case c.role == AsNumber && inner.form == formString:
 		return c.storeText(dst, *(*string)(at))
 	case c.role == AsNumber && inner.isBytes() && inner.form == formSlice:
@@ -66,9 +66,9 @@ func (c *column) storeText(dst []float64, text string) *fault {
 	v, ok := parseNumber(text)
 	switch {
 	case !ok:
-		return faultf(check.ErrOption, "field %q is %q, want a number", c.name, text)
+		return c.faultf(check.ErrOption, "field %q is %q, want a number", c.name, text)
 	case math.IsInf(v, 0):
-		return faultf(check.ErrNotFinite, "field %q is %v", c.name, v)
+		return c.faultf(check.ErrNotFinite, "field %q is %v", c.name, v)
 	}
 	dst[0] = v
 	return nil

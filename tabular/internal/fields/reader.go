@@ -1,7 +1,6 @@
 package fields
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"unsafe"
@@ -18,7 +17,7 @@ type Reader[T any] struct {
 
 // NewReader resolves the inputs' fields in T. It trusts nothing in the inputs,
 // which may come from saved bytes.
-func NewReader[T any](inputs []Input) (*Reader[T], error) {
+func NewReader[T any](inputs Inputs) (*Reader[T], error) {
 	l, err := layoutOf[T]()
 	if err != nil {
 		return nil, err
@@ -33,28 +32,17 @@ func NewReader[T any](inputs []Input) (*Reader[T], error) {
 			return nil, err
 		}
 		if f := c.suits(c.plan); f != nil {
-			return nil, f.alone()
+			return nil, f.inType()
 		}
 		if c.plan.form == formArray && c.role == AsVector && c.plan.typ.Len() != in.Width {
-			return nil, c.wrongLength(c.plan.typ.Len()).alone()
+			return nil, c.wrongLength(c.plan.typ.Len()).inType()
 		}
-		c.input, c.start = i, r.width
+		c.input = i
+		c.start = r.width
 		r.columns = append(r.columns, c)
 		r.width += in.Width
 	}
 	return r, nil
-}
-
-func (in Input) validate(maxWidth int) error {
-	switch {
-	case in.Role < AsNumber || in.Role > AsVector:
-		return check.Errorf(check.ErrOption, "field %q has the unknown role %d", in.Field, in.Role)
-	case in.Width < 1 || in.Width > maxWidth || in.Width > 1 && in.Role != AsVector:
-		return check.Errorf(check.ErrOption, "field %q cannot have width %d", in.Field, in.Width)
-	case len(in.Levels) > 0 && in.Role != AsLabel:
-		return check.Errorf(check.ErrOption, "field %q has levels, but is not a label", in.Field)
-	}
-	return nil
 }
 
 // Only returns a reader of just the inputs that keep accepts. It writes them
@@ -112,39 +100,43 @@ func (r *Reader[T]) read(dst []float64, row *T) *fault {
 
 func addressOf[T any](row *T) unsafe.Pointer { return unsafe.Pointer(row) }
 
-// A fault is an error that does not yet say which row it is in.
-type fault struct {
-	kind  error
-	cause string
-}
-
-var errNilRow = &fault{check.ErrNotFinite, "the row is nil"}
-
-func faultf(kind error, format string, args ...any) *fault {
-	return &fault{kind, fmt.Sprintf(format, args...)}
-}
-
-func (f *fault) alone() error { return check.Errorf(f.kind, "%s", f.cause) }
-
-func (f *fault) inRow(i int) error { return check.Errorf(f.kind, "row %d: %s", i, f.cause) }
-
-// SetLevel makes the label at a place read a name as the given index, or as unseen if that is −1.
-// No call of r may run beside it.
-func (r *Reader[T]) SetLevel(place int, name string, index int) {
-	c := r.labelAt(place)
-	if index < 0 {
-		delete(c.index, name)
-		return
+// Dictionaries returns the levels that r reads, for each place. A place that is no label has none.
+// No call of r may run beside a change to them.
+func (r *Reader[T]) Dictionaries() (all []*Dictionary) {
+	for _, c := range r.columns {
+		all = append(all, slices.Repeat([]*Dictionary{c.levels}, c.width)...)
 	}
-	c.index[name], c.holds[kindOfText(name)] = index, true
+	return all
 }
 
-// Level returns the index of a name for the label at a place, if it has one.
-func (r *Reader[T]) Level(place int, name string) (index int, ok bool) {
-	index, ok = r.labelAt(place).index[name]
-	return index, ok
+// A Group reads the rows of one call, and gives each of their unseen levels an ID of its own.
+type Group[T any] struct {
+	shared *Reader[T]
+	own    *Reader[T] // It is made at the first unseen level, which most calls never meet.
 }
 
-func (r *Reader[T]) labelAt(place int) *column {
-	return r.columns[slices.IndexFunc(r.columns, func(c *column) bool { return c.start == place })]
+// Group starts a call.
+func (r *Reader[T]) Group() Group[T] { return Group[T]{shared: r} }
+
+// Read is [Reader.Read].
+func (g *Group[T]) Read(dst []float64, row *T) error {
+	if g.own == nil {
+		err := g.shared.Read(dst, row)
+		isUnseen := func(c *column) bool { return c.role == AsLabel && dst[c.start] < 0 }
+		if err != nil || !slices.ContainsFunc(g.shared.columns, isUnseen) {
+			return err
+		}
+		g.own = &Reader[T]{layout: g.shared.layout, width: g.shared.width}
+		for _, c := range g.shared.columns {
+			own := *c
+			own.unseen = NewDictionary(nil)
+			g.own.columns = append(g.own.columns, &own)
+		}
+	}
+	return g.own.Read(dst, row)
+}
+
+// UnseenName returns the name of an unseen level that the group has read for an input.
+func (g *Group[T]) UnseenName(input int, id float64) string {
+	return g.own.columns[input].unseen.Name(Unseen - int(id))
 }

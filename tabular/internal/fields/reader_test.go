@@ -23,7 +23,7 @@ func wantValues(t *testing.T, got []float64, want ...float64) {
 
 func learn[T any](t *testing.T, rows []T, inputs []Input) ([]float64, *Reader[T]) {
 	t.Helper()
-	table, err := Learn(rows, inputs)
+	table, err := Slice(rows).Learn(inputs)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -42,8 +42,8 @@ type Survey struct {
 	Amounts  int    // the levels that read as an amount, such as $1.50 or 3 kB
 }
 
-// SurveyOf surveys one of the fields that [List] gave.
-func SurveyOf[T any](rows []T, field Field) (Survey, error) {
+// Survey surveys one of the fields that [Rows.Fields] gave.
+func (rows Rows[T]) Survey(field Field) (Survey, error) {
 	s := Survey{Kind: field.Kind}
 	if s.Kind != Label && s.Kind != Vector {
 		return s, nil
@@ -57,24 +57,26 @@ func SurveyOf[T any](rows []T, field Field) (Survey, error) {
 		return s, err
 	}
 	_, p := kindIn(c, rows)
-	if p.valuer && givesTimes(c, rows) { // as a date type does, whatever its String prints
+	if p.valuer && !field.Declared && givesTimes(c, rows) { // as a date type does, whatever its String prints
 		return Survey{Kind: Time}, nil
 	}
 	if s.Kind == Vector && !(l.isMap() && p.isBytes() && p.form == formSlice) {
 		return s, nil
 	}
 
-	s.Kind, c.learning = Label, true
-	column := make([]float64, len(rows))
-	for i := range rows {
-		known := len(c.levels)
-		if f := c.readHeap(column[i:i+1], addressOf(&rows[i])); f != nil {
+	s.Kind = Label
+	c.learning = true
+	column, id := make([]float64, 0, rows.count), make([]float64, 1)
+	for i, row := range rows.all {
+		known := c.levels.Len()
+		if f := c.readHeap(id, addressOf(row)); f != nil {
 			return s, f.inRow(i)
 		}
-		if len(c.levels) == known {
+		column = append(column, id[0])
+		if c.levels.Len() == known {
 			continue
 		}
-		level := c.levels[known]
+		level := c.levels.Name(known)
 		if _, ok := parseNumber(level); ok {
 			s.Numbers++
 		} else if s.Numbers == known {
@@ -84,7 +86,7 @@ func SurveyOf[T any](rows []T, field Field) (Survey, error) {
 			s.Amounts++
 		}
 	}
-	s.Tally = NewTally(column, len(c.levels))
+	s.Tally = NewTally(column, c.levels.Len())
 	if p.isInteger() || p.isOpaque() {
 		s.Values = distinctNumbers(rows, field.Name)
 	}
@@ -92,9 +94,9 @@ func SurveyOf[T any](rows []T, field Field) (Survey, error) {
 }
 
 // givesTimes reports whether the first Value that is not NULL is a time.
-func givesTimes[T any](c *column, rows []T) bool {
-	for i := range rows {
-		if p, at := c.locate(addressOf(&rows[i])); at != nil && p.valuer {
+func givesTimes[T any](c *column, rows Rows[T]) bool {
+	for _, row := range rows.all {
+		if p, at := c.locate(addressOf(row)); at != nil && p.valuer {
 			if kind := c.kindOfValue(p, at); kind != Unusable {
 				return kind == Time
 			}
@@ -114,8 +116,8 @@ func isAmount(text string, p *plan) bool {
 }
 
 // distinctNumbers returns 0 if some value is not a number.
-func distinctNumbers[T any](rows []T, name string) int {
-	values, err := Learn(rows, []Input{{Field: name, Role: AsNumber}})
+func distinctNumbers[T any](rows Rows[T], name string) int {
+	values, err := rows.Learn(Inputs{{Field: name, Role: AsNumber}})
 	if err != nil {
 		return 0
 	}

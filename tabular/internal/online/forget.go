@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/blr/blr/internal/num/parallel"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // fewRows is how many rows' worth of knowledge Decay leaves to the noise and to each flat coefficient.
@@ -14,15 +15,18 @@ const evenWeight = 0.25
 
 // Decay makes every row count gamma times as much, down to a few rows' worth.
 func (s *State) Decay(gamma float64) {
-	if gamma = max(gamma, (s.flat()+fewRows)/s.run.N); gamma >= 1 {
+	gamma = max(gamma, (s.flat()+fewRows)/s.run.N)
+	if gamma >= 1 {
 		return
 	}
 	// The noise keeps its estimate and loses certainty. The misfit of the decayed sums
 	// would not serve, since the prior's share of it does not decay.
 	noise, noiseVar := s.fitted.Noise, s.NoiseVar()
 	s.run.Decay(s.fitted.Team(), gamma, s.floors)
-	s.spent, s.hasDecayed = gamma*s.spent, true
-	if s.run.Misfit *= gamma; noise.IsIntegrated() {
+	s.spent *= gamma
+	s.hasDecayed = true
+	s.run.Misfit *= gamma
+	if noise.IsIntegrated() {
 		s.run.Misfit = max(0, noiseVar*noise.DoF(s.run.N-s.flat())-2*noise.B)
 	}
 }
@@ -44,12 +48,12 @@ func (s *State) Drop(place, id int) {
 		s.index()
 		s.run.Refactorize(s.fitted.Team())
 	}
-	s.labels[place].drop(id)
+	s.labels[place].Drop(id)
 }
 
 // index sets places from keys.
 func (s *State) index() {
-	s.places = make(map[Key]int32, len(s.keys))
+	s.places = make(map[terms.Key]int32, len(s.keys))
 	for k, key := range s.keys {
 		s.places[key] = int32(len(s.run.Shift) + k)
 	}

@@ -1,19 +1,43 @@
 package online
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/blr/blr/internal/form/nested"
 	"github.com/blr/blr/internal/save/record"
 	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/predict"
 	"github.com/blr/blr/tabular/internal/regression"
 	"github.com/blr/blr/tabular/internal/terms"
 )
 
-// Record is a saved [State], without its fitted predictor.
+// Record is a saved [Model]; docs/format.md describes it. It starts at version 4, as its sums do.
 type Record struct {
-	Labels      []labelRecord     `json:"labels"`
-	Keys        []Key             `json:"keys,omitempty"`
+	Fitted predict.Record `json:"fitted"`
+	State  stateRecord    `json:"state,omitzero" since:"4"`
+}
+
+// Record returns a copy of m.
+func (m *Model) Record() *Record {
+	fitted := *m.fitted
+	fitted.Training = fitted.Widened()
+	return &Record{*fitted.Record(), m.state.record()}
+}
+
+// Load is the inverse of [Model.Record], given the fitted model of r and new dictionaries of its levels.
+func (r *Record) Load(fitted *predict.Model, labels []*fields.Dictionary) (*Model, error) {
+	state, err := r.State.load(fitted.Mean, labels, !fitted.Family.Traits().HasNoise)
+	if err = cmp.Or(err, checkTimeless(fitted)); err != nil {
+		return nil, err
+	}
+	return newModel(fitted, state), nil
+}
+
+// stateRecord is a saved [State], without its fitted predictor.
+type stateRecord struct {
+	Labels      []fields.Changes  `json:"labels"`
+	Keys        []terms.Key       `json:"keys,omitempty"`
 	Sums        record.NestedSums `json:"sums"`
 	Penalties   []float64         `json:"penalties,omitempty"`
 	Bounds      []int             `json:"bounds,omitempty"`
@@ -29,40 +53,28 @@ type Record struct {
 	Mixtures    []float64         `json:"mixtures,omitempty"`
 }
 
-type labelRecord struct {
-	Later   []string `json:"later,omitempty"`   // the names of the IDs after the fitted ones
-	Dropped []int    `json:"dropped,omitempty"` // the last is the first to be used again
-}
-
-// Record returns a copy of s.
-func (s *State) Record() Record {
+// record returns a copy of s.
+func (s *State) record() stateRecord {
 	f := s.run
-	r := Record{
+	r := stateRecord{
 		Keys: slices.Clone(s.keys), Sums: record.OfNested(f.Sums), Penalties: s.penalties, Bounds: s.bounds, Decayed: s.hasDecayed, Spent: s.spent, Least: s.floors,
 		Axes: f.Axes, Forces: record.Floats(nil, f.Forces), LevelForces: record.Floats(nil, f.LevelForces),
 		Factor: record.Floats(nil, slices.Concat(f.Factor...)), Sides: record.Floats(nil, f.Sides), Misfit: f.Misfit,
 	}
 	for _, b := range s.fitted.Design.Blocks {
-		if m, ok := b.Basis.(*terms.Mixture); ok {
+		if m, ok := b.Basis.(*terms.CovarianceAxis); ok {
 			r.Mixtures = record.Floats(r.Mixtures, m.Weights)
 		}
 	}
 	for _, l := range s.labels {
-		own := labelRecord{Later: slices.Clone(l.names[l.fitted:])}
-		for id, isDropped := range l.dropped[:l.fitted] {
-			if isDropped {
-				own.Dropped = append(own.Dropped, id)
-			}
-		}
-		own.Dropped = append(own.Dropped, l.free...)
-		r.Labels = append(r.Labels, own)
+		r.Labels = append(r.Labels, l.Changes())
 	}
 	return r
 }
 
-// Load is the inverse of [State.Record].
-func (r *Record) Load(p *regression.Predictor, inputs []fields.Input, isDiscrete bool) (*State, error) {
-	s, width, err := newState(p, inputs, isDiscrete)
+// load is the inverse of [State.record]. It applies the saved changes to the labels.
+func (r *stateRecord) load(p *regression.Predictor, labels []*fields.Dictionary, isDiscrete bool) (*State, error) {
+	s, width, err := newState(p, labels, isDiscrete)
 	if err != nil {
 		return nil, err
 	}
@@ -71,19 +83,19 @@ func (r *Record) Load(p *regression.Predictor, inputs []fields.Input, isDiscrete
 		return nil, l.Err
 	}
 	for place, own := range r.Labels {
-		own.load(&l, &s.labels[place])
+		l.Require(s.labels[place].Apply(own), "labels")
 	}
 	weights := r.Mixtures
 	for k, b := range s.fitted.Design.Blocks {
-		if m, ok := b.Basis.(*terms.Mixture); ok && l.Require(len(weights) >= len(m.Weights), "mixtures") {
-			s.fitted.Design.Blocks[k].Basis, weights = &terms.Mixture{Line: m.Line, Weights: weights[:len(m.Weights)]}, weights[len(m.Weights):]
+		if m, ok := b.Basis.(*terms.CovarianceAxis); ok && l.Require(len(weights) >= len(m.Weights), "mixtures") {
+			s.fitted.Design.Blocks[k].Basis, weights = &terms.CovarianceAxis{Line: m.Line, Weights: weights[:len(m.Weights)]}, weights[len(m.Weights):]
 		}
 	}
 	l.Require(len(weights) == 0, "mixtures")
 	full := nested.AtDense + p.Design.PlainColumns()
 	n, levels := full+len(r.Keys), len(r.Sums.Counts)
-	l.Require(!slices.ContainsFunc(r.Keys, func(key Key) bool { return !s.hasColumn(key) }), "keys")
-	l.Require(r.Sums.Width == width && len(r.Sums.Shift) == full && (levels == 0 || width > 0 && levels <= len(s.labels[s.main].names)), "sums")
+	l.Require(!slices.ContainsFunc(r.Keys, func(key terms.Key) bool { return !s.hasColumn(key) }), "keys")
+	l.Require(r.Sums.Width == width && len(r.Sums.Shift) == full && (levels == 0 || width > 0 && levels <= s.labels[s.main].Len()), "sums")
 	l.Require(len(r.Penalties) == len(s.penalties) && !slices.ContainsFunc(r.Penalties, func(v float64) bool { return v <= 0 }), "penalties")
 	l.Require(len(r.Bounds) == len(s.penalties) && !slices.ContainsFunc(r.Bounds, func(b int) bool { return b < -1 || b > 1 }), "bounds")
 	l.Require(r.Misfit >= 0, "misfit")
@@ -103,7 +115,10 @@ func (r *Record) Load(p *regression.Predictor, inputs []fields.Input, isDiscrete
 	if l.Err != nil {
 		return nil, l.Err
 	}
-	s.keys, s.penalties, s.bounds, s.spent, s.floors = r.Keys, r.Penalties, r.Bounds, r.Spent, r.Least
+	s.keys = r.Keys
+	s.penalties, s.bounds = r.Penalties, r.Bounds
+	s.spent = r.Spent
+	s.floors = r.Least
 	s.hasDecayed = r.Decayed
 	s.index()
 	s.setPenalties()
@@ -112,29 +127,18 @@ func (r *Record) Load(p *regression.Predictor, inputs []fields.Input, isDiscrete
 	return s, l.Err
 }
 
-func (r labelRecord) load(loader *record.Loader, l *label) {
-	l.names, l.dropped = append(l.names, r.Later...), append(l.dropped, make([]bool, len(r.Later))...)
-	for _, id := range r.Dropped {
-		if loader.Require(id >= 0 && l.has(id), "dropped") {
-			l.drop(id)
-		}
-	}
-	ids := l.sorted()
-	loader.Require(len(slices.CompactFunc(ids, func(a, b int) bool { return l.names[a] == l.names[b] })) == len(ids), "later")
-}
-
 // hasColumn reports whether a key names a thin column of present levels.
-func (s *State) hasColumn(key Key) bool {
+func (s *State) hasColumn(key terms.Key) bool {
 	d := s.fitted.Design
 	if min(key.Block, key.Level, key.Column) < 0 || key.Block >= len(d.Blocks) {
 		return false
 	}
 	b := &d.Blocks[key.Block]
-	if b.Levels == 0 || s.starts[key.Block] >= 0 || !s.labels[b.By].has(key.Level) {
+	if b.Levels == 0 || s.starts[key.Block] >= 0 || !s.labels[b.By].Has(key.Level) {
 		return false
 	}
 	if d.HasCells(key.Block) {
-		return s.labels[b.Inputs[0]].has(key.Column)
+		return s.labels[b.Inputs[0]].Has(key.Column)
 	}
 	return key.Column < d.Width(key.Block)
 }

@@ -22,19 +22,21 @@ func (s *State) Relearn() error {
 	if err != nil {
 		return err
 	}
-	// A model that counts no uncertainty in its variances was fitted under MaxEvidence.
 	team := s.fitted.Team()
-	c.Learn, c.MaxEvidence = true, s.fitted.Sensitivities.Rows == 0 && !s.fitted.Exact
+	c.Learn, c.MaxEvidence = true, s.fitted.MaxEvidence
 	inSnapshot := make([]int, c.design.Columns())
 	for j := range inSnapshot {
 		inSnapshot[j] = c.Blocks.Place(j)
 	}
 	refit := func(blocks []terms.Block, start fit.Start) (_ *regression.Fit, err error) {
-		d, r, layout := *c.design, c.Refit, *c.Blocks
+		d, layout := *c.design, *c.Blocks
 		if layout.Sums, err = rotated(layout.Sums, inSnapshot, c.design, blocks); err != nil {
 			return nil, err
 		}
-		d.Blocks, r.Blocks, r.Penalties = blocks, &layout, start.Of(r.Earlier.Groups.Labels)
+		d.Blocks = blocks
+		r := c.Refit
+		r.Blocks = &layout
+		r.Penalties = start.Of(r.Earlier.Groups.Labels)
 		posterior, err := r.Posterior(team)
 		return &regression.Fit{Design: &d, Posterior: posterior}, err
 	}
@@ -62,23 +64,23 @@ func (s *State) Relearn() error {
 	}
 	s.run.Sums = sums
 	d := s.editDesign()
-	for _, k := range slices.Concat(d.Mixtures()...) {
+	for _, k := range slices.Concat(d.Covariances()...) {
 		d.Blocks[k].Basis = best.Design.Blocks[k].Basis
 	}
 	misfit := s.run.Misfit
 	sensitivities, dof := regression.Uncertainty(team, best.Posterior, c.MaxEvidence)
-	s.adopt(regression.NewPredictor(s.fitted.Names, best.Design, best.Posterior, sensitivities, dof), c.at)
+	s.adopt(&regression.Predictor{Posterior: best.Posterior, Sensitivities: sensitivities, DoF: dof}, c.at)
 	if keepsNoise {
 		s.run.Misfit = misfit
 	}
 	return nil
 }
 
-// rotated returns the sums of a design, whose columns at locates, with its mixtures replaced by those of some blocks.
+// rotated returns the sums of a design, whose columns at locates, with its axes replaced by those of some blocks.
 func rotated(sums *nested.Sums, at []int, d *terms.Design, blocks []terms.Block) (*nested.Sums, error) {
 	offset := len(sums.Levels) * sums.Width // which makes an index of a location
 	var mixes []nested.Mix
-	for _, axes := range d.Mixtures() {
+	for _, axes := range d.Covariances() {
 		before, after := weightsOf(d.Blocks, axes), weightsOf(blocks, axes)
 		if mat.Equal(before, after) {
 			continue
@@ -106,11 +108,11 @@ func rotated(sums *nested.Sums, at []int, d *terms.Design, blocks []terms.Block)
 	return sums.Mixed(func(at int) nested.Mix { return mixes[offset+at] }), nil
 }
 
-// weightsOf returns a column for each of some mixtures.
+// weightsOf returns a column for each of some axes of a covariance.
 func weightsOf(blocks []terms.Block, axes []int) *mat.Dense {
 	weights := mat.NewDense(1+len(blocks[axes[0]].Inputs), len(axes), nil)
 	for a, k := range axes {
-		weights.SetCol(a, blocks[k].Basis.(*terms.Mixture).Weights)
+		weights.SetCol(a, blocks[k].Basis.(*terms.CovarianceAxis).Weights)
 	}
 	return weights
 }

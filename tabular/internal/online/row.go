@@ -17,18 +17,10 @@ type Scratch struct {
 	features
 }
 
-// features are the columns of the latest row.
+// features are the columns of an expansion, laid out as the running sums are.
 type features struct {
 	nested.Row
-	mainID     int // the ID of its main level, which the sums may not have
-	fresh      []entry
-	unresolved []terms.Unresolved
-}
-
-// An entry is a row's value in a column that has no place.
-type entry struct {
-	Key
-	value float64
+	mainID int // the ID of the row's main level, which the sums may not have
 }
 
 var scratches = sync.Pool{New: func() any { return new(Scratch) }}
@@ -42,60 +34,53 @@ func (x *Scratch) Return() {
 	scratches.Put(x)
 }
 
-// expand sets the features of x to those of a row.
-func (s *State) expand(x *Scratch, row []float64) {
-	d, width := s.fitted.Design, s.run.Width
-	x.features = features{nested.Row{Level: -1, Joined: append(x.Joined[:0], make([]float64, width+len(s.run.Shift))...), Places: x.Places[:0], Values: x.Row.Values[:0]},
-		math.MinInt, x.fresh[:0], x.unresolved[:0]}
-	if width > 0 && !math.IsNaN(row[s.main]) {
-		if x.mainID = int(row[s.main]); x.mainID >= 0 && x.mainID < len(s.run.Levels) {
-			x.Level = x.mainID
-		}
+// Locate numbers the plain columns first, then those of a main level, and then the thin places.
+// The sums eliminate a main level, whose prior they therefore count even if it is unseen.
+func (s *State) Locate(key terms.Key) int {
+	d := s.fitted.Design
+	if start := s.starts[key.Block]; start >= 0 {
+		return d.PlainColumns() + start + key.Column
 	}
-	full := x.Joined[width:]
-	for k := range d.Blocks {
-		switch b := &d.Blocks[k]; {
-		case b.Levels == 0:
-			if share := d.Fill(&x.Worker, full[nested.AtDense:][d.Start[k]:d.Start[k+1]], k, row); share > 0 {
-				x.unresolved = append(x.unresolved, terms.Unresolved{Block: k, Share: share})
-			}
-		case math.IsNaN(row[b.By]):
-			for level, share := range b.Shares {
-				if share > 0 && s.labels[b.By].has(level) {
-					s.expandThin(x, row, k, level, share)
-				}
-			}
-		case s.starts[k] >= 0:
-			d.Fill(&x.Worker, x.Joined[s.starts[k]:][:d.Width(k)], k, row)
+	if place, ok := s.places[key]; ok {
+		return d.PlainColumns() + s.run.Width + int(place)
+	}
+	b := &d.Blocks[key.Block]
+	isDropped := func(place, id int) bool { return id >= 0 && !s.labels[place].Has(id) }
+	if isDropped(b.By, key.Level) || d.HasCells(key.Block) && isDropped(b.Inputs[0], key.Column) {
+		return terms.Dropped
+	}
+	return terms.Unlearned
+}
+
+// PriorScale is that of a [regression.Prior].
+func (s *State) PriorScale(block int) float64 { return 1 / math.Sqrt(s.blockPenalty(block)) }
+
+// expand sets x to the expansion of a row, and f to its columns.
+func (s *State) expand(x *regression.Scratch, f *features, row []float64) {
+	d, width := s.fitted.Design, s.run.Width
+	f.Level, f.mainID = -1, math.MinInt
+	if width > 0 && !math.IsNaN(row[s.main]) {
+		f.mainID = int(row[s.main])
+	}
+	if 0 <= f.mainID && f.mainID < len(s.run.Levels) {
+		f.Level = f.mainID
+	}
+	f.Joined = append(f.Joined[:0], make([]float64, width+len(s.run.Shift))...)
+	f.Places, f.Values = f.Places[:0], f.Values[:0]
+
+	full, plain := f.Joined[width:], d.PlainColumns()
+	x.Expand(d, s, row, 0, len(d.Blocks))
+	for k, column := range x.Columns {
+		switch j, v := int(column), x.Values[k]; {
+		case j < plain:
+			full[nested.AtDense+j] = v
+		case j < plain+width:
+			f.Joined[j-plain] = v
 		default:
-			s.expandThin(x, row, k, int(row[b.By]), 1)
+			f.Places = append(f.Places, int32(j-plain-width))
+			f.Values = append(f.Values, v)
 		}
 	}
 	floats.Sub(full, s.run.Shift)
 	full[nested.AtY], full[nested.AtOnes] = 0, 1
-}
-
-// expandThin adds a share of the columns of block k at one level.
-func (s *State) expandThin(x *Scratch, row []float64, k, level int, share float64) {
-	d := s.fitted.Design
-	add := func(column int, v float64) {
-		key := Key{k, level, column}
-		if place, ok := s.places[key]; ok {
-			x.Places, x.Row.Values = append(x.Places, place), append(x.Row.Values, share*v)
-		} else {
-			x.fresh = append(x.fresh, entry{key, share * v})
-		}
-	}
-	if d.HasCells(k) && !math.IsNaN(row[d.Blocks[k].Inputs[0]]) {
-		add(int(row[d.Blocks[k].Inputs[0]]), 1)
-		return
-	}
-	defer x.Release(x.Mark())
-	values := x.Floats(d.Width(k))
-	d.Fill(&x.Worker, values, k, row)
-	for j, v := range values {
-		if (v != 0 || d.IsMixture(k)) && (!d.HasCells(k) || s.labels[d.Blocks[k].Inputs[0]].has(j)) {
-			add(j, v)
-		}
-	}
 }

@@ -24,13 +24,14 @@ type snapshot struct {
 func (s *State) snapshot() (*snapshot, error) {
 	from, fitted := map[int][]int{}, s.fitted.Design
 	for place := range s.labels {
-		from[place] = s.labels[place].sorted()
+		from[place] = s.labels[place].Sorted()
 	}
 	d, err := fitted.Relabeled(from)
 	if err != nil {
 		return nil, errTooLarge
 	}
-	c, width, levels := &snapshot{design: d, at: s.locate(d, from)}, s.run.Width, 0
+	c := &snapshot{design: d, at: s.locate(d, from)}
+	width, levels := s.run.Width, 0
 	if width > 0 {
 		levels = len(from[s.main]) + 1
 	}
@@ -41,7 +42,8 @@ func (s *State) snapshot() (*snapshot, error) {
 			if d.Blocks[k].Levels > 0 {
 				like = fitted.Start[k]
 			}
-			if c.Like = append(c.Like, like); s.starts[k] >= 0 {
+			c.Like = append(c.Like, like)
+			if s.starts[k] >= 0 {
 				blocks[(j-d.Start[k])/d.Width(k)*width+s.starts[k]+(j-d.Start[k])%d.Width(k)] = j
 			}
 		}
@@ -74,8 +76,10 @@ func (s *State) snapshot() (*snapshot, error) {
 			sums.AddProduct(i, j, v)
 		}
 	})
-	c.Blocks, c.Earlier, c.Penalties = &form.Blocks{Layout: layout, Width: width, Sums: sums}, s.fitted.Model, s.penalties
-	c.Bounds, c.IsDiscrete = s.bounds, s.isDiscrete
+	c.Blocks = &form.Blocks{Layout: layout, Width: width, Sums: sums}
+	c.Earlier = s.fitted.Model
+	c.Penalties, c.Bounds = s.penalties, s.bounds
+	c.IsDiscrete = s.isDiscrete
 	return c, nil
 }
 
@@ -90,7 +94,9 @@ func (s *State) Predictor() (*regression.Predictor, error) {
 		return nil, err
 	}
 	sol := *posterior.Solution
-	sol.Misfit, sol.PriorMisfit, sol.Exact = s.run.Misfit, min(sol.PriorMisfit, s.run.Misfit), false
+	sol.Misfit = s.run.Misfit
+	sol.PriorMisfit = min(sol.PriorMisfit, s.run.Misfit)
+	sol.Exact = false
 	if posterior, err = model.New(&sol, s.fitted.Workers); err != nil {
 		return nil, err
 	}
@@ -104,20 +110,19 @@ func (s *State) Predictor() (*regression.Predictor, error) {
 		}
 		copy(sensitivities.HighRow(axis), posterior.Form.(*form.Nested).Solve(forces).Hi)
 	}
-	p := regression.NewPredictor(s.fitted.Names, c.design, posterior, sensitivities, s.dof())
-	p.Aliases = s.fitted.Aliases
-	return p, nil
+	p := regression.Predictor{Posterior: posterior, Terms: s.fitted.Terms, Design: c.design, Sensitivities: sensitivities, DoF: s.dof(), MaxEvidence: s.fitted.MaxEvidence, Aliases: s.fitted.Aliases}
+	return regression.NewPredictor(p), nil
 }
 
 // Relabeled returns another predictor of the fitted rows, for the levels of [State.Predictor].
-func (s *State) Relabeled(p *regression.Predictor, inputs []fields.Input) (*regression.Predictor, error) {
-	other, err := New(p, inputs, false)
+func (s *State) Relabeled(p *regression.Predictor, inputs fields.Inputs) (*regression.Predictor, error) {
+	other, err := stateOf(p, inputs.Dictionaries(), false)
 	if err != nil {
 		return nil, err
 	}
 	for place, l := range s.labels {
-		for id, isDropped := range l.dropped[:l.fitted] {
-			if isDropped {
+		for id := range l.Fitted() {
+			if !l.Has(id) {
 				other.Drop(place, id)
 			}
 		}

@@ -18,17 +18,13 @@ var errForeign = check.Errorf(check.ErrOption, "the model's posterior has a prio
 var errTooLarge = check.Errorf(check.ErrTooLarge, "an online model has room for %d columns beside the levels of its largest factor, and a factor with By counts among them; merge rare levels", fit.MaxDenseColumns)
 
 // newState returns a state without sums, and the width of its main factor's blocks.
-func newState(p *regression.Predictor, inputs []fields.Input, isDiscrete bool) (s *State, width int, err error) {
-	s = &State{fitted: p, isDiscrete: isDiscrete, starts: slices.Repeat([]int{-1}, len(p.Design.Blocks))}
+func newState(p *regression.Predictor, labels []*fields.Dictionary, isDiscrete bool) (s *State, width int, err error) {
+	s = &State{fitted: p, labels: labels, isDiscrete: isDiscrete, starts: slices.Repeat([]int{-1}, len(p.Design.Blocks))}
 	d := s.editDesign()
 	if p.Prior.IsDense() || p.Prior.Mean.Len() > 0 || p.Groups == nil || !p.Centered {
 		return nil, 0, errForeign
 	}
 	s.penalties = p.Groups.Penalties
-	for _, in := range inputs {
-		s.labels = append(s.labels, label{names: slices.Clone(in.Levels), dropped: make([]bool, len(in.Levels)), fitted: len(in.Levels)})
-		s.labels = append(s.labels, make([]label, in.Width-1)...)
-	}
 	// A missing level has a share in several, and cells grow with a second label.
 	isBlock := func(b *terms.Block) bool {
 		return b.Levels > 0 && (b.Shares == nil || !d.WasMissing(b.By)) && !(b.Basis.Traits().ReadsLabel && len(b.Inputs) > 0)
@@ -37,7 +33,8 @@ func newState(p *regression.Predictor, inputs []fields.Input, isDiscrete bool) (
 	for k := range d.Blocks {
 		b := &d.Blocks[k]
 		if isBlock(b) && b.By == s.main {
-			s.starts[k], width = width, width+d.Width(k)
+			s.starts[k] = width
+			width += d.Width(k)
 			b.Shares = nil // a missing level is then none, as it is among many
 		}
 		for j := d.Start[k]; j < d.Start[k+1]; j++ {
@@ -57,9 +54,9 @@ func (s *State) editDesign() *terms.Design {
 	return &d
 }
 
-// New returns the state of a fitted predictor of rows with the given inputs.
-func New(p *regression.Predictor, inputs []fields.Input, isDiscrete bool) (*State, error) {
-	s, width, err := newState(p, inputs, isDiscrete)
+// stateOf returns the state of a fitted predictor, whose levels the labels have.
+func stateOf(p *regression.Predictor, labels []*fields.Dictionary, isDiscrete bool) (*State, error) {
+	s, width, err := newState(p, labels, isDiscrete)
 	if err != nil {
 		return nil, err
 	}
@@ -74,14 +71,14 @@ func New(p *regression.Predictor, inputs []fields.Input, isDiscrete bool) (*Stat
 	products.Reshifted(shift, func(i, j int, _ float64) { isUsed[i] = isUsed[i] || i == j })
 
 	full, levels := append([]float64{shift[columns], 0}, shift[:d.PlainColumns()]...), 0
-	s.eachColumn(d, nil, func(j int, key Key) {
+	s.eachColumn(d, nil, func(j int, key terms.Key) {
 		isUnseen := key.Level < 0 || key.Column < 0
 		if isUnseen && isUsed[j] {
 			err = errForeign
 		}
 		if s.starts[key.Block] >= 0 {
 			levels = max(levels, key.Level+1)
-		} else if isUsed[j] || d.IsMixture(key.Block) && !isUnseen { // whose axes may turn
+		} else if isUsed[j] || d.IsCovarianceAxis(key.Block) && !isUnseen { // whose axes may turn
 			s.keys = append(s.keys, key)
 		}
 	})
@@ -130,7 +127,7 @@ func (s *State) setFloors() {
 
 // eachColumn visits the columns of the blocks with levels. from holds the IDs of the
 // design's levels by place, or is nil for the fitted levels.
-func (s *State) eachColumn(d *terms.Design, from map[int][]int, visit func(j int, key Key)) {
+func (s *State) eachColumn(d *terms.Design, from map[int][]int, visit func(j int, key terms.Key)) {
 	id := func(place, index, count int) int {
 		switch {
 		case index == count-1:
@@ -142,7 +139,8 @@ func (s *State) eachColumn(d *terms.Design, from map[int][]int, visit func(j int
 	}
 	for k, b := range d.Blocks {
 		for j := d.Start[k]; b.Levels > 0 && j < d.Start[k+1]; j++ {
-			key := Key{k, id(b.By, (j-d.Start[k])/d.Width(k), b.Levels), (j - d.Start[k]) % d.Width(k)}
+			level := id(b.By, (j-d.Start[k])/d.Width(k), b.Levels)
+			key := terms.Key{Block: k, Level: level, Column: (j - d.Start[k]) % d.Width(k)}
 			if d.HasCells(k) {
 				key.Column = id(b.Inputs[0], key.Column, d.Width(k))
 			}
@@ -160,7 +158,7 @@ func (s *State) locate(d *terms.Design, from map[int][]int) []int {
 	for j := range d.PlainColumns() {
 		at[j] = nested.AtDense + j
 	}
-	s.eachColumn(d, from, func(j int, key Key) {
+	s.eachColumn(d, from, func(j int, key terms.Key) {
 		if place, ok := s.places[key]; ok {
 			at[j] = int(place)
 		} else if start := s.starts[key.Block]; start >= 0 && key.Level >= 0 && key.Level < len(s.run.Levels) {
@@ -192,7 +190,9 @@ const exactPenalty = 1e-4
 
 // adopt takes the variances of a predictor of the same rows, whose columns at locates.
 func (s *State) adopt(p *regression.Predictor, at []int) {
-	s.penalties, s.spent, s.run.Misfit = slices.Clone(p.Groups.Penalties), p.Posterior.DoF()-p.DoF, p.Misfit
+	s.penalties = slices.Clone(p.Groups.Penalties)
+	s.spent = p.Posterior.DoF() - p.DoF
+	s.run.Misfit = p.Misfit
 	s.bounds = slices.Clone(p.Groups.Bounds)
 	for k, bound := range s.bounds {
 		if p.Exact && bound < 0 { // without noise the ratio is at its bound, and says nothing of later rows

@@ -5,8 +5,8 @@ import "math"
 // logConditional returns the textbook log probability of y as a function of η.
 func logConditional(d Dist, y float64) func(eta float64) float64 {
 	softplus := func(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) }
-	alpha, n := d.dispersion, d.trials
-	if d.family == binomial {
+	alpha, n := d.Dispersion, d.Trials
+	if d.isBounded() {
 		choose := logProduct(min(y, n-y), func(i float64) float64 { return (n - i) / (i + 1) })
 		return func(eta float64) float64 { return choose - y*softplus(-eta) - (n-y)*softplus(eta) }
 	}
@@ -30,7 +30,7 @@ func logProduct(n float64, factor func(i float64) float64) float64 {
 // bruteLogProb averages the textbook probability over a fine grid, which a ternary search centres on the peak.
 func bruteLogProb(d Dist, y float64) float64 {
 	conditional := logConditional(d, y)
-	m, s := d.eta.Mean, d.eta.Scale
+	m, s := d.Eta.Mean, d.Eta.Scale
 	if s == 0 {
 		return conditional(m)
 	}

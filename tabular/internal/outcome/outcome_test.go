@@ -27,7 +27,7 @@ func TestPlainAgreesWithThePrediction(t *testing.T) {
 }
 
 func TestPositiveIsLogNormal(t *testing.T) {
-	d := Positive(blr.Dist{Mean: 1, Scale: 0.7}, blr.Dist{Mean: 1.2, Scale: 0.1}, 3.4)
+	d := Positive(blr.Dist{Mean: 1, Scale: 0.7}, blr.Dist{Mean: 1.2, Scale: 0.1}, 3.4, 0.5)
 	y, mean := distuv.LogNormal{Mu: 1, Sigma: 0.7}, distuv.LogNormal{Mu: 1.2, Sigma: 0.1}
 	want := [...]float64{3.4, mean.Quantile(0.1), mean.Quantile(0.9), y.Quantile(0.1), y.Quantile(0.9), y.Quantile(0.8), y.CDF(5), y.LogProb(5)}
 	for i, got := range answers(d, 0.8, 5) {
@@ -60,7 +60,7 @@ func TestEdgesOfTheDomain(t *testing.T) {
 	eta, inf, nan := blr.Dist{Scale: 1}, math.Inf(1), math.NaN()
 	for _, d := range []Dist{
 		{}, Binomial(eta, -1), Binomial(eta, 1.5), Binomial(eta, inf), Binomial(blr.Dist{Scale: 1, DoF: 3}, 1),
-		Counts(eta, -1, 1), Counts(eta, 1, nan), Counts(blr.Dist{Mean: nan}, 1, 1), Positive(blr.Dist{Scale: -1}, eta, 1),
+		Counts(eta, -1, 1), Counts(eta, 1, nan), Counts(blr.Dist{Mean: nan}, 1, 1), Positive(blr.Dist{Scale: -1}, eta, 1, 1),
 	} {
 		for i, got := range answers(d, 0.5, 1) {
 			if !math.IsNaN(got) {
@@ -76,7 +76,7 @@ func TestEdgesOfTheDomain(t *testing.T) {
 		{Binomial(eta, 5), 5, []float64{-1, 0.5, 6, inf}},
 		{Binomial(eta, 0), 0, []float64{1}},
 		{Counts(eta, 1, 1), inf, []float64{-1, 2.5, inf}},
-		{Positive(eta, eta, 1), inf, []float64{-1, 0, inf}},
+		{Positive(eta, eta, 1, 1), inf, []float64{-1, 0, inf}},
 	} {
 		if lo, hi := c.d.Interval(1); lo != 0 || hi != c.top || c.d.CDF(-1) != 0 || c.d.CDF(c.top) != 1 {
 			t.Errorf("%+v: the support is [%v, %v], want [0, %v]", c.d, lo, hi, c.top)
@@ -99,7 +99,7 @@ func TestEdgesOfTheDomain(t *testing.T) {
 func TestNothingAllocates(t *testing.T) {
 	eta := blr.Dist{Mean: 1, Scale: 0.5}
 	allocations := testing.AllocsPerRun(3, func() {
-		for _, d := range [...]Dist{Plain(blr.Prediction{Dist: eta}), Positive(eta, eta, 3), Binomial(eta, 9), Counts(eta, 0.5, 1)} {
+		for _, d := range [...]Dist{Plain(blr.Prediction{Dist: eta}), Positive(eta, eta, 3, 1), Binomial(eta, 9), Counts(eta, 0.5, 1)} {
 			answers(d, 0.9, 2)
 		}
 	})

@@ -15,17 +15,17 @@ import (
 // failures returns the second shape of the logit-beta that goes with the count y. It is +Inf for a Poisson.
 func (d Dist) failures(y float64) float64 {
 	switch {
-	case d.family == binomial:
-		return d.trials - y
-	case d.dispersion < 1e-100:
+	case d.isBounded():
+		return d.Trials - y
+	case d.Dispersion < 1e-100:
 		return math.Inf(1)
 	}
-	return 1 / d.dispersion
+	return 1 / d.Dispersion
 }
 
 // link returns the mode, on η's scale, of the logit-beta with shapes a and b.
 func (d Dist) link(a, b float64) float64 {
-	if d.family == binomial {
+	if d.isBounded() {
 		return math.Log(a / b)
 	}
 	return math.Log(a)
@@ -34,33 +34,33 @@ func (d Dist) link(a, b float64) float64 {
 // logMass returns the log probability of a count that can occur.
 func (d Dist) logMass(y float64) float64 {
 	switch {
-	case d.trials == 0:
+	case d.Trials == 0:
 		return 0
 	case y == 0:
 		return d.logZero()
-	case y == d.trials:
-		d.eta.Mean = -d.eta.Mean
+	case y == d.Trials:
+		d.Eta.Mean = -d.Eta.Mean
 		return d.logZero()
 	}
 	b := d.failures(y)
 	factor := 1 / y
-	if d.family == binomial {
+	if d.isBounded() {
 		factor += 1 / b
 	}
-	return math.Log(factor) + newLogitBeta(y, b).logMeanDensity(d.eta.Mean-d.link(y, b), d.eta.Scale)
+	return math.Log(factor) + newLogitBeta(y, b).logMeanDensity(d.Eta.Mean-d.link(y, b), d.Eta.Scale)
 }
 
 // logZero returns the log probability of 0. Most zeros are no surprise, and an even grid about η's mean
 // then gives it several times faster than a tail does.
 func (d Dist) logZero() float64 {
-	if m, s := d.eta.Mean, d.eta.Scale; d.trials > 1 && s < 3 {
+	if m, s := d.Eta.Mean, d.Eta.Scale; d.Trials > 1 && s < 3 {
 		b := d.failures(0)
 		h := 1 / math.Sqrt(1.5+16*s*s)
 		var some, weights float64
 		for z := -8.0; z < 8+s; z += h {
 			hazard := math.Exp(m + s*z)
 			switch {
-			case d.family == binomial:
+			case d.isBounded():
 				hazard = b * math.Log1p(hazard)
 			case !math.IsInf(b, 1):
 				hazard = b * math.Log1p(hazard/b)
@@ -78,17 +78,17 @@ func (d Dist) logZero() float64 {
 
 // logTails returns the log probabilities of a count of at most y, and above y. It needs 0 ≤ y < trials.
 func (d Dist) logTails(y float64) (below, above float64) {
-	if d.trials == 1 {
-		return oneTrial(d.eta)
+	if d.Trials == 1 {
+		return oneTrial(d.Eta)
 	}
 	a, b := y+1, d.failures(y)
 	// The tail on the far side of the mode is integrated, since the other may be too near 1 to keep its digits.
-	c := d.eta.Mean - d.link(a, b)
+	c := d.Eta.Mean - d.link(a, b)
 	if c > 0 {
-		below = newLogitBeta(a, b).logMeanSurvival(c, d.eta.Scale)
+		below = newLogitBeta(a, b).logMeanSurvival(c, d.Eta.Scale)
 		return below, complement(below)
 	}
-	above = newLogitBeta(b, a).logMeanSurvival(-c, d.eta.Scale)
+	above = newLogitBeta(b, a).logMeanSurvival(-c, d.Eta.Scale)
 	return complement(above), above
 }
 
@@ -136,21 +136,21 @@ func logistic(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
 // wholeQuantile returns the least count whose CDF is at least p.
 func (d Dist) wholeQuantile(p float64) float64 {
 	switch {
-	case p == 0 || d.trials == 0:
+	case p == 0 || d.Trials == 0:
 		return 0
 	case p == 1:
-		return d.trials
+		return d.Trials
 	}
 	// The probit of the CDF is nearly a straight line in the link of the count, so secant steps soon land beside the answer.
 	const secantSteps = 16
 	goal := mathext.NormalQuantile(p)
-	x := d.eta.Mean + goal*d.eta.Scale
+	x := d.Eta.Mean + goal*d.Eta.Scale
 	lastX, lastZ := math.NaN(), math.NaN()
-	lo, hi := -1.0, min(d.trials, math.MaxFloat64) // CDF(lo) < p ≤ CDF(hi)
+	lo, hi := -1.0, min(d.Trials, math.MaxFloat64) // CDF(lo) < p ≤ CDF(hi)
 	for step := 0; hi-lo > resolution(hi); step++ {
 		y := math.Exp(x) - 0.5
-		if d.family == binomial {
-			y = (d.trials+1)*logistic(x) - 0.5
+		if d.isBounded() {
+			y = (d.Trials+1)*logistic(x) - 0.5
 		}
 		if step >= secantSteps || !(lo-2*resolution(lo) <= y && y <= hi+resolution(hi)) {
 			y = lo + (hi-lo)/2
@@ -174,13 +174,13 @@ func (d Dist) wholeQuantile(p float64) float64 {
 		x = d.link(a, b)
 		slope := (x - lastX) / (z - lastZ)
 		if !(slope > 0) || math.IsInf(slope, 0) {
-			slope = math.Sqrt(d.eta.Scale*d.eta.Scale + 1/a + 1/b)
+			slope = math.Sqrt(d.Eta.Scale*d.Eta.Scale + 1/a + 1/b)
 		}
 		lastX, lastZ = x, z
 		x += (goal - z) * slope
 	}
 	if hi == math.MaxFloat64 {
-		return d.trials
+		return d.Trials
 	}
 	return hi
 }

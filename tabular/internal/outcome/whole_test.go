@@ -22,11 +22,11 @@ func randomWhole(r *rand.Rand, largest float64) (Dist, float64) {
 	}
 	if r.IntN(2) == 0 {
 		a, b := y+0.5, d.failures(y)
-		if d.family == binomial {
+		if d.isBounded() {
 			b += 0.5
 		}
-		d.eta.Mean = d.link(a, b) + min(2*r.NormFloat64()*math.Sqrt(eta.Scale*eta.Scale+1/a+1/b), 20)
-		d.eta.Mean = max(d.eta.Mean, -60)
+		d.Eta.Mean = d.link(a, b) + min(2*r.NormFloat64()*math.Sqrt(eta.Scale*eta.Scale+1/a+1/b), 20)
+		d.Eta.Mean = max(d.Eta.Mean, -60)
 	}
 	return d, y
 }
@@ -66,7 +66,7 @@ func TestTailsStepByTheMasses(t *testing.T) {
 	for range 3000 {
 		d, y := randomWhole(r, 1e8)
 		const run = 10
-		if y < run || y == d.trials {
+		if y < run || y == d.Trials {
 			continue
 		}
 		larger, afterY := d.logTails(y)
@@ -138,7 +138,7 @@ func TestExtremePredictorsGiveProbabilities(t *testing.T) {
 			eta := blr.Dist{Mean: m, Scale: s}
 			for _, d := range []Dist{Binomial(eta, 1), Binomial(eta, 1e9), Counts(eta, 0, 4), Counts(eta, 1e-200, 4), Counts(eta, 50, 4)} {
 				lo, hi := d.Interval(0.9)
-				if mean := d.Mean(); !(0 <= lo && lo <= hi && hi <= d.trials && 0 <= mean && mean <= math.MaxFloat64) {
+				if mean := d.Mean(); !(0 <= lo && lo <= hi && hi <= d.Trials && 0 <= mean && mean <= math.MaxFloat64) {
 					t.Errorf("%+v: the mean is %v and the interval [%v, %v]", d, mean, lo, hi)
 				}
 				last := 0.0
@@ -148,7 +148,7 @@ func TestExtremePredictorsGiveProbabilities(t *testing.T) {
 						t.Errorf("%+v: at %v the CDF is %v after %v, and LogProb is %v", d, y, cdf, last, logProb)
 					}
 					// So wide a predictor alone decides the side.
-					if want := (blr.Dist{Mean: m, Scale: s}).CDF(0); s >= 1e18 && y < d.trials && math.Abs(cdf-want) > 1e-9 {
+					if want := (blr.Dist{Mean: m, Scale: s}).CDF(0); s >= 1e18 && y < d.Trials && math.Abs(cdf-want) > 1e-9 {
 						t.Errorf("%+v: CDF(%v) = %v, want %v", d, y, cdf, want)
 					}
 					last = cdf

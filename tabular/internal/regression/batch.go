@@ -1,17 +1,14 @@
 package regression
 
 import (
-	"math"
-
 	"github.com/blr/blr"
-	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
 
 // AtEach is [Predictor.At] for some rows, whose products run on the tile kernel. It visits
-// them in order, until visit returns false. During a visit s.Unresolved is the row's, but its other entries may be empty.
+// them in order, until visit returns false. During a visit s has the row's effects, but may not have its columns.
 func (p *Predictor) AtEach(s *Scratch, rows linalg.Matrix, visit func(i int, eta blr.Dist) bool) {
 	const leastRows, leastColumns = 6, 80 // with fewer there is little to gain, and the bits stay those of At
 	if rows.Rows < leastRows || p.Design.PlainColumns() < leastColumns {
@@ -19,13 +16,14 @@ func (p *Predictor) AtEach(s *Scratch, rows linalg.Matrix, visit func(i int, eta
 		}
 		return
 	}
-	x, plain, unresolved := p.Design.Batch(&s.Worker, rows)
-	levels, means, scales := x.Sparse, s.Floats(rows.Rows), s.Floats(rows.Rows)
+	x, plain, effects := p.Design.Batch(&s.Worker, rows)
+	levels := x.Sparse
+	means, stdErrs := s.Floats(rows.Rows), s.Floats(rows.Rows)
 	if p.Inverse.Sparse() == nil {
 		x.Sparse, x.Leading = nil, nil
 	}
 	p.StdErrs(parallel.NewTeam(1, nil), x, nil, p.Precision, func(i int, mean dd.Float, stdErr float64) {
-		means[i], scales[i] = mean.Hi, stdErr*math.Sqrt(p.NoiseVar())
+		means[i], stdErrs[i] = mean.Hi, stdErr
 	})
 
 	// Each sensitivity shifts a row's mean by its product with the centred row. The plain columns take one
@@ -47,9 +45,10 @@ func (p *Predictor) AtEach(s *Scratch, rows linalg.Matrix, visit func(i int, eta
 	}
 	for i := range rows.Rows {
 		s.Reset()
-		s.Unresolved = append(s.Unresolved, unresolved[i]...)
-		scale := model.Hypot(model.Hypot(scales[i], shifts.Row(i).Norm()), p.Unresolved(s))
-		if !visit(i, blr.Dist{Mean: means[i], Scale: p.Widening * scale, DoF: p.DoF}) {
+		s.Effects = append(s.Effects, effects[i]...)
+		s.setPriorScales(p)
+		parts := Parts{Coefficients: stdErrs[i], Effects: s.EffectsScale(), Variances: shifts.Row(i).Norm()}
+		if !visit(i, p.scaling.Dist(means[i], parts)) {
 			return
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/blr/blr/tabular/internal/terms"
 )
 
-// The mixtures of a term lie along the eigenvectors of its levels' covariance. The engine
+// The columns of a term lie along the eigenvectors of its levels' covariance. The engine
 // learns the eigenvalues, and Fisher scoring turns the axes. In units of the prior's standard
 // deviations, let a level's posterior have the mean b and the covariance I − M. Then the
 // covariance I + Δ gains about ½·trace(SΔ) − ¼·Σ trace(MΔMΔ), with S = Σ(bbᵀ − M).
@@ -64,7 +64,7 @@ func (f *Fit) LearnAxes(team *parallel.Team, maxEvidence bool, refit Refitter) (
 
 func (f *Fit) turnAxes(team *parallel.Team, fits int, maxEvidence bool, refit Refitter) (*Fit, error) {
 	f.AxesUnsettled = false
-	if f.Design.Mixtures() == nil || f.Exact || f.NoiseVar() == 0 {
+	if f.Design.Covariances() == nil || f.Exact || f.NoiseVar() == 0 {
 		return f, nil
 	}
 	// The cheaper the fits, the further they go. The loosest gain leaves a seventieth of a standard error.
@@ -105,7 +105,7 @@ func (f *Fit) turnAxes(team *parallel.Team, fits int, maxEvidence bool, refit Re
 
 // scorings returns the step of each term, and their gain in all.
 func (f *Fit) scorings(team *parallel.Team, mayEscape bool) (scorings []*scoring, gain float64) {
-	for _, blocks := range f.Design.Mixtures() {
+	for _, blocks := range f.Design.Covariances() {
 		s := f.score(team, blocks)
 		if !mayEscape || !s.findEscape() {
 			s.solve()
@@ -258,13 +258,13 @@ func (s *scoring) turn(blocks []terms.Block, start fit.Start, length float64) {
 			target.SetSym(i, i, v+target.At(i, i))
 		}
 	}
-	var old []*terms.Mixture
+	var old []*terms.CovarianceAxis
 	for _, k := range s.blocks {
-		old = append(old, blocks[k].Basis.(*terms.Mixture))
+		old = append(old, blocks[k].Basis.(*terms.CovarianceAxis))
 	}
 	values, vectors := terms.Eigen(target)
 	for j, variance := range values {
-		turned, before := &terms.Mixture{Line: old[0].Line, Weights: make([]float64, len(old[0].Weights))}, 0.0
+		turned, before := &terms.CovarianceAxis{Line: old[0].Line, Weights: make([]float64, len(old[0].Weights))}, 0.0
 		for i, m := range old {
 			floats.AddScaled(turned.Weights, vectors.At(i, j), m.Weights)
 			before += vectors.At(i, j) * vectors.At(i, j) * s.variances[i]

@@ -24,10 +24,10 @@ func TestASearchThatRunsOutOfFitsSaysSo(t *testing.T) {
 		}
 	}
 	var blocks []terms.Block
-	for group, mixture := range terms.NewMixtures(nil, [][]float64{slices.Clone(x)}) {
+	for group, mixture := range terms.NewCovarianceAxes(nil, [][]float64{slices.Clone(x)}) {
 		blocks = append(blocks, terms.Block{Basis: mixture, Inputs: []int{0}, Group: group, By: 1, Levels: levels + 1})
 	}
-	problem := Problem{Config: new(fit.Config), Values: linalg.Floats(values).Matrix(len(y)), Names: []string{"Correlated"}}
+	problem := Problem{Config: new(fit.Config), Values: linalg.Floats(values).Matrix(len(y)), Terms: []terms.Term{{Name: "Correlated"}}}
 	start := testkit.Must(testkit.Must(Fit{Problem: problem, Response: y}.plan(team, blocks)).solve(team))
 	short := testkit.Must(start.turnAxes(team, 1, start.Config.MaxEvidence(), start.refitter(team)))
 	if !short.AxesUnsettled {

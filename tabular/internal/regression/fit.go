@@ -1,5 +1,6 @@
 // Package regression fits blocks of columns to a table under normal noise, and
-// predicts from the result. Every likelihood is rounds of such fits.
+// predicts from the result. Every other likelihood is learned by a sequence
+// of such fits, which is iteratively reweighted least squares (IRLS).
 package regression
 
 import (
@@ -13,9 +14,9 @@ import (
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/model/report"
-	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
+	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/terms"
 )
 
@@ -23,12 +24,12 @@ import (
 type Problem struct {
 	Config       *fit.Config
 	Values       linalg.Matrix // a row of inputs for each training row
+	Inputs       fields.Inputs
 	AllowMissing bool
-	Names        []string // of the terms
+	Terms        []terms.Term
 	// Observations, unless it is nil, counts the trials behind each row of a discrete target.
 	// Flat columns then get a weak prior.
 	Observations []float64
-	FieldAt      func(place int) string
 }
 
 // A Fit is the posterior of a design, given one response and its weights.
@@ -51,7 +52,7 @@ type Fit struct {
 func (f Fit) plan(team *parallel.Team, blocks []terms.Block) (*Fit, error) {
 	d, bad, err := terms.NewDesign(blocks, f.Values.Cols)
 	if err != nil {
-		return nil, ErrTooLarge(f.Names[blocks[bad].Term])
+		return nil, ErrTooLarge(f.Terms[blocks[bad].Term].Name)
 	}
 	if f.Design = d; f.AllowMissing {
 		f.Design = d.WithMeans(f.Values)
@@ -81,10 +82,10 @@ func (f *Fit) blameSize(k int) error {
 	b := &f.Design.Blocks[k]
 	by, width := f.Design.Eliminated(f.Values)
 	if b.Levels == 0 || b.By != by || width < 2 {
-		return ErrTooLarge(f.Names[b.Term])
+		return ErrTooLarge(f.Terms[b.Term].Name)
 	}
 	return check.Errorf(check.ErrTooLarge, "%s has too many columns: there is no room for %d of them for each level of %q, with %d rows and %d columns in all; lower the Size, or fit fewer levels at a time",
-		report.Printable(f.Names[b.Term]), width, f.FieldAt(by), f.Values.Rows, f.Design.Columns())
+		f.Terms[b.Term], width, f.Inputs.NameAt(by), f.Values.Rows, f.Design.Columns())
 }
 
 // ErrTooLarge blames a term for the size of a model.
@@ -103,7 +104,7 @@ func (f Fit) solveFrom(team *parallel.Team, start fit.Start) (_ *Fit, err error)
 		return &f, nil
 	}
 	if j, ok := check.ColumnOf(err); ok {
-		err = fmt.Errorf("%w (in %s)", err, report.Printable(f.Names[f.Design.Blocks[f.Design.BlockOf(j)].Term]))
+		err = fmt.Errorf("%w (in %s)", err, f.Terms[f.Design.Blocks[f.Design.BlockOf(j)].Term])
 	}
 	return nil, err
 }
@@ -143,7 +144,7 @@ func (f *Fit) blameFlat(err error) error {
 	if most == 0 || !errors.Is(err, check.ErrNoData) {
 		return err
 	}
-	return fmt.Errorf("%w (in %s)", err, report.Printable(f.Names[widest]))
+	return fmt.Errorf("%w (in %s)", err, f.Terms[widest])
 }
 
 // checkLevels refuses a flat label with a level for every row, which a fit would
@@ -155,7 +156,7 @@ func (p Problem) checkLevels(team *parallel.Team, blocks []terms.Block) error {
 		}
 		if t := b.Basis.Traits(); t.ReadsLabel && t.Width > 0 && len(b.Inputs) > 0 && t.Width+1 >= p.Values.Rows && p.Config.NeedsFreeRows(team) {
 			return check.Errorf(check.ErrNoData, "field %q has a level for each of the %d rows, which leaves none to learn the noise from; leave it out, or merge its levels (in %s)",
-				p.FieldAt(b.Inputs[0]), p.Values.Rows, report.Printable(p.Names[b.Term]))
+				p.Inputs.NameAt(b.Inputs[0]), p.Values.Rows, p.Terms[b.Term])
 		}
 	}
 	return nil
@@ -174,24 +175,8 @@ func (f Fit) Refit(team *parallel.Team, response, weights []float64, accuracy fi
 // IsCoarse reports whether f has only the digits to guide another fit.
 func (f *Fit) IsCoarse() bool { return f.accuracy == fit.Coarse }
 
-// EachMean calls visit with the fit at rows from up to to, in order.
-func (f *Fit) EachMean(from, to int, visit func(i int, mean float64)) {
-	w, x := parallel.Borrow(), &f.planned.X
-	defer w.Return()
-	if x.Sparse == nil {
-		x.EachRow(w, from, to, func(i int, row []float64) { visit(i, f.Mean(row).Hi) })
-		return
-	}
-	x.EachSparseRow(w, from, to, func(i int, columns []int32, values []float64) {
-		visit(i, f.Offset.Add(f.Slope.DotSparse(columns, values)).Hi)
-	})
-}
+// PenaltyOf returns the λ of column j, which is 0 if it is flat.
+func (f *Fit) PenaltyOf(j int) float64 { return f.Penalty / f.Prior.Variance(j) }
 
-// EachResidual calls visit, from any goroutine, with each row's residual and the
-// variance of its fit over that of the noise.
-func (f *Fit) EachResidual(team *parallel.Team, visit func(i int, residual, variance float64)) error {
-	f.StdErrs(team, f.planned.X, nil, linalg.Float64, func(i int, mean dd.Float, scale float64) {
-		visit(i, dd.Of(f.Response[i]).Sub(mean).Hi, scale*scale)
-	})
-	return team.Err()
-}
+// Accuracy returns the accuracy that f was fitted with.
+func (f *Fit) Accuracy() fit.Accuracy { return f.accuracy }

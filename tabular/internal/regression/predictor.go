@@ -2,7 +2,6 @@ package regression
 
 import (
 	"math"
-	"sync"
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/model"
@@ -15,7 +14,7 @@ import (
 // A Predictor is a design and its posterior, without the training rows. It never changes.
 type Predictor struct {
 	*model.Posterior
-	Names  []string // of the terms
+	Terms  []terms.Term
 	Design *terms.Design
 
 	// Sensitivities has a row for each direction in which the learned variances
@@ -23,30 +22,66 @@ type Predictor struct {
 	Sensitivities linalg.Matrix
 	// DoF is the degrees of freedom of a prediction, or 0 for a normal one.
 	DoF float64
-	// Widening multiplies every scale, for a likelihood whose working weights overstate its information.
-	Widening float64
+	// MaxEvidence says that the variances were learned without a prior, and are taken as known.
+	MaxEvidence bool
 	// Aliases say which rows and contrasts are estimable.
 	Aliases []Alias
 
+	scaling       Scaling
 	satterthwaite *Satterthwaite // or nil
 	atCenter      []dd.Float     // the product of each sensitivity with the centre
 }
 
-// NewPredictor returns a predictor that is not widened.
-func NewPredictor(names []string, design *terms.Design, posterior *model.Posterior, sensitivities linalg.Matrix, dof float64) *Predictor {
-	p := &Predictor{Posterior: posterior, Names: names, Design: design, Sensitivities: sensitivities, DoF: dof, Widening: 1}
-	for k := range sensitivities.Rows {
-		p.atCenter = append(p.atCenter, p.Center.DotExtended(sensitivities.Row(k)))
+// NewPredictor completes a predictor whose exported fields are set. It is not widened.
+func NewPredictor(p Predictor) *Predictor {
+	p.atCenter = make([]dd.Float, p.Sensitivities.Rows)
+	for k := range p.atCenter {
+		p.atCenter[k] = p.Center.DotExtended(p.Sensitivities.Row(k))
 	}
-	return p
+	return p.Widened(1)
+}
+
+// Widened returns p for a likelihood whose working weights understate every scale by a factor.
+func (p Predictor) Widened(widening float64) *Predictor {
+	p.scaling = NewScaling(p.NoiseVar(), widening, p.DoF)
+	return &p
+}
+
+// Scaling returns the units of p's uncertainty.
+func (p *Predictor) Scaling() Scaling { return p.scaling }
+
+// ScalingAt returns the units of p's uncertainty, had it another noise variance and other degrees of freedom.
+func (p *Predictor) ScalingAt(noiseVar, dof float64) Scaling {
+	return NewScaling(noiseVar, p.scaling.widening, dof)
 }
 
 // Predictor counts the uncertainty of the learned variances, unless MaxEvidence was given.
 func (f *Fit) Predictor(team *parallel.Team) *Predictor {
-	sensitivities, dof := Uncertainty(team, f.Posterior, f.Config.MaxEvidence())
-	p := NewPredictor(f.Names, f.Design, f.Posterior, sensitivities, dof)
-	p.Aliases, p.satterthwaite = f.aliases, f.satterthwaite(team)
-	return p
+	p := Predictor{Posterior: f.Posterior, Terms: f.Terms, Design: f.Design, MaxEvidence: f.Config.MaxEvidence(), Aliases: f.aliases}
+	p.Sensitivities, p.DoF = Uncertainty(team, f.Posterior, p.MaxEvidence)
+	p.satterthwaite = f.satterthwaite(team)
+	return NewPredictor(p)
+}
+
+// WithPosterior returns p with a posterior from elsewhere, whose variances are taken as known.
+// The design holds aliased columns at 0, so no later row can have taught them.
+func (p *Predictor) WithPosterior(posterior *model.Posterior) *Predictor {
+	design := *p.Design
+	design.Pooled = pooledColumns(&design, posterior)
+	return NewPredictor(Predictor{Posterior: posterior, Terms: p.Terms, Design: &design, DoF: posterior.DoF(), MaxEvidence: true, Aliases: p.Aliases})
+}
+
+// pooledColumns finds [terms.Design.Pooled] for a posterior whose rows are not at hand. A
+// column that no row had has no centre and no slope, and the prior of the rest of its block.
+func pooledColumns(d *terms.Design, p *model.Posterior) map[int]bool {
+	pooled := map[int]bool{}
+	for j := range d.UnseenColumns() {
+		first := d.Start[d.BlockOf(j)]
+		if p.Groups == nil || p.Slope.Hi[j] != 0 || p.Center.Hi[j] != 0 || p.Prior.Variance(j) != p.Prior.Variance(first) {
+			pooled[j] = true
+		}
+	}
+	return pooled
 }
 
 // LeastDoF is the fewest degrees of freedom that learned terms leave.
@@ -54,92 +89,122 @@ const LeastDoF = 3
 
 // Uncertainty returns the sensitivities and the degrees of freedom of a [Predictor].
 func Uncertainty(team *parallel.Team, p *model.Posterior, maxEvidence bool) (sensitivities linalg.Matrix, dof float64) {
-	if dof = p.DoF(); maxEvidence {
+	dof = p.DoF()
+	if maxEvidence {
 		return sensitivities, dof
 	}
-	if sensitivities = p.Sensitivities(team); sensitivities.Rows > 0 {
-		// What the learned terms take up can no longer show the noise.
-		spent := max(0, p.Form.EffectiveParams()-float64(len(p.Prior.Flat)))
-		dof = max(dof-spent, min(dof, LeastDoF))
+	sensitivities = p.Sensitivities(team)
+	if sensitivities.Rows == 0 {
+		return sensitivities, dof
 	}
-	return sensitivities, dof
+	// What the learned terms take up can no longer show the noise.
+	spent := max(0, p.Form.EffectiveParams()-float64(len(p.Prior.Flat)))
+	return sensitivities, max(dof-spent, min(dof, LeastDoF))
 }
 
-// Scratch is the memory that one prediction needs.
-type Scratch struct {
-	parallel.Worker
-	terms.Entries
+// Locate is that of a [Prior].
+func (p *Predictor) Locate(key terms.Key) int { return p.Design.Locate(key) }
+
+// PriorScale is that of a [Prior].
+func (p *Predictor) PriorScale(block int) float64 {
+	return math.Sqrt(p.Prior.Variance(p.Design.Start[block]) / p.Penalty)
 }
 
-var scratches = sync.Pool{New: func() any { return new(Scratch) }}
-
-// Borrow returns scratch memory, which the caller must return.
-func Borrow() *Scratch { return scratches.Get().(*Scratch) }
-
-// Return gives s back.
-func (s *Scratch) Return() {
-	s.Release(0)
-	scratches.Put(s)
+// PriorStdDev returns the standard deviation of a block's prior.
+func (p *Predictor) PriorStdDev(block int) float64 {
+	return math.Sqrt(p.NoiseVar()) * p.PriorScale(block)
 }
 
-// Expand sets the entries of s to the features of a row.
+// Expand sets the expansion of s to that of a row.
 func (p *Predictor) Expand(s *Scratch, row []float64) {
-	s.Reset()
-	p.Design.Append(&s.Worker, &s.Entries, row, 0, len(p.Design.Blocks))
+	s.Expand(p.Design, p, row, 0, len(p.Design.Blocks))
 }
 
-// At returns the distribution of the linear predictor at a row.
+// At returns the distribution of the linear predictor at a row, and leaves its expansion in s.
 func (p *Predictor) At(s *Scratch, row []float64) blr.Dist {
 	p.Expand(s, row)
-	mean, scale := p.SparseAt(&s.Worker, s.Columns, s.Values)
-	scale *= math.Sqrt(p.NoiseVar())
+	mean, stdErr := p.SparseAt(&s.Worker, s.Columns, s.Values)
+	parts := Parts{Coefficients: stdErr, Effects: s.EffectsScale()}
+	for k := range p.atCenter {
+		parts.Variances = model.Hypot(parts.Variances, p.shift(k, s))
+	}
+	return p.scaling.Dist(mean.Hi, parts)
+}
+
+// shift returns how far the mean at the latest row moves along sensitivity k.
+func (p *Predictor) shift(k int, s *Scratch) float64 {
+	return p.Sensitivities.Row(k).DotSparse(s.Columns, s.Values).Sub(p.atCenter[k]).Hi
+}
+
+// Contrast returns the distribution of intercepts·φ₀ + slopes·φ, plus effects of the given scale.
+func (p *Predictor) Contrast(s *Scratch, intercepts float64, slopes linalg.Vector, effects float64) blr.Dist {
+	mean, stdErr := p.Combination(&s.Worker, intercepts, slopes)
+	parts := Parts{Coefficients: stdErr, Effects: effects}
 	for k, atCenter := range p.atCenter {
-		scale = model.Hypot(scale, p.Sensitivities.Row(k).DotSparse(s.Columns, s.Values).Sub(atCenter).Hi)
+		shift := slopes.Dot(p.Sensitivities.Row(k)).Sub(atCenter.Scale(intercepts))
+		parts.Variances = model.Hypot(parts.Variances, shift.Hi)
 	}
-	if len(s.Unresolved) > 0 {
-		scale = model.Hypot(scale, p.Unresolved(s))
-	}
-	return blr.Dist{Mean: mean.Hi, Scale: p.Widening * scale, DoF: p.DoF}
-}
-
-// Unresolved returns the prior's standard deviation of what the columns of the latest row miss.
-func (p *Predictor) Unresolved(s *Scratch) (scale float64) {
-	for _, u := range s.Unresolved {
-		scale = model.Hypot(scale, p.stdDevOf(u))
-	}
-	return scale
-}
-
-func (p *Predictor) stdDevOf(u terms.Unresolved) float64 {
-	return p.PriorStdDev(p.Design.Start[u.Block]) * math.Sqrt(u.Share)
-}
-
-// PriorStdDev returns the prior's standard deviation of coefficient j.
-func (p *Predictor) PriorStdDev(j int) float64 {
-	return math.Sqrt(p.NoiseVar() * p.Prior.Variance(j) / p.Penalty)
-}
-
-// Contrast returns the distribution of intercepts·φ₀ + slopes·φ.
-func (p *Predictor) Contrast(s *Scratch, intercepts float64, slopes linalg.Vector) blr.Dist {
-	mean, scale := p.Combination(&s.Worker, intercepts, slopes)
-	dof := p.DoF
+	d := p.scaling.Dist(mean, parts)
 	if intercepts == 0 {
-		dof = p.satterthwaite.dof(s, slopes.Hi, scale, dof)
+		d.DoF = p.satterthwaite.dof(s, slopes.Hi, stdErr, d.DoF)
 	}
-	scale *= math.Sqrt(p.NoiseVar())
-	for k, atCenter := range p.atCenter {
-		scale = model.Hypot(scale, slopes.Dot(p.Sensitivities.Row(k)).Sub(atCenter.Scale(intercepts)).Hi)
-	}
-	return blr.Dist{Mean: mean, Scale: p.Widening * scale, DoF: dof}
+	return d
 }
 
-// SlopeDoF returns the degrees of freedom of coefficient j.
-func (p *Predictor) SlopeDoF(s *Scratch, j int) float64 {
-	if p.satterthwaite == nil {
-		return p.DoF
-	}
+// Effect returns what some blocks add at a row, less what they add on average.
+func (p *Predictor) Effect(s *Scratch, blocks []int, row []float64) blr.Dist {
 	defer s.Release(s.Mark())
-	unit := linalg.ScratchVector(&s.Worker, p.Design.Columns(), linalg.Extended)
-	unit.Hi[j] = 1
-	return p.Contrast(s, 0, unit).DoF
+	centered := linalg.ScratchVector(&s.Worker, p.Design.Columns(), linalg.Extended)
+	var effects float64
+	for _, k := range blocks {
+		s.Expand(p.Design, p, row, k, k+1)
+		for at, j := range s.Columns {
+			centered.Hi[j] = s.Values[at]
+		}
+		from, to := p.Design.Start[k], p.Design.Start[k+1]
+		centered.Slice(from, to).Sub(p.Center.Slice(from, to))
+		effects = model.Hypot(effects, s.EffectsScale())
+	}
+	return p.Contrast(s, 0, centered, effects)
+}
+
+// Average returns the distribution of the mean over the training rows. At their centre the slopes add no uncertainty.
+func (p *Predictor) Average() blr.Dist {
+	mean := p.Offset.Add(p.Slope.DotExtended(p.Center))
+	return p.scaling.Dist(mean.Hi, Parts{Coefficients: p.CenterStdErr()})
+}
+
+// Coefficient returns the distribution of coefficient j, given its scale at the learned variances.
+func (p *Predictor) Coefficient(s *Scratch, j int, scale float64) blr.Dist {
+	var shift float64
+	for k := range p.Sensitivities.Rows {
+		shift = model.Hypot(shift, p.Sensitivities.At(k, j).Hi)
+	}
+	d := p.ScalingAt(1, p.DoF).Dist(p.Slope.Hi[j], Parts{Coefficients: scale, Variances: shift})
+	if p.satterthwaite != nil {
+		defer s.Release(s.Mark())
+		unit := linalg.ScratchVector(&s.Worker, p.Design.Columns(), linalg.Extended)
+		unit.Hi[j] = 1
+		d.DoF = p.Contrast(s, 0, unit, 0).DoF
+	}
+	return d
+}
+
+// OwnFuture returns the variance that the latest row has from the walks of its own levels beyond
+// the training rows, and the term that has the most of it.
+func (p *Predictor) OwnFuture(s *Scratch) (variance float64, term int) {
+	var most float64
+	for k := range s.Effects {
+		e := &s.Effects[k]
+		b := &p.Design.Blocks[e.Block]
+		if b.Levels == 0 || !math.IsInf(e.Stretch, 0) {
+			continue
+		}
+		stdDev := p.scaling.Scale(e.Scale())
+		variance += stdDev * stdDev
+		if stdDev > most {
+			most, term = stdDev, b.Term
+		}
+	}
+	return variance, term
 }

@@ -1,6 +1,10 @@
 package regression
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
 	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/save/record"
@@ -17,16 +21,53 @@ type Record struct {
 	DoF           float64             `json:"dof"`
 	Aliases       []Alias             `json:"aliases,omitzero" since:"4"`
 	Satterthwaite *Satterthwaite      `json:"satterthwaite,omitzero" since:"4"`
+	Facts         *facts              `json:"facts,omitzero" since:"5"`
+}
+
+// facts are what a record before version 5 left to be inferred.
+type facts struct {
+	Kinds       []string `json:"kinds,omitempty"` // of the terms
+	Auto        []int    `json:"auto,omitempty"`  // the terms of Auto's choice
+	MaxEvidence bool     `json:"maxEvidence"`
+	Pooled      []int    `json:"pooled,omitempty"`
+}
+
+// migrate infers the facts of an earlier record, which named the factors of Auto apart.
+func (r *Record) migrate(design *terms.Design, posterior *model.Posterior, autoFactors []int) *facts {
+	f := &facts{Auto: autoFactors, Pooled: slices.Sorted(maps.Keys(pooledColumns(design, posterior)))}
+	for _, name := range r.Names {
+		kind, _, _ := strings.Cut(name, "(")
+		f.Kinds = append(f.Kinds, kind)
+	}
+	// Only MaxEvidence and an exact fit leave no uncertainty in the variances.
+	f.MaxEvidence = len(r.Sensitivities.Hi) == 0 && !posterior.Exact
+	return f
 }
 
 // Record returns p as it is saved.
 func (p *Predictor) Record() Record {
-	return Record{Names: p.Names, Blocks: p.Design.Records(), Posterior: *record.OfSolution(p.Solution), Sensitivities: record.OfMatrix(p.Sensitivities, record.Whole), DoF: p.DoF,
-		Aliases: p.Aliases, Satterthwaite: p.satterthwaite}
+	r := Record{
+		Blocks:        p.Design.Records(),
+		Posterior:     *record.OfSolution(p.Solution),
+		Sensitivities: record.OfMatrix(p.Sensitivities, record.Whole),
+		DoF:           p.DoF,
+		Aliases:       p.Aliases,
+		Satterthwaite: p.satterthwaite,
+		Facts:         &facts{MaxEvidence: p.MaxEvidence, Pooled: slices.Sorted(maps.Keys(p.Design.Pooled))},
+	}
+	for k, term := range p.Terms {
+		r.Names = append(r.Names, term.Name)
+		r.Facts.Kinds = append(r.Facts.Kinds, string(term.Kind))
+		if term.Auto {
+			r.Facts.Auto = append(r.Facts.Auto, k)
+		}
+	}
+	return r
 }
 
 // Load returns the predictor of rows with the given inputs, which have been checked.
-func (r *Record) Load(inputs []fields.Input, allowMissing bool) (*Predictor, error) {
+// A record before version 5 needs the list of Auto's factors.
+func (r *Record) Load(inputs fields.Inputs, allowMissing bool, autoFactors []int) (*Predictor, error) {
 	var l record.Loader
 	columns := len(r.Posterior.Slope.Hi)
 	l.Require(columns > 0, "slope")
@@ -60,7 +101,20 @@ func (r *Record) Load(inputs []fields.Input, allowMissing bool) (*Predictor, err
 	if err != nil {
 		return nil, err
 	}
-	p := NewPredictor(r.Names, design, posterior, sensitivities, r.DoF)
-	p.Aliases, p.satterthwaite = r.Aliases, r.Satterthwaite
-	return p, nil
+	f := r.Facts
+	if f == nil {
+		f = r.migrate(design, posterior, autoFactors)
+	}
+	if !l.Require(len(f.Kinds) == len(r.Names), "kinds") {
+		return nil, l.Err
+	}
+	p := Predictor{Posterior: posterior, Design: design, Sensitivities: sensitivities, DoF: r.DoF, MaxEvidence: f.MaxEvidence, Aliases: r.Aliases, satterthwaite: r.Satterthwaite}
+	for k, name := range r.Names {
+		p.Terms = append(p.Terms, terms.Term{Name: name, Kind: terms.Kind(f.Kinds[k]), Auto: slices.Contains(f.Auto, k)})
+	}
+	design.Pooled = map[int]bool{}
+	for _, j := range f.Pooled {
+		design.Pooled[j] = true
+	}
+	return NewPredictor(p), nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // A Remainder is what a linearised [Sum] misses of a curved function of each row. Over
@@ -42,7 +43,7 @@ func (p *Predictor) NewRemainder(missed func(variance float64) float64, maxVaria
 	return &Remainder{p: p, missed: missed, maxVariance: maxVariance, squares: p.Form.Columns().Squares}
 }
 
-// Add adds a row, whose features s holds, at the given curvature times its weight.
+// Add adds a row, whose expansion s holds, at the given curvature times its weight.
 func (r *Remainder) Add(s *Scratch, row []float64, curvature float64) {
 	r.findOwn(s, row, curvature)
 	var all, apart float64
@@ -50,7 +51,8 @@ func (r *Remainder) Add(s *Scratch, row []float64, curvature float64) {
 	for _, e := range r.own {
 		missed := r.missed(min(e.variance, r.maxVariance))
 		r.levels.add(e.level, curvature*math.Sqrt(missed))
-		all, apart = all+e.variance, apart+missed
+		all += e.variance
+		apart += missed
 		r.cell = binary.AppendVarint(binary.AppendVarint(r.cell, int64(e.place)), int64(e.label))
 	}
 	if len(r.own) > 1 {
@@ -64,27 +66,33 @@ func (r *Remainder) findOwn(s *Scratch, row []float64, curvature float64) {
 	p := r.p
 	r.own = r.own[:0]
 	for k, j := range s.Columns {
-		b := &p.Design.Blocks[p.Design.BlockOf(int(j))]
-		if b.Levels == 0 || math.IsNaN(row[b.By]) {
-			continue
-		}
-		at := slices.IndexFunc(r.own, func(e ownEffect) bool { return e.place == b.By })
-		if at < 0 {
-			at, r.own = len(r.own), append(r.own, ownEffect{level: level{b.By, row[b.By]}})
-		}
-		v := p.Widening * s.Values[k]
-		variance := v * v * p.NoiseVar() / (r.squares[j] + p.Penalty/p.Prior.Variance(int(j)))
-		if r.own[at].variance += variance; row[b.By] < 0 && p.Sensitivities.Rows > 0 {
-			r.shifts.add(b.Group, curvature*min(variance, r.maxVariance)/2)
+		precision := r.squares[j] + p.Penalty/p.Prior.Variance(int(j))
+		r.addOwn(p.Design.BlockOf(int(j)), row, s.Values[k]/math.Sqrt(precision))
+	}
+	for k := range s.Effects {
+		e := &s.Effects[k]
+		variance := r.addOwn(e.Block, row, e.Scale())
+		if e.Kind == terms.UnseenLevel && e.Level < 0 && p.Sensitivities.Rows > 0 {
+			r.shifts.add(p.Design.Blocks[e.Block].Group, curvature*min(variance, r.maxVariance)/2)
 		}
 	}
-	for _, u := range s.Unresolved { // a level's own future
-		b := &p.Design.Blocks[u.Block]
-		if at := slices.IndexFunc(r.own, func(e ownEffect) bool { return e.place == b.By }); at >= 0 && b.Levels > 0 {
-			stdDev := p.Widening * p.stdDevOf(u)
-			r.own[at].variance += stdDev * stdDev
-		}
+}
+
+// addOwn counts a standard deviation, over that of the noise, for the level that a row has in a block.
+// It returns the variance, which is 0 if the row has no level there.
+func (r *Remainder) addOwn(block int, row []float64, scale float64) (variance float64) {
+	b := &r.p.Design.Blocks[block]
+	if b.Levels == 0 || math.IsNaN(row[b.By]) {
+		return 0
 	}
+	at := slices.IndexFunc(r.own, func(e ownEffect) bool { return e.place == b.By })
+	if at < 0 {
+		at = len(r.own)
+		r.own = append(r.own, ownEffect{level: level{b.By, row[b.By]}})
+	}
+	stdDev := r.p.scaling.Scale(scale)
+	r.own[at].variance += stdDev * stdDev
+	return stdDev * stdDev
 }
 
 // StdDev returns the standard deviation of the remainder.

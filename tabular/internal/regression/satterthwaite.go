@@ -10,6 +10,7 @@ import (
 	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // Satterthwaite gives a contrast its degrees of freedom under uneven noise. Row i
@@ -46,7 +47,7 @@ func (f *Fit) satterthwaite(team *parallel.Team) *Satterthwaite {
 		}
 	}
 
-	s, mean := Borrow(), &Predictor{Design: f.Design}
+	s := Borrow()
 	defer s.Return()
 	// Entry (j, k) is the covariance of coefficient j with the kth of the columns.
 	roots := mat.NewDense(len(columns), rootLen, nil)
@@ -76,13 +77,13 @@ func (f *Fit) satterthwaite(team *parallel.Team) *Satterthwaite {
 		s.Release(0)
 		row := f.Values.Row(i).Hi
 		clear(influence)
-		for j, v := range mean.centered(s, row, f.Center).Hi {
+		for j, v := range centered(s, f.Design, row, f.Center).Hi {
 			floats.AddScaled(influence, v*math.Sqrt(f.Weights[i]), covariance.RawRowView(j))
 		}
 		for k, v := range influence {
 			floats.ScaleTo(outer[k*len(columns):][:len(columns)], v, influence)
 		}
-		z := noise.centered(s, row, noise.Center)
+		z := centered(s, noise.Design, row, noise.Center)
 		for k := range noise.Sensitivities.Rows {
 			floats.AddScaled(t.Forms[(noiseLen+k)*len(outer):][:len(outer)], z.Dot(noise.Sensitivities.Row(k)).Hi, outer)
 		}
@@ -103,9 +104,10 @@ func (f *Fit) rootFlops() float64 {
 }
 
 // centered returns the features of a row less a centre, in the memory of s.
-func (p *Predictor) centered(s *Scratch, row []float64, center linalg.Vector) linalg.Vector {
-	p.Expand(s, row)
-	x := linalg.ScratchVector(&s.Worker, p.Design.Columns(), linalg.Extended)
+func centered(s *Scratch, d *terms.Design, row []float64, center linalg.Vector) linalg.Vector {
+	s.Reset()
+	d.Expand(&s.Worker, &s.Expansion, d, row, 0, len(d.Blocks))
+	x := linalg.ScratchVector(&s.Worker, d.Columns(), linalg.Extended)
 	for k, j := range s.Columns {
 		x.Hi[j] = s.Values[k]
 	}

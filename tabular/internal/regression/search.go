@@ -17,7 +17,7 @@ func (p Problem) Fit(team *parallel.Team, blocks []terms.Block, response, weight
 		if basis, ok := b.Basis.(terms.Tunable); ok {
 			const slowToBuild = 1000 // columns; a smaller basis can wait for the planner to judge it
 			if width := basis.Traits().Width; width > slowToBuild && b.Levels > fit.MaxDenseColumns/width {
-				return nil, ErrTooLarge(p.Names[b.Term])
+				return nil, ErrTooLarge(p.Terms[b.Term].Name)
 			}
 			tuned, fits, blocks[k].Basis = append(tuned, k), fits+float64(basis.Candidates()-1), basis.Candidate(team, 0)
 			accuracy = fit.Coarse

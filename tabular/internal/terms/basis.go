@@ -1,7 +1,7 @@
 // Package terms turns a row of inputs into columns whose prior is the identity
 // within each group, so that the engine needs only groups and flat columns.
 //
-// An input is a float64: a number, the index of a label's level (−1 if unseen),
+// An input is a float64: a number, the ID of a label's level (negative if unseen),
 // or NaN if missing. A new [Basis] needs a file, and a field in [BlockRecord].
 package terms
 

@@ -41,8 +41,13 @@ type Design struct {
 	Start  []int // the first column of each block, and then the number of columns
 	Inputs int   // the length of a row
 
-	traits []Traits
-	plain  int // blocks without levels
+	// Pooled has the columns of unseen levels that some rows have taught, as those of a
+	// posterior from elsewhere may. All unseen levels are then one level there.
+	Pooled map[int]bool
+
+	traits    []Traits
+	processes []Process // It is nil for any other basis.
+	plain     int       // blocks without levels
 }
 
 // NewDesign lays out the columns of the blocks. If they are too many, bad is the one at fault.
@@ -56,7 +61,10 @@ func NewDesign(blocks []Block, inputs int) (d *Design, bad int, err error) {
 		if float64(d.Start[k])+float64(traits.Width)*float64(max(1, b.Levels)) >= check.MaxValues {
 			return nil, k, check.ErrTooLarge
 		}
-		d.traits, d.Start = append(d.traits, traits), append(d.Start, d.Start[k]+traits.Width*max(1, b.Levels))
+		process, _ := b.Basis.(Process)
+		d.processes = append(d.processes, process)
+		d.traits = append(d.traits, traits)
+		d.Start = append(d.Start, d.Start[k]+traits.Width*max(1, b.Levels))
 	}
 	return d, -1, nil
 }
@@ -150,4 +158,12 @@ func (d *Design) fillRaw(w *parallel.Worker, dst []float64, k int, row []float64
 		dst[j] = 0
 	}
 	return !missing
+}
+
+// Places returns all that a block reads: its inputs, and then any label of its levels.
+func (b *Block) Places() []int {
+	if b.Levels == 0 {
+		return b.Inputs
+	}
+	return append(slices.Clip(b.Inputs), b.By)
 }

@@ -65,7 +65,7 @@ func sample() (*Design, linalg.Matrix) {
 		Block{Basis: NewSpline(Sorted(x), 5), Term: 3, Inputs: []int{0}, Group: 1},
 		Block{Basis: NewWalk(Sorted(x), 6), Term: 3, Inputs: []int{0}, Group: 2},
 		Block{Basis: NewCycle(1.5, 2), Term: 4, Inputs: []int{1}, Group: 3, Fences: []Fences{{-9, 9}}},
-		Block{Basis: NewMixtures(nil, [][]float64{slices.Clone(z)})[1], Term: 8, Inputs: []int{1}, Group: 7},
+		Block{Basis: NewCovarianceAxes(nil, [][]float64{slices.Clone(z)})[1], Term: 8, Inputs: []int{1}, Group: 7},
 		Block{Basis: NewLevel(Sorted(x), 6), Term: 9, Inputs: []int{0}, Group: 8},
 		Block{Basis: NewSlope(Sorted(x), 4), Term: 9, Inputs: []int{0}, Group: 9},
 		Block{Basis: NewShock(Sorted(x), 6), Term: 9, Inputs: []int{0}, Group: 10},
@@ -81,16 +81,22 @@ func appended(d *Design, table linalg.Matrix) *mat.Dense {
 	defer w.Return()
 	x := mat.NewDense(table.Rows, d.Columns(), nil)
 	for i := range table.Rows {
-		var e Entries
-		d.Append(w, &e, table.Row(i).Hi, 0, len(d.Blocks))
+		var e Expansion
+		d.Expand(w, &e, d, table.Row(i).Hi, 0, len(d.Blocks))
 		for k, j := range e.Columns {
 			x.Set(i, int(j), e.Values[k])
+		}
+		for _, effect := range e.Effects {
+			if effect.Kind == UnseenLevel {
+				j, _ := d.Column(effect.Key)
+				x.Set(i, j, effect.Loading)
+			}
 		}
 	}
 	return x
 }
 
-func TestViewAgreesWithAppend(t *testing.T) {
+func TestViewAgreesWithExpand(t *testing.T) {
 	all, table := sample()
 	for name, blocks := range map[string][]Block{"all": all.Blocks, "no levels": all.Blocks[:atLevels], "only levels": all.Blocks[atLevels:]} {
 		d := designOf(3, blocks...)

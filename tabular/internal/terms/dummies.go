@@ -9,7 +9,7 @@ func (d *Dummies) Traits() Traits { return Traits{Width: d.Count - d.First, Read
 func (d *Dummies) Fill(dst, in []float64) {
 	level := 0
 	if len(in) > 0 {
-		level = levelOf(in[0], d.Count)
+		level = levelOf(int(in[0]), d.Count)
 	}
 	clear(dst)
 	if level >= d.First && level < d.Count {
@@ -17,10 +17,11 @@ func (d *Dummies) Fill(dst, in []float64) {
 	}
 }
 
-// levelOf returns the place of a label among count, the last being for the unseen.
-func levelOf(value float64, count int) int {
-	if value < 0 {
+// levelOf returns the place of a level among count, the last being for the unseen.
+// A level that came after the fit is as one unseen.
+func levelOf(id, count int) int {
+	if id < 0 {
 		return count - 1
 	}
-	return min(int(value), count-1) // a level that came later is as one unseen
+	return min(id, count-1)
 }

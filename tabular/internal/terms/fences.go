@@ -3,6 +3,7 @@ package terms
 import (
 	"math"
 	"math/bits"
+	"slices"
 )
 
 // Fences bound the values that a block reads. One beyond them is far, and counts as missing.
@@ -90,4 +91,20 @@ func (b *Block) fence(in []float64, marks bool) {
 			in[j] = 0
 		}
 	}
+}
+
+// Fences returns the fences at each place of a row, or nil if no block has any.
+func (d *Design) Fences() (fences []Fences) {
+	for k, b := range d.Blocks {
+		if b.Fences == nil || d.Traits(k).MarksMissing {
+			continue
+		}
+		if fences == nil {
+			fences = slices.Repeat([]Fences{NoFences}, d.Inputs)
+		}
+		for j, at := range b.Inputs {
+			fences[at] = b.Fences[j]
+		}
+	}
+	return fences
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/blr/blr/internal/num/parallel"
 )
 
-// Interaction is a Gaussian process over numbers and labels, on some centres. Its
+// Interaction is a Gaussian process over numbers and labels, on some centres (inducing points). Its
 // columns lose their fit by the main effects, which so stay in their own terms.
 type Interaction struct {
 	axes     []Axis // one for each input
@@ -112,7 +112,7 @@ func (d *Design) MainColumns(w *parallel.Worker, dst []float64, k int, row []flo
 		case math.IsNaN(held[b.By]):
 			copy(dst, b.Shares)
 		default:
-			dst[levelOf(held[b.By], b.Levels)] = 1
+			dst[levelOf(int(held[b.By]), b.Levels)] = 1
 		}
 		dst = dst[size:]
 	}

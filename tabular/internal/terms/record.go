@@ -31,9 +31,9 @@ type BlockRecord struct {
 	Aliased []int     `json:"aliased,omitempty"`
 	Fences  []Fences  `json:"fences,omitzero" since:"4"`
 
-	Interaction *interactionRecord `json:"interaction,omitzero" since:"4"`
-	Mixture     *mixtureRecord     `json:"mixture,omitzero" since:"4"`
-	Process     *processRecord     `json:"process,omitzero" since:"4"`
+	Interaction *interactionRecord    `json:"interaction,omitzero" since:"4"`
+	Mixture     *covarianceAxisRecord `json:"mixture,omitzero" since:"4"`
+	Process     *processRecord        `json:"process,omitzero" since:"4"`
 }
 
 // basisRecord is a saved [Basis].

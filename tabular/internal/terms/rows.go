@@ -100,7 +100,7 @@ func (d Design) WithMeans(table linalg.Matrix) *Design {
 				}
 			}
 			if b.Levels > 0 && b.Levels <= mostShares && !math.IsNaN(row[b.By]) {
-				shares[levelOf(row[b.By], b.Levels)]++
+				shares[levelOf(int(row[b.By]), b.Levels)]++
 			}
 		}
 		if total := floats.Sum(shares); total > 0 {

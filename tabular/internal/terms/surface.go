@@ -11,7 +11,8 @@ import (
 )
 
 // Surface is Gaussian bumps on standardised inputs, whitened by the centres' own
-// kernel matrix. That makes its prior a Gaussian process, up to its rank.
+// kernel matrix. That makes its prior a Gaussian process, up to its rank: the centres
+// are inducing points, and the columns are Nyström features.
 type Surface struct {
 	line        Line
 	centres     []float64 // standardised, one after another

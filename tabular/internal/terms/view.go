@@ -32,23 +32,23 @@ func (d *Design) view(team *parallel.Team, table linalg.Matrix, sparse, hold boo
 	return d.withLevels(team, plain, table, sparse, nil)
 }
 
-// Batch returns the design matrix of some new rows, its plain columns in the worker's memory, and what each row's columns miss.
-func (d *Design) Batch(w *parallel.Worker, rows linalg.Matrix) (x linalg.View, plain linalg.Matrix, unresolved [][]Unresolved) {
+// Batch is [Design.Expand] for some new rows. It returns their design matrix, its plain columns in the worker's memory, and each row's effects.
+func (d *Design) Batch(w *parallel.Worker, rows linalg.Matrix) (x linalg.View, plain linalg.Matrix, effects [][]Effect) {
 	plain = linalg.Matrix{Rows: rows.Rows, Cols: d.PlainColumns(), Stride: d.PlainColumns(), Data: linalg.Floats(w.Floats(rows.Rows * d.PlainColumns()))}
-	unresolved = make([][]Unresolved, rows.Rows)
+	effects = make([][]Effect, rows.Rows)
 	d.compute(plain, rows, 0, func(i, k int, share float64) {
-		unresolved[i] = append(unresolved[i], Unresolved{Block: k, Share: share})
+		effects[i] = append(effects[i], d.offCentres(k, share, rows.HighRow(i)))
 	})
-	for i := range unresolved {
+	for i := range effects {
 		for k := range d.plain {
-			unresolved[i] = d.appendBeyond(unresolved[i], k, rows.HighRow(i))
+			effects[i] = d.appendPath(effects[i], k, rows.HighRow(i))
 		}
 	}
-	return d.withLevels(parallel.NewTeam(1, nil), plain.View(), rows, true, unresolved), plain, unresolved
+	return d.withLevels(parallel.NewTeam(1, nil), plain.View(), rows, true, effects), plain, effects
 }
 
-// withLevels puts the columns of the levels beside the plain ones. Unless unresolved is nil, it appends what they miss of each row.
-func (d *Design) withLevels(team *parallel.Team, plain linalg.View, table linalg.Matrix, sparse bool, unresolved [][]Unresolved) linalg.View {
+// withLevels puts the columns of the levels beside the plain ones. Unless effects is nil, it appends those of each row.
+func (d *Design) withLevels(team *parallel.Team, plain linalg.View, table linalg.Matrix, sparse bool, effects [][]Effect) linalg.View {
 	if d.plain == len(d.Blocks) {
 		return plain
 	}
@@ -56,7 +56,7 @@ func (d *Design) withLevels(team *parallel.Team, plain linalg.View, table linalg
 	if plain.Cols > 0 {
 		leading = &plain
 	}
-	view := linalg.SparseView(d.levelEntries(team, table, unresolved), d.Columns(), leading)
+	view := linalg.SparseView(d.levelEntries(team, table, effects), d.Columns(), leading)
 	view.IsScaled = d.isScaled
 	if !sparse {
 		view.Sparse, view.Leading = nil, nil
@@ -65,30 +65,33 @@ func (d *Design) withLevels(team *parallel.Team, plain linalg.View, table linalg
 }
 
 // levelEntries returns the columns of the blocks with levels.
-func (d *Design) levelEntries(team *parallel.Team, table linalg.Matrix, unresolved [][]Unresolved) *linalg.SparseRows {
+func (d *Design) levelEntries(team *parallel.Team, table linalg.Matrix, effects [][]Effect) *linalg.SparseRows {
 	const rowsPerTask, flopsPerBlock = 2048, 1000
-	all, parts := &linalg.SparseRows{Start: make([]int, table.Rows+1)}, sync.Pool{New: func() any { return new(Entries) }}
+	all, parts := &linalg.SparseRows{Start: make([]int, table.Rows+1)}, sync.Pool{New: func() any { return new(Expansion) }}
 	var turns parallel.Turns
 	team.Split(table.Rows, rowsPerTask, flopsPerBlock*float64(table.Rows)*float64(len(d.Blocks)-d.plain), func(w *parallel.Worker, from, to int) {
-		e := parts.Get().(*Entries)
+		e := parts.Get().(*Expansion)
 		defer parts.Put(e)
 		e.Reset()
 		defer turns.Take(from/rowsPerTask, func() {
 			if from == 0 { // later rows are likely to have as many entries
 				size := len(e.Columns) * (table.Rows/to + min(1, table.Rows%to))
-				all.Columns, all.Values.Hi = make([]int32, 0, size), make([]float64, 0, size)
+				all.Columns = make([]int32, 0, size)
+				all.Values.Hi = make([]float64, 0, size)
 			}
 			for i := from; i < to; i++ {
 				all.Start[i+1] += len(all.Columns)
 			}
-			all.Columns, all.Values.Hi = append(all.Columns, e.Columns...), append(all.Values.Hi, e.Values...)
+			all.Columns = append(all.Columns, e.Columns...)
+			all.Values.Hi = append(all.Values.Hi, e.Values...)
 		})
 		for i := from; i < to; i++ {
-			d.Append(w, e, table.HighRow(i), d.plain, len(d.Blocks))
-			if all.Start[i+1] = len(e.Columns); unresolved != nil {
-				unresolved[i] = append(unresolved[i], e.Unresolved...)
+			d.Expand(w, e, d, table.HighRow(i), d.plain, len(d.Blocks))
+			all.Start[i+1] = len(e.Columns)
+			if effects != nil {
+				effects[i] = append(effects[i], e.Effects...)
 			}
-			e.Unresolved = e.Unresolved[:0]
+			e.Effects = e.Effects[:0]
 		}
 	})
 	for i := 0; team.Err() != nil && i < table.Rows; i++ { // the rows that a stopped team left out are empty

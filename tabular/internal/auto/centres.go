@@ -1,0 +1,77 @@
+package auto
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+	"github.com/blr/blr/tabular/internal/terms"
+)
+
+// shuffled returns rows that draw each input apart from the others. A main effect is a mean
+// over those; over the training rows it would take in every chance pairing of the inputs.
+func (s subsample) shuffled() *subsample {
+	const count = 2000
+	rng, rows := rand.New(rand.NewPCG(1, 2)), linalg.NewMatrix(count, s.rows.Cols, linalg.Float64)
+	for at := range rows.Cols {
+		for i, from := range rng.Perm(count) {
+			rows.HighRow(i)[at] = s.rows.HighRow(from % s.rows.Rows)[at]
+		}
+	}
+	s.rows, s.roots = rows, slices.Repeat([]float64{floats.Norm(s.roots, 2) / math.Sqrt(float64(len(s.roots)))}, count)
+	return &s
+}
+
+// surfaceOf returns the block of the surface of m, which is to go before those of the fit.
+func (s *subsample) surfaceOf(m *metric, most int) (terms.Block, error) {
+	axes, scales := make([]terms.Axis, len(m.axes)), m.scales()
+	for j, axis := range m.axes {
+		axes[j], scales = axis.Scaled(scales[:axis.Coordinates.Cols]), scales[axis.Coordinates.Cols:]
+	}
+	if m.kernel == terms.Matern { // whose fine detail the noise would hide
+		most = min(most, s.Values.Rows/2)
+	}
+	centres := m.chooseCentres(most)
+	surface := terms.NewInteraction(s.team, axes, m.kernel, m.scaled(centres))
+	block := terms.Block{Basis: surface, Inputs: m.places}
+	blocks := slices.Concat([]terms.Block{block}, s.Design.Blocks)
+	d, _, err := terms.NewDesign(blocks, s.rows.Cols)
+	if err != nil {
+		return block, err
+	}
+
+	bumps := func(rows linalg.Matrix) linalg.Matrix {
+		plain := d.Plain(s.team, rows)
+		return plain.Block(0, plain.Rows, 0, len(centres))
+	}
+	z := bumps(s.rows.Block(0, min(s.rows.Rows, 500), 0, s.rows.Cols))
+	for i := range z.Rows {
+		surface.Resolved += floats.Dot(z.HighRow(i), z.HighRow(i)) / float64(z.Rows)
+	}
+	s = s.shuffled()
+	z = bumps(s.rows)
+	var penalties []float64
+	for k := range s.Design.Blocks {
+		if at, ok := mainInput(s.Design, k); ok && slices.Contains(m.places, at) {
+			surface.Mains = append(surface.Mains, k+1)
+			for j := s.Design.Start[k]; j < s.Design.Start[k+1]; j++ { // as if there were as many rows as in training
+				penalties = append(penalties, s.PenaltyOf(j)*float64(z.Rows)/float64(s.Values.Rows))
+			}
+		}
+	}
+	mains, w := linalg.NewMatrix(z.Rows, len(penalties), linalg.Float64), parallel.Borrow()
+	defer w.Return()
+	for i := range mains.Rows {
+		d.MainColumns(w, mains.HighRow(i), 0, s.rows.HighRow(i))
+	}
+	s.weigh(mains)
+	s.weigh(z)
+	u, root := s.ridge(mains, penalties)
+	along := s.product(linalg.Columns{Matrix: z}, linalg.Columns{Matrix: u}, linalg.Full)
+	surface.Projection = s.product(linalg.Columns{Matrix: root}, linalg.Rows{Matrix: along}, linalg.Full)
+	return block, s.team.Err()
+}

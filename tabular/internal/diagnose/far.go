@@ -1,0 +1,55 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/formula"
+	"github.com/blr/blr/tabular/internal/regression"
+	"github.com/blr/blr/tabular/internal/terms"
+)
+
+// farValues names each number that has some, and says what its terms make of them.
+func (t trainingRows) farValues(list []formula.Term, last *regression.Fit, throughFar bool) (warnings []string) {
+	const mostWarnings = 10
+	setAside := last.Design.Fences() != nil || last.LogVariance != nil && last.LogVariance.Design.Fences() != nil
+	for _, term := range list {
+		var outcome string
+		switch {
+		case term.SetsFarAside() && throughFar:
+			outcome = "they fit its curve, which is drawn through them; correct them if they are mistakes"
+		case term.SetsFarAside() && setAside:
+			outcome = "its curve is fitted to the other rows, and takes such values for missing; correct them if they are mistakes"
+		case term.Damped:
+			outcome = "such times stretch the span over which a damped trend's slope fades; correct them, or make them missing"
+		case term.Is(terms.KindFixed, terms.KindLinear, terms.KindTrend, terms.KindCorrelated):
+			outcome = "a line is drawn through such values, so they decide its slope; correct them, or make them missing"
+		default:
+			continue
+		}
+		for _, place := range t.AllPlaces(term) {
+			if t.Inputs.At(place).Role == fields.AsLabel || len(warnings) == mostWarnings {
+				continue
+			}
+			if far := t.describeFar(place); far != "" && !slices.Contains(warnings, far+outcome) {
+				warnings = append(warnings, far+outcome)
+			}
+		}
+	}
+	return warnings
+}
+
+// describeFar returns the start of a warning of the far values at a place, or "" if it has none.
+func (t trainingRows) describeFar(place int) string {
+	column := t.Column(place)
+	fences := terms.FencesOf(column)
+	first := slices.IndexFunc(column, fences.Excludes)
+	if first < 0 {
+		return ""
+	}
+	return fmt.Sprintf("field %q is far from its other values in %d of %d rows, such as %v (row %d): ",
+		t.Inputs.NameAt(place), floats.Count(fences.Excludes, column), len(column), column[first], t.Index(first))
+}

@@ -1,0 +1,141 @@
+package diagnose
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/blr/blr/internal/model/report"
+	"github.com/blr/blr/tabular/internal/auto"
+	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/formula"
+	"github.com/blr/blr/tabular/internal/regression"
+	"github.com/blr/blr/tabular/internal/table"
+	"github.com/blr/blr/tabular/internal/terms"
+)
+
+// trainingRows are the rows of a fit, for the checks that need them.
+type trainingRows struct{ *table.Table }
+
+// RowWarnings returns the warnings that only the training rows can show.
+func RowWarnings(rows *table.Table, choice *auto.Choice, last *regression.Fit, throughFar bool) (warnings []string) {
+	t := trainingRows{rows}
+	add := func(more ...string) {
+		for _, warning := range more {
+			if !slices.Contains(warnings, warning) {
+				warnings = append(warnings, warning)
+			}
+		}
+	}
+	for _, name := range choice.Identifiers {
+		add(auto.WhyLeftOut(name))
+	}
+	add(t.loneLevels(choice.All(), last)...)
+	add(t.repeats()...)
+	add(t.suggestTarget()...)
+	add(t.sharedTimes(choice.Mean)...)
+	add(t.sharedTimes(choice.Noise)...)
+	add(t.overdispersion(last)...)
+	add(t.farValues(choice.All(), last, throughFar)...)
+	add(t.bias(last.Design)...)
+	if last.AxesUnsettled {
+		add("the search for the covariance of Correlated did not settle, so its standard deviations and correlations are approximate; leave out a slope")
+	}
+	return warnings
+}
+
+// loneLevels warns of the terms whose levels have too few rows to be told from the noise.
+func (t trainingRows) loneLevels(list []formula.Term, last *regression.Fit) (warnings []string) {
+	const handful, nearlyAll = 4, 0.75
+	if t.Family.Traits().Link == "logit" && floats.Sum(last.Observations) >= 2*float64(len(t.Y)) {
+		return nil // A row of several trials shows its level's rate by itself.
+	}
+	for _, term := range list {
+		for _, name := range term.Fields {
+			in, places := t.Places(term, name)
+			if len(in.Levels) <= handful || term.By != nil {
+				continue
+			}
+			tally := fields.NewTally(t.Values.Column(places[0]).Hi, len(in.Levels))
+			name = report.Printable(name)
+			switch {
+			case term.Kind == terms.KindFactor && float64(tally.Lone) > nearlyAll*float64(tally.Rows):
+				warnings = append(warnings, fmt.Sprintf("Factor(%s) has a level for nearly every row, so it cannot be told from the noise, and flatters R-squared; leave it out, or group its levels", name))
+			case term.Kind == terms.KindFixed && 2*tally.Lone > tally.Levels:
+				warnings = append(warnings, fmt.Sprintf("Fixed reads %s as a label, and %d of its %d levels have one row; use Linear or Smooth if it is a number, and otherwise Factor", name, tally.Lone, tally.Levels))
+			}
+		}
+	}
+	return warnings
+}
+
+// suggestTarget returns a warning if a target that has no part looks as if it needs one.
+func (t trainingRows) suggestTarget() []string {
+	const leastRows, manyZeros, smallMean, skewed, evened = 20, 0.2, 10, 2, 0.5
+	if t.Family.Traits().Name != "" || len(t.Y) < leastRows {
+		return nil
+	}
+	name, least := report.Printable(t.Target), slices.Min(t.Y)
+	switch zeros := floats.Count(func(y float64) bool { return y == 0 }, t.Y); {
+	case t.IsZeroOrOne():
+		return []string{name + " is 0 or 1, and normal noise lets its predictions leave that range; add Binary"}
+	case least == 0 && float64(zeros) > manyZeros*float64(len(t.Y)) && zeros < len(t.Y) && stat.Mean(t.Y, nil) < smallMean &&
+		!slices.ContainsFunc(t.Y, func(y float64) bool { return y != math.Floor(y) }):
+		return []string{name + " is small counts with many zeros, and normal noise lets its intervals go below 0; add Counts"}
+	case least > 0:
+		if skew := stat.Skew(t.Y, nil); skew > skewed && math.Abs(stat.Skew(logs(t.Y), nil)) < evened*min(skew, 3) {
+			return []string{name + " is positive and strongly skewed, so its noise probably grows with it; try Positive"}
+		}
+	}
+	return nil
+}
+
+func logs(values []float64) []float64 {
+	logs := make([]float64, len(values))
+	for i, v := range values {
+		logs[i] = math.Log(v)
+	}
+	return logs
+}
+
+// sharedTimes returns a warning for each plain Trend that would take a shock for a lasting change.
+func (t trainingRows) sharedTimes(list []formula.Term) (warnings []string) {
+	for _, term := range list {
+		if term.Kind != terms.KindTrend || term.Damped {
+			continue
+		}
+		hasShocks := func(other formula.Term) bool {
+			return (other.Kind == terms.KindFactor || other.Damped) && other.Fields[0] == term.Fields[0] && slices.Equal(other.By, term.By)
+		}
+		if !slices.ContainsFunc(list, hasShocks) && t.SharesTimes(term) {
+			damped := term
+			damped.Damped = true
+			warnings = append(warnings, fmt.Sprintf("many rows share a time, and %s takes any shock that they share for a lasting change, so its forecasts may be far too wide; use %s, which learns the shock",
+				term, damped))
+		}
+	}
+	return warnings
+}
+
+// overdispersion holds Pearson's statistic of the rows with several trials against its degrees of freedom.
+func (t trainingRows) overdispersion(last *regression.Fit) []string {
+	const matters, standardErrors = 1.5, 4
+	const leastEvents = 1 // With fewer, a row's square is too skewed.
+	if !t.HasTrials() {
+		return nil
+	}
+	var pearson, rows float64
+	last.EachMean(0, len(t.Y), func(i int, mean float64) {
+		if weight := last.Weights[i] / t.WeightOf(t.Values.HighRow(i)); weight >= leastEvents {
+			pearson += weight * (last.Response[i] - mean) * (last.Response[i] - mean)
+			rows++
+		}
+	})
+	if pearson > matters*rows && pearson-rows > standardErrors*math.Sqrt(3*rows) {
+		return []string{fmt.Sprintf("the rows vary %.3g times as much as their trials explain, so the intervals are too narrow; add a Factor of a field that has a level for each row", pearson/rows)}
+	}
+	return nil
+}

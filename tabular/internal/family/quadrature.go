@@ -1,0 +1,61 @@
+package family
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/integrate/quad"
+)
+
+// A hermite rule has the nodes from 0 up, for a standard normal. Each stands for its mirror image too.
+type hermite struct{ nodes, weights []float64 }
+
+func newHermite(points int) (h hermite) {
+	nodes, weights := make([]float64, points), make([]float64, points)
+	quad.Hermite{}.FixedLocations(nodes, weights, math.Inf(-1), math.Inf(1))
+	for k, x := range nodes {
+		if x > 0 {
+			h.nodes = append(h.nodes, math.Sqrt2*x)
+			h.weights = append(h.weights, weights[k]/math.SqrtPi)
+		}
+	}
+	return h
+}
+
+var hermites = [...]hermite{newHermite(2), newHermite(4), newHermite(8), newHermite(24)}
+
+// hermiteFor returns the shortest rule that has about 7 digits at a variance.
+func hermiteFor(v float64) *hermite {
+	k := 0
+	for _, most := range [...]float64{1e-3, 0.08, 0.7} {
+		if v > most {
+			k++
+		}
+	}
+	return &hermites[k]
+}
+
+// logisticMoments returns the means of σ(t) and σ′(t) over Normal(m, v). It is meant for
+// m ≤ 0, where the first keeps its digits.
+func logisticMoments(m, v float64) (p, slope float64) {
+	const mostLog = 300
+	h, s := hermiteFor(v), math.Sqrt(v)
+	odds := math.Exp(max(m, -mostLog))
+	for k, x := range h.nodes {
+		e := math.Exp(min(s*x, mostLog))
+		up, down := odds*e, odds/e
+		a, b := 1/(1+up), 1/(1+down)
+		p += h.weights[k] * (up*a + down*b)
+		slope += h.weights[k] * (up*a*a + down*b*b)
+	}
+	return p, slope
+}
+
+// meanSoftplus returns the mean of log(1 + eᵗ) over Normal(m, v).
+func meanSoftplus(m, v float64) (mean float64) {
+	softplus := func(t float64) float64 { return max(t, 0) + math.Log1p(math.Exp(-math.Abs(t))) }
+	h, s := hermiteFor(v), math.Sqrt(v)
+	for k, x := range h.nodes {
+		mean += h.weights[k] * (softplus(m+s*x) + softplus(m-s*x))
+	}
+	return mean
+}

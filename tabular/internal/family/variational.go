@@ -1,0 +1,208 @@
+package family
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/num/parallel"
+	"github.com/blr/blr/tabular/internal/noise"
+	"github.com/blr/blr/tabular/internal/regression"
+)
+
+// A row of a whole number enters a normal fit by its expected slope and curvature over
+// Normal(m, v), which is Gaussian variational inference. Taking them at m alone, as
+// penalised quasi-likelihood does, can halve the standard deviation of levels that have few rows.
+
+// A discrete likelihood is what the [variational] estimator learns.
+type discrete interface {
+	logistic(o Observation) logisticRow
+	// logWays returns the constant that [logisticRow.expectedLogProb] leaves out, for a target above 0.
+	logWays(o Observation) float64
+	// rate returns the mean for each unit of size.
+	rate(eta float64) float64
+	// update learns the likelihood's own parameters from the sites, and returns how much they changed.
+	update(team *parallel.Team, v *variational) (change float64)
+	finish(team *parallel.Team, last *regression.Fit, p *regression.Predictor) (Likelihood, error)
+}
+
+// totals returns the weighted sums of the targets and of the sizes.
+func (d *Data) totals() (events, size float64) {
+	for i := range d.Y {
+		o := d.observation(i)
+		events += o.Weight * o.Y
+		size += o.Weight * o.Size
+	}
+	return events, size
+}
+
+// checkEvents refuses a target whose flat intercept would have no bound.
+func (d *Data) checkEvents(events, others float64) error {
+	const oneEvent = 1 - 1e-9 // but for rounding
+	switch {
+	case events == 0:
+		return check.Errorf(blr.ErrNoData, "the target %q is 0 in every row, which puts no bound on how rare it is", d.Target)
+	case min(events, others) < oneEvent:
+		return check.Errorf(blr.ErrNoData, "the weights leave the target %q less than one event of a kind, as a weight of 1 is one row; scale them to a mean of 1", d.Target)
+	}
+	return nil
+}
+
+// variational is the estimator of successes and counts.
+type variational struct {
+	*Data
+	likelihood   discrete
+	observations []float64
+	sites        []site
+
+	damping float64 // the share of its way that each site moves
+	change  float64 // the most that a row's fit moved in the last round, in its standard deviations
+}
+
+// A site is a row as the normal fit sees it.
+type site struct {
+	response, weight float64
+	m, v             float64 // where its likelihood was last expanded
+	move             float64 // of m, in the last round
+}
+
+// newVariational takes the linear predictor from which each row starts.
+func newVariational(d *Data, likelihood discrete, observations []float64, start func(Observation) float64) *variational {
+	v := &variational{Data: d, likelihood: likelihood, observations: observations, sites: make([]site, len(d.Y)), damping: 1, change: math.Inf(1)}
+	for i := range v.sites {
+		o := d.observation(i)
+		m := start(o)
+		slope, weight := likelihood.logistic(o).derivatives(m, 0)
+		v.sites[i] = site{response: m + slope/weight, weight: weight, m: m}
+	}
+	return v
+}
+
+func (v *variational) Start() Start {
+	response, weights := regression.Working(v, len(v.sites))
+	return Start{Config: v.Config.WithUnitNoise(), Response: response, Weights: weights, Observations: v.observations, Iterates: true}
+}
+
+func (*variational) Rounds() (steady, converge float64) {
+	return regression.LikelyRounds(fit.Coarse), regression.LikelyRounds(fit.Full)
+}
+
+func (v *variational) Weigh(team *parallel.Team, first *regression.Fit) (*regression.Fit, float64, error) {
+	steady, err := v.Steady(team, first)
+	if err != nil {
+		return nil, 0, err
+	}
+	return steady, steady.LogEvidence() + v.evidenceOffset(team), nil
+}
+
+func (v *variational) Steady(team *parallel.Team, latest *regression.Fit) (*regression.Fit, error) {
+	steady, _, err := regression.IRLS(team, v, latest, fit.Coarse)
+	return steady, err
+}
+
+func (v *variational) Converge(team *parallel.Team, latest *regression.Fit) (*regression.Fit, error) {
+	last, _, err := regression.IRLS(team, v, latest, fit.Full)
+	return last, err
+}
+
+func (v *variational) Finish(team *parallel.Team, last *regression.Fit) (_ *Result, err error) {
+	const nearly = 0.05
+	r := &Result{Mean: last.Predictor(team.Part(0, 0.5)), Noise: noise.Model{Weight: v.Weight}}
+	r.Quality = Quality{EvidenceOffset: v.evidenceOffset(team), R2: v.rSquared(), Unsettled: !(v.change < nearly)}
+	r.Likelihood, err = v.likelihood.finish(team.Part(0.5, 1), last, r.Mean)
+	return r, err
+}
+
+func (v *variational) Working(i int) (response, weight float64) {
+	return v.sites[i].response, v.sites[i].weight
+}
+
+const rowsPerTask = 2048
+
+func (v *variational) Update(team *parallel.Team, latest *regression.Fit) (change float64, err error) {
+	const longestStep, flopsPerRow = 2, 5000
+	means, variances, err := latest.Residuals(team)
+	if err != nil {
+		return 0, err
+	}
+	floats.SubTo(means, latest.Response, means)
+	var along, squares float64
+	for i, variance := range variances {
+		s := &v.sites[i]
+		reach := longestStep + math.Sqrt(variance)
+		move := max(-reach, min(reach, means[i]-s.m))
+		growth := 1 - s.v/variance
+		change = max(change, move*move/variance, growth*growth)
+		along += move * s.move / variance
+		squares += s.move * s.move / variance
+		s.m += move
+		s.v, s.move = variance, move
+	}
+	if along < -squares/2 { // The fit swings to and fro.
+		v.damping = max(0.2, 0.7*v.damping)
+	}
+	change = max(math.Sqrt(change), v.likelihood.update(team, v))
+	team.Split(len(v.sites), rowsPerTask, flopsPerRow*float64(len(v.sites)), func(_ *parallel.Worker, from, to int) {
+		for i := from; i < to; i++ {
+			v.expand(i, means[i])
+		}
+	})
+	v.change = change / v.damping
+	return v.change, team.Err()
+}
+
+// expand moves the site of row i, whose fit has the given mean.
+func (v *variational) expand(i int, mean float64) {
+	// A row that decides much of its own uncertain fit would swing, so it is solved against the fit without it.
+	const ownShare, mostShare, uncertain = 0.3, 0.999, 1
+	s := &v.sites[i]
+	row := v.likelihood.logistic(v.observation(i))
+	slope, weight := row.derivatives(s.m, s.v)
+	response := s.m + slope/weight
+	if leverage := s.weight * s.v; leverage > ownShare && leverage < mostShare && s.v > uncertain {
+		without := s.v / (1 - leverage)
+		response, weight = row.absorb(mean+without*s.weight*(mean-s.response), without)
+	}
+	kept, taken := (1-v.damping)*s.weight, v.damping*weight
+	s.response = (kept*s.response + taken*response) / (kept + taken)
+	s.weight = kept + taken
+}
+
+// evidenceOffset corrects the working fit's evidence to the variational bound.
+func (v *variational) evidenceOffset(team *parallel.Team) float64 {
+	gaps := make([]float64, len(v.sites))
+	team.Split(len(gaps), rowsPerTask, 1e4*float64(len(gaps)), func(_ *parallel.Worker, from, to int) {
+		for i := from; i < to; i++ {
+			o, s := v.observation(i), &v.sites[i]
+			logProb := v.likelihood.logistic(o).expectedLogProb(s.m, s.v)
+			if o.Y > 0 {
+				logProb += v.likelihood.logWays(o)
+			}
+			residual := s.response - s.m
+			working := (math.Log(s.weight/(2*math.Pi)) - s.weight*(residual*residual+s.v)) / 2
+			gaps[i] = o.Weight*logProb - working
+		}
+	})
+	return floats.Sum(gaps)
+}
+
+// rSquared returns the share of the variance of the rates that the sites explain, or 0 if they do not vary.
+func (v *variational) rSquared() float64 {
+	rates := make([]float64, len(v.sites))
+	fitted := make([]float64, len(v.sites))
+	weights := make([]float64, len(v.sites))
+	for i, s := range v.sites {
+		o := v.observation(i)
+		rates[i] = o.Y / o.Size
+		fitted[i] = v.likelihood.rate(s.m)
+		weights[i] = o.Weight * o.Size
+	}
+	if r2 := stat.RSquaredFrom(fitted, rates, weights); check.IsFinite(r2) {
+		return r2
+	}
+	return 0
+}

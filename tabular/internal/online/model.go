@@ -1,0 +1,129 @@
+// Package online keeps a fitted model current as rows and levels arrive.
+package online
+
+import (
+	"cmp"
+	"errors"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/predict"
+	"github.com/blr/blr/tabular/internal/regression"
+	"github.com/blr/blr/tabular/internal/terms"
+)
+
+// A Model is a fitted model with a posterior that goes on learning. It is safe for any number of readers, or for one writer.
+type Model struct {
+	fitted *predict.Model // a copy of its own, whose familiar ranges grow
+	state  *State
+}
+
+// New starts from a fitted model. The labels are the dictionaries by which its rows are read, and gain each new level.
+func New(fitted *predict.Model, labels []*fields.Dictionary) (*Model, error) {
+	if err := checkTimeless(fitted); err != nil {
+		return nil, err
+	}
+	if fitted.Noise.Reweighted && fitted.Mean.Exact {
+		return nil, check.Errorf(blr.ErrNoData, "the model fits its rows exactly, so Robust and NoiseBy have learned nothing of the noise; fit more rows first")
+	}
+	state, err := stateOf(fitted.Mean, labels, !fitted.Family.Traits().HasNoise)
+	if err != nil {
+		return nil, err
+	}
+	return newModel(fitted, state), nil
+}
+
+func newModel(fitted *predict.Model, state *State) *Model {
+	return &Model{predict.New(fitted.Layout, fitted.Target, fitted.Result, fitted.Training), state}
+}
+
+func checkTimeless(m *predict.Model) error {
+	for _, term := range m.Mean.Terms {
+		if term.Kind == terms.KindTrend {
+			return check.Errorf(blr.ErrOption, "%v cannot go online, as its knots end with the training rows; fit it again as rows arrive, or leave the time out, of Auto too, and follow drift by Decay", term)
+		}
+	}
+	return nil
+}
+
+// Outcome returns the distribution of the target at a row, given all the rows so far.
+func (m *Model) Outcome(x *Scratch, row []float64) (predict.Outcome, error) {
+	if err := cmp.Or(m.fitted.Check(row), m.fitted.CheckEstimable(&x.Scratch, row)); err != nil {
+		return predict.Outcome{}, err
+	}
+	eta, err := regression.Finite(m.state.At(x, row))
+	if err != nil {
+		return predict.Outcome{}, err
+	}
+	return m.fitted.OutcomeGiven(&x.Scratch, row, eta, m.state.NoiseVar())
+}
+
+// Sample returns one joint draw of the expected targets of some rows, in dst if it has room.
+func (m *Model) Sample(dst []float64, rows predict.Rows, rng *rand.Rand) ([]float64, error) {
+	return m.fitted.Sample(dst, rows, m.state.Draw(rng), rng)
+}
+
+// Decay makes every row so far count gamma times as much.
+func (m *Model) Decay(gamma float64) error {
+	if !(gamma > 0 && gamma <= 1) {
+		return check.Errorf(blr.ErrOption, "Decay(%v): want a factor above 0 and up to 1", gamma)
+	}
+	m.state.Decay(gamma)
+	return nil
+}
+
+// Drop frees a level of a field.
+func (m *Model) Drop(field, level string) error {
+	place := m.fitted.Inputs.Place(field, fields.AsLabel)
+	if place < 0 {
+		return check.Errorf(blr.ErrOption, "the model reads no label %q", field)
+	}
+	if m.fitted.IsFixedLabel(place) {
+		return check.Errorf(blr.ErrOption, "field %q is Fixed, which has no prior for a level to return to; use Factor", field)
+	}
+	id := m.state.labels[place].ID(level)
+	if id == fields.Unseen {
+		return check.Errorf(blr.ErrNoData, "field %q has no level %q; name it as Profile does", field, level)
+	}
+	m.state.Drop(place, id)
+	return nil
+}
+
+// Relearn learns the variances of the terms again.
+func (m *Model) Relearn() error { return explainSums(m.state.Relearn()) }
+
+// explainSums replaces the advice of a batch fit, which does not suit running sums.
+func explainSums(err error) error {
+	if errors.Is(err, blr.ErrSingular) {
+		return check.Errorf(blr.ErrSingular, "the terms fit the rows so closely that their running sums have too few digits left; the online model is as it was, and Fit can take the rows themselves")
+	}
+	return err
+}
+
+// Snapshot returns the model of all the rows so far, with its levels in order.
+func (m *Model) Snapshot() (*predict.Model, error) {
+	result := m.fitted.Result
+	mean, err := m.state.Predictor()
+	if err == nil && result.Noise.LogVariance != nil {
+		result.Noise.LogVariance, err = m.state.Relabeled(result.Noise.LogVariance, m.fitted.Inputs)
+	}
+	if err != nil {
+		return nil, explainSums(err)
+	}
+	result.Mean = mean.Widened(result.Noise.Widening())
+
+	layout, training := m.fitted.Layout, m.fitted.Widened()
+	training.Pairs = 0
+	layout.Inputs = slices.Clone(layout.Inputs)
+	for k := range layout.Inputs {
+		in, place := &layout.Inputs[k], layout.Inputs.Start(k)
+		if in.Role == fields.AsLabel {
+			in.Levels = m.state.labels[place].SortedNames()
+			training.Highs[place] = max(training.Lows[place], float64(len(in.Levels)-1))
+		}
+	}
+	return predict.New(layout, m.fitted.Target, result, training), nil
+}

@@ -1,0 +1,123 @@
+package online
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/form/nested"
+	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/predict"
+	"github.com/blr/blr/tabular/internal/regression"
+	"github.com/blr/blr/tabular/internal/terms"
+)
+
+// A State is the posterior of a design, kept current. It is safe for any number of readers, or for one writer.
+//
+// The factor with the most columns is the main one, whose levels are eliminated. Every other
+// level's column gets a thin place when a row first has it.
+type State struct {
+	fitted *regression.Predictor // whose design and priors it keeps
+	labels []*fields.Dictionary  // for each place of a row
+	main   int                   // the place of the main factor
+	starts []int                 // where each block starts among the columns of a main level, or −1 if it is not among them
+
+	hasDecayed bool
+	isDiscrete bool // The rows are the working ones of successes or counts.
+
+	run    *nested.Running
+	keys   []terms.Key // of the thin places
+	places map[terms.Key]int32
+
+	penalties []float64 // of the fitted groups
+	bounds    []int     // the side on which the search for each penalty ended, or 0
+	spent     float64   // the degrees of freedom that the learned terms take
+	floors    []float64 // the least that [nested.Running.Decay] leaves of each flat column
+}
+
+// penalty returns the present λ of fitted column j, which is 0 if it is flat.
+func (s *State) penalty(j int) float64 {
+	p := s.fitted
+	penalty := p.Penalty / p.Prior.Variance(j)
+	if g := p.Groups; g != nil && g.Of[j] >= 0 {
+		penalty *= s.penalties[g.Of[j]] / g.Penalties[g.Of[j]]
+	}
+	return penalty
+}
+
+func (s *State) blockPenalty(k int) float64 { return s.penalty(s.fitted.Design.Start[k]) }
+
+// flat counts the parameters that have no prior.
+func (s *State) flat() float64 { return s.fitted.N - s.fitted.Redundant - s.fitted.FreeRows() }
+
+// NoiseVar returns the variance of the noise, or the s² that stands for it.
+func (s *State) NoiseVar() float64 { return s.fitted.Noise.Variance(s.run.N-s.flat(), s.run.Misfit) }
+
+// dof is [regression.Predictor.DoF] for the rows so far.
+func (s *State) dof() float64 {
+	dof := s.fitted.Noise.DoF(s.run.N - s.flat())
+	return max(dof-s.spent, min(dof, regression.LeastDoF))
+}
+
+func (s *State) scaling() regression.Scaling { return s.fitted.ScalingAt(s.NoiseVar(), s.dof()) }
+
+// At returns the distribution of the linear predictor at a row, and leaves its expansion in x.
+func (s *State) At(x *Scratch, row []float64) blr.Dist {
+	mean, variance, ofAxes := s.read(x, row)
+	return s.scaling().Dist(mean, regression.Parts{Coefficients: math.Sqrt(variance), Effects: x.EffectsScale(), Variances: math.Sqrt(ofAxes)})
+}
+
+// read returns the mean at a row, the coefficients' variance there over that of the noise, and what the learned variances add.
+func (s *State) read(x *Scratch, row []float64) (mean, variance, ofAxes float64) {
+	s.expand(&x.Scratch, &x.features, row)
+	residual, variance, ofAxes := s.run.At(&x.Worker, &x.Row)
+	return s.run.Shift[nested.AtY] - residual, variance, ofAxes
+}
+
+// Prior returns the mean at a row, and the variance of all that [State.Add] will learn from it, over that of the noise.
+func (s *State) Prior(x *Scratch, row []float64) (mean, variance float64) {
+	mean, variance, _ = s.read(x, row)
+	for k := range x.Effects {
+		if e := &x.Effects[k]; e.Kind == terms.UnseenLevel {
+			variance += e.Loading * e.Loading / s.blockPenalty(e.Block)
+		}
+	}
+	return mean, variance
+}
+
+// Add takes in the row whose expansion x holds. Each of its unseen levels gets a place.
+func (s *State) Add(x *Scratch, response, weight float64) {
+	for k := range x.Effects {
+		e := &x.Effects[k]
+		if e.Kind != terms.UnseenLevel {
+			continue
+		}
+		place := int32(len(s.run.Rest))
+		x.Places = append(x.Places, place)
+		x.Row.Values = append(x.Row.Values, e.Loading)
+		s.places[e.Key] = place
+		s.keys = append(s.keys, e.Key)
+		s.run.AddPlace(s.blockPenalty(e.Block))
+	}
+	for len(s.run.Levels) <= x.mainID {
+		s.run.AddLevel()
+	}
+	x.Level = max(-1, x.mainID)
+	x.Joined[s.run.Width+nested.AtY] = response - s.run.Shift[nested.AtY]
+	s.run.Add(&x.Worker, &x.Row, weight)
+}
+
+// Draw starts a sample of the linear predictor, with everything that [State.At] counts.
+func (s *State) Draw(rng *rand.Rand) predict.Draw {
+	scaling := s.scaling()
+	mixing := scaling.Mixing(rng)
+	residual := s.run.Draw(rng, mixing*scaling.Scale(1), mixing*scaling.Shift(1))
+	effects := regression.NewEffectDraw(rng)
+	var f features
+	at := func(x *regression.Scratch, row []float64) float64 {
+		s.expand(x, &f, row)
+		own := mixing * scaling.Scale(effects.Sum(x.Effects))
+		return s.run.Shift[nested.AtY] - residual(&x.Worker, &f.Row, f.mainID) + own
+	}
+	return predict.Draw{At: at, Mixing: mixing, NoiseVar: s.NoiseVar()}
+}

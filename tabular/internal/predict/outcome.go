@@ -1,0 +1,83 @@
+package predict
+
+import (
+	"math"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/tabular/internal/family"
+	"github.com/blr/blr/tabular/internal/outcome"
+	"github.com/blr/blr/tabular/internal/regression"
+)
+
+// An Outcome is the distribution of a new target, and what is known of its row.
+type Outcome struct {
+	outcome.Dist
+	Unfamiliar string
+	// Absent says that the row has a weight or a size of 0, and so is not scored.
+	Absent bool
+}
+
+// Outcome returns the distribution of the target at a row.
+func (m *Model) Outcome(s *regression.Scratch, row []float64) (Outcome, error) {
+	if err := m.Check(row); err != nil {
+		return Outcome{}, err
+	}
+	eta, err := m.linearAt(s, row)
+	if err != nil {
+		return Outcome{}, err
+	}
+	return m.OutcomeGiven(s, row, eta, m.Mean.NoiseVar())
+}
+
+// OutcomeGiven is Outcome for a checked row, given its linear predictor and the variance of the noise.
+func (m *Model) OutcomeGiven(s *regression.Scratch, row []float64, eta blr.Dist, noiseVar float64) (Outcome, error) {
+	r := m.rowOf(s, row, noiseVar)
+	d := m.Likelihood.Outcome(eta, r)
+	if d.Law == nil || math.IsNaN(d.Expected) {
+		return Outcome{}, regression.ErrOverflow
+	}
+	return Outcome{Dist: d, Unfamiliar: m.unfamiliar(row), Absent: m.WeightOf(row) == 0 && m.Family.Traits().HasNoise}, nil
+}
+
+// rowOf returns what the target of a row depends on, besides its linear predictor.
+func (m *Model) rowOf(s *regression.Scratch, row []float64, noiseVar float64) family.Row {
+	return family.Row{Size: m.SizeOf(row), Noise: m.Noise.At(s, row, noiseVar), NoiseVar: noiseVar}
+}
+
+// linearAt returns the distribution of the linear predictor at a row, and leaves its expansion in s.
+func (m *Model) linearAt(s *regression.Scratch, row []float64) (blr.Dist, error) {
+	if err := m.CheckEstimable(s, row); err != nil {
+		return blr.Dist{}, err
+	}
+	return m.drifted(s, m.Mean.At(s, row))
+}
+
+// drifted takes the drift off the linear predictor of the row whose expansion s holds, and refuses an overflow.
+func (m *Model) drifted(s *regression.Scratch, eta blr.Dist) (blr.Dist, error) {
+	drift, _ := m.drift(s, eta.Scale)
+	eta.Mean -= drift
+	return regression.Finite(eta)
+}
+
+// drift returns what is taken off the linear predictor of the row whose expansion s holds, and for which term.
+// Under a log link a level's own walk multiplies its future by a factor whose mean is 1.
+// If instead its log had the mean 0, the total of many levels would be sure to grow.
+func (m *Model) drift(s *regression.Scratch, scale float64) (drift float64, term int) {
+	own, term := m.Mean.OwnFuture(s)
+	if own == 0 {
+		return 0, 0
+	}
+	drifting, ok := m.Likelihood.(family.Drifting)
+	if !ok {
+		return 0, 0
+	}
+	return drifting.Drift(scale, own), term
+}
+
+// driftAt is drift for a row whose prediction is not at hand.
+func (m *Model) driftAt(s *regression.Scratch, row []float64) (drift float64, term int) {
+	if _, ok := m.Likelihood.(family.Drifting); !ok {
+		return 0, 0
+	}
+	return m.drift(s, m.Mean.At(s, row).Scale)
+}

@@ -1,0 +1,124 @@
+package predict
+
+import (
+	"math"
+	"slices"
+
+	"github.com/blr/blr/tabular/internal/fields"
+)
+
+// familiar says which values at one place of a row are like the training rows.
+type familiar struct {
+	field      string
+	low, high  float64
+	hadMissing bool
+	// The offsets of a wall clock from the time at the place utc, or nil.
+	offsets []float64
+	utc     int
+}
+
+// familiarValues returns what the record of a model tells of each place.
+func (m *Model) familiarValues() (all []familiar) {
+	isBounded, missingShares := m.readings()
+	first := m.Inputs.FirstReadings()
+	for _, input := range m.Inputs {
+		for range input.Width {
+			at := len(all)
+			share := missingShares[first[at]]
+			f := familiar{field: input.Field, low: math.Inf(-1), high: math.Inf(1), hadMissing: share != 0}
+			switch {
+			case share == 1: // No value is familiar.
+				f.low, f.high = f.high, f.low
+			case input.Role == fields.AsLabel:
+				f.low = 0
+			case isBounded[at]:
+				f.low, f.high = m.Training.rangeWithFar(at)
+			}
+			if input.Role == fields.AsWallClock && m.Inputs.Index(input.Field, fields.AsNumber) >= 0 {
+				f.offsets = m.Training.offsetsOf(at)
+				f.utc = m.Inputs.Place(input.Field, fields.AsNumber)
+			}
+			all = append(all, f)
+		}
+	}
+	return all
+}
+
+// readings returns for each place whether a term reads it that is not meant to go beyond
+// its range, and the share of the training rows that lacked it, or NaN if that is not known.
+func (m *Model) readings() (isBounded []bool, missingShares []float64) {
+	isBounded = make([]bool, len(m.Training.Lows))
+	missingShares = slices.Repeat([]float64{math.NaN()}, len(isBounded))
+	for _, p := range m.predictors() {
+		for k, b := range p.Design.Blocks {
+			for j, at := range b.Inputs {
+				switch {
+				case !p.Design.Traits(k).MarksMissing:
+					isBounded[at] = isBounded[at] || !p.Terms[b.Term].Extrapolates()
+				case b.Fences == nil && b.Means != nil:
+					missingShares[at] = b.Means[j]
+				}
+			}
+		}
+	}
+	return isBounded, missingShares
+}
+
+// unfamiliar returns the first field whose value is unlike the training rows, or "".
+func (m *Model) unfamiliar(row []float64) string {
+	for at := range m.familiar {
+		if f := &m.familiar[at]; !f.admits(row[at], row[f.utc]) {
+			return f.field
+		}
+	}
+	return ""
+}
+
+func (f *familiar) admits(v, utc float64) bool {
+	const hour = 3600
+	if math.IsNaN(v) {
+		return f.hadMissing
+	}
+	isNear := func(offset float64) bool { return math.Abs(math.Round(v-utc)-offset) <= hour }
+	return f.low <= v && v <= f.high && (f.offsets == nil || slices.ContainsFunc(f.offsets, isNear))
+}
+
+// grows reports whether later rows widen the range. A constant one stays, since no term can learn that field.
+func (f *familiar) grows() bool { return f.low < f.high && !math.IsInf(f.high, 1) }
+
+// ExtremePlace returns the place of a number that is beyond its range by a vast multiple of that range, or −1.
+func (m *Model) ExtremePlace(row []float64) int {
+	const vast = 1e4
+	for at, v := range row {
+		if f := &m.familiar[at]; f.grows() && max(f.low-v, v-f.high) > vast*(f.high-f.low) {
+			return at
+		}
+	}
+	return -1
+}
+
+// Widen makes the numbers of a row familiar.
+func (m *Model) Widen(row []float64) {
+	for at, v := range row {
+		if f := &m.familiar[at]; f.grows() && !math.IsNaN(v) {
+			f.low, f.high = min(f.low, v), max(f.high, v)
+		}
+	}
+}
+
+// Widened returns the record of the training rows, with the ranges that [Model.Widen] has left.
+func (m *Model) Widened() Training {
+	t := m.Training
+	t.Lows, t.Highs = slices.Clone(t.Lows), slices.Clone(t.Highs)
+	t.FarRanges = slices.Clone(t.FarRanges)
+	for at, f := range m.familiar {
+		switch far := slices.IndexFunc(t.FarRanges, func(r FarRange) bool { return r.Place == at }); {
+		case !f.grows():
+		case far >= 0:
+			t.FarRanges[far] = FarRange{at, f.low, f.high}
+		default:
+			t.Lows[at], t.Highs[at] = f.low, f.high
+		}
+	}
+	return t
+}

@@ -1,0 +1,56 @@
+package regression
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/num/parallel"
+	"github.com/blr/blr/tabular/internal/terms"
+)
+
+// A Proposal is a term that may improve a fit.
+type Proposal struct {
+	Term terms.Term
+	// Block has the term's columns. It goes before all others, and gets a group of its own.
+	Block terms.Block
+	// Penalty is a guess at the λ of that group.
+	Penalty float64
+}
+
+// Try returns a coarse fit with the proposed term if that raises the evidence, and otherwise f itself.
+func (f *Fit) Try(team *parallel.Team, p *Proposal) (*Fit, error) {
+	block := p.Block
+	block.Term = len(f.Terms)
+	block.Group = len(f.Design.Blocks)
+	richer := *f
+	richer.Terms = append(slices.Clip(f.Terms), p.Term)
+	richer.accuracy = fit.Coarse
+	richer.aliases = shifted(f.aliases)
+	planned, err := richer.plan(team.Part(0, 0), slices.Concat([]terms.Block{block}, f.Design.Blocks))
+	if err != nil {
+		return f, nil // There is no room for it.
+	}
+	start := fit.StartOf(f.Posterior)
+	if start != nil {
+		start[block.Group] = p.Penalty
+	}
+	solved, err := planned.solveFrom(team, start)
+	if errors.Is(err, check.ErrSingular) || err == nil && solved.LogEvidence() <= f.LogEvidence() {
+		return f, team.Err()
+	}
+	return solved, err
+}
+
+// shifted returns aliases for a design that has one more block in front.
+func shifted(aliases []Alias) (moved []Alias) {
+	for _, a := range aliases {
+		parts := slices.Clone(a.Parts)
+		for k := range parts {
+			parts[k].Block++
+		}
+		moved = append(moved, Alias{parts})
+	}
+	return moved
+}

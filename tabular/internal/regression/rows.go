@@ -1,0 +1,66 @@
+package regression
+
+import (
+	"math"
+
+	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+)
+
+// EachMean calls visit with the fit at rows from up to to, in order.
+func (f *Fit) EachMean(from, to int, visit func(i int, mean float64)) {
+	w, x := parallel.Borrow(), &f.planned.X
+	defer w.Return()
+	if x.Sparse == nil {
+		x.EachRow(w, from, to, func(i int, row []float64) { visit(i, f.Mean(row).Hi) })
+		return
+	}
+	x.EachSparseRow(w, from, to, func(i int, columns []int32, values []float64) {
+		visit(i, f.Offset.Add(f.Slope.DotSparse(columns, values)).Hi)
+	})
+}
+
+// EachResidual calls visit, from any goroutine, with each row's residual and the
+// variance of its fit over that of the noise.
+func (f *Fit) EachResidual(team *parallel.Team, visit func(i int, residual, variance float64)) error {
+	f.StdErrs(team, f.planned.X, nil, linalg.Float64, func(i int, mean dd.Float, scale float64) {
+		visit(i, dd.Of(f.Response[i]).Sub(mean).Hi, scale*scale)
+	})
+	return team.Err()
+}
+
+// Residuals returns each row's residual, and the variance of its fit over that of the noise.
+func (f *Fit) Residuals(team *parallel.Team) (residuals, variances []float64, err error) {
+	residuals, variances = make([]float64, len(f.Response)), make([]float64, len(f.Response))
+	err = f.EachResidual(team, func(i int, residual, variance float64) {
+		residuals[i], variances[i] = residual, variance
+	})
+	return residuals, variances, err
+}
+
+// SubsampleRows returns up to most of n rows, at steps of the golden ratio, which follow no cycle in them.
+func SubsampleRows(n, most int) []int {
+	rows := make([]int, min(n, most))
+	for k := range rows {
+		if rows[k] = k; n > most {
+			rows[k] = int(math.Mod(float64(k)*math.Phi, 1) * float64(n))
+		}
+	}
+	return rows
+}
+
+// WeightOf returns the weight of row i.
+func (f *Fit) WeightOf(i int) float64 {
+	if f.Weights == nil {
+		return 1
+	}
+	return f.Weights[i]
+}
+
+// Part returns what block k adds to the fit at a row.
+func (f *Fit) Part(s *Scratch, k int, row []float64) float64 {
+	s.Reset()
+	f.Design.Expand(&s.Worker, &s.Expansion, f.Design, row, k, k+1)
+	return f.Slope.DotSparse(s.Columns, s.Values).Hi
+}

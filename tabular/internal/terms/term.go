@@ -1,0 +1,34 @@
+package terms
+
+import (
+	"github.com/blr/blr/internal/model/report"
+)
+
+// A Kind is a way in which a target can depend on some fields. It is spelled as the call that asks for it.
+type Kind string
+
+// The kinds of term. Their values are saved.
+const (
+	KindFixed      Kind = "Fixed"
+	KindLinear     Kind = "Linear"
+	KindFactor     Kind = "Factor"
+	KindCorrelated Kind = "Correlated"
+	KindSmooth     Kind = "Smooth"
+	KindSurface    Kind = "Surface"
+	KindSeasonal   Kind = "Seasonal"
+	KindTrend      Kind = "Trend"
+	KindGaps       Kind = "AllowMissing"
+)
+
+// A Term is what a fitted model keeps of one of its terms, besides the blocks.
+type Term struct {
+	Name string // as a summary prints it
+	Kind Kind
+	Auto bool // Auto chose it
+}
+
+// String returns the name, safe to print.
+func (t Term) String() string { return report.Printable(t.Name) }
+
+// Extrapolates reports whether the term is meant to go beyond its training range.
+func (t Term) Extrapolates() bool { return t.Kind == KindTrend || t.Kind == KindSeasonal }

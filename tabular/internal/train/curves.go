@@ -1,0 +1,85 @@
+package train
+
+import (
+	"slices"
+
+	"github.com/blr/blr/tabular/internal/formula"
+	"github.com/blr/blr/tabular/internal/terms"
+)
+
+// The groups within a Smooth or a Trend.
+const (
+	lineGroup = iota
+	splineGroup
+	walkGroup
+	farGroup // of a Surface too
+)
+
+// The knots of a trend's level. Each level of a By has fewer, as it has fewer rows.
+const walkKnots, walkKnotsBy = 300, 30
+
+// In a wide table, the smooths of Auto share one variance, and have few knots.
+const wideKnots = 6
+
+// curve returns the blocks of a Smooth or a Trend.
+func (b *builder) curve(term formula.Term, places []int, column []float64, knots int) (blocks []terms.Block) {
+	hasFlatLine := func(kinds ...terms.Kind) bool {
+		return slices.ContainsFunc(b.list, func(other formula.Term) bool {
+			return other.By == nil && !other.Damped && other.Is(kinds...) && slices.Contains(other.Fields, term.Fields[0])
+		})
+	}
+	line := terms.Block{Inputs: places, Group: lineGroup, Basis: terms.NewLine(b.frequencies, column)}
+	switch {
+	case term.By != nil:
+		blocks = append(blocks, line)
+	case term.Is(terms.KindTrend) && !hasFlatLine(terms.KindFixed):
+		blocks = append(blocks, terms.Block{Inputs: places, Group: terms.Flat, Basis: terms.RawLine(1)})
+	case !hasFlatLine(terms.KindFixed, terms.KindTrend):
+		line.Group = smoothLines
+		blocks = append(blocks, line)
+	}
+
+	group := splineGroup
+	if isAutoSmooth(term) && b.isWide() {
+		group, knots = wideSplines, min(knots, wideKnots)
+	}
+	sorted := terms.Sorted(column)
+	spline := terms.NewSpline(sorted, knots)
+	if b.frequencies != nil {
+		spline = terms.NewCountedSpline(column, b.frequencies, knots)
+	}
+	if spline == nil {
+		return blocks
+	}
+	blocks = append(blocks, terms.Block{Inputs: places, Group: group, Basis: spline})
+	if !term.Is(terms.KindTrend) {
+		return blocks
+	}
+
+	levelKnots := walkKnots
+	if term.By != nil {
+		levelKnots = walkKnotsBy
+	}
+	// A wandering level can explain any past, and would leave the slope fixed for all
+	// the future. So the slope wanders at least as far, by a share in the level's group.
+	if walk := terms.NewWalk(sorted, levelKnots); walk != nil {
+		blocks = append(blocks,
+			terms.Block{Inputs: places, Group: walkGroup, Basis: walk},
+			terms.Block{Inputs: places, Group: walkGroup, Basis: spline})
+	}
+	return blocks
+}
+
+func isAutoSmooth(term formula.Term) bool { return term.Auto && term.Is(terms.KindSmooth) }
+
+// isWide reports whether the rows are too few to learn how much each of Auto's smooths bends.
+func (b *builder) isWide() bool {
+	const rowsForEach = 15
+	needed := 0
+	for _, term := range b.list {
+		if isAutoSmooth(term) {
+			needed += rowsForEach
+		}
+	}
+	return len(b.Y) < needed
+}
