@@ -156,8 +156,10 @@ func TestStructTags(t *testing.T) {
 	if s := testkit.Must(testkit.Must(tabular.Fit(rows, "Y", tabular.Fixed("Shop"))).Summary()); len(s.Fixed) != 5 {
 		t.Errorf("Fixed gives %v, want an intercept and four levels", s.Fixed)
 	}
-	if _, err := tabular.Fit(rows, "Y", tabular.Fixed("Copy")); !errors.Is(err, blr.ErrOption) {
-		t.Errorf("a hidden field: got %v", err)
+	for _, term := range []tabular.Term{tabular.Fixed("Copy"), tabular.Smooth("Shop")} {
+		if _, err := tabular.Fit(rows, "Y", term); !errors.Is(err, blr.ErrOption) {
+			t.Errorf("%v: got %v", term, err)
+		}
 	}
 	type misspelled struct {
 		Y, X float64 `blr:"label"`

@@ -116,6 +116,14 @@ func (p *positive) offset(r Row) float64 { return p.NoiseShift(r) + p.logSmearin
 // noiseVariance returns the variance of the log of a log-normal with the mean and median of the noise. A log-t has none.
 func (p *positive) noiseVariance(r Row) float64 { return 2 * (p.NoiseShift(r) + max(0, p.logSmearing)) }
 
+// excessNoise returns the variance of the noise that a mean does not count.
+func (p *positive) excessNoise(r Row) float64 {
+	if !(r.NoiseVar > 0) {
+		return 0
+	}
+	return max(0, r.NoiseVar*r.Noise.Variance()-p.maxNoise)
+}
+
 func (p *positive) Outcome(eta blr.Dist, r Row) outcome.Dist {
 	logMean := eta
 	logMean.Mean += p.offset(r)
@@ -124,7 +132,7 @@ func (p *positive) Outcome(eta blr.Dist, r Row) outcome.Dist {
 		logMean.Scale = model.Hypot(logMean.Scale, p.NoiseShift(r)*math.Sqrt(ofLog))
 	}
 	logTarget := r.Noise.AddTo(eta, r.NoiseVar).Dist
-	return outcome.Positive(logTarget, logMean, p.Linearise(eta, r).Mean, p.capped(eta.Scale)+p.noiseVariance(r))
+	return outcome.Positive(logTarget, logMean, p.Linearise(eta, r).Mean, p.capped(eta.Scale)+p.noiseVariance(r)+p.excessNoise(r))
 }
 
 func (p *positive) Expected(eta float64, r Row) float64 { return finiteExp(eta + p.offset(r)) }

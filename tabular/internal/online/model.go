@@ -63,7 +63,9 @@ func (m *Model) Outcome(x *Scratch, row []float64) (predict.Outcome, error) {
 
 // Sample returns one joint draw of the expected targets of some rows, in dst if it has room.
 func (m *Model) Sample(dst []float64, rows predict.Rows, rng *rand.Rand) ([]float64, error) {
-	return m.fitted.Sample(dst, rows, m.state.Draw(rng), rng)
+	x := Borrow()
+	defer x.Return()
+	return m.fitted.Sample(dst, rows, m.state.draw(&x.features, rng), rng)
 }
 
 // Decay makes every row so far count gamma times as much.

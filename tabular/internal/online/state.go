@@ -107,15 +107,14 @@ func (s *State) Add(x *Scratch, response, weight float64) {
 	s.run.Add(&x.Worker, &x.Row, weight)
 }
 
-// Draw starts a sample of the linear predictor, with everything that [State.At] counts.
-func (s *State) Draw(rng *rand.Rand) predict.Draw {
+// draw starts a sample of the linear predictor, with everything that [State.At] counts. It works in the memory of f.
+func (s *State) draw(f *features, rng *rand.Rand) predict.Draw {
 	scaling := s.scaling()
 	mixing := scaling.Mixing(rng)
 	residual := s.run.Draw(rng, mixing*scaling.Scale(1), mixing*scaling.Shift(1))
 	effects := regression.NewEffectDraw(rng)
-	var f features
 	at := func(x *regression.Scratch, row []float64) float64 {
-		s.expand(x, &f, row)
+		s.expand(x, f, row)
 		own := mixing * scaling.Scale(effects.Sum(x.Effects))
 		return s.run.Shift[nested.AtY] - residual(&x.Worker, &f.Row, f.mainID) + own
 	}

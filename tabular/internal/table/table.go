@@ -64,6 +64,9 @@ func (t *Table) learn(rows fields.Source, f *formula.Formula, terms []formula.Te
 	for _, term := range terms {
 		for _, name := range term.Reads() {
 			role := term.Role(t.Schema, name)
+			if field, _ := t.Schema.Find(name); field.Declared && role != fields.AsLabel {
+				return check.Errorf(blr.ErrOption, "%v needs a number, but the tag of field %q makes it a label; use Factor or Fixed", term, name)
+			}
 			if role == fields.AsWallClock { // The two together tell a time's offset from UTC.
 				in = in.With(name, fields.AsNumber)
 			}

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/blr/blr/internal/num/parallel"
 )
@@ -113,19 +114,22 @@ func (d *Design) Expand(w *parallel.Worker, e *Expansion, locator Locator, row [
 	}
 }
 
+// expandPlain fills the block's values in place, and then closes up those that are not 0.
 func (d *Design) expandPlain(w *parallel.Worker, e *Expansion, k int, row []float64) {
-	mark := w.Mark()
-	values := w.Floats(d.Width(k))
-	if share := d.Fill(w, values, k, row); share > 0 {
+	kept, width := len(e.Values), d.Width(k)
+	values := slices.Grow(e.Values, width)[:kept+width]
+	columns := slices.Grow(e.Columns, width)[:kept+width]
+	if share := d.Fill(w, values[kept:], k, row); share > 0 {
 		e.Effects = append(e.Effects, d.offCentres(k, share, row))
 	}
-	for j, v := range values {
+	first := d.Start[k]
+	for j, v := range values[kept:] {
+		columns[kept], values[kept] = int32(first+j), v
 		if v != 0 {
-			e.Columns = append(e.Columns, int32(d.Start[k]+j))
-			e.Values = append(e.Values, v)
+			kept++
 		}
 	}
-	w.Release(mark)
+	e.Columns, e.Values = columns[:kept], values[:kept]
 }
 
 // expandLevel adds a share of the columns of one block at one level.
