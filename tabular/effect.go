@@ -37,7 +37,7 @@ func (m *Model[T]) Effect(field string, row T) (blr.Dist, error) {
 	if err := cmp.Or(reader.Read(values, &row), m.core.CheckInputs(values)); err != nil {
 		return blr.Dist{}, ofOneRow(err)
 	}
-	effect, err := m.core.Effect(s, blocks, values)
+	effect, err := m.core.EffectAlone(s, blocks, values)
 	return effect, ofOneRow(err)
 }
 

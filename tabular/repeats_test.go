@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/blr/blr/internal/test/testkit"
 	"github.com/blr/blr/tabular"
 )
 
@@ -26,23 +27,33 @@ func copiedRows(seed uint64, distinct, times int) (rows []copiedRow) {
 	return slices.Repeat(rows, times)
 }
 
-func TestRepeatedRowsGiveAFitAndAWarning(t *testing.T) {
-	a, b, surface := tabular.Smooth("A"), tabular.Smooth("B"), tabular.Surface("A", "B")
-	for name, parts := range map[string][]tabular.Part{
-		"smooths": {a, b}, "surface": {surface}, "both": {a, b, surface}, "factors": {tabular.Factor("ID"), tabular.Factor("Day"), a},
+func TestCopiesOfRowsAreNoNewEvidence(t *testing.T) {
+	a, b := tabular.Smooth("A"), tabular.Smooth("B")
+	once := copiedRows(1, 150, 1)
+	var uneven []copiedRow
+	for i, r := range once {
+		uneven = append(uneven, slices.Repeat([]copiedRow{r}, 1+i%4)...)
+	}
+	for name, parts := range map[string]parts{
+		"auto": {tabular.Auto("ID")}, "robust": {a, b, tabular.Robust()}, "factors": {tabular.Factor("Day"), a}, "label": {tabular.Fixed("Day")},
 	} {
-		for _, parts := range [][]tabular.Part{parts, append(parts, tabular.Robust())} {
-			m, err := tabular.Fit(copiedRows(1, 15, 8), "Y", parts...)
-			if err != nil {
-				t.Errorf("%s, %d parts: %v", name, len(parts), err)
-			} else if summary := fmt.Sprint(m.Summary()); !strings.Contains(strings.Join(strings.Fields(summary), " "), "rows are repeated: only 15 of the 120") {
-				t.Errorf("%s, %d parts: no warning in\n%s", name, len(parts), summary)
+		want := testkit.Must(testkit.Must(tabular.Fit(once, "Y", parts...)).Outcome(once[0]))
+		for _, rows := range [][]copiedRow{slices.Repeat(once, 2), uneven} {
+			if name == "label" && len(rows) == len(uneven) { // Those may be the frequencies of some prices.
+				continue
+			}
+			m := testkit.Must(tabular.Fit(rows, "Y", parts...))
+			if got := testkit.Must(m.Outcome(once[0])); !sameOutcome(got, want) {
+				t.Errorf("%s, %d rows: got %v, want %v", name, len(rows), got, want)
+			}
+			if summary := fmt.Sprint(m.Summary()); !strings.Contains(summary, fmt.Sprint(len(rows)-150, " rows are copies")) {
+				t.Errorf("%s: no note in\n%s", name, summary)
 			}
 		}
 	}
 }
 
-func TestRowsEqualByChanceGetNoWarning(t *testing.T) {
+func TestRowsEqualByChanceAreKept(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	draw := func(n int) float64 { return float64(rng.IntN(n)) }
 	for name, row := range map[string]func() (a, b, y float64){
@@ -50,6 +61,8 @@ func TestRowsEqualByChanceGetNoWarning(t *testing.T) {
 		"rule":        func() (a, b, y float64) { a, b = draw(5), draw(5); return a, b, a + b },
 		"rare events": func() (a, b, y float64) { return draw(30), 0, math.Floor(draw(30) / 29) },
 		"rounded":     func() (a, b, y float64) { a = draw(100); return a, 0, math.Round(a + rng.NormFloat64()/2) },
+		"many zeros":  func() (a, b, y float64) { return draw(2), 0, math.Floor(draw(10)/9) * rng.ExpFloat64() },
+		"orders":      func() (a, b, y float64) { a = draw(12); return a, 0, math.Sqrt(2+a) * (1 + draw(4)) },
 		"yes or no":   func() (a, b, y float64) { return draw(400), 0, draw(2) },
 	} {
 		rows := make([]copiedRow, 300)
@@ -60,7 +73,7 @@ func TestRowsEqualByChanceGetNoWarning(t *testing.T) {
 		if err != nil {
 			t.Fatal(name, err)
 		}
-		if summary := fmt.Sprint(m.Summary()); strings.Contains(summary, "rows are repeated") {
+		if summary := testkit.Must(m.Summary()); summary.N != float64(len(rows)) {
 			t.Errorf("%s:\n%s", name, summary)
 		}
 	}

@@ -12,7 +12,8 @@ type Summary struct {
 	Target string
 	// Link is "logit" or "log" if the coefficients and the terms are on that scale, and otherwise "".
 	Link string
-	// Dispersion is the α of [Counts], whose variance is μ + αμ², and otherwise 0.
+	// Dispersion is the α of [Counts], whose variance is μ + αμ². Under [Binomial] it is the variance of the
+	// log odds from row to row, if the rows show any. Otherwise it is 0.
 	Dispersion float64
 	// Fixed has the intercept, and then each coefficient whose prior is not learned.
 	Fixed []Coefficient

@@ -42,6 +42,8 @@ func (s *Summary) String() string {
 		s.writeCovariances(&text, true)
 	}
 	switch {
+	case s.Link == "logit" && s.Dispersion > 0:
+		fmt.Fprintf(&text, "The log odds vary from row to row, with a standard deviation of %.4g\n", math.Sqrt(s.Dispersion))
 	case s.Link == "logit":
 	case s.Dispersion > 0:
 		fmt.Fprintf(&text, "Dispersion: %.4g, for a variance of μ + %.4[1]gμ²\n", s.Dispersion)

@@ -47,8 +47,9 @@ func (l *Learner) rank() float64 {
 }
 
 // linkScale is the greatest scale of the prior on what a group adds to a logit or a log rate. That scale
-// would otherwise grow as the weights of rare events shrink, which shrinks them further.
-const linkScale = 2.5
+// would otherwise grow as the weights of rare events shrink, which shrinks them further. It stands for a
+// doubling of the odds or the rate, and the prior's long tail lets the rows show far more.
+const linkScale = 0.7
 
 // groupColumns takes the groups of the specification.
 func (l *Learner) groupColumns() error {

@@ -5,6 +5,7 @@ package tables
 import (
 	"encoding/csv"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 )
 
 // A Row holds float64 numbers and string labels, and has no key for a missing value.
+// A row of a service holds int and time.Time too.
 type Row = map[string]any
 
 // A Table's last field is its target.
@@ -40,23 +42,23 @@ func (t *Table) HasGaps() bool {
 
 // Exist reports whether [ReadAll] would find a table.
 func Exist(dir, pattern string) bool {
-	paths, _ := find(dir, pattern)
+	paths, _ := filepath.Glob(filepath.Join(dir, "tables", pattern+".csv"))
 	return paths != nil
-}
-
-func find(dir, pattern string) ([]string, error) {
-	return filepath.Glob(filepath.Join(dir, "tables", pattern+".csv"))
 }
 
 // ReadAll reads the tables under a data folder whose names match a pattern, such as "number-*".
 func ReadAll(dir, pattern string) ([]*Table, error) {
-	paths, err := find(dir, pattern)
+	return readEach(filepath.Join(dir, "tables", pattern+".csv"), Read)
+}
+
+func readEach(pattern string, read func(path string) (*Table, error)) ([]*Table, error) {
+	paths, err := filepath.Glob(pattern)
 	if paths == nil && err == nil {
-		err = fmt.Errorf("%s has no table %s", dir, pattern)
+		err = fmt.Errorf("there is no table %s", pattern)
 	}
 	all := make([]*Table, len(paths))
 	for k := 0; k < len(paths) && err == nil; k++ {
-		all[k], err = Read(paths[k])
+		all[k], err = read(paths[k])
 	}
 	return all, err
 }
@@ -68,29 +70,47 @@ func Read(path string) (*Table, error) {
 		return nil, err
 	}
 	defer file.Close()
-	records, err := csv.NewReader(file).ReadAll()
+	return parse(path, file, parseFloat)
+}
+
+// A parser reads a cell as one type.
+type parser func(cell string) (any, error)
+
+func parseFloat(cell string) (any, error) { return strconv.ParseFloat(cell, 64) }
+
+// parse gives each column the first type that all its cells have, or else string.
+func parse(path string, text io.Reader, types ...parser) (*Table, error) {
+	records, err := csv.NewReader(text).ReadAll()
 	if err != nil || len(records) < 2 {
 		return nil, fmt.Errorf("%s has no rows: %v", path, err)
 	}
-	t := &Table{Name: strings.TrimSuffix(filepath.Base(path), ".csv"), Path: path, Fields: records[0]}
+	name, _, _ := strings.Cut(filepath.Base(path), ".")
+	t := &Table{Name: name, Path: path, Fields: records[0]}
 	records = records[1:]
 	for range records {
 		t.Rows = append(t.Rows, Row{})
 	}
-	for j, field := range t.Fields {
-		isLabel := slices.ContainsFunc(records, func(record []string) bool {
-			_, err := strconv.ParseFloat(record[j], 64)
-			return err != nil && record[j] != ""
-		})
-		for i, record := range records {
-			if record[j] != "" && isLabel {
-				t.Rows[i][field] = record[j]
-			} else if record[j] != "" {
-				t.Rows[i][field], _ = strconv.ParseFloat(record[j], 64)
-			}
+	types = append(types, func(cell string) (any, error) { return cell, nil })
+	for j := range t.Fields {
+		for k := 0; !t.fill(records, j, types[k]); k++ {
 		}
 	}
 	return t, nil
+}
+
+// fill sets field j of each row, and reports whether every cell had the type.
+func (t *Table) fill(records [][]string, j int, parse parser) bool {
+	for i, record := range records {
+		if record[j] == "" {
+			continue
+		}
+		v, err := parse(record[j])
+		if err != nil {
+			return false
+		}
+		t.Rows[i][t.Fields[j]] = v
+	}
+	return true
 }
 
 // A Split is the rows to fit, and those to predict with their targets.

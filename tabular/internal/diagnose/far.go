@@ -13,26 +13,25 @@ import (
 )
 
 // farValues names each number that has some, and says what its terms make of them.
-func (t trainingRows) farValues(list []formula.Term, last *regression.Fit, throughFar bool) (warnings []string) {
+func (t trainingRows) farValues(list []formula.Term, last *regression.Fit) (warnings []string) {
 	const mostWarnings = 10
-	setAside := last.Design.Fences() != nil || last.LogVariance != nil && last.LogVariance.Design.Fences() != nil
+	isAside := func(f *regression.Fit, place int) bool {
+		return f != nil && f.Design.Fences() != nil && f.Design.Fences()[place] != terms.NoFences
+	}
 	for _, term := range list {
-		var outcome string
-		switch {
-		case term.SetsFarAside() && throughFar:
-			outcome = "they fit its curve, which is drawn through them; correct them if they are mistakes"
-		case term.SetsFarAside() && setAside:
-			outcome = "its curve is fitted to the other rows, and takes such values for missing; correct them if they are mistakes"
-		case term.Damped:
-			outcome = "such times stretch the span over which a damped trend's slope fades; correct them, or make them missing"
-		case term.Is(terms.KindFixed, terms.KindLinear, terms.KindTrend, terms.KindCorrelated):
-			outcome = "a line is drawn through such values, so they decide its slope; correct them, or make them missing"
-		default:
-			continue
-		}
 		for _, place := range t.AllPlaces(term) {
-			if t.Inputs.At(place).Role == fields.AsLabel || len(warnings) == mostWarnings {
+			var outcome string
+			switch role := t.Inputs.At(place).Role; {
+			case role == fields.AsLabel, role == fields.AsWallClock, term.Is(terms.KindSeasonal), len(warnings) == mostWarnings:
 				continue
+			case term.Damped:
+				outcome = "such times stretch the span over which a damped trend's slope fades; correct them, or make them missing"
+			case !term.SetsFarAside(), role == fields.AsVector:
+				outcome = "a line is drawn through such values, so they decide its slope; correct them, or make them missing"
+			case isAside(last, place), isAside(last.LogVariance, place):
+				outcome = "its curve is fitted to the other rows, and takes such values for missing; correct them if they are mistakes"
+			default:
+				outcome = "they fit its curve, which is drawn through them; correct them if they are mistakes"
 			}
 			if far := t.describeFar(place); far != "" && !slices.Contains(warnings, far+outcome) {
 				warnings = append(warnings, far+outcome)

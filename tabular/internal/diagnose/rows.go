@@ -21,7 +21,7 @@ import (
 type trainingRows struct{ *table.Table }
 
 // RowWarnings returns the warnings that only the training rows can show.
-func RowWarnings(rows *table.Table, choice *auto.Choice, last *regression.Fit, throughFar bool) (warnings []string) {
+func RowWarnings(rows *table.Table, choice *auto.Choice, last *regression.Fit) (warnings []string) {
 	t := trainingRows{rows}
 	add := func(more ...string) {
 		for _, warning := range more {
@@ -34,13 +34,13 @@ func RowWarnings(rows *table.Table, choice *auto.Choice, last *regression.Fit, t
 		add(auto.WhyLeftOut(name))
 	}
 	add(t.loneLevels(choice.All(), last)...)
-	add(t.repeats()...)
+	if t.Copies > 0 {
+		add(fmt.Sprintf("%d rows are copies of others in their inputs and target, and were not counted as new evidence; if they are separate observations, give the model a field that tells them apart", t.Copies))
+	}
 	add(t.suggestTarget()...)
 	add(t.sharedTimes(choice.Mean)...)
 	add(t.sharedTimes(choice.Noise)...)
-	add(t.overdispersion(last)...)
-	add(t.farValues(choice.All(), last, throughFar)...)
-	add(t.bias(last.Design)...)
+	add(t.farValues(choice.All(), last)...)
 	if last.AxesUnsettled {
 		add("the search for the covariance of Correlated did not settle, so its standard deviations and correlations are approximate; leave out a slope")
 	}
@@ -118,24 +118,4 @@ func (t trainingRows) sharedTimes(list []formula.Term) (warnings []string) {
 		}
 	}
 	return warnings
-}
-
-// overdispersion holds Pearson's statistic of the rows with several trials against its degrees of freedom.
-func (t trainingRows) overdispersion(last *regression.Fit) []string {
-	const matters, standardErrors = 1.5, 4
-	const leastEvents = 1 // With fewer, a row's square is too skewed.
-	if !t.HasTrials() {
-		return nil
-	}
-	var pearson, rows float64
-	last.EachMean(0, len(t.Y), func(i int, mean float64) {
-		if weight := last.Weights[i] / t.WeightOf(t.Values.HighRow(i)); weight >= leastEvents {
-			pearson += weight * (last.Response[i] - mean) * (last.Response[i] - mean)
-			rows++
-		}
-	})
-	if pearson > matters*rows && pearson-rows > standardErrors*math.Sqrt(3*rows) {
-		return []string{fmt.Sprintf("the rows vary %.3g times as much as their trials explain, so the intervals are too narrow; add a Factor of a field that has a level for each row", pearson/rows)}
-	}
-	return nil
 }

@@ -42,7 +42,7 @@ func (r *Review) Warnings() (warnings []string) {
 	warn("the Size is used up in %s, so the data may hold more detail than the term can show; raise the Size, and compare the log evidence", r.termsWhere(r.isUsedUp))
 	warn("a variance is at its upper bound in %s, which leaves next to nothing to the noise: the intervals may be far too narrow", r.termsWhere(func(k int) bool { return r.bound(k) < 0 }))
 	if r.isNoiseless() {
-		warnings = append(warnings, fmt.Sprintf("%s is fitted with next to no noise, so the intervals may be far too narrow; check that no field is made from it, and that rows are not repeated", report.Printable(r.Target)))
+		warnings = append(warnings, fmt.Sprintf("%s is fitted with next to no noise, so the intervals may be far too narrow; check that no field is made from it", report.Printable(r.Target)))
 	}
 	return warnings
 }

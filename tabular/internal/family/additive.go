@@ -2,6 +2,9 @@ package family
 
 import (
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/num/parallel"
@@ -96,6 +99,9 @@ func (a *additive) newLearner() noise.Learner {
 func (a *additive) finish(team *parallel.Team, last *regression.Fit) (_ *Result, err error) {
 	steps := regression.NewSteps(team, 3)
 	r := &Result{Noise: noise.Model{Weight: a.Weight}, Quality: Quality{Unsettled: !a.settled}}
+	if a.Weights != nil {
+		r.Noise.TypicalWeight = stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(a.Weights)), nil)
+	}
 	if a.learner != nil {
 		r.Noise.Reweighted = true
 		a.learner.Finish(steps.Next(), &r.Noise.Parameters)

@@ -12,7 +12,7 @@ import (
 	"github.com/blr/blr/tabular/internal/regression"
 )
 
-// Binomial is the family of successes in so many trials, with a logit link. It has no parameter to learn.
+// Binomial is the family of successes in so many trials, with a logit link.
 type Binomial struct {
 	// Binary says that every row is one trial.
 	Binary bool
@@ -22,10 +22,10 @@ const binomialKind = 2
 
 func init() {
 	loaders[binomialKind] = func(r Record) Likelihood {
-		if r.Dispersion != 0 {
+		if r.Dispersion != 0 && r.Size == 0 {
 			return nil
 		}
-		return Binomial{Binary: r.Size == 0}
+		return &binomial{Binomial: Binomial{Binary: r.Size == 0}, dispersion: r.Dispersion}
 	}
 }
 
@@ -64,41 +64,69 @@ func (b Binomial) NewEstimator(d *Data) (Estimator, error) {
 	// Each row starts from its own rate, shrunk towards that of all by one event of each kind.
 	rate := successes / trials
 	prior := 2 / min(rate, 1-rate)
-	return newVariational(d, b, observations, func(o Observation) float64 {
+	return newVariational(d, &binomial{Binomial: b}, observations, func(o Observation) float64 {
 		return math.Log((o.Y + prior*rate) / (o.Size - o.Y + prior*(1-rate)))
 	}), nil
 }
 
-func (Binomial) logistic(o Observation) logisticRow { return logisticRow{Observation: o, n: o.Size} }
+// binomial gives the log odds of each row a normal effect of its own, whose variance is the dispersion.
+// That is 0 unless the rows vary more than their trials explain.
+type binomial struct {
+	Binomial
+	dispersion float64
+	dof        float64 // with which the dispersion is known; only a fit has it
+}
 
-func (Binomial) logWays(o Observation) float64 {
+func (*binomial) logistic(o Observation) logisticRow {
+	return logisticRow{Observation: o, shift: o.Offset, n: o.Size}
+}
+
+func (b *binomial) rowVariance(o Observation) float64 { return b.dispersion / o.Weight }
+
+func (b *binomial) Dispersion() float64 { return b.dispersion }
+
+func (*binomial) logWays(o Observation) float64 {
 	return logGamma(o.Size+1) - logGamma(o.Y+1) - logGamma(o.Size-o.Y+1)
 }
 
-func (Binomial) rate(eta float64) float64 { return 1 / (1 + 1/math.Exp(eta)) }
+func (*binomial) rate(eta float64) float64 { return 1 / (1 + 1/math.Exp(eta)) }
 
-func (Binomial) update(*parallel.Team, *variational) (change float64) { return 0 }
-
-func (b Binomial) finish(*parallel.Team, *regression.Fit, *regression.Predictor) (Likelihood, error) {
-	return b, nil
+func (b *binomial) finish(_ *parallel.Team, _ *Data, _ *regression.Fit, p *regression.Predictor) (Likelihood, error) {
+	*p = *p.WithDoF(b.dof)
+	return &binomial{Binomial: b.Binomial, dispersion: b.dispersion}, nil
 }
 
-func (Binomial) Record() Record { return Record{Kind: binomialKind} }
+func (b *binomial) Record() Record { return Record{Kind: binomialKind, Dispersion: b.dispersion} }
 
-func (Binomial) Outcome(eta blr.Dist, r Row) outcome.Dist {
-	eta.DoF = 0
-	return outcome.Binomial(eta, r.Size)
+func (b *binomial) Outcome(eta blr.Dist, r Row) outcome.Dist {
+	wider := widening(eta.DoF)
+	return outcome.Overdispersed(blr.Dist{Mean: eta.Mean, Scale: wider * eta.Scale}, r.Size, wider*wider*b.dispersion)
 }
 
-func (Binomial) Expected(eta float64, r Row) float64 { return r.Size / (1 + math.Exp(-eta)) }
-
-func (b Binomial) Working(o Observation, _ Row, mean, variance float64) (response, weight float64) {
-	return b.logistic(o).absorb(mean, variance)
+// widening returns the factor by which a normal has the 95% interval of a Student-t.
+func widening(dof float64) float64 {
+	if dof == 0 {
+		return 1
+	}
+	return blr.Dist{Scale: 1, DoF: dof}.Quantile(0.975) / blr.Dist{Scale: 1}.Quantile(0.975)
 }
 
-func (Binomial) Linearise(eta blr.Dist, r Row) Linearisation {
-	eta.DoF = 0
-	return lineariseLogistic(eta, r.Size)
+func (b *binomial) Expected(eta float64, r Row) float64 {
+	if b.dispersion > 0 {
+		return outcome.Overdispersed(blr.Dist{Mean: eta}, r.Size, b.dispersion).Mean()
+	}
+	return r.Size / (1 + math.Exp(-eta))
+}
+
+func (b *binomial) Working(o Observation, _ Row, mean, variance float64) (response, weight float64) {
+	own := b.rowVariance(o)
+	response, weight = b.logistic(o).absorb(mean, variance+own)
+	return response, weight / (1 + weight*own)
+}
+
+func (b *binomial) Linearise(eta blr.Dist, r Row) Linearisation {
+	scale := widening(eta.DoF) * model.Hypot(eta.Scale, math.Sqrt(b.dispersion))
+	return lineariseLogistic(blr.Dist{Mean: eta.Mean, Scale: scale}, r.Size)
 }
 
 // lineariseLogistic reads the derivatives off three trials, as they are pq² + p²q and pq² − p²q.
@@ -108,64 +136,11 @@ func lineariseLogistic(eta blr.Dist, trials float64) Linearisation {
 	return Linearisation{trials * (three.Mean() / 3), trials * (one + two), trials * (one - two)}
 }
 
-// Remainder is the term of second order.
-func (Binomial) Remainder(v float64) float64 { return v * v / 2 }
+func (*binomial) Remainder(v float64) float64 { return secondOrder(v) }
+
+func secondOrder(v float64) float64 { return v * v / 2 }
 
 // MaxVariance sets no limit, since the curvature falls as the variance grows.
-func (Binomial) MaxVariance() float64 { return math.Inf(1) }
+func (*binomial) MaxVariance() float64 { return math.Inf(1) }
 
-func (Binomial) NewTotal() Total { return new(binomialTotal) }
-
-type binomialTotal struct{ trials, variance float64 }
-
-func (t *binomialTotal) Add(_ blr.Dist, r Row, l Linearisation) {
-	t.trials += r.Size
-	t.variance += l.Slope
-}
-
-func (t *binomialTotal) Outcome(linear blr.Dist, remainder float64) outcome.Dist {
-	// Unequal rates vary less than their mean rate would, and fewer trials at a higher one match that.
-	const room = 5 // the standard deviations that are left above the mean
-	mean, trials := linear.Mean, t.trials
-	whole := model.Hypot(linear.Scale, remainder)
-	if squares := mean - t.variance; squares > 0 {
-		matched := (mean*mean + whole*whole) / squares
-		trials = min(trials, math.Ceil(max(matched, mean+room*math.Sqrt(whole*whole+t.variance))))
-	}
-	const tiny = 0x1p-53
-	rate := min(max(mean/trials, math.SmallestNonzeroFloat64), 1-tiny)
-	eta := matchLogistic(rate, linear.Scale/trials, func(float64) float64 { return 0 })
-	if wider := matchLogistic(rate, whole/trials, Binomial{}.Remainder); wider.Scale > eta.Scale {
-		eta = wider
-	}
-	return outcome.Binomial(eta, trials)
-}
-
-// matchLogistic returns the normal log odds of a rate with the given mean and standard
-// deviation, the latter by the linearisation and the given remainder.
-func matchLogistic(rate, stdDev float64, remainder func(v float64) float64) blr.Dist {
-	const mostSteps, tolerance, mostScale = 100, 1e-9, 30
-	if rate > 0.5 { // the rarer side keeps its digits
-		eta := matchLogistic(1-rate, stdDev, remainder)
-		eta.Mean = -eta.Mean
-		return eta
-	}
-	logit := func(p float64) float64 { return math.Log(p) - math.Log1p(-p) }
-	eta := blr.Dist{Mean: logit(rate), Scale: min(1, stdDev/rate/(1-rate))}
-	for step := range 2 * mostSteps {
-		l := lineariseLogistic(eta, 1)
-		if !(l.Slope > 0) {
-			break
-		}
-		miss, ratio := logit(rate)-logit(l.Mean), 1.0
-		if eta.Scale > 0 && step < mostSteps { // the last steps are for the mean alone
-			ratio = stdDev / rate / math.Hypot(l.Slope/l.Mean*eta.Scale, l.Curvature/l.Mean*math.Sqrt(remainder(eta.Scale*eta.Scale)))
-		}
-		if math.Abs(miss) < tolerance && math.Abs(ratio-1) < tolerance {
-			break
-		}
-		eta.Mean += miss * (1 - l.Mean) * (l.Mean / l.Slope)
-		eta.Scale = min(eta.Scale*min(ratio, 1.5), mostScale)
-	}
-	return eta
-}
+func (b *binomial) NewTotal() Total { return &binomialTotal{dispersion: b.dispersion} }

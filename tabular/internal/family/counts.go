@@ -21,7 +21,7 @@ func init() {
 		if r.Dispersion == 0 {
 			return nil
 		}
-		return &counts{logLink: logLink{r.MaxVariance}, dispersion: r.Dispersion}
+		return &counts{logLink: logLink{r.MaxVariance, r.MaxRate}, dispersion: r.Dispersion}
 	}
 }
 
@@ -68,11 +68,13 @@ func (c *counts) logWays(o Observation) float64 {
 	return logGamma(o.Y+1/c.dispersion) - logGamma(o.Y+1) - logGamma(1/c.dispersion)
 }
 
+func (*counts) rowVariance(Observation) float64 { return 0 }
+
 func (*counts) rate(eta float64) float64 { return math.Exp(eta) }
 
 // update takes Newton's steps in log α, and returns how far they went. Unless MaxEvidence
 // was given, the root of α has a half-Cauchy prior, since a few events cannot bound it.
-func (c *counts) update(team *parallel.Team, v *variational) (change float64) {
+func (c *counts) update(team *parallel.Team, v *variational, _ float64) (change float64) {
 	const mostRows, steps, nudge, longestStep, least, most = 50_000, 3, 1e-2, 1.5, 1e-10, 1e4
 	chosen := regression.SubsampleRows(len(v.sites), mostRows)
 	start := c.dispersion
@@ -98,7 +100,7 @@ func (c *counts) update(team *parallel.Team, v *variational) (change float64) {
 func (c *counts) dispersionSlope(v *variational, rows []int) (sum float64) {
 	for _, i := range rows {
 		o, s := v.observation(i), &v.sites[i]
-		row := c.logistic(Observation{o.Y, o.Size, 1})
+		row := c.logistic(Observation{Y: o.Y, Size: o.Size, Weight: 1})
 		slope, _ := row.derivatives(s.m, s.v)
 		gap := meanSoftplus(s.m+row.shift, s.v)
 		if o.Y > 0 {
@@ -112,24 +114,25 @@ func (c *counts) dispersionSlope(v *variational, rows []int) (sum float64) {
 	return sum
 }
 
-func (c *counts) finish(team *parallel.Team, last *regression.Fit, p *regression.Predictor) (Likelihood, error) {
+func (c *counts) finish(team *parallel.Team, d *Data, last *regression.Fit, p *regression.Predictor) (Likelihood, error) {
 	_, variances, err := last.Residuals(team)
 	if err != nil {
 		return nil, err
 	}
-	return &counts{logLink: newLogLink(last, p, variances), dispersion: c.dispersion}, nil
+	return &counts{logLink: newLogLink(d, last, p, variances), dispersion: c.dispersion}, nil
 }
 
 func (c *counts) Record() Record {
-	return Record{Kind: countsKind, Dispersion: c.dispersion, MaxVariance: c.maxVariance}
+	return Record{Kind: countsKind, Dispersion: c.dispersion, MaxVariance: c.maxVariance, MaxRate: c.maxRate}
 }
 
 func (c *counts) Dispersion() float64 { return c.dispersion }
 
 func (c *counts) Outcome(eta blr.Dist, r Row) outcome.Dist {
+	maxVariance := c.at(eta.Mean).maxVariance
 	eta.Mean += math.Log(r.Size)
 	eta.DoF = 0
-	return outcome.Counts(eta, c.dispersion, c.maxVariance)
+	return outcome.Counts(eta, c.dispersion, maxVariance)
 }
 
 func (*counts) Expected(eta float64, r Row) float64 { return finiteExp(eta + math.Log(r.Size)) }

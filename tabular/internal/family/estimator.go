@@ -14,6 +14,7 @@ type Data struct {
 	Sizes   []float64 // Nil is all ones.
 	Weights []float64 // Nil is all ones.
 	Weight  int       // the place of the weight in a row, or −1
+	Offset  float64   // as in an [Observation]
 
 	Config *fit.Config
 	Robust bool
@@ -22,7 +23,7 @@ type Data struct {
 }
 
 func (d *Data) observation(i int) Observation {
-	o := Observation{Y: d.Y[i], Size: 1, Weight: 1}
+	o := Observation{Y: d.Y[i], Size: 1, Weight: 1, Offset: d.Offset}
 	if d.Sizes != nil {
 		o.Size = d.Sizes[i]
 	}

@@ -41,7 +41,11 @@ const (
 )
 
 // An Observation is the target of one row, with its trials or exposure, and its weight.
-type Observation struct{ Y, Size, Weight float64 }
+type Observation struct {
+	Y, Size, Weight float64
+	// Offset is added to the log odds of a row that was sampled by its target.
+	Offset float64
+}
 
 // A Row is what a new target depends on, besides its linear predictor.
 type Row struct {

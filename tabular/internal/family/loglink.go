@@ -14,36 +14,56 @@ import (
 
 // logLink is what the likelihoods with a log link share.
 type logLink struct {
-	// maxVariance is the greatest variance of the linear predictor at a training row, with
-	// unseen levels too. A mean counts no more, and so stays finite.
+	// maxVariance is the most variance of the linear predictor that a mean counts. Beyond
+	// it, a mean would be ruled by a normal tail that no row has shown.
 	maxVariance float64
+	// maxRate is a few times the greatest training target for each unit of size, or 0 if that is not
+	// known. The fit may go above it, but mere uncertainty lifts no mean there.
+	maxRate float64
 }
 
-// newLogLink takes the last fit, its predictor, and the variance of each row's fit.
-func newLogLink(last *regression.Fit, p *regression.Predictor, variances []float64) (l logLink) {
-	// A full prediction also counts the uncertainty of the learned variances, and unseen levels.
-	const mostRows = 100
+// newLogLink takes the rows, the last fit, its predictor, and the variance of each row's fit. A mean counts the
+// variance of any training row, with unseen levels too, but never much more than that of a typical one.
+func newLogLink(d *Data, last *regression.Fit, p *regression.Predictor, variances []float64) logLink {
+	const (
+		mostRows = 100
+		headroom = 3
+		beyond   = 1.5 // A level with a single event has about this much.
+		most     = 12  // This keeps a mean within its own 95% interval.
+	)
 	s := regression.Borrow()
 	defer s.Return()
-	count := func(row []float64) {
-		scale := p.At(s, row).Scale
-		l.maxVariance = max(l.maxVariance, scale*scale)
-	}
+	var seen, unseen []float64
 	for _, i := range append(regression.SubsampleRows(len(variances), mostRows), floats.MaxIdx(variances)) {
+		// A full prediction also counts the uncertainty of the learned variances.
 		row := slices.Clone(last.Values.HighRow(i))
-		count(row)
+		seen = append(seen, math.Pow(p.At(s, row).Scale, 2))
 		for _, b := range last.Design.Blocks {
 			if b.Levels > 0 && !last.Design.IsFlatInput(b.By) {
 				row[b.By] = fields.Unseen
 			}
 		}
-		count(row)
+		unseen = append(unseen, math.Pow(p.At(s, row).Scale, 2))
+	}
+	slices.Sort(unseen)
+	greatest := max(slices.Max(seen), slices.Max(unseen))
+	l := logLink{maxVariance: min(greatest, unseen[len(unseen)/2]+beyond, most)}
+	for i, y := range d.Y {
+		l.maxRate = min(math.MaxFloat64, max(l.maxRate, headroom*y/d.observation(i).Size))
 	}
 	return l
 }
 
 // capped returns the variance that a mean counts, of a linear predictor with the given scale.
 func (l logLink) capped(scale float64) float64 { return min(scale*scale, l.maxVariance) }
+
+// at returns the link for one row, whose linear predictor has the given mean.
+func (l logLink) at(mean float64) logLink {
+	if l.maxRate > 0 {
+		l.maxVariance = min(l.maxVariance, max(0, 2*(math.Log(l.maxRate)-mean)))
+	}
+	return l
+}
 
 func (l logLink) Drift(scale, part float64) float64 {
 	return (l.capped(scale) - min(scale*scale-part, l.maxVariance)) / 2
@@ -55,7 +75,7 @@ func (logLink) Remainder(v float64) float64 { return max(0, math.Expm1(v)-v) }
 
 // linearise is that of [Curved], when the log of the mean is the linear predictor plus an offset.
 func (l logLink) linearise(eta blr.Dist, offset float64) Linearisation {
-	mean := finiteExp(eta.Mean + offset + l.capped(eta.Scale)/2)
+	mean := finiteExp(eta.Mean + offset + l.at(eta.Mean).capped(eta.Scale)/2)
 	return Linearisation{mean, mean, mean}
 }
 

@@ -24,7 +24,7 @@ func init() {
 		if r.Dispersion != 0 {
 			return nil
 		}
-		return &positive{logLink: logLink{r.MaxVariance}, maxNoise: r.MaxNoise, logSmearing: r.LogSmearing, smearingStdDev: r.SmearingStdDev}
+		return &positive{logLink: logLink{r.MaxVariance, r.MaxRate}, maxNoise: r.MaxNoise, logSmearing: r.LogSmearing, smearingStdDev: r.SmearingStdDev}
 	}
 }
 
@@ -57,7 +57,7 @@ func (e positiveEstimator) Finish(team *parallel.Team, last *regression.Fit) (*R
 		return nil, err
 	}
 	floats.Scale(last.NoiseVar(), variances)
-	p := &positive{logLink: newLogLink(last, r.Mean, variances)}
+	p := &positive{logLink: newLogLink(e.Data, last, r.Mean, variances)}
 	p.learnSmearing(last, &r.Noise, e.Weights, residuals, variances)
 	r.Likelihood = p
 	r.Quality.EvidenceOffset = -floats.Sum(e.response)
@@ -98,7 +98,7 @@ func (p *positive) learnSmearing(last *regression.Fit, m *noise.Model, weights, 
 }
 
 func (p *positive) Record() Record {
-	return Record{Kind: positiveKind, MaxVariance: p.maxVariance, MaxNoise: p.maxNoise, LogSmearing: p.logSmearing, SmearingStdDev: p.smearingStdDev}
+	return Record{Kind: positiveKind, MaxVariance: p.maxVariance, MaxRate: p.maxRate, MaxNoise: p.maxNoise, LogSmearing: p.logSmearing, SmearingStdDev: p.smearingStdDev}
 }
 
 func (p *positive) SmearingStdDev() float64 { return p.smearingStdDev }

@@ -12,6 +12,7 @@ type Record struct {
 	SmearingStdDev float64 `json:"smearingStdDev"`
 	EvidenceOffset float64 `json:"evidenceOffset"`
 	R2             float64 `json:"r2"`
+	MaxRate        float64 `json:"maxRate,omitzero" since:"5"`
 }
 
 // loaders has an entry for each saved kind. Each family adds its own, and returns nil for a record that it did not write.
@@ -20,7 +21,7 @@ var loaders = map[int]func(r Record) Likelihood{}
 // Load returns the likelihood of a record, or nil if it is not valid.
 func (r Record) Load() Likelihood {
 	load := loaders[r.Kind]
-	if load == nil || min(r.Dispersion, r.MaxVariance, r.MaxNoise, r.SmearingStdDev) < 0 {
+	if load == nil || min(r.Dispersion, r.MaxVariance, r.MaxNoise, r.SmearingStdDev, r.MaxRate) < 0 {
 		return nil
 	}
 	return load(r)

@@ -25,9 +25,12 @@ type discrete interface {
 	logWays(o Observation) float64
 	// rate returns the mean for each unit of size.
 	rate(eta float64) float64
-	// update learns the likelihood's own parameters from the sites, and returns how much they changed.
-	update(team *parallel.Team, v *variational) (change float64)
-	finish(team *parallel.Team, last *regression.Fit, p *regression.Predictor) (Likelihood, error)
+	// update learns the likelihood's own parameters from the sites, whose fit has moved so
+	// far in this round, and returns how much they changed.
+	update(team *parallel.Team, v *variational, moved float64) (change float64)
+	// rowVariance returns the variance of the effect that a row has to itself.
+	rowVariance(o Observation) float64
+	finish(team *parallel.Team, d *Data, last *regression.Fit, p *regression.Predictor) (Likelihood, error)
 }
 
 // totals returns the weighted sums of the targets and of the sizes.
@@ -61,13 +64,20 @@ type variational struct {
 
 	damping float64 // the share of its way that each site moves
 	change  float64 // the most that a row's fit moved in the last round, in its standard deviations
+	latest  *round  // the last whose step was taken
 }
 
 // A site is a row as the normal fit sees it.
 type site struct {
 	response, weight float64
-	m, v             float64 // where its likelihood was last expanded
+	m, v             float64 // the fit at which its likelihood was last expanded
 	move             float64 // of m, in the last round
+}
+
+// own returns the mean and the variance of the row's linear predictor, with an effect of its own that has the given variance.
+func (s *site) own(variance float64) (m, v float64) {
+	kept := 1 / (1 + variance*s.weight)
+	return s.m + (1-kept)*(s.response-s.m), kept * (kept*s.v + variance)
 }
 
 // newVariational takes the linear predictor from which each row starts.
@@ -75,7 +85,7 @@ func newVariational(d *Data, likelihood discrete, observations []float64, start 
 	v := &variational{Data: d, likelihood: likelihood, observations: observations, sites: make([]site, len(d.Y)), damping: 1, change: math.Inf(1)}
 	for i := range v.sites {
 		o := d.observation(i)
-		m := start(o)
+		m := start(o) - o.Offset
 		slope, weight := likelihood.logistic(o).derivatives(m, 0)
 		v.sites[i] = site{response: m + slope/weight, weight: weight, m: m}
 	}
@@ -96,7 +106,7 @@ func (v *variational) Weigh(team *parallel.Team, first *regression.Fit) (*regres
 	if err != nil {
 		return nil, 0, err
 	}
-	return steady, steady.LogEvidence() + v.evidenceOffset(team), nil
+	return steady, steady.LogEvidence() + v.evidenceOffset(team, v.sites), nil
 }
 
 func (v *variational) Steady(team *parallel.Team, latest *regression.Fit) (*regression.Fit, error) {
@@ -112,13 +122,14 @@ func (v *variational) Converge(team *parallel.Team, latest *regression.Fit) (*re
 func (v *variational) Finish(team *parallel.Team, last *regression.Fit) (_ *Result, err error) {
 	const nearly = 0.05
 	r := &Result{Mean: last.Predictor(team.Part(0, 0.5)), Noise: noise.Model{Weight: v.Weight}}
-	r.Quality = Quality{EvidenceOffset: v.evidenceOffset(team), R2: v.rSquared(), Unsettled: !(v.change < nearly)}
-	r.Likelihood, err = v.likelihood.finish(team.Part(0.5, 1), last, r.Mean)
+	r.Quality = Quality{EvidenceOffset: v.evidenceOffset(team, v.sites), R2: v.rSquared(), Unsettled: !(v.change < nearly)}
+	r.Likelihood, err = v.likelihood.finish(team.Part(0.5, 1), v.Data, last, r.Mean)
 	return r, err
 }
 
 func (v *variational) Working(i int) (response, weight float64) {
-	return v.sites[i].response, v.sites[i].weight
+	s := &v.sites[i]
+	return s.response, s.weight / (1 + s.weight*v.likelihood.rowVariance(v.observation(i)))
 }
 
 const rowsPerTask = 2048
@@ -130,6 +141,7 @@ func (v *variational) Update(team *parallel.Team, latest *regression.Fit) (chang
 		return 0, err
 	}
 	floats.SubTo(means, latest.Response, means)
+	now := v.newRound(latest, means, variances)
 	var along, squares float64
 	for i, variance := range variances {
 		s := &v.sites[i]
@@ -142,10 +154,15 @@ func (v *variational) Update(team *parallel.Team, latest *regression.Fit) (chang
 		s.m += move
 		s.v, s.move = variance, move
 	}
-	if along < -squares/2 { // The fit swings to and fro.
-		v.damping = max(0.2, 0.7*v.damping)
+	if math.Sqrt(change) > v.change*v.damping && v.hasFallen(team, now) {
+		v.stepBack(now)
+		return v.change, team.Err()
 	}
-	change = max(math.Sqrt(change), v.likelihood.update(team, v))
+	v.latest = now
+	if along < -squares/2 { // The fit swings to and fro.
+		v.damping = max(leastDamping, 0.7*v.damping)
+	}
+	change = max(math.Sqrt(change), v.likelihood.update(team, v, math.Sqrt(change)))
 	team.Split(len(v.sites), rowsPerTask, flopsPerRow*float64(len(v.sites)), func(_ *parallel.Worker, from, to int) {
 		for i := from; i < to; i++ {
 			v.expand(i, means[i])
@@ -161,33 +178,18 @@ func (v *variational) expand(i int, mean float64) {
 	const ownShare, mostShare, uncertain = 0.3, 0.999, 1
 	s := &v.sites[i]
 	row := v.likelihood.logistic(v.observation(i))
-	slope, weight := row.derivatives(s.m, s.v)
-	response := s.m + slope/weight
-	if leverage := s.weight * s.v; leverage > ownShare && leverage < mostShare && s.v > uncertain {
+	own := v.likelihood.rowVariance(row.Observation)
+	at, variance := s.own(own)
+	slope, weight := row.derivatives(at, variance)
+	response := at + slope/weight
+	_, fitted := v.Working(i)
+	if leverage := fitted * s.v; leverage > ownShare && leverage < mostShare && s.v > uncertain {
 		without := s.v / (1 - leverage)
-		response, weight = row.absorb(mean+without*s.weight*(mean-s.response), without)
+		response, weight = row.absorb(mean+without*fitted*(mean-s.response), without+own)
 	}
 	kept, taken := (1-v.damping)*s.weight, v.damping*weight
 	s.response = (kept*s.response + taken*response) / (kept + taken)
 	s.weight = kept + taken
-}
-
-// evidenceOffset corrects the working fit's evidence to the variational bound.
-func (v *variational) evidenceOffset(team *parallel.Team) float64 {
-	gaps := make([]float64, len(v.sites))
-	team.Split(len(gaps), rowsPerTask, 1e4*float64(len(gaps)), func(_ *parallel.Worker, from, to int) {
-		for i := from; i < to; i++ {
-			o, s := v.observation(i), &v.sites[i]
-			logProb := v.likelihood.logistic(o).expectedLogProb(s.m, s.v)
-			if o.Y > 0 {
-				logProb += v.likelihood.logWays(o)
-			}
-			residual := s.response - s.m
-			working := (math.Log(s.weight/(2*math.Pi)) - s.weight*(residual*residual+s.v)) / 2
-			gaps[i] = o.Weight*logProb - working
-		}
-	})
-	return floats.Sum(gaps)
 }
 
 // rSquared returns the share of the variance of the rates that the sites explain, or 0 if they do not vary.
@@ -198,7 +200,7 @@ func (v *variational) rSquared() float64 {
 	for i, s := range v.sites {
 		o := v.observation(i)
 		rates[i] = o.Y / o.Size
-		fitted[i] = v.likelihood.rate(s.m)
+		fitted[i] = v.likelihood.rate(s.m + o.Offset)
 		weights[i] = o.Weight * o.Size
 	}
 	if r2 := stat.RSquaredFrom(fitted, rates, weights); check.IsFinite(r2) {

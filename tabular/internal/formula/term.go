@@ -54,8 +54,11 @@ func (t Term) Reads() []string { return slices.Concat(t.Fields, t.By) }
 // Is reports whether the term is of one of some kinds.
 func (t Term) Is(kinds ...terms.Kind) bool { return slices.Contains(kinds, t.Kind) }
 
-// SetsFarAside reports whether the term may take far values for missing. A straight line is meant to go through them.
-func (t Term) SetsFarAside() bool { return t.Is(terms.KindSmooth, terms.KindSurface) }
+// IsStraight reports whether the term is a line in each of its numbers.
+func (t Term) IsStraight() bool { return t.Is(terms.KindFixed, terms.KindLinear, terms.KindCorrelated) }
+
+// SetsFarAside reports whether the term may take far values for missing.
+func (t Term) SetsFarAside() bool { return t.IsStraight() || t.Is(terms.KindSmooth, terms.KindSurface) }
 
 // sizes has an entry for each kind that takes a Size.
 var sizes = map[terms.Kind]struct{ byDefault, least int }{

@@ -13,6 +13,8 @@ type Model struct {
 	Parameters
 	// Weight is the place of a row's precision, or −1.
 	Weight int
+	// TypicalWeight stands in for a weight that was left unset. It is 0 if that is not known.
+	TypicalWeight float64
 	// Missing is nil if every row has the same noise, whatever it lacks.
 	Missing *Missing
 }
@@ -49,11 +51,18 @@ func (m *Model) Own(s *regression.Scratch, row []float64) Noise {
 		n.uncertainty = n.variance * logV.Scale * logV.Scale
 	}
 	if m.Weight >= 0 {
-		n.variance /= row[m.Weight]
-		n.uncertainty /= row[m.Weight]
+		weight := row[m.Weight]
+		if m.IsUnset(row) {
+			weight = m.TypicalWeight
+		}
+		n.variance /= weight
+		n.uncertainty /= weight
 	}
 	return n
 }
+
+// IsUnset reports whether a row takes the typical weight, as its own is 0 or missing.
+func (m *Model) IsUnset(row []float64) bool { return m.TypicalWeight > 0 && !(row[m.Weight] > 0) }
 
 // At returns the noise of a new row, with what its missing and far values add.
 func (m *Model) At(s *regression.Scratch, row []float64, noiseVar float64) Noise {

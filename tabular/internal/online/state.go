@@ -55,6 +55,9 @@ func (s *State) NoiseVar() float64 { return s.fitted.Noise.Variance(s.run.N-s.fl
 
 // dof is [regression.Predictor.DoF] for the rows so far.
 func (s *State) dof() float64 {
+	if s.isDiscrete { // Only a dispersion has any, and that stays as it was fitted.
+		return s.fitted.DoF
+	}
 	dof := s.fitted.Noise.DoF(s.run.N - s.flat())
 	return max(dof-s.spent, min(dof, regression.LeastDoF))
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/blr/blr"
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/tabular/internal/family"
 	"github.com/blr/blr/tabular/internal/fields"
@@ -22,6 +23,12 @@ func (m *Model) Difference(rows Rows, first int) (blr.Dist, error) {
 		}
 		return -float64(first)
 	}}
+	if err := m.checkVaried(c); err != nil {
+		return blr.Dist{}, err
+	}
+	if m.Mean.Design.Imputer != nil && first == rest {
+		m = m.withImputer(m.Mean.Design.Imputer.Ignoring(m.contrasted(rows)))
+	}
 	curve, isCurved := m.Likelihood.(family.Curved)
 	if !isCurved && rows.Count == 2 {
 		pair, err := m.cancelled(rows)
@@ -51,6 +58,52 @@ func (m *Model) combine(c combination, curve family.Curved) (blr.Dist, error) {
 	d, missed, err := m.linearisedSum(c, curve, func([]float64, blr.Dist, family.Row, family.Linearisation) {})
 	d.Scale = model.Hypot(d.Scale, missed)
 	return d, err
+}
+
+// checkVaried refuses a difference in a field that had one value in training. A bad row is left to a later step.
+func (m *Model) checkVaried(c combination) error {
+	d, t := m.Mean.Design, &m.Training
+	row := make([]float64, d.Inputs)
+	for k, block := range d.Blocks {
+		for _, at := range block.Places() {
+			if t.Lows[at] != t.Highs[at] || d.Traits(k).MarksMissing {
+				continue
+			}
+			var sum, size float64
+			for i := 0; i < c.Count && c.Read(row, i) == nil; i++ {
+				if departure := c.weight(i) * (row[at] - t.Lows[at]); !math.IsNaN(departure) {
+					sum += departure
+					size += math.Abs(departure)
+				}
+			}
+			const rounding = 1e-12
+			if math.Abs(sum) > rounding*size {
+				return check.Errorf(blr.ErrSingular, "field %q never varied in the training rows, so they cannot tell its effect", m.Inputs.NameAt(at))
+			}
+		}
+	}
+	return nil
+}
+
+// contrasted returns the places at which some pair of rows differs, or nil if the pairs do not have the
+// same gaps. A gap that is filled from those places would pass its own effect off as theirs.
+func (m *Model) contrasted(rows Rows) (places []int) {
+	half := rows.Count / 2
+	a, b := make([]float64, m.Mean.Design.Inputs), make([]float64, m.Mean.Design.Inputs)
+	for i := range half {
+		if cmp.Or(rows.Read(a, i), rows.Read(b, half+i)) != nil {
+			return nil
+		}
+		for at := range a {
+			if math.IsNaN(a[at]) != math.IsNaN(b[at]) {
+				return nil
+			}
+			if cmp.Compare(a[at], b[at]) != 0 && !slices.Contains(places, at) {
+				places = append(places, at)
+			}
+		}
+	}
+	return places
 }
 
 // checkAliased refuses a difference of exactly 0 between paired rows, if it is so only because a column is held at 0.

@@ -62,6 +62,11 @@ func (m *Model) Effect(s *regression.Scratch, blocks []int, row []float64) (blr.
 	return regression.Finite(m.Mean.Effect(s, blocks, row))
 }
 
+// EffectAlone is Effect for a row of which only the blocks' own field was read, so that a gap takes its mean.
+func (m *Model) EffectAlone(s *regression.Scratch, blocks []int, row []float64) (blr.Dist, error) {
+	return m.withImputer(nil).Effect(s, blocks, row)
+}
+
 // A Point is the effect of a field at one value: a level if IsLevel, and otherwise X.
 type Point struct {
 	X       float64

@@ -53,7 +53,14 @@ func (m *Model) CheckInputs(row []float64) error {
 }
 
 // Check is CheckInputs for a row whose trials or exposure matter.
-func (m *Model) Check(row []float64) error { return cmp.Or(m.CheckNewSize(row), m.CheckInputs(row)) }
+func (m *Model) Check(row []float64) error {
+	if m.Family.Traits().HasNoise && m.Noise.TypicalWeight == 0 {
+		if err := m.CheckWeight(row); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(m.CheckNewSize(row), m.CheckInputs(row))
+}
 
 func (m *Model) checkLevels(d *terms.Design, row []float64) error {
 	for k := range d.Blocks {
@@ -95,4 +102,13 @@ func (m *Model) errAliased(place int) error {
 // IsFixedLabel reports whether a term with no prior reads the input at a place.
 func (m *Model) IsFixedLabel(place int) bool {
 	return slices.ContainsFunc(m.predictors(), func(p *regression.Predictor) bool { return p.Design.IsFlatInput(place) })
+}
+
+// withImputer returns m with another way to fill gaps.
+func (m Model) withImputer(imputer *terms.Imputer) *Model {
+	mean, design := *m.Mean, *m.Mean.Design
+	design.Imputer = imputer
+	mean.Design = &design
+	m.Mean = &mean
+	return &m
 }

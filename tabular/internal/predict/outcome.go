@@ -36,7 +36,7 @@ func (m *Model) OutcomeGiven(s *regression.Scratch, row []float64, eta blr.Dist,
 	if d.Law == nil || math.IsNaN(d.Expected) {
 		return Outcome{}, regression.ErrOverflow
 	}
-	return Outcome{Dist: d, Unfamiliar: m.unfamiliar(row), Absent: m.WeightOf(row) == 0 && m.Family.Traits().HasNoise}, nil
+	return Outcome{Dist: d, Unfamiliar: m.unfamiliar(row), Absent: math.IsInf(r.Noise.Variance(), 1) && m.Family.Traits().HasNoise}, nil
 }
 
 // rowOf returns what the target of a row depends on, besides its linear predictor.

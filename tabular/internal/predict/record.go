@@ -25,6 +25,7 @@ type layoutRecord struct {
 	Weight       int            `json:"weight"`
 	AllowMissing bool           `json:"allowMissing"`
 	Family       family.Record  `json:"family,omitzero" since:"4"`
+	Sampling     table.Sampling `json:"sampling,omitzero" since:"5"`
 }
 
 type trainingRecord struct {
@@ -38,6 +39,8 @@ type trainingRecord struct {
 	Ties            *Ties          `json:"ties,omitzero" since:"4"`
 	FarRanges       []FarRange     `json:"farRanges,omitzero" since:"4"`
 	Zones           []Zones        `json:"zones,omitzero" since:"4"`
+	Voids           []FarRange     `json:"voids,omitzero" since:"5"`
+	TypicalWeight   float64        `json:"typicalWeight,omitzero" since:"5"`
 }
 
 // Record returns m as it is saved.
@@ -47,11 +50,11 @@ func (m *Model) Record() *Record {
 	f.EvidenceOffset, f.R2 = m.Quality.EvidenceOffset, m.Quality.R2
 	t := &m.Training
 	r := &Record{
-		Layout: layoutRecord{m.Inputs, m.Weight, m.AllowMissing, f},
+		Layout: layoutRecord{m.Inputs, m.Weight, m.AllowMissing, f, m.Sampling},
 		Training: trainingRecord{
 			Lows: t.Lows, Highs: t.Highs, FarRanges: t.FarRanges, Zones: t.Zones,
 			Autocorrelation: t.Autocorrelation, Pairs: t.Pairs, Ties: t.Ties, Warnings: t.Warnings,
-			Missing: m.Noise.Missing,
+			Voids: t.Voids, Missing: m.Noise.Missing, TypicalWeight: m.Noise.TypicalWeight,
 		},
 		Target: m.Target,
 		Mean:   m.Mean.Record(),
@@ -71,10 +74,12 @@ func (r *Record) Load() (*Model, error) {
 		return nil, l.Err
 	}
 	hasNoise := likelihood.Traits().HasNoise
-	layout := table.Layout{Inputs: r.Layout.Inputs, Weight: r.Layout.Weight, Size: f.Size - 1, AllowMissing: r.Layout.AllowMissing, Family: likelihood}
+	layout := table.Layout{Inputs: r.Layout.Inputs, Weight: r.Layout.Weight, Size: f.Size - 1, AllowMissing: r.Layout.AllowMissing, Family: likelihood, Sampling: r.Layout.Sampling}
 	requireLayout(&l, &layout, len(t.Lows))
 	l.Require(slices.EqualFunc(t.Lows, t.Highs, func(low, high float64) bool { return low <= high }), "highs")
 	l.Require(t.Pairs >= 0, "pairs")
+	l.Require(layout.Sampling.IsValid(), "sampling")
+	l.Require(t.TypicalWeight == 0 || t.TypicalWeight > 0 && layout.Weight >= 0, "typicalWeight")
 	t.Missing.Require(&l, len(t.Lows))
 	l.Require(r.Noise != nil || hasNoise, "noise")
 	if l.Err != nil {
@@ -92,11 +97,11 @@ func (r *Record) Load() (*Model, error) {
 	result := family.Result{
 		Likelihood: likelihood,
 		Mean:       mean.Widened(parameters.Widening()),
-		Noise:      noise.Model{Parameters: parameters, Weight: layout.Weight, Missing: t.Missing},
+		Noise:      noise.Model{Parameters: parameters, Weight: layout.Weight, TypicalWeight: t.TypicalWeight, Missing: t.Missing},
 		Quality:    family.Quality{EvidenceOffset: f.EvidenceOffset, R2: f.R2, Unsettled: r.Noise != nil && !r.Noise.Figures.Settled},
 	}
 	return New(layout, r.Target, result, Training{
-		Lows: t.Lows, Highs: t.Highs, FarRanges: t.FarRanges, Zones: t.Zones,
+		Lows: t.Lows, Highs: t.Highs, FarRanges: t.FarRanges, Voids: t.Voids, Zones: t.Zones,
 		Autocorrelation: t.Autocorrelation, Pairs: t.Pairs, Ties: t.Ties, Warnings: t.Warnings,
 	}), nil
 }

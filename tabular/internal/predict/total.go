@@ -18,13 +18,12 @@ func (m *Model) Total(rows Rows) (Outcome, error) {
 	case 1:
 		return m.totalOfOne(rows)
 	}
-	c := combination{Rows: rows, weight: func(int) float64 { return 1 }}
 	if curve, ok := m.Likelihood.(family.Curved); ok {
-		return m.curvedTotal(c, curve)
+		return m.curvedTotal(rows, curve)
 	}
 	var o Outcome
 	all := family.Row{Size: 1, NoiseVar: m.Mean.NoiseVar()}
-	eta, err := m.linearSum(c, func(s *regression.Scratch, row []float64) {
+	eta, err := m.linearSum(sumOf(rows), func(s *regression.Scratch, row []float64) {
 		all.Noise = all.Noise.Plus(m.Noise.At(s, row, all.NoiseVar))
 		o.Unfamiliar = cmp.Or(o.Unfamiliar, m.unfamiliar(row))
 	})
@@ -39,20 +38,8 @@ func (m *Model) Total(rows Rows) (Outcome, error) {
 	return o, nil
 }
 
-func (m *Model) curvedTotal(c combination, curve family.Curved) (o Outcome, err error) {
-	total := curve.NewTotal()
-	linear, missed, err := m.linearisedSum(c, curve, func(row []float64, eta blr.Dist, r family.Row, l family.Linearisation) {
-		total.Add(eta, r, l)
-		o.Unfamiliar = cmp.Or(o.Unfamiliar, m.unfamiliar(row))
-	})
-	if err != nil {
-		return Outcome{}, err
-	}
-	o.Dist = total.Outcome(linear, missed)
-	if lo, _ := o.MeanInterval(0); math.IsNaN(lo) {
-		return Outcome{}, regression.ErrOverflow
-	}
-	return o, nil
+func sumOf(rows Rows) combination {
+	return combination{Rows: rows, weight: func(int) float64 { return 1 }}
 }
 
 // totalOfOne needs no matching of moments.

@@ -6,6 +6,8 @@ type Training struct {
 	Lows, Highs []float64
 	// FarRanges has the whole range of each place with far values, which Lows and Highs leave out.
 	FarRanges []FarRange
+	// Voids has each stretch between the far values of a place and the others, without its ends.
+	Voids []FarRange
 	// Zones has an entry for each time that is read by its wall clock.
 	Zones []Zones
 

@@ -12,6 +12,7 @@ type familiar struct {
 	field      string
 	low, high  float64
 	hadMissing bool
+	voids      []FarRange
 	// The offsets of a wall clock from the time at the place utc, or nil.
 	offsets []float64
 	utc     int
@@ -33,6 +34,9 @@ func (m *Model) familiarValues() (all []familiar) {
 				f.low = 0
 			case isBounded[at]:
 				f.low, f.high = m.Training.rangeWithFar(at)
+				f.voids = slices.DeleteFunc(slices.Clone(m.Training.Voids), func(r FarRange) bool { return r.Place != at })
+			case at == m.Weight:
+				f.hadMissing = true
 			}
 			if input.Role == fields.AsWallClock && m.Inputs.Index(input.Field, fields.AsNumber) >= 0 {
 				f.offsets = m.Training.offsetsOf(at)
@@ -71,16 +75,28 @@ func (m *Model) unfamiliar(row []float64) string {
 			return f.field
 		}
 	}
+	if m.Noise.IsUnset(row) {
+		return m.familiar[m.Weight].field
+	}
 	return ""
 }
 
 func (f *familiar) admits(v, utc float64) bool {
-	const hour = 3600
 	if math.IsNaN(v) {
 		return f.hadMissing
 	}
-	isNear := func(offset float64) bool { return math.Abs(math.Round(v-utc)-offset) <= hour }
-	return f.low <= v && v <= f.high && (f.offsets == nil || slices.ContainsFunc(f.offsets, isNear))
+	isIn := func(void FarRange) bool { return void.Low < v && v < void.High }
+	return f.low <= v && v <= f.high && !slices.ContainsFunc(f.voids, isIn) && f.admitsOffset(math.Round(v-utc))
+}
+
+// admitsOffset accepts the offsets of training. Rows that had only one may have yet to see their
+// clocks change, but a change to or from UTC is more likely a time that was converted.
+func (f *familiar) admitsOffset(offset float64) bool {
+	const hour = 3600
+	if f.offsets == nil || slices.Contains(f.offsets, offset) {
+		return true
+	}
+	return len(f.offsets) == 1 && math.Abs(offset-f.offsets[0]) <= hour && offset != 0 && f.offsets[0] != 0
 }
 
 // grows reports whether later rows widen the range. A constant one stays, since no term can learn that field.

@@ -28,7 +28,7 @@ type effectSum struct {
 func (sum *effectSum) add(effects []terms.Effect, weight float64) {
 	for k := range effects {
 		switch e := &effects[k]; e.Kind {
-		case terms.UnseenLevel:
+		case terms.UnseenLevel, terms.BeyondRange:
 			sum.levels.add(keyOf(e), weight*e.Scale())
 		case terms.OnPath:
 			sum.paths.add(e, weight)

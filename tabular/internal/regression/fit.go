@@ -54,9 +54,11 @@ func (f Fit) plan(team *parallel.Team, blocks []terms.Block) (*Fit, error) {
 	if err != nil {
 		return nil, ErrTooLarge(f.Terms[blocks[bad].Term].Name)
 	}
-	if f.Design = d; f.AllowMissing {
-		f.Design = d.WithMeans(f.Values)
+	if f.AllowMissing {
+		d = d.WithMeans(f.Values)
+		d.Imputer = f.imputer(d)
 	}
+	f.Design = d
 	var variances []float64
 	view := (*terms.Design).View
 	if f.Observations != nil {
@@ -75,6 +77,15 @@ func (f Fit) plan(team *parallel.Team, blocks []terms.Block) (*Fit, error) {
 		return nil, f.blameSize(d.LargestBeside(levels))
 	}
 	return &f, nil
+}
+
+// imputer returns the imputer of f's rows, which it learns for their first design.
+func (f *Fit) imputer(d *terms.Design) *terms.Imputer {
+	const mostRows = 5000
+	if f.Design != nil {
+		return f.Design.Imputer
+	}
+	return terms.NewImputer(d, f.Inputs, f.Values, SubsampleRows(f.Values.Rows, mostRows))
 }
 
 // blameSize says which limit block k has broken: that on the levels' own columns, or that on the others.

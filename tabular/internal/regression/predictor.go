@@ -47,6 +47,12 @@ func (p Predictor) Widened(widening float64) *Predictor {
 	return &p
 }
 
+// WithDoF returns p with other degrees of freedom.
+func (p Predictor) WithDoF(dof float64) *Predictor {
+	p.DoF = dof
+	return p.Widened(p.scaling.widening)
+}
+
 // Scaling returns the units of p's uncertainty.
 func (p *Predictor) Scaling() Scaling { return p.scaling }
 
@@ -60,7 +66,9 @@ func (f *Fit) Predictor(team *parallel.Team) *Predictor {
 	p := Predictor{Posterior: f.Posterior, Terms: f.Terms, Design: f.Design, MaxEvidence: f.Config.MaxEvidence(), Aliases: f.aliases}
 	p.Sensitivities, p.DoF = Uncertainty(team, f.Posterior, p.MaxEvidence)
 	p.satterthwaite = f.satterthwaite(team)
-	return NewPredictor(p)
+	finished := NewPredictor(p)
+	finished.Design = finished.finishLevelling()
+	return finished
 }
 
 // WithPosterior returns p with a posterior from elsewhere, whose variances are taken as known.

@@ -14,14 +14,15 @@ import (
 
 // Record is a saved [Predictor].
 type Record struct {
-	Names         []string            `json:"names,omitempty"`
-	Blocks        []terms.BlockRecord `json:"blocks"`
-	Posterior     record.Posterior    `json:"posterior"`
-	Sensitivities record.Numbers      `json:"moves"`
-	DoF           float64             `json:"dof"`
-	Aliases       []Alias             `json:"aliases,omitzero" since:"4"`
-	Satterthwaite *Satterthwaite      `json:"satterthwaite,omitzero" since:"4"`
-	Facts         *facts              `json:"facts,omitzero" since:"5"`
+	Names         []string             `json:"names,omitempty"`
+	Blocks        []terms.BlockRecord  `json:"blocks"`
+	Posterior     record.Posterior     `json:"posterior"`
+	Sensitivities record.Numbers       `json:"moves"`
+	DoF           float64              `json:"dof"`
+	Aliases       []Alias              `json:"aliases,omitzero" since:"4"`
+	Satterthwaite *Satterthwaite       `json:"satterthwaite,omitzero" since:"4"`
+	Facts         *facts               `json:"facts,omitzero" since:"5"`
+	Imputer       *terms.ImputerRecord `json:"imputer,omitzero" since:"5"`
 }
 
 // facts are what a record before version 5 left to be inferred.
@@ -54,6 +55,9 @@ func (p *Predictor) Record() Record {
 		Aliases:       p.Aliases,
 		Satterthwaite: p.satterthwaite,
 		Facts:         &facts{MaxEvidence: p.MaxEvidence, Pooled: slices.Sorted(maps.Keys(p.Design.Pooled))},
+	}
+	if imputer := p.Design.Imputer; imputer != nil {
+		r.Imputer = &imputer.ImputerRecord
 	}
 	for k, term := range p.Terms {
 		r.Names = append(r.Names, term.Name)
@@ -92,6 +96,10 @@ func (r *Record) Load(inputs fields.Inputs, allowMissing bool, autoFactors []int
 	}
 	for _, a := range r.Aliases {
 		l.Require(a.suits(design), "aliases")
+	}
+	l.Require(r.Imputer.Suits(design.Inputs), "imputer")
+	if r.Imputer != nil {
+		design.Imputer = &terms.Imputer{ImputerRecord: *r.Imputer}
 	}
 	l.Require(r.Satterthwaite.suits(columns), "satterthwaite")
 	if l.Err != nil {

@@ -42,7 +42,10 @@ func (s *Scratch) Expand(d *terms.Design, prior Prior, row []float64, from, to i
 func (s *Scratch) setPriorScales(prior Prior) {
 	for k := range s.Effects {
 		e := &s.Effects[k]
-		e.PriorScale = prior.PriorScale(e.Block)
+		e.PriorScale = 1
+		if e.Kind != terms.BeyondRange {
+			e.PriorScale = prior.PriorScale(e.Block)
+		}
 	}
 }
 

@@ -15,6 +15,7 @@ type Layout struct {
 	Weight, Size int
 	AllowMissing bool
 	Family       family.Family
+	Sampling     Sampling
 }
 
 // WeightOf returns the weight of a row.
@@ -32,20 +33,18 @@ func valueOrOne(row []float64, place int) float64 {
 
 // Observation returns a target, with the size and the weight of its row.
 func (l *Layout) Observation(y float64, row []float64) family.Observation {
-	return family.Observation{Y: y, Size: l.SizeOf(row), Weight: l.WeightOf(row)}
+	return family.Observation{Y: y, Size: l.SizeOf(row), Weight: l.Sampling.worth(y, l.WeightOf(row)), Offset: l.Sampling.Offset()}
 }
 
 // IsAbsent reports whether a row has a weight, trials or exposure of 0.
 func (l *Layout) IsAbsent(row []float64) bool { return l.WeightOf(row) == 0 || l.SizeOf(row) == 0 }
 
-// CheckInputs refuses a row with a bad weight, or a missing input that is not allowed.
+// CheckInputs refuses a row with a negative weight, or a missing input that is not allowed.
 func (l *Layout) CheckInputs(row []float64) error {
 	in := l.Inputs
 	for at, v := range row {
 		switch {
-		case math.IsNaN(v) && at == l.Weight:
-			return in.ErrorAt(at, blr.ErrNotFinite, "the weight %q is missing", in.NameAt(at))
-		case math.IsNaN(v) && !l.AllowMissing:
+		case math.IsNaN(v) && !l.AllowMissing && at != l.Weight:
 			return in.ErrorAt(at, blr.ErrNotFinite, "field %q is missing; fill it in, or fit with AllowMissing", in.NameAt(at))
 		case v < 0 && at == l.Weight:
 			return in.ErrorAt(at, blr.ErrOption, "the weight %q is %v, want 0 or more", in.NameAt(at), v)
@@ -59,8 +58,8 @@ func (l *Layout) CheckTarget(name string, y float64, row []float64) error {
 	if math.IsNaN(y) {
 		return fields.Errorf(name, blr.ErrNotFinite, "the target %q is missing; fill it in, or drop the row", name)
 	}
-	if l.WeightOf(row) == 0 {
-		return nil
+	if err := l.CheckWeight(row); err != nil || l.WeightOf(row) == 0 {
+		return err
 	}
 	size := l.SizeOf(row)
 	switch {
@@ -74,6 +73,14 @@ func (l *Layout) CheckTarget(name string, y float64, row []float64) error {
 	}
 	if want := l.Family.WantTarget(y, size); want != "" {
 		return wrongValue(name, y, want)
+	}
+	return nil
+}
+
+// CheckWeight refuses a row whose weight is missing.
+func (l *Layout) CheckWeight(row []float64) error {
+	if math.IsNaN(l.WeightOf(row)) {
+		return l.Inputs.ErrorAt(l.Weight, blr.ErrNotFinite, "the weight %q is missing", l.Inputs.NameAt(l.Weight))
 	}
 	return nil
 }

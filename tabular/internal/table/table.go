@@ -23,6 +23,10 @@ type Table struct {
 	Y      []float64
 	// Weights and Sizes are nil if every row has 1.
 	Weights, Sizes []float64
+	// Offset is how far the log odds of the rows, at those weights, are above those of a new row.
+	Offset float64
+	// Copies counts the rows that were left out as copies of others.
+	Copies int
 
 	indices []int // the caller's index of each row, or nil if it is the same
 }
@@ -50,6 +54,8 @@ func Read(rows fields.Source, schema fields.Schema, target string, f *formula.Fo
 	}
 	switch len(absent) {
 	case 0:
+		t = t.withoutCopies()
+		t.learnSampling()
 		return t, nil
 	case rows.Len():
 		return nil, check.Errorf(blr.ErrNoData, "every weight is 0, or no row has trials or exposure")
@@ -96,6 +102,33 @@ func (t *Table) learn(rows fields.Source, f *formula.Formula, terms []formula.Te
 		t.Sizes = t.Column(t.Size)
 	}
 	return nil
+}
+
+// Select returns a table of some of the rows.
+func (t Table) Select(rows []int) *Table {
+	values := linalg.NewMatrix(len(rows), t.Values.Cols, linalg.Float64)
+	indices := make([]int, len(rows))
+	for k, i := range rows {
+		copy(values.HighRow(k), t.Values.HighRow(i))
+		indices[k] = t.Index(i)
+	}
+	t.Values, t.indices = values, indices
+	t.Y = pick(t.Y, rows)
+	t.Weights = pick(t.Weights, rows)
+	t.Sizes = pick(t.Sizes, rows)
+	return &t
+}
+
+// pick returns the values of some rows, or nil if there are none to pick from.
+func pick(values []float64, rows []int) []float64 {
+	if values == nil {
+		return nil
+	}
+	picked := make([]float64, len(rows))
+	for k, i := range rows {
+		picked[k] = values[i]
+	}
+	return picked
 }
 
 // Index returns the index by which the caller knows row i.

@@ -19,7 +19,7 @@ func (d *Design) cubics(table linalg.Matrix) (all []linalg.Cubic) {
 		}
 		c := linalg.Cubic{First: d.Start[k], Coefficients: s.pieces(b.Means), Locate: s.locator(&b, table)}
 		before := &d.Blocks[max(0, k-1)]
-		if line, ok := before.Basis.(*Line); ok && before.Group != Flat && slices.Equal(before.Inputs, b.Inputs) && slices.Equal(before.Fences, b.Fences) {
+		if line, ok := before.Basis.(*Line); ok && before.Group != Flat && slices.Equal(before.Inputs, b.Inputs) && slices.Equal(before.Fences, b.Fences) && !d.imputesIn(table, b.Inputs[0]) {
 			c.First, c.Coefficients = c.First-1, s.withLine(c.Coefficients, line, before.Means)
 		}
 		all = append(all, c)

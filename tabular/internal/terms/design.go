@@ -30,6 +30,8 @@ type Block struct {
 	Aliased []int
 	// Fences has an entry for each input, or is nil.
 	Fences []Fences
+	// Levelling is nil unless the block's one input is held near its training range.
+	Levelling *Levelling
 }
 
 // Flat is the group of a block with no prior.
@@ -44,6 +46,8 @@ type Design struct {
 	// Pooled has the columns of unseen levels that some rows have taught, as those of a
 	// posterior from elsewhere may. All unseen levels are then one level there.
 	Pooled map[int]bool
+	// Imputer fills the gaps of lines and of flat labels. If it is nil, they take their Means.
+	Imputer *Imputer
 
 	traits    []Traits
 	processes []Process // It is nil for any other basis.
@@ -131,33 +135,50 @@ func (d *Design) Fill(w *parallel.Worker, dst []float64, k int, row []float64) (
 	return unresolved
 }
 
-// fillRaw is Fill before whitening. It reports false if dst holds the means instead.
+// fillRaw is Fill before whitening. It reports false if dst holds what stands in for a missing input instead.
 func (d *Design) fillRaw(w *parallel.Worker, dst []float64, k int, row []float64) bool {
-	b, traits, mark := &d.Blocks[k], &d.traits[k], w.Mark()
-	in, missing := w.Floats(len(b.Inputs)), false
+	b, traits := &d.Blocks[k], &d.traits[k]
+	defer w.Release(w.Mark())
+	in := w.Floats(len(b.Inputs))
 	for j, at := range b.Inputs {
-		in[j], missing = row[at], missing || math.IsNaN(row[at])
+		in[j] = row[at]
 	}
 	if b.Fences != nil {
 		b.fence(in, traits.MarksMissing)
-		missing = floats.HasNaN(in)
 	}
-	if missing = missing && !traits.MarksMissing && !traits.Imputes; !missing || traits.Linear {
+	if b.Levelling != nil {
+		in[0] = b.Levelling.held(in[0])
+	}
+	missing := !traits.MarksMissing && !traits.Imputes && floats.HasNaN(in)
+	if missing {
+		d.fillGap(w, dst, k, in, row)
+	} else {
 		b.Basis.Fill(dst, in)
-	}
-	w.Release(mark)
-	for j := 0; missing && j < len(dst); j++ {
-		if !traits.Linear || math.IsNaN(dst[j]) {
-			dst[j] = math.NaN()
-			if b.Means != nil {
-				dst[j] = b.Means[j]
-			}
-		}
 	}
 	for _, j := range b.Aliased {
 		dst[j] = 0
 	}
 	return !missing
+}
+
+// fillGap is fillRaw for a row that lacks some of the block's inputs, which in holds.
+func (d *Design) fillGap(w *parallel.Worker, dst []float64, k int, in, row []float64) {
+	b, traits := &d.Blocks[k], &d.traits[k]
+	for j := range dst {
+		dst[j] = math.NaN()
+	}
+	switch {
+	case traits.Linear:
+		d.Imputer.fillNumbers(w, in, b.Inputs, row)
+		b.Basis.Fill(dst, in)
+	case traits.ReadsLabel && b.Group == Flat:
+		d.Imputer.fillDummies(w, dst, b.Inputs[0], row)
+	}
+	for j, mean := range b.Means {
+		if math.IsNaN(dst[j]) {
+			dst[j] = mean
+		}
+	}
 }
 
 // Places returns all that a block reads: its inputs, and then any label of its levels.

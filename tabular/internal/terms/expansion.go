@@ -41,6 +41,9 @@ const (
 	OnPath
 	// OffCentres is what the inducing points of an [Interaction] miss. Rows with one Key and Point share it.
 	OffCentres
+	// BeyondRange is the slope that a [Levelling] takes from a curve. Rows with one Key share it.
+	// Its prior is the noise's own.
+	BeyondRange
 )
 
 // An Effect is a normal variable with the mean 0, which is independent of every coefficient.
@@ -110,7 +113,7 @@ func (d *Design) Expand(w *parallel.Worker, e *Expansion, locator Locator, row [
 		default:
 			d.expandLevel(w, e, locator, Key{Block: k, Level: int(row[b.By])}, 1, row)
 		}
-		e.Effects = d.appendPath(e.Effects, k, row)
+		e.Effects = d.appendRest(e.Effects, k, row)
 	}
 }
 
@@ -178,18 +181,17 @@ func (d *Design) offCentres(k int, share float64, row []float64) Effect {
 	return e
 }
 
-// missingLevel is the level of a path whose label is missing.
+// missingLevel is the level of an effect whose label is missing.
 const missingLevel = math.MaxInt32
 
-// appendPath adds what the columns of block k miss at a row, if it is a [Process].
-func (d *Design) appendPath(dst []Effect, k int, row []float64) []Effect {
-	b := &d.Blocks[k]
-	process := d.processes[k]
-	if process == nil || math.IsNaN(row[b.Inputs[0]]) {
+// appendRest adds what the columns of block k miss at a row, if it is a [Process] or levels off.
+func (d *Design) appendRest(dst []Effect, k int, row []float64) []Effect {
+	b, process := &d.Blocks[k], d.processes[k]
+	if process == nil && b.Levelling == nil {
 		return dst
 	}
-	at := process.Locate(row[b.Inputs[0]])
-	if !(at.Distance > 0) {
+	x := row[b.Inputs[0]]
+	if math.IsNaN(x) || b.Fences != nil && b.Fences[0].Excludes(x) {
 		return dst
 	}
 	key := Key{Block: k}
@@ -199,6 +201,16 @@ func (d *Design) appendPath(dst []Effect, k int, row []float64) []Effect {
 		key.Level = missingLevel
 	default:
 		key.Level = int(row[b.By])
+	}
+	if process == nil {
+		if e := b.Levelling.effect(key, x); e.Loading > 0 {
+			dst = append(dst, e)
+		}
+		return dst
+	}
+	at := process.Locate(x)
+	if !(at.Distance > 0) {
+		return dst
 	}
 	return append(dst, Effect{Key: key, Kind: OnPath, Loading: math.Sqrt(at.variance(process)), Process: process, Location: at})
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+
+	"github.com/blr/blr/internal/num/linalg"
 )
 
 // Fences bound the values that a block reads. One beyond them is far, and counts as missing.
@@ -107,4 +109,15 @@ func (d *Design) Fences() (fences []Fences) {
 		}
 	}
 	return fences
+}
+
+// Values returns input j of a block at each row of a table, with its far values missing.
+func (b *Block) Values(table linalg.Matrix, j int) []float64 {
+	values := table.Column(b.Inputs[j]).Hi
+	for i := 0; b.Fences != nil && i < len(values); i++ {
+		if b.Fences[j].Excludes(values[i]) {
+			values[i] = math.NaN()
+		}
+	}
+	return values
 }

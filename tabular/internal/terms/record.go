@@ -34,6 +34,8 @@ type BlockRecord struct {
 	Interaction *interactionRecord    `json:"interaction,omitzero" since:"4"`
 	Mixture     *covarianceAxisRecord `json:"mixture,omitzero" since:"4"`
 	Process     *processRecord        `json:"process,omitzero" since:"4"`
+
+	Levelling *Levelling `json:"levelling,omitzero" since:"5"`
 }
 
 // basisRecord is a saved [Basis].
@@ -53,7 +55,7 @@ func (r *BlockRecord) bases() []basisRecord {
 func (d *Design) Records() []BlockRecord {
 	records := make([]BlockRecord, len(d.Blocks))
 	for k, b := range d.Blocks {
-		records[k] = BlockRecord{Term: b.Term, Inputs: b.Inputs, Group: b.Group, By: b.By, Levels: b.Levels, Means: b.Means, Shares: b.Shares, Aliased: b.Aliased, Fences: b.Fences}
+		records[k] = BlockRecord{Term: b.Term, Inputs: b.Inputs, Group: b.Group, By: b.By, Levels: b.Levels, Means: b.Means, Shares: b.Shares, Aliased: b.Aliased, Fences: b.Fences, Levelling: b.Levelling}
 		b.Basis.save(&records[k])
 	}
 	return records
@@ -85,7 +87,7 @@ func Load(records []BlockRecord, inputs []fields.Input, columns int) (*Design, e
 	}
 	blocks := make([]Block, len(records))
 	for k, r := range records {
-		blocks[k] = Block{Indicators(len(r.Inputs)), r.Term, r.Inputs, r.Group, r.By, r.Levels, r.Means, r.Shares, r.Aliased, r.Fences}
+		blocks[k] = Block{Indicators(len(r.Inputs)), r.Term, r.Inputs, r.Group, r.By, r.Levels, r.Means, r.Shares, r.Aliased, r.Fences, r.Levelling}
 		if bases := r.bases(); len(bases) > 0 {
 			blocks[k].Basis = bases[0].load()
 		}
@@ -100,8 +102,8 @@ func (r *BlockRecord) check() (width int, ok bool) {
 	if width, ok = len(r.Inputs), len(bases) == 0; len(bases) == 1 {
 		width, ok = bases[0].check(len(r.Inputs))
 	}
-	return width, ok && (r.Means == nil || len(r.Means) == width) && (r.Shares == nil || len(r.Shares) == r.Levels) &&
-		(r.Fences == nil || len(r.Fences) == len(r.Inputs) && (r.Means != nil || len(bases) == 0)) &&
+	return width, ok && r.Levelling.isValid(len(r.Inputs)) && (r.Means == nil || len(r.Means) == width) && (r.Shares == nil || len(r.Shares) == r.Levels) &&
+		(r.Fences == nil || len(r.Fences) == len(r.Inputs) && (r.Means != nil || len(bases) == 0 || r.Mixture != nil)) &&
 		!slices.ContainsFunc(r.Aliased, func(j int) bool { return j < 0 || j >= width })
 }
 

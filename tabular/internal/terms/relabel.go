@@ -29,6 +29,9 @@ func (d *Design) Relabeled(from map[int][]int) (*Design, error) {
 		}
 	}
 	relabeled, _, err := NewDesign(blocks, d.Inputs)
+	if err == nil {
+		relabeled.Imputer = d.Imputer.relabeled(from)
+	}
 	return relabeled, err
 }
 

@@ -46,9 +46,13 @@ func (d *Design) fillRows(w *parallel.Worker, dst linalg.Matrix, k int, rows lin
 	if whitener.Rows == 0 || rows.Rows < fewRows {
 		b := &d.Blocks[k]
 		simple := whitener.Rows == 0 && len(b.Inputs) == 1 && b.Aliased == nil && b.Fences == nil // most blocks are, and skipping Fill halves their cost
+		low, high := math.Inf(-1), math.Inf(1)
+		if b.Levelling != nil {
+			low, high = b.Levelling.Low, b.Levelling.High
+		}
 		for i := range rows.Rows {
 			values, row := dst.Data.Hi[i*dst.Stride:][:dst.Cols], rows.Data.Hi[i*rows.Stride:]
-			if simple && !math.IsNaN(row[b.Inputs[0]]) {
+			if simple && low <= row[b.Inputs[0]] && row[b.Inputs[0]] <= high {
 				b.Basis.Fill(values, row[b.Inputs[0]:][:1])
 			} else if share := d.Fill(w, values, k, row); share > 0 && unresolved != nil {
 				unresolved(i, k, share)

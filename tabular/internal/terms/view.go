@@ -41,7 +41,7 @@ func (d *Design) Batch(w *parallel.Worker, rows linalg.Matrix) (x linalg.View, p
 	})
 	for i := range effects {
 		for k := range d.plain {
-			effects[i] = d.appendPath(effects[i], k, rows.HighRow(i))
+			effects[i] = d.appendRest(effects[i], k, rows.HighRow(i))
 		}
 	}
 	return d.withLevels(parallel.NewTeam(1, nil), plain.View(), rows, true, effects), plain, effects

@@ -16,8 +16,8 @@ type builder struct {
 	list []formula.Term
 	// frequencies has the trials behind each row, so that summing rows changes no basis. It is nil if each is one.
 	frequencies []float64
-	// throughFar says that curves go through far values, and do not set them aside.
-	throughFar bool
+	// throughFar has the places whose far values are not set aside.
+	throughFar []int
 }
 
 // Within a term, blocks number their groups from 0. These stand for groups that
@@ -103,14 +103,15 @@ func (b *builder) blocksOf(term formula.Term) (blocks []terms.Block) {
 	switch {
 	case term.Is(terms.KindFixed, terms.KindLinear):
 		for _, name := range term.Fields {
-			blocks = append(blocks, b.straight(term, name))
+			blocks = append(blocks, b.straight(term, name)...)
 		}
 	case term.Is(terms.KindFactor) && term.By == nil:
 		blocks = []terms.Block{{Basis: &terms.Dummies{Count: 1}, By: places[0], Levels: b.levelsAt(places[0])}}
 	case term.Is(terms.KindFactor):
 		blocks = []terms.Block{{Inputs: places, Basis: &terms.Dummies{Count: b.levelsAt(places[0])}}}
 	case term.Is(terms.KindCorrelated): // It starts with no correlation.
-		for group, axis := range terms.NewCovarianceAxes(b.frequencies, b.Columns(places)) {
+		columns, fences = b.bulk(term, places)
+		for group, axis := range terms.NewCovarianceAxes(b.frequencies, columns) {
 			blocks = append(blocks, terms.Block{Inputs: places, Group: group, Basis: axis})
 		}
 	case term.Is(terms.KindSeasonal):
@@ -129,7 +130,9 @@ func (b *builder) blocksOf(term formula.Term) (blocks []terms.Block) {
 	for _, name := range term.By {
 		by := b.Inputs.Place(name, fields.AsLabel)
 		for k := range blocks {
-			blocks[k].By, blocks[k].Levels = by, b.levelsAt(by)
+			if blocks[k].Group != farGroup {
+				blocks[k].By, blocks[k].Levels = by, b.levelsAt(by)
+			}
 		}
 	}
 	return fenced(blocks, fences)
@@ -138,16 +141,25 @@ func (b *builder) blocksOf(term formula.Term) (blocks []terms.Block) {
 // levelsAt counts the levels of the label at a place, and one more for the unseen.
 func (b *builder) levelsAt(place int) int { return len(b.Inputs.At(place).Levels) + 1 }
 
-// straight returns the block of one field of Fixed or Linear.
-func (b *builder) straight(term formula.Term, name string) terms.Block {
+// straight returns the blocks of one field of Fixed or Linear.
+func (b *builder) straight(term formula.Term, name string) []terms.Block {
 	in, places := b.Places(term, name)
-	switch isFlat := term.Kind == terms.KindFixed && term.By == nil; {
+	isFlat := term.Kind == terms.KindFixed && term.By == nil
+	switch {
 	case in.Role == fields.AsLabel && isFlat:
-		return terms.Block{Inputs: places, Group: terms.Flat, Basis: &terms.Dummies{First: 1, Count: max(1, len(in.Levels))}}
+		return []terms.Block{{Inputs: places, Group: terms.Flat, Basis: &terms.Dummies{First: 1, Count: max(1, len(in.Levels))}}}
 	case in.Role == fields.AsLabel:
-		return terms.Block{Inputs: places, Basis: &terms.Dummies{Count: len(in.Levels) + 1}}
-	case isFlat:
-		return terms.Block{Inputs: places, Group: terms.Flat, Basis: terms.RawLine(len(places))}
+		return []terms.Block{{Inputs: places, Basis: &terms.Dummies{Count: len(in.Levels) + 1}}}
+	case isFlat && in.Role == fields.AsVector:
+		return []terms.Block{{Inputs: places, Group: terms.Flat, Basis: terms.RawLine(len(places))}}
 	}
-	return terms.Block{Inputs: places, Basis: terms.NewLine(b.frequencies, b.Columns(places)...)}
+	columns, fences := b.bulk(term, places)
+	block := terms.Block{Inputs: places, Group: terms.Flat, Basis: terms.RawLine(1)}
+	switch {
+	case !isFlat:
+		block = terms.Block{Inputs: places, Basis: terms.NewLine(b.frequencies, columns...)}
+	case fences != nil:
+		block.Means = terms.NewLine(b.frequencies, columns...).Centers
+	}
+	return fenced([]terms.Block{block}, fences)
 }

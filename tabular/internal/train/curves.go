@@ -12,7 +12,6 @@ const (
 	lineGroup = iota
 	splineGroup
 	walkGroup
-	farGroup // of a Surface too
 )
 
 // The knots of a trend's level. Each level of a By has fewer, as it has fewer rows.
@@ -44,6 +43,11 @@ func (b *builder) curve(term formula.Term, places []int, column []float64, knots
 		group, knots = wideSplines, min(knots, wideKnots)
 	}
 	sorted := terms.Sorted(column)
+	var levelling *terms.Levelling
+	if blocks != nil && b.levelsOff(term) {
+		levelling = terms.NewLevelling(sorted)
+		blocks[0].Levelling = levelling
+	}
 	spline := terms.NewSpline(sorted, knots)
 	if b.frequencies != nil {
 		spline = terms.NewCountedSpline(column, b.frequencies, knots)
@@ -51,7 +55,7 @@ func (b *builder) curve(term formula.Term, places []int, column []float64, knots
 	if spline == nil {
 		return blocks
 	}
-	blocks = append(blocks, terms.Block{Inputs: places, Group: group, Basis: spline})
+	blocks = append(blocks, terms.Block{Inputs: places, Group: group, Basis: spline, Levelling: levelling})
 	if !term.Is(terms.KindTrend) {
 		return blocks
 	}
@@ -68,6 +72,12 @@ func (b *builder) curve(term formula.Term, places []int, column []float64, knots
 			terms.Block{Inputs: places, Group: walkGroup, Basis: spline})
 	}
 	return blocks
+}
+
+// levelsOff reports whether a curve is to level off beyond its rows. A line that the caller asked for
+// goes on, unless a log link would make it explode.
+func (b *builder) levelsOff(term formula.Term) bool {
+	return term.Is(terms.KindSmooth) && (term.Auto || b.Family.Traits().Link == "log")
 }
 
 func isAutoSmooth(term formula.Term) bool { return term.Auto && term.Is(terms.KindSmooth) }

@@ -26,7 +26,7 @@ type job struct {
 // A pipeline is a job on its way to a model.
 type pipeline struct {
 	*job
-	throughFar bool // Its curves go through far values.
+	throughFar []int // the places whose far values its terms go through
 	estimator  family.Estimator
 	fit        *regression.Fit // the latest
 }
@@ -60,7 +60,7 @@ func (p *pipeline) run(team *parallel.Team) (_ *predict.Model, err error) {
 // start refuses targets that, taken together, cannot be fitted.
 func (p *pipeline) start() (err error) {
 	t := p.table
-	data := &family.Data{Target: t.Target, Y: t.Y, Sizes: t.Sizes, Weights: t.Weights, Weight: t.Weight, Config: p.formula.Config, Robust: p.formula.Robust}
+	data := &family.Data{Target: t.Target, Y: t.Y, Sizes: t.Sizes, Weights: t.Weights, Weight: t.Weight, Offset: t.Offset, Config: p.formula.Config, Robust: p.formula.Robust}
 	if p.choice.Noise != nil {
 		data.FitLogVariance = func(team *parallel.Team, start family.Start) (*regression.Fit, error) {
 			return p.regress(team, p.choice.Noise, start, fit.Coarse)

@@ -8,6 +8,7 @@ import (
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/predict"
 	"github.com/blr/blr/tabular/internal/table"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // training returns what the model is to remember of its rows.
@@ -23,12 +24,13 @@ func (p *pipeline) training() (s predict.Training) {
 			}
 		}
 	}
+	s.Voids = voids(t)
 	s.Zones = zones(t)
 	s.Autocorrelation, s.Pairs = diagnose.Autocorrelation(p.fit)
 	if p.formula.Robust {
 		s.Ties = diagnose.TiesOf(t.Y)
 	}
-	s.Warnings = diagnose.RowWarnings(t, p.choice, p.fit, p.throughFar)
+	s.Warnings = diagnose.RowWarnings(t, p.choice, p.fit)
 	return s
 }
 
@@ -53,4 +55,31 @@ func zones(t *table.Table) (all []predict.Zones) {
 		}
 	}
 	return all
+}
+
+// voids returns the stretches between the far values of each number and its other values.
+func voids(t *table.Table) (all []predict.FarRange) {
+	for k, input := range t.Inputs {
+		if input.Role != fields.AsNumber {
+			continue
+		}
+		at := t.Inputs.Start(k)
+		column := t.Column(at)
+		fences := terms.FencesOf(column)
+		if fences == terms.NoFences {
+			continue
+		}
+		sorted := terms.Sorted(column)
+		for i, v := range sorted[1:] {
+			if isVoid(sorted[i], v, fences) {
+				all = append(all, predict.FarRange{Place: at, Low: sorted[i], High: v})
+			}
+		}
+	}
+	return all
+}
+
+// isVoid reports whether a fence lies between two values.
+func isVoid(low, high float64, f terms.Fences) bool {
+	return low < f.Low && f.Low <= high || low <= f.High && f.High < high
 }
