@@ -5,9 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/test/oracle"
@@ -121,31 +119,14 @@ func TestSummaryNamesConstantColumns(t *testing.T) {
 }
 
 func TestSummaryWarnsOfNoiseThatCollapsed(t *testing.T) {
-	centre := func(v []float64) []float64 {
-		floats.AddConst(-stat.Mean(v, nil), v)
-		for i := range v {
-			v[i] = float64(float32(v[i]))
-		}
-		return v
-	}
-	collapses := 0
-	for seed := range 10 {
-		x, y := testkit.RandomData(testkit.Seeded(seed), 20, 100)
-		for j := range 100 {
-			x.SetCol(j, centre(mat.Col(nil, j, x)))
-		}
-		want := ""
-		if testkit.Must(blr.Fit(x, centre(y))).NoiseVar() < 0.01 { // it is 1
-			want = "Intercept instead of centring"
-			collapses++
-		}
-		checkWarning(t, want, x, y)
-		checkWarning(t, "", x, y, blr.Intercept())
-		checkWarning(t, "", x, y, blr.NoisePrior(1, 1))
-	}
-	if collapses == 0 {
-		t.Error("no fit collapsed, so the warning went untested")
-	}
+	// Repeats that bring N up to D cannot be told from data that has no noise.
+	once, target := testkit.RandomData(testkit.Seeded(1), 20, 30)
+	var twice mat.Dense
+	twice.Stack(once, once)
+	y := slices.Repeat(target, 2)
+	checkWarning(t, "merge repeated rows", &twice, y)
+	checkWarning(t, "", &twice, y, blr.NoisePrior(1, 1))
+	checkWarning(t, "", once, target, blr.Weights(slices.Repeat([]float64{2}, 20)))
 	x := testkit.NormalMatrix(testkit.Seeded(57), 30, 3)
 	checkWarning(t, "", x, testkit.Observe(testkit.Seeded(58), x, []float64{1, 2, 3}, 1e-6))
 }

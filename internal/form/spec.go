@@ -96,8 +96,8 @@ type Model struct {
 
 	Groups *Groups // or nil
 
-	// Redundant counts the rows that say nothing of the noise, being exact
-	// combinations of others.
+	// Redundant counts the rows that say nothing of the noise, being combinations
+	// of others but for rounding.
 	Redundant float64
 
 	Bound    int  // −1 or +1 if λ was learned and is at that end of its range

@@ -81,7 +81,7 @@ func (l *Learner) scan(target int, t evidence.Target, m form.Model) (_ form.Mode
 		return m, none, err
 	}
 	peak, checked := spectrum.Search(t, tolerance), l.spectra.shape.Flat == nil // the spectrum cannot see what flat columns took
-	if !peak.Holds {
+	if !peak.Holds || l.seemsRedundant(target, t, spectrum) {
 		if !holds(spectrum.LeastPenalty(), evidence.RangeTolerance) && (l.Precision == linalg.Float64 || !peak.IsGlobal) {
 			return m, none, form.ErrTooFewDigits(l.Data)
 		}
@@ -111,7 +111,7 @@ func (l *Learner) coarseScan(target int, t evidence.Target) (ratio, redundant fl
 		return 0, 0, err
 	}
 	ratio = spectrum.Search(t, evidence.RangeTolerance).Ratio
-	if !l.mayHaveRedundantRows() || !spectrum.SeemsRedundant(t) {
+	if !l.seemsRedundant(target, t, spectrum) {
 		return ratio, 0, nil
 	}
 	if !l.sys.IsExact() {
@@ -121,34 +121,6 @@ func (l *Learner) coarseScan(target int, t evidence.Target) (ratio, redundant fl
 		return 0, 0, err
 	}
 	return ratio, l.redundantRows(target, t, spectrum), nil
-}
-
-func (l *Learner) mayHaveRedundantRows() bool {
-	return l.Data.N < float64(l.Data.Features) && l.Spec.Noise.Var == 0
-}
-
-// redundantRows counts the rows of wide data that are exact combinations of
-// others, y included. The evidence would take each for proof that there is no
-// noise; more likely the caller repeated them, or centred the data.
-func (l *Learner) redundantRows(target int, t evidence.Target, spectrum *evidence.Spectrum) float64 {
-	if !l.mayHaveRedundantRows() {
-		return 0
-	}
-	count := spectrum.RedundantRows(t)
-	if count == 0 || l.Spec.Standardize {
-		return count
-	}
-	// A vast column makes rows look alike too, so the count is taken without units.
-	shape, err := l.standardShape()
-	if err != nil {
-		return 0
-	}
-	if l.spectra.standard == nil {
-		l.spectra.standard = evidence.NewSpectrum(l.Team, l.dense.WhitenedGram(shape, linalg.Extended), 0, t.FreeRows)
-	}
-	standard := l.sys.Target(target, shape)
-	standard.FreeRows = t.FreeRows
-	return l.spectra.standard.RedundantRows(standard)
 }
 
 // spectrum reduces the whitened Gram matrix, once for all the targets.

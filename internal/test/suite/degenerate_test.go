@@ -38,6 +38,68 @@ func TestWideDataCentredByTheCallerKeepsItsNoise(t *testing.T) {
 	}
 }
 
+// Rounding leaves centred rows nearly dependent, which is no more proof against noise than exactly so.
+func TestWideDataCentredAndRoundedKeepsItsNoise(t *testing.T) {
+	exact := func(v float64) float64 { return v }
+	single := func(v float64) float64 { return float64(float32(v)) }
+	decimals := func(scale float64) func(float64) float64 {
+		return func(v float64) float64 { return math.Round(v*scale) / scale }
+	}
+	centre := func(v []float64, round func(float64) float64) []float64 {
+		mean := stat.Mean(v, nil)
+		centred := make([]float64, len(v))
+		for i := range v {
+			centred[i] = round(v[i] - mean)
+		}
+		return centred
+	}
+	options := []blr.Option{blr.Workers(1), blr.Standardize(), testkit.AsIfLarge(), blr.Groups(slices.Repeat([]int{0, 1}, 100))}
+	for _, c := range []struct {
+		name      string
+		x, y      func(float64) float64
+		tolerance float64
+	}{
+		{"float32", single, single, 1e-5},
+		{"float32 in y alone", exact, single, 1e-5},
+		{"float32 in x alone", single, exact, 1e-5},
+		{"float32 in x and four decimals in y", single, decimals(1e4), 1e-3},
+		{"six decimals", decimals(1e6), decimals(1e6), 1e-4},
+		{"two decimals", decimals(100), decimals(100), 0.05},
+	} {
+		for seed := range 8 {
+			rng := testkit.Seeded(seed)
+			x := testkit.NormalMatrix(rng, 40, 200)
+			coef := testkit.Normals(rng, 200)
+			floats.Scale(0.1, coef)
+			y := testkit.Observe(rng, x, coef, 1)
+			opt := options[seed%len(options)]
+			want := testkit.Must(blr.Fit(x, y, opt, blr.Intercept()))
+			for j := range coef {
+				x.SetCol(j, centre(mat.Col(nil, j, x), c.x))
+			}
+			got := testkit.Must(blr.Fit(x, centre(y, c.y), opt))
+			testkit.CheckNear(t, c.name+": noise", got.NoiseVar(), want.NoiseVar(), c.tolerance)
+			testkit.CheckNear(t, c.name+": degrees of freedom", got.DoF(), 39, 0)
+		}
+	}
+}
+
+// Replicates whose y differ, however little, are what shows the noise.
+func TestPreciseReplicatesInWideDataAreNotRedundant(t *testing.T) {
+	for _, noise := range []float64{1e-2, 1e-4, 1e-7} {
+		rng := testkit.Seeded(1)
+		x := testkit.NormalMatrix(rng, 40, 200)
+		for i := range 15 {
+			x.SetRow(i, x.RawRowView(20+i))
+		}
+		y := testkit.Observe(rng, x, testkit.Normals(rng, 200), noise)
+		post := testkit.Must(blr.Fit(x, y))
+		if found := math.Sqrt(post.NoiseVar()); found < noise/2 || found > 2*noise {
+			t.Errorf("found noise of %v, want about %v", found, noise)
+		}
+	}
+}
+
 func TestRepeatedWideRowsAreAsRowsMergedByWeight(t *testing.T) {
 	for seed := range 6 {
 		rng := testkit.Seeded(seed)
