@@ -22,17 +22,24 @@ func everywhere(logRatio float64, count int) []float64 {
 }
 
 // leastStart returns a log g that is small beside a usual column of any group,
-// even if a vast one sets its ē.
+// even if a vast one sets its ē. For a single group it reaches the smallest column too.
 func leastStart(squares []float64, of []int, means []float64) float64 {
 	const margin = 6
 	sums, counts, least := make([]float64, len(means)), make([]float64, len(means)), 0.0
+	smallest := 0.0
 	for j, k := range of {
 		if k >= 0 && squares[j] > 0 {
-			sums[k], counts[k] = sums[k]+math.Log(squares[j]/means[k]), counts[k]+1
+			size := math.Log(squares[j] / means[k])
+			sums[k] += size
+			counts[k]++
+			smallest = min(smallest, size)
 		}
 	}
 	for k, sum := range sums {
 		least = min(least, sum/max(1, counts[k]))
+	}
+	if len(means) == 1 {
+		return usualStart + min(least-margin, smallest)
 	}
 	return usualStart + least - margin
 }

@@ -126,9 +126,10 @@ func (p *Problem) factorize(logRatios []float64) (point Point, misfitError float
 	return point, point.MisfitError / p.noiseAt(logRatios).MisfitScale(p.FreeRows, point.Misfit), ok
 }
 
-// SearchWidely starts with the usual log g in all groups. Then it tries other shared values at wide steps down
-// to least, and starts again from each that beats its neighbours. It stops at the first peak if the data decide
-// every group there, unless least is far down: that is the sign of vast columns, which make a peak of their own.
+// SearchWidely starts with the usual log g in all groups. It stops at that peak if the data decide every group
+// there, unless least is far down: that is the sign of columns of unlike sizes, which make peaks of their own.
+// Otherwise it searches the whole range of a single group. For several it tries other shared values at wide
+// steps down to least, and starts again from each that beats its neighbours.
 func (p *Problem) SearchWidely(usual, least float64) Peak {
 	const step, decided = 5, 100 // effective parameters
 	everywhere := func(rho float64) []float64 { return slices.Repeat([]float64{rho}, len(p.MeanEigenvalues)) }
@@ -136,6 +137,9 @@ func (p *Problem) SearchWidely(usual, least float64) Peak {
 	best := p.Search(everywhere(usual))
 	if least > usual-2*step && best.model != nil && !math.IsInf(best.Error, 1) && slices.Min(best.model.params) > decided {
 		return best
+	}
+	if len(p.MeanEigenvalues) == 1 {
+		return p.highestPeak(best)
 	}
 	values := []float64{math.Inf(-1), p.at(everywhere(usual + step)).value, atUsual}
 	for rho := usual - step; rho >= max(least, lowest); rho -= step {
@@ -162,13 +166,19 @@ func (p *Problem) at(logRatios []float64) (here Peak) {
 		return here
 	}
 	here.Point, here.Error = point, max(point.Error, misfitError)
-	here.value = p.noiseAt(logRatios).LogLikelihood(p.FreeRows, point.Misfit) - point.LogDet/2
+	here.value = p.objective(logRatios, point.LogDet, point.Misfit)
+	return here
+}
+
+// objective returns the log evidence, up to a constant, plus the log prior on each g.
+func (p *Problem) objective(logRatios []float64, logDet, misfit float64) float64 {
+	value := p.noiseAt(logRatios).LogLikelihood(p.FreeRows, misfit) - logDet/2
 	for k, rho := range logRatios {
 		if p.hasPrior(k) {
-			here.value += logPrior(rho)
+			value += logPrior(rho)
 		}
 	}
-	return here
+	return value
 }
 
 // noiseAt returns the noise, which can depend on λ only if there is just one.

@@ -144,3 +144,43 @@ func TestManyLevelsEqualDenseBesideAUnixTime(t *testing.T) {
 		t.Errorf("a dummy trap gives %v", err)
 	}
 }
+
+// The dense form scans every λ. In the first five designs a climb from a few starts ends on a lower peak.
+func TestEliminatedLevelsFindTheHighestPeak(t *testing.T) {
+	t.Parallel()
+	for _, seed := range []int{13, 61, 92, 124, 149, 0, 1, 2} {
+		x, y := unlikeColumns(seed)
+		want := testkit.Must(blr.Fit(x.Dense(), y, blr.Intercept()))
+		for _, opt := range []blr.Option{blr.Workers(1), testkit.AsIfLarge()} {
+			got := testkit.Must(blr.Fit(x, y, blr.Intercept(), opt))
+			testkit.CheckNear(t, fmt.Sprint("the penalty of seed ", seed), got.Penalty()/want.Penalty(), 1, 1e-7)
+		}
+	}
+}
+
+// unlikeColumns draws 300 levels beside a few columns whose sizes, and whose
+// effects, are far apart. The evidence of such data often has several peaks.
+func unlikeColumns(seed int) (*testkit.CSR, []float64) {
+	const n, levels = 600, 300
+	rng := testkit.Seeded(seed)
+	sizes := make([]float64, 1+rng.IntN(5))
+	x := &testkit.CSR{Cols: levels + len(sizes)}
+	effects := testkit.Normals(rng, x.Cols)
+	floats.Scale(rng.Float64(), effects[:levels])
+	for j := range sizes {
+		sizes[j] = math.Pow(10, 12*rng.Float64()-3)
+		effects[levels+j] *= math.Pow(10, 2*rng.Float64()-1) / sizes[j]
+	}
+	y := testkit.Normals(rng, n)
+	for i := range y {
+		x.Add(i%levels, 1)
+		y[i] += effects[i%levels]
+		for j, size := range sizes {
+			value := size * rng.NormFloat64()
+			x.Add(levels+j, value)
+			y[i] += effects[levels+j] * value
+		}
+		x.EndRow()
+	}
+	return x, y
+}
