@@ -140,7 +140,7 @@ func (s *Summary) String() string {
 	}
 	fmt.Fprintf(&text, "Penalty: %.4g,  R-squared: %.4f%s,  log evidence: %.2f\n", s.Penalty, s.R2, r2Note, s.LogEvidence)
 	for _, warning := range s.Warnings {
-		fmt.Fprintf(&text, "Warning: %s\n", report.Printable(warning))
+		fmt.Fprintf(&text, "Warning: %s\n", report.Escaped(warning))
 	}
 	return text.String()
 }

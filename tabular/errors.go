@@ -2,8 +2,8 @@ package tabular
 
 import (
 	"errors"
-	"fmt"
 
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/tabular/internal/fields"
 )
 
@@ -20,7 +20,7 @@ type RowError struct {
 // Error returns the message of Err, which names the row and the field.
 func (e *RowError) Error() string {
 	if e.Err == nil {
-		return fmt.Sprintf("blr: bad data in row %d, field %q", e.Row, e.Field)
+		return check.Sprintf("blr: bad data in row %d, field %q", e.Row, e.Field)
 	}
 	return e.Err.Error()
 }

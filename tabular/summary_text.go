@@ -60,7 +60,7 @@ func (s *Summary) String() string {
 	}
 	fmt.Fprintf(&text, "Rows: %.10g,  R-squared: %.4f,  log evidence: %.2f\n", s.N, s.R2, s.LogEvidence)
 	for _, warning := range s.Warnings {
-		fmt.Fprintf(&text, "Warning: %s\n", report.Printable(warning))
+		fmt.Fprintf(&text, "Warning: %s\n", report.Escaped(warning))
 	}
 	return text.String()
 }

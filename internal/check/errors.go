@@ -20,10 +20,10 @@ var (
 	ErrFormat    = errors.New("blr: bad format")
 )
 
-// Errorf wraps kind, one of the errors above, with its cause. If an argument is a
-// [Column], the error carries it for [ColumnOf].
+// Errorf wraps kind, one of the errors above, with its cause, which [Sprintf] formats.
+// If an argument is a [Column], the error carries it for [ColumnOf].
 func Errorf(kind error, format string, args ...any) error {
-	err := fmt.Errorf("%w: %s", kind, fmt.Sprintf(format, args...))
+	err := fmt.Errorf("%w: %s", kind, Sprintf(format, args...))
 	for _, arg := range args {
 		if j, ok := arg.(Column); ok {
 			return columnError{err, j}

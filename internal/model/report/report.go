@@ -51,8 +51,11 @@ func Number(v float64, digits int) string {
 	return strings.TrimSuffix(fmt.Sprintf("%#.*g", digits, v), ".")
 }
 
-// Printable quotes a text that would otherwise break its line or its column.
-func Printable(text string) string {
+// Printable returns a name as it is shown: escaped, and abridged if it is long.
+func Printable(name string) string { return Escaped(check.Abridge(name)) }
+
+// Escaped quotes a text that would otherwise break its line or its column.
+func Escaped(text string) string {
 	if !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsGraphic(r) }) {
 		return strconv.Quote(text)
 	}

@@ -1,11 +1,11 @@
 package diagnose
 
 import (
-	"fmt"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/formula"
 	"github.com/blr/blr/tabular/internal/regression"
@@ -49,6 +49,6 @@ func (t trainingRows) describeFar(place int) string {
 	if first < 0 {
 		return ""
 	}
-	return fmt.Sprintf("field %q is far from its other values in %d of %d rows, such as %v (row %d): ",
+	return check.Sprintf("field %q is far from its other values in %d of %d rows, such as %v (row %d): ",
 		t.Inputs.NameAt(place), floats.Count(fences.Excludes, column), len(column), column[first], t.Index(first))
 }

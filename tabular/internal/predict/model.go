@@ -5,7 +5,6 @@ package predict
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/blr/blr"
@@ -90,7 +89,7 @@ func (m *Model) checkSumEstimable(e regression.Estimability) error {
 	}
 	var names []string
 	for _, at := range places {
-		names = append(names, strconv.Quote(m.Inputs.NameAt(at)))
+		names = append(names, check.Sprintf("%q", m.Inputs.NameAt(at)))
 	}
 	return check.Errorf(blr.ErrSingular, "the training rows cannot tell apart the effects of %s, and these values need them apart; drop one, or give it a prior with Factor or Linear", strings.Join(formula.Abridged(names, most), ", "))
 }
