@@ -119,12 +119,26 @@ func JSON(name string, record any) ([]byte, error) {
 	return json.Marshal(envelope{magic + "." + name, int64(version), sum, l.upTo(version, v).Addr().Interface()})
 }
 
-// FromJSON reads what [JSON] wrote.
+// FromJSON reads what [JSON] wrote, however its numbers have since been spelled.
 func FromJSON(name string, data []byte, record any) error {
 	v, l, err := open(record)
 	if err != nil {
 		return err
 	}
+	err = l.decodeJSON(name, data, v)
+	var mismatch *json.UnmarshalTypeError
+	if !errors.As(err, &mismatch) {
+		return err
+	}
+	data, err = respellIntegers(data, l)
+	if err != nil {
+		return err
+	}
+	return l.decodeJSON(name, data, v)
+}
+
+// decodeJSON is FromJSON for integers that are plain digits.
+func (l *layout) decodeJSON(name string, data []byte, v reflect.Value) error {
 	var model json.RawMessage
 	e := envelope{Model: &model}
 	if err := json.Unmarshal(data, &e); err != nil {
@@ -138,7 +152,7 @@ func FromJSON(name string, data []byte, record any) error {
 	}
 	version := int(e.Version)
 	v.SetZero()
-	e.Model = record
+	e.Model = v.Addr().Interface()
 	strict := json.NewDecoder(bytes.NewReader(data))
 	strict.DisallowUnknownFields()
 	if err := strict.Decode(&e); err != nil {
