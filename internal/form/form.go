@@ -68,6 +68,12 @@ type Reducer interface {
 	Reduced() linalg.Matrix
 }
 
+// A Solver is an [Inverse] that multiplies by A⁻¹ at about the cost of a root.
+type Solver interface {
+	// Solve returns A⁻¹x, and may overwrite x.
+	Solve(x linalg.Vector) linalg.Vector
+}
+
 // A LazyDrawer draws a level's coefficients only when slope is asked for one.
 type LazyDrawer interface {
 	LazyDraw(rng *rand.Rand) (intercept dd.Float, slope func(j int) dd.Float)

@@ -72,8 +72,11 @@ func (p *Primal) EffectiveParams() (params float64) {
 	return max(0, params)
 }
 
+// Solve is that of a [Solver].
+func (p *Primal) Solve(x linalg.Vector) linalg.Vector { return mulGram(p.InvFactor, x) }
+
 func (p *Primal) shrinker(*parallel.Team) func(v linalg.Vector) linalg.Vector {
-	return shrinkerOf(p.Model, func(v linalg.Vector) linalg.Vector { return mulGram(p.InvFactor, v) })
+	return shrinkerOf(p.Model, p.Solve)
 }
 
 func (p *Primal) LeftOut(team *parallel.Team, r FittedRows) []float64 {

@@ -94,11 +94,12 @@ func (m *Model) Profile(field string, points int) ([]Point, error) {
 	s := regression.Borrow()
 	defer s.Return()
 	row, lows := make([]float64, m.Mean.Design.Inputs), m.Training.Lows
+	effectAt := m.Mean.Effects(s, blocks)
 	for i := range profile {
 		for _, at := range places { // A wall clock keeps the offset that it had at the start.
 			row[at] = profile[i].X + (lows[at] - lows[places[0]])
 		}
-		profile[i].Effect, err = m.Effect(s, blocks, row)
+		profile[i].Effect, err = regression.Finite(effectAt(row))
 		if err != nil {
 			return nil, err
 		}

@@ -52,12 +52,12 @@ func (sum *effectSum) scale(isDifference bool) float64 {
 type EffectDraw struct {
 	rng     *rand.Rand
 	normals map[effectKey]float64
-	paths   map[effectKey][]state // in order of distance
+	paths   map[effectKey]*drawnPath
 }
 
 // NewEffectDraw starts a sample.
 func NewEffectDraw(rng *rand.Rand) *EffectDraw {
-	return &EffectDraw{rng, map[effectKey]float64{}, map[effectKey][]state{}}
+	return &EffectDraw{rng, map[effectKey]float64{}, map[effectKey]*drawnPath{}}
 }
 
 // Sum returns the sum of a row's effects, over the standard deviation of the noise.

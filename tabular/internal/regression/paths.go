@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sort"
 
 	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/tabular/internal/terms"
@@ -94,21 +95,52 @@ func between(process terms.Process, from, to state, distance float64, rng *rand.
 
 // along returns the standard value of the path that an effect is on, given those drawn so far.
 func (d *EffectDraw) along(e *terms.Effect) float64 {
-	states := d.paths[keyOf(e)]
-	if states == nil {
-		states = []state{{}}
-		if !math.IsInf(e.Length, 1) {
-			states = append(states, state{distance: e.Length})
-		}
+	drawn := d.paths[keyOf(e)]
+	if drawn == nil {
+		drawn = newDrawnPath(e.Length)
+		d.paths[keyOf(e)] = drawn
 	}
-	at, found := slices.BinarySearchFunc(states, e.Distance, func(s state, distance float64) int { return cmp.Compare(s.distance, distance) })
+	return drawn.at(e.Process, e.Distance, d.rng).value
+}
+
+// A drawnPath holds the states that have been drawn on a path, in order of distance. They lie
+// in short runs, so that a new one moves few others, in whatever order the rows come.
+type drawnPath struct{ runs [][]state }
+
+// longestRun is the length at which a run is split.
+const longestRun = 256
+
+// newDrawnPath returns a path that is 0 at its start, and at its length if that is finite.
+func newDrawnPath(length float64) *drawnPath {
+	ends := []state{{}}
+	if !math.IsInf(length, 1) {
+		ends = append(ends, state{distance: length})
+	}
+	return &drawnPath{[][]state{ends}}
+}
+
+// at returns the state at a distance above 0, which it draws if it is new.
+func (p *drawnPath) at(process terms.Process, distance float64, rng *rand.Rand) state {
+	r := sort.Search(len(p.runs), func(r int) bool { return p.runs[r][0].distance > distance }) - 1
+	run := p.runs[r]
+	k := sort.Search(len(run), func(k int) bool { return run[k].distance > distance })
+	before := run[k-1]
+	var s state
 	switch {
-	case found:
-	case at == len(states):
-		states = append(states, states[at-1].next(e.Process, e.Distance, d.rng))
+	case before.distance == distance:
+		return before
+	case k < len(run):
+		s = between(process, before, run[k], distance, rng)
+	case r+1 < len(p.runs):
+		s = between(process, before, p.runs[r+1][0], distance, rng)
 	default:
-		states = slices.Insert(states, at, between(e.Process, states[at-1], states[at], e.Distance, d.rng))
+		s = before.next(process, distance, rng)
 	}
-	d.paths[keyOf(e)] = states
-	return states[at].value
+	run = slices.Insert(run, k, s)
+	p.runs[r] = run
+	if len(run) == longestRun {
+		p.runs[r] = run[:longestRun/2]
+		p.runs = slices.Insert(p.runs, r+1, slices.Clone(run[longestRun/2:]))
+	}
+	return s
 }

@@ -23,12 +23,15 @@ type Satterthwaite struct {
 	Forms   []float64 `json:"forms"`   // square matrices, one after another
 }
 
+// mostCovered is the most columns that a [Satterthwaite] covers.
+const mostCovered = 256
+
 // satterthwaite returns nil for even noise, and for a model too large to afford it.
 func (f *Fit) satterthwaite(team *parallel.Team) *Satterthwaite {
 	if f.LogVariance == nil {
 		return nil
 	}
-	const mostValues, mostFlops = 1 << 16, 4e9
+	const mostValues, mostFlops = mostCovered * mostCovered, 4e9
 	noise, width := f.LogVariance.Predictor(team), f.Design.Columns()
 	rootLen, noiseLen := f.Form.RootLen(), noise.Form.RootLen()
 	directions := noiseLen + noise.Sensitivities.Rows
