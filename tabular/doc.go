@@ -32,6 +32,7 @@
 // absent key, a zero time and an SQL NULL are missing. Nothing depends on a
 // number's units, nor on its origin except through the phase of [Seasonal].
 //
+// A name that two embedded structs share is known by its path, such as "Buyer.Age".
 // The struct tag `blr:"-"` hides a field, and `blr:",label"` says that a number is a
 // label. Other packages' tags are not read.
 //

@@ -35,7 +35,7 @@ func newStream[T any](core *predict.Model, newState func(*predict.Model, []*fiel
 	if err != nil {
 		return s, err
 	}
-	s.target, s.reason = fields.NewReader[T](fields.Inputs{{Field: core.Target, Role: fields.AsNumber, Width: 1, Nulls: true}})
+	s.target, s.reason = fields.NewReader[T](core.Inputs.Target(core.Target))
 	s.state, err = newState(core, s.fitted.reader.Dictionaries())
 	return s, err
 }

@@ -18,7 +18,8 @@ func newTerm(kind terms.Kind, fields ...string) Term {
 
 // Fixed gives each field a coefficient with a flat prior, as in R's lm: use it for
 // an effect that you want to measure. A label's levels are set against the first in
-// sorted order. A column that earlier ones span is left out, with a warning.
+// sorted order, and a decimal is a number. A column that earlier ones span is left
+// out, with a warning.
 func Fixed(fields ...string) Term { return newTerm(terms.KindFixed, fields...) }
 
 // Linear centres and scales numbers, and gives their coefficients one learned

@@ -101,7 +101,7 @@ func TestAutoTellsAmountsFromEnums(t *testing.T) {
 	wantTerms(t, cells(200, func(i int) decimal { return decimal{i} }), "Smooth(V)", "")
 	wantTerms(t, cells(70, func(i int) time.Weekday { return time.Weekday(i / 10) }), "Factor(V)", "")
 	wantTerms(t, cells(70, func(i int) cents { return cents(i / 10) }), "Factor(V) Smooth(V)", "")
-	wantTerms(t, cells(30, func(i int) cents { return cents(min(i, 20)) }), "", "20 of its 21 levels have one row", tabular.Fixed("V"))
+	wantTerms(t, cells(30, func(i int) cents { return cents(min(i, 19)) }), "", "19 of its 20 levels have one row", tabular.Fixed("V"))
 }
 
 func TestAutoOnDistinctStrings(t *testing.T) {

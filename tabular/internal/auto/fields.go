@@ -61,10 +61,13 @@ func (c *Chooser) complete(choice *Choice, schema fields.Schema, f *formula.Form
 	if err != nil {
 		return nil, err
 	}
-	list := slices.Clone(f.Terms)
+	list, err := c.withAmounts(schema, f.Terms)
+	if err != nil {
+		return nil, err
+	}
 	var identifiers []string
 	for _, field := range schema {
-		if !f.Auto || slices.Contains(taken, field.Name) {
+		if !f.Auto || field.PartOf != "" || slices.Contains(taken, field.Name) {
 			continue
 		}
 		kinds, err := c.kindsFor(field, f.IsNoise)
@@ -82,7 +85,7 @@ func (c *Chooser) complete(choice *Choice, schema fields.Schema, f *formula.Form
 	if len(list) > 0 || f.Size != nil { // With trials or an exposure, one rate for all is a model.
 		return list, nil
 	}
-	reasons := []string{fmt.Sprintf("Auto finds no field to predict %q from", c.target)}
+	reasons := []string{check.Sprintf("Auto finds no field to predict %q from", c.target)}
 	for _, name := range identifiers {
 		reasons = append(reasons, WhyLeftOut(name))
 	}
@@ -97,10 +100,12 @@ func WhyLeftOut(identifier string) string {
 // taken returns the fields that Auto must leave alone.
 func (c *Chooser) taken(schema fields.Schema, f *formula.Formula) ([]string, error) {
 	reserved := c.formula.Reserved()
-	taken := slices.Concat([]string{c.target}, reserved, f.Except)
+	targets := schema.SameValue(c.target)
+	isTarget := func(name string) bool { return slices.Contains(targets, name) }
+	taken := slices.Concat([]string{c.target}, reserved)
 	for _, t := range f.Terms {
 		switch {
-		case slices.Contains(t.Reads(), c.target):
+		case slices.ContainsFunc(t.Reads(), isTarget):
 			return nil, check.Errorf(blr.ErrOption, "%v names the target, which cannot predict itself", t)
 		case t.By == nil:
 			taken = append(taken, t.Fields...)
@@ -111,6 +116,10 @@ func (c *Chooser) taken(schema fields.Schema, f *formula.Formula) ([]string, err
 	if slices.Contains(reserved, c.target) {
 		return nil, check.Errorf(blr.ErrOption, "Weight, Binomial or Exposure names the target; it needs a field of its own")
 	}
+	for _, name := range taken {
+		taken = append(taken, schema.SameValue(name)...)
+	}
+	taken = append(taken, f.Except...)
 	for _, name := range taken {
 		if _, err := schema.Find(name); err != nil {
 			return nil, err

@@ -40,14 +40,14 @@ type sightings struct {
 }
 
 var (
-	anyPlan    = newPlan(reflect.TypeFor[any]())
-	floatPlan  = newPlan(reflect.TypeFor[float64]())
-	intPlan    = newPlan(reflect.TypeFor[int]())
-	stringPlan = newPlan(reflect.TypeFor[string]())
+	anyPlan    = newPlan(reflect.TypeFor[any](), true)
+	floatPlan  = newPlan(reflect.TypeFor[float64](), true)
+	intPlan    = newPlan(reflect.TypeFor[int](), true)
+	stringPlan = newPlan(reflect.TypeFor[string](), true)
 )
 
 func (l *layout) column(in Input) (*column, error) {
-	p, err := l.planOf(in.Field)
+	p, err := l.planOf(in)
 	if err != nil {
 		return nil, err
 	}
@@ -58,8 +58,8 @@ func (l *layout) column(in Input) (*column, error) {
 		}
 	}
 	if !l.isMap() {
-		c.plainFloat = p.form == formFloat && p.size == 8 && len(p.steps) == 0 && c.role == AsNumber
-		c.needsHeap = p.form == formInterface && !p.isAny() || c.callsString(p) || p.isOpaque()
+		c.needsHeap = p.form == formInterface && !p.isAny() || c.callsString(p) || p.isOpaque() || p.nullable && !p.isDiscrete() || p.hasNullableEntries()
+		c.plainFloat = p.form == formFloat && p.size == 8 && len(p.steps) == 0 && c.role == AsNumber && !p.nullable
 		return c, nil
 	}
 	c.mapType = l.typ
@@ -103,6 +103,9 @@ func (c *column) read(dst []float64, row unsafe.Pointer) *fault {
 		at := c.plan.follow(row)
 		if at != nil && c.plan.form == formInterface {
 			return c.readAny(dst, *(*any)(at))
+		}
+		if at != nil && c.plan.nullable && c.plan.isNullEnum(at) {
+			return missing(dst)
 		}
 		return c.store(dst, c.plan, at)
 	case c.plan.form == formFloat:
@@ -153,7 +156,7 @@ func (c *column) locate(row unsafe.Pointer) (*plan, unsafe.Pointer) {
 	if at != nil && c.plan.form == formInterface {
 		return c.unbox(reflect.NewAt(c.plan.typ, at).Elem())
 	}
-	return c.plan, at
+	return c.plan, c.plan.unlessNull(at)
 }
 
 // unbox is locate for a value that has no address.
@@ -167,13 +170,13 @@ func (c *column) unbox(v reflect.Value) (*plan, unsafe.Pointer) {
 		}
 		cached, ok := c.plans.Load(v.Type())
 		if !ok {
-			cached, _ = c.plans.LoadOrStore(v.Type(), newPlan(v.Type()))
+			cached, _ = c.plans.LoadOrStore(v.Type(), newPlan(v.Type(), c.plan.wrappers))
 		}
 		p, clone := cached.(*plan), reflect.New(v.Type())
 		clone.Elem().Set(v)
 		at := p.follow(clone.UnsafePointer())
 		if at == nil || p.form != formInterface {
-			return p, at
+			return p, p.unlessNull(at)
 		}
 		v = reflect.NewAt(p.typ, at).Elem()
 	}
@@ -196,6 +199,8 @@ func (c *column) storeHeap(dst []float64, p *plan, at unsafe.Pointer) *fault {
 		return nil
 	case p.isOpaque() && c.role != AsVector:
 		return c.storeOpaque(dst, p, at)
+	case p.hasNullableEntries() && c.role == AsVector:
+		return c.storeNullableEntries(dst, p, at)
 	}
 	return c.store(dst, p, at)
 }

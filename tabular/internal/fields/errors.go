@@ -46,7 +46,7 @@ type fault struct {
 var errNilRow = &fault{kind: check.ErrNotFinite, cause: "the row is nil"}
 
 func (c *column) faultf(kind error, format string, args ...any) *fault {
-	return &fault{kind, fmt.Sprintf(format, args...), c.name}
+	return &fault{kind, check.Sprintf(format, args...), c.name}
 }
 
 // inType returns the error of a fault that lies in the type of the rows, and so in the call.

@@ -3,6 +3,8 @@
 package fields
 
 import (
+	"cmp"
+
 	"github.com/blr/blr/internal/check"
 )
 
@@ -25,6 +27,8 @@ type Field struct {
 	Kind Kind
 	// Declared says that a struct tag makes the field a label, whatever its values look like.
 	Declared bool
+	// PartOf names the embedded value, such as an sql.NullFloat64, from which the field is promoted, or is "".
+	PartOf string
 }
 
 // A Schema is the fields of some rows.
@@ -40,6 +44,19 @@ func (s Schema) Find(name string) (Field, error) {
 		names = append(names, field.Name)
 	}
 	return Field{}, check.Errorf(check.ErrOption, "the rows have no field %q; they have %q", name, names)
+}
+
+// SameValue returns the fields that hold some of the same value as the named one, itself included.
+func (s Schema) SameValue(name string) []string {
+	named, _ := s.Find(name) // An unknown field shares nothing.
+	whole := cmp.Or(named.PartOf, name)
+	names := []string{whole}
+	for _, field := range s {
+		if field.PartOf != "" && field.PartOf == whole {
+			names = append(names, field.Name)
+		}
+	}
+	return names
 }
 
 // Fields returns a struct's exported fields in order, promoted ones too, or the
@@ -63,18 +80,37 @@ func (rows Rows[T]) Fields() (Schema, error) {
 }
 
 func describe[T any](l *layout, rows Rows[T], name string) (Field, error) {
-	c, err := l.column(Input{Field: name, Role: AsLabel, Width: 1, Nulls: true})
+	c, err := l.column(newInput(name, AsLabel))
 	if err != nil {
 		return Field{}, err
 	}
-	if l.labels[name] {
-		return Field{Name: name, Kind: Label, Declared: true}, nil
+	m, _ := l.member(name) // A map has none.
+	field := Field{Name: name, Kind: Label, Declared: m.isLabel, PartOf: m.partOf}
+	if field.Declared {
+		return field, nil
 	}
 	kind, first := kindIn(c, rows)
-	if kind == Label && first.valuer && !first.stringer && allNumeric(c, rows) { // a driver passes a decimal as text
-		kind = Number
+	switch {
+	case kind != Label || !first.valuer:
+		field.Kind = kind
+	case first.stringer && givesTimes(c, rows): // as a date type does, whatever its String prints
+		field.Kind = Time
+	case !first.stringer && allNumeric(c, rows): // a driver passes a decimal as text
+		field.Kind = Number
 	}
-	return Field{Name: name, Kind: kind}, nil
+	return field, nil
+}
+
+// givesTimes reports whether the first Value that is not NULL is a time.
+func givesTimes[T any](c *column, rows Rows[T]) bool {
+	for _, row := range rows.all {
+		if p, at := c.locate(addressOf(row)); at != nil && p.valuer {
+			if kind := c.kindOfValue(p, at); kind != Unusable {
+				return kind == Time
+			}
+		}
+	}
+	return false
 }
 
 // kindIn returns a field's kind, and the plan of a value that has it.

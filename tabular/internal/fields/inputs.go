@@ -28,6 +28,15 @@ type Input struct {
 	Nulls bool `json:"nulls,omitzero" since:"4"`
 	// Named says that the levels, though some look like numbers, are not the numbers that they name.
 	Named bool `json:"named,omitzero" since:"4"`
+	// Wrappers says that any value whose Value is nil is missing, and that a struct which
+	// only embeds a pointer is missing if that is nil, and a time if it points to one.
+	// Every input that this release learns has it.
+	Wrappers bool `json:"wrappers,omitzero" since:"5"`
+}
+
+// newInput returns an input of one value, which is read by today's rules.
+func newInput(field string, role Role) Input {
+	return Input{Field: field, Role: role, Width: 1, Nulls: true, Wrappers: true}
 }
 
 func (in Input) validate(maxWidth int) error {
@@ -49,6 +58,13 @@ type Inputs []Input
 // Index returns the index of the input that reads a field in a role, or −1.
 func (in Inputs) Index(name string, role Role) int {
 	return slices.IndexFunc(in, func(i Input) bool { return i.Field == name && i.Role == role })
+}
+
+// Target returns the input of a target, which is not saved, by the rules under which these inputs were learned.
+func (in Inputs) Target(name string) Inputs {
+	target := newInput(name, AsNumber)
+	target.Wrappers = slices.ContainsFunc(in, func(i Input) bool { return i.Wrappers })
+	return Inputs{target}
 }
 
 // With returns the inputs with one that reads a field in a role.

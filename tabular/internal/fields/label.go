@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 	"unicode/utf8"
 	"unsafe"
@@ -49,53 +48,8 @@ func appendFloat(dst []byte, v float64, bits int) []byte {
 	return strconv.AppendFloat(dst, v, 'f', -1, bits)
 }
 
-// maxTexts bounds the memory that a stream of new values can take.
-const maxTexts = 1 << 16
-
-// A textCache remembers what String returned for each value of an enum.
-type textCache struct {
-	sync.RWMutex
-	of map[enumValue]string
-}
-
-type enumValue struct {
-	bits uint64
-	text string
-}
-
 // enumText returns the String of a value for which isBasic holds.
-func (p *plan) enumText(at unsafe.Pointer) string {
-	var key enumValue
-	if p.form == formString {
-		key.text = *(*string)(at)
-	} else {
-		key.bits = p.bits(at)
-	}
-	p.texts.RLock()
-	text, ok := p.texts.of[key]
-	p.texts.RUnlock()
-	if ok {
-		return text
-	}
-
-	clone := reflect.New(p.typ).UnsafePointer()
-	if p.form == formString {
-		*(*string)(clone) = key.text
-	} else {
-		copy(unsafe.Slice((*byte)(clone), p.size), unsafe.Slice((*byte)(at), p.size))
-	}
-	text = p.callString(clone)
-
-	p.texts.Lock()
-	defer p.texts.Unlock()
-	if p.texts.of == nil {
-		p.texts.of = map[enumValue]string{}
-	}
-	if len(p.texts.of) < maxTexts {
-		p.texts.of[key] = text
-	}
-	return text
-}
+func (p *plan) enumText(at unsafe.Pointer) string { return p.texts.get(p, at, (*plan).callString) }
 
 // callString lets the address escape.
 func (p *plan) callString(at unsafe.Pointer) string {

@@ -11,9 +11,8 @@ import (
 
 // A layout is what the type of the rows says about them.
 type layout struct {
-	typ    reflect.Type
-	fields []reflect.StructField // none for a map
-	labels map[string]bool       // the fields whose tag says that they are labels
+	typ     reflect.Type
+	members []member // none for a map
 }
 
 func layoutOf[T any]() (*layout, error) {
@@ -28,38 +27,17 @@ func layoutOf[T any]() (*layout, error) {
 	if t.Kind() != reflect.Struct {
 		return nil, check.Errorf(check.ErrOption, "a row is of type %v, want a struct, a pointer to one, or a map from string", l.typ)
 	}
-	l.labels = map[string]bool{}
-	for _, f := range reflect.VisibleFields(t) {
-		if !f.IsExported() || onlyPromotes(f) || isHidden(t, f.Index) {
-			continue
-		}
-		tag := f.Tag.Get("blr")
-		if tag != "" && tag != ",label" {
-			return nil, check.Errorf(check.ErrOption, `field %q has the tag blr:%q, want blr:"-" or blr:",label"`, f.Name, tag)
-		}
-		l.fields = append(l.fields, f)
-		l.labels[f.Name] = tag != ""
-	}
-	return l, nil
+	var err error
+	l.members, err = membersOf(t)
+	return l, err
 }
 
-// isHidden reports whether a tag hides a field, or a struct from which it is promoted.
-func isHidden(t reflect.Type, index []int) bool {
-	for depth := range index {
-		if t.FieldByIndex(index[:depth+1]).Tag.Get("blr") == "-" {
-			return true
-		}
+func (l *layout) member(name string) (member, bool) {
+	i := slices.IndexFunc(l.members, func(m member) bool { return m.name == name })
+	if i < 0 {
+		return member{}, false
 	}
-	return false
-}
-
-// onlyPromotes reports whether f is an embedded struct that is not a value itself.
-func onlyPromotes(f reflect.StructField) bool {
-	if !f.Anonymous {
-		return false
-	}
-	p := newPlan(f.Type)
-	return p.form == formOther && p.typ.Kind() == reflect.Struct
+	return l.members[i], true
 }
 
 func (l *layout) isMap() bool { return l.typ.Kind() == reflect.Map }
@@ -69,16 +47,16 @@ func (l *layout) isNil(row unsafe.Pointer) bool {
 }
 
 // planOf returns the way from a row to its field, or from a map's element to its value.
-func (l *layout) planOf(name string) (*plan, error) {
+func (l *layout) planOf(in Input) (*plan, error) {
 	if l.isMap() {
-		return newPlan(l.typ.Elem()), nil
+		return newPlan(l.typ.Elem(), in.Wrappers), nil
 	}
-	i := slices.IndexFunc(l.fields, func(f reflect.StructField) bool { return f.Name == name })
-	if i < 0 {
-		return nil, unknownField(name, l.fieldNames())
+	m, ok := l.member(in.Field)
+	if !ok {
+		return nil, unknownField(in.Field, l.fieldNames())
 	}
-	p := &plan{typ: l.typ}
-	for _, index := range l.fields[i].Index {
+	p := &plan{typ: l.typ, wrappers: in.Wrappers}
+	for _, index := range m.index {
 		if p.typ.Kind() == reflect.Pointer {
 			p.dereference()
 		}
@@ -89,9 +67,9 @@ func (l *layout) planOf(name string) (*plan, error) {
 }
 
 func (l *layout) fieldNames() []string {
-	names := make([]string, len(l.fields))
-	for i, f := range l.fields {
-		names[i] = f.Name
+	names := make([]string, len(l.members))
+	for i, m := range l.members {
+		names[i] = m.name
 	}
 	return names
 }

@@ -53,7 +53,7 @@ func learnWidths[T any](rows Rows[T], inputs Inputs) error {
 	}
 	for k := range inputs {
 		in := &inputs[k]
-		*in = Input{Field: in.Field, Role: in.Role, Width: 1, Nulls: true}
+		*in = newInput(in.Field, in.Role)
 		if err := requireKey(l, rows, in.Field); err != nil {
 			return err
 		}

@@ -22,8 +22,7 @@ func (c *column) isNull(p *plan, at unsafe.Pointer) bool {
 	if c.learning {
 		c.met.nullable = true
 	}
-	value, err := p.callValue(at)
-	return value == nil && err == nil
+	return p.givesNil(at)
 }
 
 // kindOfValue returns the kind of what a Valuer gives, or Unusable if it gives nothing.

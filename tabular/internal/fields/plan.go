@@ -42,9 +42,13 @@ type plan struct {
 	form     form
 	stringer bool  // String gives the label
 	valuer   bool  // Value gives the value, as nothing else does
+	nullable bool  // Value tells only whether the value is missing
+	embeds   bool  // its methods may come from an embedded pointer or interface
+	wrappers bool  // as in Input
 	entry    *plan // of a slice or array of numbers
 	stride   uintptr
-	texts    textCache
+	texts    enumCache[string]
+	nulls    enumCache[bool]
 }
 
 // A step follows the pointer at an offset, or tests the Valid flag there.
@@ -53,8 +57,8 @@ type step struct {
 	isFlag bool
 }
 
-func newPlan(t reflect.Type) *plan {
-	p := &plan{typ: t}
+func newPlan(t reflect.Type, wrappers bool) *plan {
+	p := &plan{typ: t, wrappers: wrappers}
 	p.unwrap()
 	return p
 }
@@ -73,13 +77,20 @@ func (p *plan) enter(field int) {
 func (p *plan) unwrap() {
 	p.unwrapScalar()
 	if p.form == formSlice || p.form == formArray {
-		entry := &plan{typ: p.typ.Elem()}
+		entry := &plan{typ: p.typ.Elem(), wrappers: p.wrappers}
 		entry.unwrapScalar()
+		entry.nullable = p.wrappers && hasValueMethod(entry.typ)
 		if entry.isNumber() || entry.isAny() {
 			p.entry, p.stride = entry, p.typ.Elem().Size()
 		}
 	}
-	p.valuer = !p.isScalar() && (p.entry == nil || p.stringer) && reflect.PointerTo(p.typ).Implements(reflect.TypeFor[driver.Valuer]())
+	p.valuer = !p.isScalar() && (p.entry == nil || p.stringer) && hasValueMethod(p.typ)
+	p.nullable = p.wrappers && !p.valuer && hasValueMethod(p.typ)
+	p.embeds = p.isOpaque() && embedsPointer(p.typ)
+}
+
+func hasValueMethod(t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[driver.Valuer]())
 }
 
 func (p *plan) unwrapScalar() {
@@ -89,7 +100,7 @@ func (p *plan) unwrapScalar() {
 		} else if isNullable(t) {
 			p.steps = append(p.steps, step{p.offset + t.Field(1).Offset, true})
 			p.enter(0)
-		} else if wrapsValue(t) {
+		} else if p.wrapsValue() {
 			p.enter(0)
 		} else {
 			break
@@ -110,12 +121,15 @@ func isNullable(t reflect.Type) bool {
 }
 
 // wrapsValue recognises a struct that only embeds a time or a nullable value.
-func wrapsValue(t reflect.Type) bool {
-	if t.Kind() != reflect.Struct || t.NumField() != 1 {
+func (p *plan) wrapsValue() bool {
+	if p.typ.Kind() != reflect.Struct || p.typ.NumField() != 1 || !p.typ.Field(0).Anonymous {
 		return false
 	}
-	f := t.Field(0)
-	return f.Anonymous && (isNullable(f.Type) || formOf(f.Type) == formTime)
+	inner := p.typ.Field(0).Type
+	if p.wrappers && inner.Kind() == reflect.Pointer {
+		return formOf(inner.Elem()) == formTime
+	}
+	return isNullable(inner) || formOf(inner) == formTime
 }
 
 func formOf(t reflect.Type) form {
@@ -144,6 +158,8 @@ var formOfKind = map[reflect.Kind]form{
 
 // isBasic reports whether the value is a bool, integer, float or string.
 func (p *plan) isBasic() bool { return formBool <= p.form && p.form <= formString }
+
+func (p *plan) isDiscrete() bool { return p.isBasic() && p.form != formFloat }
 
 func (p *plan) isScalar() bool { return formBool <= p.form && p.form <= formTime }
 

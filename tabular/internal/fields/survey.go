@@ -40,6 +40,7 @@ type Survey struct {
 	OddLevel string // that level
 	Values   int    // the distinct numbers behind the levels, or 0 if the field cannot be read as a number
 	Amounts  int    // the levels that read as an amount, such as $1.50 or 3 kB
+	Opaque   bool   // only its methods give its value, as with a decimal
 }
 
 // Survey surveys one of the fields that [Rows.Fields] gave.
@@ -52,19 +53,17 @@ func (rows Rows[T]) Survey(field Field) (Survey, error) {
 	if err != nil {
 		return s, err
 	}
-	c, err := l.column(Input{Field: field.Name, Role: AsLabel, Width: 1, Nulls: true})
+	c, err := l.column(newInput(field.Name, AsLabel))
 	if err != nil {
 		return s, err
 	}
 	_, p := kindIn(c, rows)
-	if p.valuer && !field.Declared && givesTimes(c, rows) { // as a date type does, whatever its String prints
-		return Survey{Kind: Time}, nil
-	}
 	if s.Kind == Vector && !(l.isMap() && p.isBytes() && p.form == formSlice) {
 		return s, nil
 	}
 
 	s.Kind = Label
+	s.Opaque = p.isOpaque()
 	c.learning = true
 	column, id := make([]float64, 0, rows.count), make([]float64, 1)
 	for i, row := range rows.all {
@@ -82,7 +81,7 @@ func (rows Rows[T]) Survey(field Field) (Survey, error) {
 		} else if s.Numbers == known {
 			s.OddRow, s.OddLevel = i, level
 		}
-		if isAmount(level, p) {
+		if isAmount(level) {
 			s.Amounts++
 		}
 	}
@@ -93,22 +92,10 @@ func (rows Rows[T]) Survey(field Field) (Survey, error) {
 	return s, nil
 }
 
-// givesTimes reports whether the first Value that is not NULL is a time.
-func givesTimes[T any](c *column, rows Rows[T]) bool {
-	for _, row := range rows.all {
-		if p, at := c.locate(addressOf(row)); at != nil && p.valuer {
-			if kind := c.kindOfValue(p, at); kind != Unusable {
-				return kind == Time
-			}
-		}
-	}
-	return false
-}
-
-// isAmount reports whether a digit comes before any letter. An integer that is
+// isAmount reports whether a digit comes before any letter. A number that is
 // padded with zeros is a code, though.
-func isAmount(text string, p *plan) bool {
-	if p.isInteger() && len(text) > 1 && text[0] == '0' && unicode.IsDigit(rune(text[1])) {
+func isAmount(text string) bool {
+	if len(text) > 1 && text[0] == '0' && unicode.IsDigit(rune(text[1])) {
 		return false
 	}
 	digit := strings.IndexFunc(text, unicode.IsDigit)

@@ -20,6 +20,8 @@ type Term struct {
 	By     []string
 	Damped bool
 	Auto   bool // Auto chose it
+	// Amounts are the fields of a Fixed term that are numbers, though they print as labels do.
+	Amounts []string
 }
 
 // Name returns the term as it was written, but for its size.
@@ -80,6 +82,8 @@ func (t Term) SizeOrDefault() int {
 func (t Term) Role(schema fields.Schema, name string) fields.Role {
 	field, _ := schema.Find(name) // Reading it will say if it is unknown.
 	switch {
+	case slices.Contains(t.Amounts, name):
+		return fields.AsNumber
 	case t.Is(terms.KindFactor), t.Is(terms.KindFixed) && field.Kind == fields.Label, slices.Contains(t.By, name):
 		return fields.AsLabel
 	case t.Is(terms.KindFixed, terms.KindLinear, terms.KindCorrelated) && field.Kind == fields.Vector:
