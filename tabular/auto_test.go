@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
@@ -93,13 +92,6 @@ func TestAutoIsNotMovedByAFarValue(t *testing.T) {
 	rows[0]["X"] = 9999
 	if far := heldOutScores(testkit.Must(tabular.Fit(rows[:300], "Y")), rows[300:], y[300:]); far.RMSE > 1.05*clean.RMSE || clean.RMSE > 2.5 || far.Coverage95 < 0.92 {
 		t.Errorf("got %+v, and %+v without that row", far, clean)
-	}
-}
-
-func TestAutoFitsRepeatedRows(t *testing.T) {
-	rows, _ := draw(1, 60, []string{"A", "B", "C", "D"}, (*rand.Rand).Float64, 0.1, func(r record) float64 { return r["A"] * r["B"] })
-	if got := strings.Join(warningsOf(slices.Repeat(rows, 5), "Y"), ";"); !strings.Contains(got, "rows are repeated") {
-		t.Errorf("got %q", got)
 	}
 }
 

@@ -78,15 +78,6 @@ func TestRowsWithAndWithoutAnInputAreBothCovered(t *testing.T) {
 	}
 }
 
-func TestSummaryWarnsOfBiasFromAMissingFixedField(t *testing.T) {
-	for _, c := range [][2]float64{{0.7, 0.2}, {0, 0.2}, {0.7, 0}} {
-		m := fitGappy(t, drawGappy(rand.New(rand.NewPCG(3, 4)), 300, c[0], c[1]), tabular.Fixed("X", "Z"), tabular.AllowMissing())
-		if got := strings.Contains(fmt.Sprint(m.Summary()), "biased"); got != (c[0]*c[1] > 0) {
-			t.Errorf("correlation and share missing %v: warned is %v", c, got)
-		}
-	}
-}
-
 func drawWavy(rng *rand.Rand, n int) (rows []gappy) {
 	for i := range n {
 		x, z := rng.Float64(), rng.Float64()

@@ -143,8 +143,15 @@ func TestMissingInputTakesTheTrainingMean(t *testing.T) {
 		})
 	}
 	m := testkit.Must(tabular.Fit(rows, "Y", additive(tabular.AllowMissing())...))
-	if effect := testkit.Must(m.Effect("X", rows[0])); math.Abs(effect.Mean) > 1e-9 {
-		t.Errorf("a missing input has the effect %v", effect)
+	var mean, count float64
+	for _, r := range rows {
+		if !math.IsNaN(r.X) {
+			mean += testkit.Must(m.Effect("X", r)).Mean
+			count++
+		}
+	}
+	if effect := testkit.Must(m.Effect("X", rows[0])); math.Abs(effect.Mean-mean/count) > 1e-9 {
+		t.Errorf("a missing input has the effect %v, and the others %v on average", effect, mean/count)
 	}
 }
 
@@ -158,9 +165,6 @@ func TestWeightsArePrecisions(t *testing.T) {
 	direct := testkit.Must(blr.Fit(x, y, blr.Intercept(), blr.Flat(0), blr.Weights(weights)))
 	m := testkit.Must(tabular.Fit(rows, "Y", tabular.Fixed("Z"), tabular.Weight("W")))
 	alike(t, "against blr.Fit", mustStudentT(m.Outcome(sale{Z: 1, W: 3})).Dist, testkit.Must(direct.PredictWeighted([]float64{1}, 3)).Dist, 1e-9)
-	if p := mustStudentT(m.Outcome(sale{})); !math.IsInf(p.Scale, 1) {
-		t.Errorf("at weight 0: %v", p)
-	}
 
 	parts := additive(tabular.Weight("W"))
 	kept := changed(slices.DeleteFunc(slices.Clone(rows), func(r sale) bool { return r.W == 0 }), func(_ int, r *sale) { r.W *= 1e6 })

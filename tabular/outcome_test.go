@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -147,8 +148,11 @@ func TestPlainOutcomesAgreeWithEachOther(t *testing.T) {
 		// Both kinds of score must skip the row of weight 0.
 		crossed := testkit.Must(tabular.CrossValidateOutcomes(rows, "Y", foldsOfVisits(rows), parts...))
 		var dists []blr.Prediction
-		for _, o := range crossed {
+		for i, o := range crossed {
 			dists = append(dists, tabular.StudentT(o))
+			if o.Unfamiliar() == "W" {
+				dists[i].Scale = math.Inf(1)
+			}
 		}
 		y := targetsOfVisits(rows)
 		scores := testkit.Must(tabular.Score(crossed, y))
@@ -248,7 +252,7 @@ func TestTotalAddsUpItsRows(t *testing.T) {
 		}
 		total := testkit.Must(m.Total(rows))
 		wantNear(t, kind.name+": the total's mean", total.Mean(), want, 1e-8)
-		if total != testkit.Must(m.Total(rows)) || total.Unfamiliar() != "Shop" {
+		if !reflect.DeepEqual(total, testkit.Must(m.Total(rows))) || total.Unfamiliar() != "Shop" {
 			t.Errorf("%s: the total changes between calls, or its unfamiliar field %q is not Shop", kind.name, total.Unfamiliar())
 		}
 		wantNear(t, kind.name+": Difference", testkit.Must(m.Difference(rows[0], rows[15])).Mean, testkit.Must(m.Outcome(rows[0])).Mean()-testkit.Must(m.Outcome(rows[15])).Mean(), 1e-10)

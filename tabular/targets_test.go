@@ -7,10 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/blr/blr"
@@ -101,7 +101,8 @@ func TestBinomialOnSumsEqualsBinaryOnRows(t *testing.T) {
 		}
 		sums = append(sums, sum)
 	}
-	for _, terms := range [][]tabular.Part{{tabular.Fixed("X")}, {tabular.Fixed("X"), tabular.Factor("Level")}, {tabular.Smooth("X")}, {tabular.Linear("X"), tabular.Factor("Level")}} {
+	// Each model has a term for what the rows of a sum share, without which the sums would show a dispersion.
+	for _, terms := range [][]tabular.Part{{tabular.Fixed("X"), tabular.Factor("Level")}, {tabular.Smooth("X"), tabular.Factor("Level")}, {tabular.Linear("X"), tabular.Factor("Level")}} {
 		binary, binomial := testkit.Must(tabular.Fit(rows, "Y", append(terms, tabular.Binary())...)), testkit.Must(tabular.Fit(sums, "Y", append(terms, tabular.Binomial("N"))...))
 		for _, row := range []event{rows[0], rows[200], {Level: 99, X: 1, N: 1}} {
 			lo, hi := testkit.Must(binary.Outcome(row)).MeanInterval(0.95)
@@ -145,9 +146,9 @@ func TestHardDiscreteTargetsSettle(t *testing.T) {
 			t.Errorf("the dispersion is %v, want 0.01", s.Dispersion)
 		}
 		if name == "separated" { // which a learned variance can follow without end
-			if got := warningsOf(c.rows, "Y", tabular.Binary(), tabular.Smooth("X")); !strings.Contains(strings.Join(got, ""), "did not settle") {
-				t.Errorf("got %q", got)
-			}
+			m := mustFit(c.rows, tabular.Binary(), tabular.Smooth("X"))
+			wantBetween(t, "the rate at −0.3", outcomeAt(m, event{X: -0.3}).Mean(), 0, 0.02)
+			wantBetween(t, "the rate at 0.3", outcomeAt(m, event{X: 0.3}).Mean(), 0.98, 1)
 		}
 	}
 }
@@ -207,9 +208,11 @@ func TestBinomialRowsThatDifferInRate(t *testing.T) {
 	for i := range rows {
 		rows[i] = item{fmt.Sprint("item ", i), 5000, distuv.Binomial{N: 5000, P: 0.02 + 0.14*rng.Float64(), Src: rng}.Rand()}
 	}
-	if got := warningsOf(rows, "Y", tabular.Binomial("N"), tabular.Auto("Name")); len(got) != 1 || !strings.Contains(got[0], "as their trials explain") {
-		t.Errorf("one rate for all: got %q", got)
+	var logOdds []float64
+	for _, r := range rows {
+		logOdds = append(logOdds, math.Log(r.Y/(r.N-r.Y)))
 	}
+	wantNear(t, "the dispersion about one rate", summaryOf(rows, "Y", tabular.Binomial("N"), tabular.Auto("Name")).Dispersion, stat.Variance(logOdds, nil), 0.03)
 	if s := summaryOf(rows, "Y", tabular.Binomial("N")); s.Warnings != nil || len(s.Terms) != 1 {
 		t.Errorf("want a quiet Factor in\n%v", s)
 	}

@@ -98,7 +98,7 @@ func (a *additive) newLearner() noise.Learner {
 // finish returns a result that still needs its likelihood.
 func (a *additive) finish(team *parallel.Team, last *regression.Fit) (_ *Result, err error) {
 	steps := regression.NewSteps(team, 3)
-	r := &Result{Noise: noise.Model{Weight: a.Weight}, Quality: Quality{Unsettled: !a.settled}}
+	r := &Result{Noise: noise.Model{Weight: a.Weight, Imputer: last.Design.Imputer}, Quality: Quality{Unsettled: !a.settled}}
 	if a.Weights != nil {
 		r.Noise.TypicalWeight = stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(a.Weights)), nil)
 	}

@@ -17,10 +17,11 @@ import (
 type round struct {
 	sites       []site
 	logEvidence float64
+	terms       int // Bounds of other terms are no guide.
 }
 
 func (v *variational) newRound(f *regression.Fit, means, variances []float64) *round {
-	r := &round{sites: slices.Clone(v.sites), logEvidence: f.LogEvidence()}
+	r := &round{sites: slices.Clone(v.sites), logEvidence: f.LogEvidence(), terms: len(f.Terms)}
 	for i := range r.sites {
 		r.sites[i].m, r.sites[i].v = means[i], variances[i]
 	}
@@ -30,7 +31,7 @@ func (v *variational) newRound(f *regression.Fit, means, variances []float64) *r
 // hasFallen reports whether a round has a lower bound than the one before.
 func (v *variational) hasFallen(team *parallel.Team, now *round) bool {
 	const slack = 1 // The priors of the variances may pay for so much.
-	if v.latest == nil {
+	if v.latest == nil || v.latest.terms != now.terms {
 		return false
 	}
 	before := v.latest.logEvidence + v.evidenceOffset(team, v.latest.sites)

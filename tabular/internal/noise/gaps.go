@@ -26,7 +26,7 @@ func FarWeights(first *regression.Fit) []float64 {
 }
 
 // gapVariances returns, for each place, the mean square by which the fit moves when
-// that value goes missing, over the noise variance.
+// that value goes missing, over the noise variance. It leaves out the columns that are filled in, whose doubt is known.
 func gapVariances(f *regression.Fit) []float64 {
 	const mostRows = 1000
 	s := regression.Borrow()
@@ -65,8 +65,13 @@ func eachGapChange(s *regression.Scratch, f *regression.Fit, k int, row []float6
 		values := s.Floats(traits.Width)
 		d.Fill(&s.Worker, values, k, row)
 		for j, at := range b.Inputs {
-			visit(at, f.Slope.Hi[d.Start[k]+j]*(values[j]-b.Means[j]))
+			if !d.IsFilled(k, j) {
+				visit(at, f.Slope.Hi[d.Start[k]+j]*(values[j]-b.Means[j]))
+			}
 		}
+		return
+	}
+	if len(b.Inputs) > 0 && d.IsFilled(k, 0) {
 		return
 	}
 	whole := f.Part(s, k, row)

@@ -21,14 +21,13 @@ type Missing struct {
 	Nu float64 `json:"nu"`
 	// Fences tell, for each place, which values are far. It is empty if none is.
 	Fences []terms.Fences `json:"fences,omitempty"`
+	// Slopes are those of [terms.Design.Slopes], by which the doubt of a filled gap adds to the noise.
+	Slopes []float64 `json:"slopes,omitzero" since:"5"`
 }
 
-// adjust returns the noise of a row, from that which it would have if it lacked nothing.
-func (m *Missing) adjust(n Noise, row []float64, noiseVar float64) Noise {
-	if m == nil || !(noiseVar > 0) {
-		return n
-	}
-	var extra float64
+// adjust returns the noise of a row, from that which it would have if it lacked nothing, and the doubt of its filled gaps.
+func (m *Missing) adjust(n Noise, row []float64, doubt, noiseVar float64) Noise {
+	extra := doubt / noiseVar
 	for at, v := range row {
 		if math.IsNaN(v) || len(m.Fences) > 0 && m.Fences[at].Excludes(v) {
 			extra += m.Scales[at] * m.Scales[at] / noiseVar
@@ -61,7 +60,10 @@ func LearnMissing(team *parallel.Team, last *regression.Fit, complete *Model) (*
 	if !last.AllowMissing && m.Fences == nil || last.Values.Cols == 0 || !(noiseVar > 0) {
 		return nil, nil
 	}
-	rows, err := heldOutRows(team, last, complete, m.Fences)
+	if last.Design.Imputer != nil {
+		m.Slopes = last.Design.Slopes(last.Slope.Hi)
+	}
+	rows, err := m.heldOutRows(team, last, complete)
 	if err != nil {
 		return nil, err
 	}
@@ -76,13 +78,13 @@ func LearnMissing(team *parallel.Team, last *regression.Fit, complete *Model) (*
 }
 
 // heldOutRows returns the errors of the rows with no far value, or nil if none of them could show a missing one's.
-func heldOutRows(team *parallel.Team, last *regression.Fit, complete *Model, fences []terms.Fences) ([]heldOut, error) {
+func (m *Missing) heldOutRows(team *parallel.Team, last *regression.Fit, complete *Model) ([]heldOut, error) {
 	const leastSlack = 1e-4 // A row that decides its own fit shows no noise.
 	rows, isFar := make([]heldOut, last.Values.Rows), make([]bool, last.Values.Rows)
 	first := last.Inputs.FirstReadings()
 	for i := range rows {
 		for at, v := range last.Values.HighRow(i) {
-			if fences != nil && fences[at].Excludes(v) {
+			if m.Fences != nil && m.Fences[at].Excludes(v) {
 				isFar[i] = true
 			}
 			if math.IsNaN(v) && first[at] == at {
@@ -104,7 +106,7 @@ func heldOutRows(team *parallel.Team, last *regression.Fit, complete *Model, fen
 		defer s.Return()
 		e := residual / scale / slack
 		rows[i].Square = e * e
-		rows[i].Latent = variance / slack
+		rows[i].Latent = variance/slack + last.Design.Imputer.Doubt(&s.Worker, m.Slopes, last.Values.HighRow(i))/last.NoiseVar()
 		rows[i].Noise = complete.Own(s, last.Values.HighRow(i))
 	})
 	return slices.DeleteFunc(rows, func(r heldOut) bool { return !check.IsFinite(r.Square) }), err

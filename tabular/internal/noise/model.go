@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/blr/blr/tabular/internal/regression"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // A Model gives each row its noise.
@@ -17,6 +18,8 @@ type Model struct {
 	TypicalWeight float64
 	// Missing is nil if every row has the same noise, whatever it lacks.
 	Missing *Missing
+	// Imputer is that of the mean, or nil.
+	Imputer *terms.Imputer
 }
 
 // Parameters is what a [Learner] has learned. The zero value is even normal noise.
@@ -66,5 +69,8 @@ func (m *Model) IsUnset(row []float64) bool { return m.TypicalWeight > 0 && !(ro
 
 // At returns the noise of a new row, with what its missing and far values add.
 func (m *Model) At(s *regression.Scratch, row []float64, noiseVar float64) Noise {
-	return m.Missing.adjust(m.Own(s, row), row, noiseVar)
+	if m.Missing == nil || !(noiseVar > 0) {
+		return m.Own(s, row)
+	}
+	return m.Missing.adjust(m.Own(s, row), row, m.Imputer.Doubt(&s.Worker, m.Missing.Slopes, row), noiseVar)
 }

@@ -8,7 +8,7 @@ import (
 // A heldOut is a training row's error, had it been left out. All is in units of the fit's noise variance.
 type heldOut struct {
 	Square  float64 // of the error
-	Latent  float64 // the variance of the fit
+	Latent  float64 // the variance of the fit, and of its filled gaps
 	Noise   Noise
 	Missing []int // the inputs that the row lacks
 }

@@ -115,6 +115,7 @@ func (m *Model) Snapshot() (*predict.Model, error) {
 	if err != nil {
 		return nil, explainSums(err)
 	}
+	result.Noise.Imputer = mean.Design.Imputer
 	result.Mean = mean.Widened(result.Noise.Widening())
 
 	layout, training := m.fitted.Layout, m.fitted.Widened()

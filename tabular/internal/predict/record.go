@@ -97,7 +97,7 @@ func (r *Record) Load() (*Model, error) {
 	result := family.Result{
 		Likelihood: likelihood,
 		Mean:       mean.Widened(parameters.Widening()),
-		Noise:      noise.Model{Parameters: parameters, Weight: layout.Weight, TypicalWeight: t.TypicalWeight, Missing: t.Missing},
+		Noise:      noise.Model{Parameters: parameters, Weight: layout.Weight, TypicalWeight: t.TypicalWeight, Missing: t.Missing, Imputer: mean.Design.Imputer},
 		Quality:    family.Quality{EvidenceOffset: f.EvidenceOffset, R2: f.R2, Unsettled: r.Noise != nil && !r.Noise.Figures.Settled},
 	}
 	return New(layout, r.Target, result, Training{

@@ -89,14 +89,17 @@ func (f *familiar) admits(v, utc float64) bool {
 	return f.low <= v && v <= f.high && !slices.ContainsFunc(f.voids, isIn) && f.admitsOffset(math.Round(v-utc))
 }
 
-// admitsOffset accepts the offsets of training. Rows that had only one may have yet to see their
-// clocks change, but a change to or from UTC is more likely a time that was converted.
+// admitsOffset accepts the offsets of training, and those within an hour of one whose clocks have yet
+// to change. A change to or from UTC is more likely a time that was converted.
 func (f *familiar) admitsOffset(offset float64) bool {
 	const hour = 3600
 	if f.offsets == nil || slices.Contains(f.offsets, offset) {
 		return true
 	}
-	return len(f.offsets) == 1 && math.Abs(offset-f.offsets[0]) <= hour && offset != 0 && f.offsets[0] != 0
+	return offset != 0 && slices.ContainsFunc(f.offsets, func(known float64) bool {
+		hasChanged := slices.Contains(f.offsets, known-hour) || slices.Contains(f.offsets, known+hour)
+		return known != 0 && !hasChanged && math.Abs(offset-known) <= hour
+	})
 }
 
 // grows reports whether later rows widen the range. A constant one stays, since no term can learn that field.

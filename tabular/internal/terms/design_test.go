@@ -62,7 +62,7 @@ func sample() (*Design, linalg.Matrix) {
 		Block{Basis: NewSurface([][]float64{x, z}, 7).Candidate(parallel.NewTeam(1, nil), 0), Inputs: []int{0, 1}},
 		Block{Basis: RawLine(2), Term: 1, Inputs: []int{0, 1}, Group: Flat},
 		Block{Basis: &Dummies{First: 1, Count: 3}, Term: 2, Inputs: []int{2}, Group: Flat, Aliased: []int{1}},
-		Block{Basis: NewSpline(Sorted(x), 5), Term: 3, Inputs: []int{0}, Group: 1},
+		Block{Basis: NewSpline(Sorted(x), 5), Term: 3, Inputs: []int{0}, Group: 1, Levelling: NewLevelling(Sorted(x))},
 		Block{Basis: NewWalk(Sorted(x), 6), Term: 3, Inputs: []int{0}, Group: 2},
 		Block{Basis: NewCycle(1.5, 2), Term: 4, Inputs: []int{1}, Group: 3, Fences: []Fences{{-9, 9}}},
 		Block{Basis: NewCovarianceAxes(nil, [][]float64{slices.Clone(z)})[1], Term: 8, Inputs: []int{1}, Group: 7},

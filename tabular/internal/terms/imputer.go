@@ -64,8 +64,8 @@ func (m Imputer) Ignoring(places []int) *Imputer {
 	return &m
 }
 
-// complete returns the standardised variables of a row, with its gaps filled, in the worker's memory.
-func (m *Imputer) complete(w *parallel.Worker, row []float64) []float64 {
+// standardise returns the standardised variables of a row, in the worker's memory.
+func (m *Imputer) standardise(w *parallel.Worker, row []float64) []float64 {
 	z := w.Floats(len(m.Variables))
 	for j := range z {
 		z[j] = m.Variables[j].standard(row)
@@ -73,7 +73,13 @@ func (m *Imputer) complete(w *parallel.Worker, row []float64) []float64 {
 			z[j] = math.NaN()
 		}
 	}
+	return z
+}
+
+// complete is standardise, with the gaps filled.
+func (m *Imputer) complete(w *parallel.Worker, row []float64) []float64 {
 	var room [mostVariables]int
+	z := m.standardise(w, row)
 	m.condition(w, z, room[:0])
 	return z
 }
@@ -127,6 +133,51 @@ func (m *Imputer) fillDummies(w *parallel.Worker, dst []float64, place int, row 
 			dst[v.Level-1] = v.Center + v.Scale*z
 		}
 	}
+}
+
+// Doubt returns the variance of what a row's gaps add to a sum of the standardised variables, each times its slope.
+func (m *Imputer) Doubt(w *parallel.Worker, slopes, row []float64) (variance float64) {
+	if m == nil || len(slopes) != len(m.Variables) || !floats.HasNaN(row) {
+		return 0
+	}
+	defer w.Release(w.Mark())
+	var room [mostVariables]int
+	gaps, factor := m.condition(w, m.standardise(w, row), room[:0])
+	solved := w.Floats(len(gaps))
+	for a, j := range gaps {
+		own := factor[a*len(gaps):]
+		solved[a] = (slopes[j] - floats.Dot(own[:a], solved[:a])) / own[a]
+		variance += solved[a] * solved[a]
+	}
+	return variance
+}
+
+// Slopes returns how far the columns that are filled in move a fit with some coefficients, for each standardised variable.
+func (d *Design) Slopes(coefficients []float64) (slopes []float64) {
+	for _, v := range d.Imputer.Variables {
+		var slope float64
+		for k, b := range d.Blocks[:d.plain] {
+			j := slices.Index(b.Inputs, v.Place)
+			line, isLine := b.Basis.(*Line)
+			switch {
+			case j < 0 || !d.IsFilled(k, j):
+			case isLine:
+				slope += coefficients[d.Start[k]+j] * line.Scales[j]
+			default:
+				slope += coefficients[d.Start[k]+v.Level-1]
+			}
+		}
+		slopes = append(slopes, slope*v.Scale)
+	}
+	return slopes
+}
+
+// IsFilled reports whether a gap in input j of block k is filled from the other fields, and is never a far value.
+func (d *Design) IsFilled(k, j int) bool {
+	b, traits := &d.Blocks[k], &d.traits[k]
+	isOwn := func(v Variable) bool { return v.Place == b.Inputs[j] }
+	return d.Imputer != nil && b.Levels == 0 && b.Fences == nil && (traits.Linear || traits.ReadsLabel && b.Group == Flat) &&
+		slices.ContainsFunc(d.Imputer.Variables, isOwn)
 }
 
 // imputesIn reports whether some row of a table has a gap at a place that the imputer may fill.
