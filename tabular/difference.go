@@ -10,7 +10,7 @@ import (
 
 // Difference returns the distribution of the expected target at a, less that at b, in the
 // target's units. Without a target part, a field that is equal in both and cancels may be missing or unseen.
-// If the training rows cannot tell the effect of the [Fixed] fields that differ, it is [blr.ErrSingular].
+// If the training rows cannot tell the effect of the fields that differ, it is [blr.ErrSingular].
 func (m *Model[T]) Difference(a, b T) (blr.Dist, error) {
 	if !m.isFitted() {
 		return blr.Dist{}, check.ErrNotFitted

@@ -39,13 +39,14 @@ func (o Outcome) LogProb(y float64) float64 { return o.outcome.LogProb(y) }
 
 // Unfamiliar returns the first field whose value is unlike the training rows, or "". That is
 // an unseen level; a missing value in a field that had none; a number outside its training
-// range, unless only [Trend] and [Seasonal] read it; or, under [Seasonal], a time whose
-// offset from UTC is over an hour from all those in training. Weights, trials and exposures
-// count only if a term reads them. A model saved without the offsets flags none.
+// range, unless only [Trend] and [Seasonal] read it; a number between a far value and the others; an unset
+// [Weight]; or, under [Seasonal], a time with a new offset from UTC. Otherwise weights,
+// trials and exposures count only if a term reads them.
 func (o Outcome) Unfamiliar() string { return o.outcome.Unfamiliar }
 
 // Outcome returns the distribution of the target at a row, whose own target it does not read.
-// That is at the row's own trials or exposure, which must be above 0. For a struct it does not allocate.
+// That is at the row's own trials or exposure, which must be above 0. For a struct of plain
+// fields it does not allocate.
 // A row that sets apart [Fixed] fields which always went together in training is [blr.ErrSingular].
 func (m *Model[T]) Outcome(row T) (Outcome, error) {
 	if !m.isFitted() {

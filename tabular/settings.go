@@ -32,10 +32,9 @@ func Auto(except ...string) Part {
 	}}
 }
 
-// AllowMissing lets inputs be missing. Such an input takes its term's training
-// mean, and an indicator with a learned variance. The interval of a row widens for
-// each input that it lacks, by a variance learned from the training rows. Fixed effects
-// are biased if a missing field is correlated with them, and [Model.Summary] warns of that.
+// AllowMissing lets inputs be missing. Such an input is filled from the row's other
+// fields, and has an indicator with a learned variance. The interval of a row widens for
+// each input that it lacks.
 func AllowMissing() Part {
 	return setting{"AllowMissing", func(f *formula.Formula) error {
 		f.AllowMissing = true
@@ -44,7 +43,7 @@ func AllowMissing() Part {
 }
 
 // Weight names a field of precisions, as in [blr.Weights]. A new row is predicted at
-// its own weight, so at 0 its interval is infinite. For successes and counts, see [Binary].
+// its own weight, or at a typical one if its own is 0 or missing. For successes and counts, see [Binary].
 func Weight(field string) Part {
 	return setting{"Weight", func(f *formula.Formula) error {
 		f.Weight = []string{field}

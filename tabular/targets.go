@@ -9,11 +9,12 @@ import (
 //
 // Under Binary, [Binomial] and [Counts], a [Fixed] coefficient
 // has a normal prior with a standard deviation of 2.5, for a level's contrast with the first
-// or for each standard deviation of a number. [Weight] multiplies a row's log likelihood.
+// or for each standard deviation of a number. [Weight] is the number of rows that a row
+// stands for, in a table of frequencies or in a sample.
 func Binary() Part { return targetPart(family.Binomial{Binary: true}) }
 
 // Binomial says that the target counts the successes in so many trials. It is [Binary] on
-// summed rows. A new row is predicted at its own trials, so one trial gives the rate.
+// summed rows, and also learns how far they vary beyond their trials. A new row is predicted at its own trials, so one trial gives the rate.
 func Binomial(trials string) Part { return targetPart(family.Binomial{}, trials) }
 
 // Counts says that the target is a whole number from 0 up. The terms add up to the log of its

@@ -32,7 +32,7 @@ func Factor(field string) Term { return newTerm(terms.KindFactor, field) }
 
 // Smooth is a natural cubic spline whose smoothness is learned. It has 20 knots, at
 // evenly spaced quantiles of the distinct values. Beyond their range its mean is a
-// line, and its band keeps widening. The straight lines of all smooths share one
+// line, and its band keeps widening; in [Auto], [Counts] and [Positive] the mean levels off. The straight lines of all smooths share one
 // learned variance, unless the field is also [Fixed]. A value far from all the others, such
 // as a sentinel of 9999, is taken for missing unless it fits the curve, and [Model.Summary] names it.
 func Smooth(field string) Term { return newTerm(terms.KindSmooth, field) }

@@ -28,25 +28,41 @@ func (v *variational) newRound(f *regression.Fit, means, variances []float64) *r
 	return r
 }
 
-// hasFallen reports whether a round has a lower bound than the one before.
-func (v *variational) hasFallen(team *parallel.Team, now *round) bool {
-	const slack = 1 // The priors of the variances may pay for so much.
-	if v.latest == nil || v.latest.terms != now.terms {
-		return false
+// judge reports whether the rounds may go on from the latest, and keeps it if it is the best. Rounds
+// whose rows are well known and whose steps shrink are spared the cost of their bounds.
+func (v *variational) judge(team *parallel.Team, now *round, change float64) (goesOn bool) {
+	const (
+		slack     = 1 // The priors of the variances may pay for so much.
+		uncertain = 4
+	)
+	isSafe := change <= v.change*v.damping && !slices.ContainsFunc(now.sites, func(s site) bool { return s.v > uncertain })
+	if v.best == nil || v.best.terms != now.terms || isSafe && v.setbacks == 0 {
+		v.best, v.setbacks = now, 0
+		return true
 	}
-	before := v.latest.logEvidence + v.evidenceOffset(team, v.latest.sites)
-	return !(now.logEvidence+v.evidenceOffset(team, now.sites) > before-slack)
+	rise := now.logEvidence + v.evidenceOffset(team, now.sites) - v.best.logEvidence - v.evidenceOffset(team, v.best.sites)
+	if rise >= 0 {
+		v.best, v.setbacks = now, 0
+	}
+	return rise > -slack
 }
 
-// stepBack puts the sites halfway between those of the last good round and those of a fallen one.
-func (v *variational) stepBack(fallen *round) {
-	for i, s := range v.latest.sites {
-		other := &fallen.sites[i]
+// stepBack puts the sites halfway between those of the best round and those of a fallen one. After
+// a few tries it returns to the best, and ends the rounds with a change of 0.
+func (v *variational) stepBack(fallen *round) (change float64) {
+	const mostSetbacks = 6
+	copy(v.sites, v.best.sites)
+	v.setbacks++
+	if v.setbacks > mostSetbacks {
+		return 0
+	}
+	for i := range v.sites {
+		s, other := &v.sites[i], &fallen.sites[i]
 		s.response = (s.weight*s.response + other.weight*other.response) / (s.weight + other.weight)
 		s.weight = (s.weight + other.weight) / 2
-		v.sites[i] = s
 	}
 	v.damping = max(leastDamping, v.damping/2)
+	return math.Inf(1)
 }
 
 // leastDamping is the least share of its way that a site moves.

@@ -64,7 +64,9 @@ type variational struct {
 
 	damping float64 // the share of its way that each site moves
 	change  float64 // the most that a row's fit moved in the last round, in its standard deviations
-	latest  *round  // the last whose step was taken
+
+	best     *round // by its bound
+	setbacks int    // the steps that were taken back since then
 }
 
 // A site is a row as the normal fit sees it.
@@ -154,11 +156,9 @@ func (v *variational) Update(team *parallel.Team, latest *regression.Fit) (chang
 		s.m += move
 		s.v, s.move = variance, move
 	}
-	if math.Sqrt(change) > v.change*v.damping && v.hasFallen(team, now) {
-		v.stepBack(now)
-		return v.change, team.Err()
+	if !v.judge(team, now, math.Sqrt(change)) {
+		return v.stepBack(now), team.Err()
 	}
-	v.latest = now
 	if along < -squares/2 { // The fit swings to and fro.
 		v.damping = max(leastDamping, 0.7*v.damping)
 	}

@@ -62,6 +62,11 @@ func LearnMissing(team *parallel.Team, last *regression.Fit, complete *Model) (*
 	}
 	if last.Design.Imputer != nil {
 		m.Slopes = last.Design.Slopes(last.Slope.Hi)
+		for j, v := range last.Design.Imputer.Variables {
+			if complete.LogVariance != nil && last.Design.WasMissing(v.Place) {
+				m.Slopes[j] = 0 // The model of the noise has an indicator of that gap.
+			}
+		}
 	}
 	rows, err := m.heldOutRows(team, last, complete)
 	if err != nil {
