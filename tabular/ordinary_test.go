@@ -90,6 +90,11 @@ func TestATableOfFrequenciesIsItsRows(t *testing.T) {
 			rows = append(rows, slices.Repeat([]sample{r}, count)...)
 		}
 	}
+	for range 200 { // These have a point each.
+		r := sample{A: 30 * rng.Float64(), W: 1}
+		r.Y = coin(rng, r.A/10-2)
+		table, rows = append(table, r), append(rows, r)
+	}
 	got := summaryOf(table, "Y", tabular.Binary(), tabular.Fixed("A"), tabular.Weight("W")).Fixed[1].Dist
 	alike(t, "the slope", got, summaryOf(rows, "Y", tabular.Binary(), tabular.Fixed("A")).Fixed[1].Dist, 1e-5)
 }
@@ -366,4 +371,36 @@ func serviceTables(t *testing.T, pattern string) []*tables.Table {
 		t.Skip("BLR_DATA names no folder of data, or the test is short")
 	}
 	return testkit.Must(tables.ReadService(dir, pattern))
+}
+
+func TestWeightsOfASampleAreNoEvidence(t *testing.T) {
+	for name, c := range map[string]struct {
+		part tabular.Part
+		draw func(rng *rand.Rand) (y, weight float64)
+	}{
+		"a survey": {tabular.Binary(), func(rng *rand.Rand) (y, weight float64) { return coin(rng, -1), float64(500 + rng.IntN(1000)) }},
+		"one zero in ten": {tabular.Counts(), func(rng *rand.Rand) (y, weight float64) {
+			for {
+				if y := (distuv.Poisson{Lambda: 0.5, Src: rng}).Rand(); y > 0 {
+					return y, 1
+				}
+				if rng.IntN(10) == 0 {
+					return 0, 10
+				}
+			}
+		}},
+	} {
+		winners := 0.0
+		for seed := range 40 {
+			rng, rows := testkit.Seeded(seed), make([]sample, 400)
+			for i := range rows {
+				rows[i].G = fmt.Sprint("arm", rng.IntN(2))
+				rows[i].Y, rows[i].W = c.draw(rng)
+			}
+			if lo, hi := summaryOf(rows, "Y", c.part, tabular.Fixed("G"), tabular.Weight("W")).Fixed[1].Dist.Interval(0.95); lo > 0 || hi < 0 {
+				winners++
+			}
+		}
+		wantBetween(t, name+": the winners of 40 A/A tests", winners, 0, 5)
+	}
 }

@@ -30,18 +30,11 @@ func copiedRows(seed uint64, distinct, times int) (rows []copiedRow) {
 func TestCopiesOfRowsAreNoNewEvidence(t *testing.T) {
 	a, b := tabular.Smooth("A"), tabular.Smooth("B")
 	once := copiedRows(1, 150, 1)
-	var uneven []copiedRow
-	for i, r := range once {
-		uneven = append(uneven, slices.Repeat([]copiedRow{r}, 1+i%4)...)
-	}
 	for name, parts := range map[string]parts{
 		"auto": {tabular.Auto("ID")}, "robust": {a, b, tabular.Robust()}, "factors": {tabular.Factor("Day"), a}, "label": {tabular.Fixed("Day")},
 	} {
 		want := testkit.Must(testkit.Must(tabular.Fit(once, "Y", parts...)).Outcome(once[0]))
-		for _, rows := range [][]copiedRow{slices.Repeat(once, 2), uneven} {
-			if name == "label" && len(rows) == len(uneven) { // Those may be the frequencies of some prices.
-				continue
-			}
+		for _, rows := range [][]copiedRow{slices.Repeat(once, 2), slices.Repeat(once, 5)} {
 			m := testkit.Must(tabular.Fit(rows, "Y", parts...))
 			if got := testkit.Must(m.Outcome(once[0])); !sameOutcome(got, want) {
 				t.Errorf("%s, %d rows: got %v, want %v", name, len(rows), got, want)
@@ -77,4 +70,17 @@ func TestRowsEqualByChanceAreKept(t *testing.T) {
 			t.Errorf("%s:\n%s", name, summary)
 		}
 	}
+}
+
+func TestUnevenCopiesKeepTheirShareOfATotal(t *testing.T) {
+	var rows []copiedRow
+	var total float64
+	for _, r := range copiedRows(2, 40, 1) {
+		times := 1 + int(20*math.Exp(-2*r.Y))
+		rows = append(rows, slices.Repeat([]copiedRow{r}, times)...)
+		total += float64(times) * r.Y
+	}
+	m := mustFit(rows, tabular.Fixed("A"))
+	wantNear(t, "the rows that count", testkit.Must(m.Summary()).N, 40, 0)
+	wantNear(t, "the total", testkit.Must(m.Total(rows)).Mean(), total, 1e-9)
 }

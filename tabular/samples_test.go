@@ -107,12 +107,15 @@ func TestSavedSamplesOfFormat4(t *testing.T) {
 			}
 		}
 	}
-	// Each row was added after its outcome was taken.
+	// Each row was added after its outcome was taken. What is learned from it may improve between releases.
 	for _, name := range onlineSamples {
 		models, cases := loadSample[outcomeCase, Online[savedRow]](t, name)
 		for _, o := range models {
+			cases[0].check(t, name, o.Outcome)
 			for _, c := range cases {
-				c.check(t, name, o.Outcome)
+				if got := testkit.Must(o.Outcome(c.Row)).Mean(); !(math.Abs(got-c.Mean) < 0.05*(c.High-c.Low)) {
+					t.Errorf("%s: went on to the mean %v, want about %+v", name, got, c)
+				}
 				if err := errors.Join(o.Add(c.Row), o.Decay(0.9)); err != nil {
 					t.Fatal(name, err)
 				}

@@ -99,7 +99,7 @@ func (a *additive) newLearner() noise.Learner {
 func (a *additive) finish(team *parallel.Team, last *regression.Fit) (_ *Result, err error) {
 	steps := regression.NewSteps(team, 3)
 	r := &Result{Noise: noise.Model{Weight: a.Weight, Imputer: last.Design.Imputer}, Quality: Quality{Unsettled: !a.settled}}
-	if a.Weights != nil {
+	if a.Weight >= 0 {
 		r.Noise.TypicalWeight = stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(a.Weights)), nil)
 	}
 	if a.learner != nil {

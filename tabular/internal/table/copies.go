@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // Copies of a row, as from a join or a log that was read twice, are no new evidence. A flexible term would
@@ -139,8 +141,8 @@ func (t *Table) timesGiven(c *census) int {
 	return times
 }
 
-// withoutCopies returns the table with each copied row once. A success or a count keeps the weight
-// of its copies, since they are how a rare event is often made common.
+// withoutCopies returns the table with each copied row once. It keeps the share of the weight
+// that its copies had, so that the means are still those of the whole table.
 func (t *Table) withoutCopies() *Table {
 	if !t.mayHaveCopies() {
 		return t
@@ -163,8 +165,12 @@ func (t *Table) withoutCopies() *Table {
 	}
 	fewer := t.Select(kept)
 	fewer.Copies = len(t.Y) - len(kept)
-	if !t.Family.Traits().HasNoise {
-		fewer.Weights = pick(weights, kept)
+	if !onlyOnce || slices.Max(slices.Collect(maps.Values(c.counts))) == times && t.Family.Traits().HasNoise {
+		return fewer
+	}
+	fewer.Weights = pick(weights, kept)
+	if t.Family.Traits().HasNoise { // Otherwise they are the weights of a sample.
+		floats.Scale(float64(len(kept))/float64(len(t.Y)), fewer.Weights)
 	}
 	return fewer
 }

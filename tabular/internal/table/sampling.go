@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/blr/blr/internal/check"
@@ -53,7 +54,7 @@ func (t *Table) learnSampling() {
 	}
 	s := Sampling{1, 1}
 	if t.IsZeroOrOne() && t.Family.Traits().Size == family.Unsized {
-		s = Sampling{Zero: stat.Mean(t.weightsAt(0), nil), Other: stat.Mean(t.weightsAt(1), nil)}
+		s = Sampling{Zero: stat.Mean(t.weightsOf(true), nil), Other: stat.Mean(t.weightsOf(false), nil)}
 	}
 	// The rows together count for Kish's effective sample size.
 	var sum, squares float64
@@ -73,35 +74,60 @@ func (t *Table) learnSampling() {
 	}
 }
 
-// weightsAt returns the weights of the rows that have some target.
-func (t *Table) weightsAt(y float64) (weights []float64) {
+// weightsOf returns the weights of the rows whose target is 0, or of the others.
+func (t *Table) weightsOf(zeros bool) (weights []float64) {
 	for i, weight := range t.Weights {
-		if t.Y[i] == y {
+		if t.Y[i] == 0 == zeros {
 			weights = append(weights, weight)
 		}
 	}
 	return weights
 }
 
-// areFrequencies reports whether the table tabulates its rows. Then a rare target is mostly
-// found at a point that has another too, and the weights are no rule such as "10 for a failure".
+// areFrequencies reports whether the table tabulates its rows.
 func (t *Table) areFrequencies() bool {
-	c := t.census()
-	counts := t.targetCounts()
-	commonest := slices.MaxFunc(slices.Sorted(maps.Keys(counts)), func(a, b float64) int { return counts[a] - counts[b] })
-	rare, beside := 0, 0
-	for i, y := range t.Y {
-		if y != commonest {
-			rare++
-			beside += min(1, c.points[t.pointKey(i)].targets-1)
-		}
-	}
-	if 2*beside < rare {
+	if slices.ContainsFunc(t.Weights, func(w float64) bool { return w != math.Floor(w) }) || t.weighsByTarget() {
 		return false
 	}
-	if !t.IsZeroOrOne() || len(t.Y) < 2*len(c.counts) {
-		return true
+	c := t.census()
+	return t.sharesPoints(c) && (len(t.Y) < 2*len(c.counts) || t.isPaired())
+}
+
+// weighsByTarget reports whether the weights are a rule such as "10 for a failure".
+func (t *Table) weighsByTarget() bool {
+	const leastRows = 5
+	ofZeros, ofOthers := t.weightsOf(true), t.weightsOf(false)
+	if min(len(ofZeros), len(ofOthers)) < leastRows {
+		return false
 	}
-	ofZeros, ofOnes := slices.Compact(t.weightsAt(0)), slices.Compact(t.weightsAt(1))
-	return len(ofZeros) > 1 || len(ofOnes) > 1 || ofZeros[0] == ofOnes[0]
+	return ofZeros[0] != ofOthers[0] && len(slices.Compact(ofZeros)) == 1 && len(slices.Compact(ofOthers)) == 1
+}
+
+// sharesPoints reports whether most of the rarer targets, or most of the weight beyond 1, lie at points that have
+// several targets. So many rows that were really seen would not all agree.
+func (t *Table) sharesPoints(c *census) bool {
+	counts := t.targetCounts()
+	commonest := slices.MaxFunc(slices.Sorted(maps.Keys(counts)), func(a, b float64) int { return counts[a] - counts[b] })
+	var rareLead, weightLead float64
+	for i, y := range t.Y {
+		vote := -1.0
+		if c.points[t.pointKey(i)].targets > 1 {
+			vote = 1
+		}
+		weightLead += vote * (t.Weights[i] - 1)
+		if y != commonest {
+			rareLead += vote
+		}
+	}
+	return rareLead >= 0 || weightLead >= 0
+}
+
+// isPaired reports whether each point has as many rows of successes as of failures, as the tables of several days do.
+func (t *Table) isPaired() bool {
+	const mostUnpaired = 0.02
+	leads := map[uint64]float64{}
+	for i, y := range t.Y {
+		leads[t.pointKey(i)] += 2*y - 1
+	}
+	return t.IsZeroOrOne() && floats.Norm(slices.Collect(maps.Values(leads)), 1) <= mostUnpaired*float64(len(t.Y))
 }

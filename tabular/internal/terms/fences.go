@@ -25,8 +25,8 @@ func (f Fences) Excludes(v float64) bool { return v < f.Low || v > f.High }
 func FencesOf(column []float64) Fences {
 	const (
 		leastRows, leastDistinct, manyDistinct = 20, 4, 20
-		leastGap                               = 10 // in ranges of the bulk
-		tailGap                                = 5  // times that range over the core's, as a long tail has long gaps
+		leastGap                               = 4 // in ranges of the bulk
+		tailGap                                = 4 // times that range over the core's, as a long tail has long gaps
 	)
 	if fillsRange(column) {
 		return NoFences
