@@ -17,7 +17,9 @@ import (
 // It is safe for concurrent use, and its readers do not wait for one another. A call that
 // fails changes nothing. It marshals as binary and JSON, and must not be copied.
 type Online[T any] struct {
-	mu sync.RWMutex
+	// A writer holds writing throughout, and mu only while it changes what readers see.
+	writing sync.Mutex
+	mu      sync.RWMutex
 	stream[T]
 }
 
@@ -64,7 +66,26 @@ func (o *Online[T]) lockToWrite() error {
 	if o == nil {
 		return check.ErrNotFitted
 	}
-	return o.hold(&o.mu)
+	return o.hold(&o.writing)
+}
+
+// change makes a short change, for which readers wait.
+func (o *Online[T]) change(step func(*online.Model) error) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return step(o.state)
+}
+
+// replace changes a copy, while readers go on with the model as it was.
+func (o *Online[T]) replace(step func(*online.Model) error) error {
+	next := o.state.Clone()
+	if err := step(next); err != nil {
+		return err
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.state = next
+	return nil
 }
 
 func (o *Online[T]) hold(lock sync.Locker) error {
@@ -77,12 +98,22 @@ func (o *Online[T]) hold(lock sync.Locker) error {
 }
 
 // Add learns from all of the rows, or from none. A new level gets effects of its own, unless its label
-// is [Fixed], which is [blr.ErrNoData]. A row costs about what [Online.Outcome] does, and for
+// is [Fixed], which is [blr.ErrNoData]. The variances of the terms follow the rows, and so do the
+// weights of earlier successes and counts. A row costs a few times what [Online.Outcome] does, and for
 // a struct whose levels are known it does not allocate.
 func (o *Online[T]) Add(rows ...T) error {
 	if err := o.lockToWrite(); err != nil {
 		return err
 	}
+	defer o.writing.Unlock()
+	if err := o.add(rows); err != nil || !o.state.IsTuningDue() {
+		return err
+	}
+	return o.replace((*online.Model).Tune)
+}
+
+func (o *Online[T]) add(rows []T) error {
+	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.target == nil {
 		return o.reason
@@ -145,8 +176,12 @@ func (o *Online[T]) Decay(gamma float64) error {
 	if err := o.lockToWrite(); err != nil {
 		return err
 	}
-	defer o.mu.Unlock()
-	return o.state.Decay(gamma)
+	defer o.writing.Unlock()
+	decay := func(m *online.Model) error { return m.Decay(gamma) }
+	if o.state.IsLarge() {
+		return o.replace(decay)
+	}
+	return o.change(decay)
 }
 
 // Drop frees a level, which is then as one never seen. The other terms keep what its rows taught them.
@@ -156,20 +191,20 @@ func (o *Online[T]) Drop(field, level string) error {
 	if err := o.lockToWrite(); err != nil {
 		return err
 	}
-	defer o.mu.Unlock()
-	return o.state.Drop(field, level)
+	defer o.writing.Unlock()
+	return o.change(func(m *online.Model) error { return m.Drop(field, level) })
 }
 
-// Relearn learns the variances and correlations of the terms again, from sums of the rows. Under normal noise
-// the model is then the batch fit on the same columns. Until then a new level is taken to differ from the
-// others as much as they did at the last fit. It does nothing while a rate rests on under about ten events.
-// It costs some tens of times what [Online.Decay] does, and readers wait.
+// Relearn searches afresh for the variances of the terms, which [Online.Add] follows by itself, and for the
+// correlations of [Correlated], which it does not. Under normal noise the model is then the batch fit on the same
+// columns. It does nothing while a rate rests on under about ten events. It costs some tens of times
+// what [Online.Decay] does, and readers do not wait for it.
 func (o *Online[T]) Relearn() error {
 	if err := o.lockToWrite(); err != nil {
 		return err
 	}
-	defer o.mu.Unlock()
-	return o.state.Relearn()
+	defer o.writing.Unlock()
+	return o.replace((*online.Model).Relearn)
 }
 
 // Model returns a snapshot, to explain or to serve. Its warnings about the rows are those of the first fit.

@@ -44,6 +44,8 @@ func (o *Online[T]) load(decode decoder, data []byte) error {
 	if err != nil {
 		return check.Errorf(blr.ErrFormat, "loading the %s: %v", savedOnlineName, err)
 	}
+	o.writing.Lock()
+	defer o.writing.Unlock()
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.stream = loaded

@@ -374,7 +374,7 @@ func TestOnlineServesManyGoroutines(t *testing.T) {
 		}()
 	}
 	all.Wait()
-	if succeed(t, alone.Add(rows[200:]...)); gap(o, alone, rows) > 1e-9 {
+	if succeed(t, alone.Add(rows[200:]...), alone.Relearn(), o.Relearn()); gap(o, alone, rows) > 1e-9 {
 		t.Errorf("the order of the rows made a difference of %v", gap(o, alone, rows))
 	}
 }

@@ -167,3 +167,6 @@ func (r *PlannedDesign) Aliased(team *parallel.Team, y, weights []float64) (comb
 	}
 	return combinations
 }
+
+// IsKnownGroup reports whether a group's label is that of the columns whose prior a [Design] gave.
+func IsKnownGroup(label int) bool { return label == knownGroup }

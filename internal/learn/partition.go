@@ -46,10 +46,10 @@ func (l *Learner) rank() float64 {
 	return min(l.Spec.FreeRows(l.Data), float64(l.Data.Features-len(l.shape.Flat)))
 }
 
-// linkScale is the greatest scale of the prior on what a group adds to a logit or a log rate. That scale
+// LinkScale is the greatest scale of the prior on what a group adds to a logit or a log rate. That scale
 // would otherwise grow as the weights of rare events shrink, which shrinks them further. It stands for a
 // doubling of the odds or the rate, and the prior's long tail lets the rows show far more.
-const linkScale = 0.7
+const LinkScale = 0.7
 
 // groupColumns takes the groups of the specification.
 func (l *Learner) groupColumns() error {
@@ -79,7 +79,7 @@ func (l *Learner) groupColumns() error {
 		}
 		place[k] = len(p.searched)
 		p.searched, p.traces, p.sizes = append(p.searched, k), append(p.traces, traces[k]), append(p.sizes, size)
-		p.leastMeans = append(p.leastMeans, rowSquares[k]/(linkScale*linkScale))
+		p.leastMeans = append(p.leastMeans, rowSquares[k]/(LinkScale*LinkScale))
 	}
 	for j, k := range all.Of {
 		if k >= 0 {

@@ -46,3 +46,14 @@ func (f *Running) Force(axis, at int) float64 {
 	}
 	return f.forces(at)[axis]
 }
+
+// ScaleForces multiplies the forces on a column, which is given as for [Sums.AddProduct].
+func (f *Running) ScaleForces(at int, factor float64) {
+	for axis := range f.Axes {
+		if at < 0 {
+			f.levelForces(^at/f.Width, axis)[^at%f.Width] *= factor
+		} else {
+			f.forces(at)[axis] *= factor
+		}
+	}
+}

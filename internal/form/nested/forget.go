@@ -4,6 +4,9 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
@@ -37,14 +40,11 @@ func (f *Running) DropLevel(w *parallel.Worker, l int) {
 }
 
 // DropPlace removes a thin column, so that later ones move down. Integrating it out would tie
-// its levels to each other, so it is replaced by its mean given the other places. That keeps every
-// mean, and the covariance of the places. The factor is then out of date.
-func (f *Running) DropPlace(team *parallel.Team, place int) {
-	schur, _, _ := f.eliminate(team, f.Penalties.Block, nil)
-	slopes, pivot := schur.HighRow(place), max(0, schur.HighRow(place)[place])+f.Penalties.Places[place]
-	for other := range slopes {
-		slopes[other] /= pivot
-	}
+// its levels to each other, and its mean given the other thin columns would tie those to its levels.
+// So it is replaced by its mean given the full columns, which keeps every mean. The factor must be up to date, and then is not.
+func (f *Running) DropPlace(place int) {
+	slopes := f.slopesOnFull(place)
+	clear(f.forces(place))
 	f.Rest[place][place] += f.Penalties.Places[place]
 	f.substitute(place, slopes)
 
@@ -65,7 +65,40 @@ func (f *Running) DropPlace(team *parallel.Team, place int) {
 	}
 }
 
-// substitute takes from each other column its slope times the column at a place.
+// slopesOnFull returns the s for which the mean of the coefficient at a place, given the full ones β, is s[AtY] − s·β.
+func (f *Running) slopesOnFull(place int) []float64 {
+	full := len(f.Shift)
+	// The covariance of two coefficients is the product of their roots.
+	roots := mat.NewDense(len(f.Rest), full, nil)
+	for k := range full {
+		root := make([]float64, len(f.Rest))
+		root[k] = 1
+		if k == AtY {
+			root[k], root[place] = 0, 1
+		}
+		for at := AtOnes; at < len(root); at++ {
+			row := f.Factor[at]
+			q := root[at] / row[0]
+			axpy(root[at:], -q, row)
+			root[at] = q
+		}
+		roots.SetCol(k, root)
+	}
+	var regression mat.VecDense
+	_ = regression.SolveVec(roots.Slice(0, len(f.Rest), AtOnes, full), roots.ColView(AtY)) // Any slopes keep the means.
+	means := f.solve(func(sides []float64) float64 { return sides[0] })
+	slopes := make([]float64, len(f.Rest))
+	slopes[AtY] = means[place]
+	for k, v := range regression.RawVector().Data {
+		if check.IsFinite(v) {
+			slopes[AtOnes+k] = -v
+			slopes[AtY] -= v * means[AtOnes+k]
+		}
+	}
+	return slopes
+}
+
+// substitute takes from each other full column its slope times the column at a place.
 func (f *Running) substitute(place int, slopes []float64) {
 	slopes[place] = 0
 	products, own := make([]float64, len(f.Rest)), make([]float64, f.Width)
@@ -81,11 +114,6 @@ func (f *Running) substitute(place int, slopes []float64) {
 		level := &f.Levels[l]
 		if at, found := slices.BinarySearch(level.Places, int32(place)); found {
 			copy(own, level.Thin[at*f.Width:])
-			for other := len(f.Shift); other < len(slopes); other++ {
-				if slopes[other] != 0 {
-					axpy(f.thinAt(level, int32(other)), -slopes[other], own)
-				}
-			}
 		} else if place >= len(f.Shift) {
 			continue
 		}
@@ -126,6 +154,8 @@ func (f *Running) Decay(team *parallel.Team, gamma float64, least []float64) {
 			means[place] = f.Shift[place] - shift
 		}
 	}
+	// A dropped level leaves a force on the intercept, which has no prior to hold it as the rows fade.
+	clear(f.forces(AtOnes))
 	f.substitute(AtOnes, means)
 	f.Refactorize(team)
 }

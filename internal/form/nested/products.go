@@ -88,3 +88,29 @@ func (s *Sums) Mixed(mixOf func(at int) Mix) *Sums {
 	})
 	return mixed
 }
+
+// MixRow is Mixed for one row, which has all the columns of each mix that it has one of.
+func (s *Sums) MixRow(r *Row, mixOf func(at int) Mix) {
+	entries := map[int]*float64{}
+	var order []int
+	enter := func(at int, v *float64) {
+		if mixOf(at).Columns != nil {
+			entries[at], order = v, append(order, at)
+		}
+	}
+	for a := 0; r.Level >= 0 && a < s.Width; a++ {
+		enter(^(r.Level*s.Width + a), &r.Joined[a])
+	}
+	for k, place := range r.Places {
+		enter(int(place), &r.Values[k])
+	}
+	mixed := map[int]float64{}
+	for _, at := range order {
+		for k, column := range mixOf(at).Columns {
+			mixed[column] += mixOf(at).Weights[k] * *entries[at]
+		}
+	}
+	for at, v := range entries {
+		*v = mixed[at]
+	}
+}

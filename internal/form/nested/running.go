@@ -69,30 +69,43 @@ func (f *Running) pivotOf(w *parallel.Worker, l int) pivot {
 	return p
 }
 
-// reduce returns t, its entries for the sides, and the root of e. Without a level, e is that of an unseen one.
+// reduce returns t, its entries for the sides, and the root of e in each of the row's levels. Without a level, e is that of an unseen one.
 func (f *Running) reduce(w *parallel.Worker, r *Row) (t, sides, root []float64) {
-	t, sides, root = zeros(w, len(f.Rest)), zeros(w, 1+f.Axes), w.Floats(f.Width)
+	t = zeros(w, len(f.Rest))
+	sides = zeros(w, 1+f.Axes)
+	root = w.Floats(f.Width * max(1, len(r.Shares)))
 	copy(t, r.Joined[f.Width:])
-	copy(root, r.Joined)
+	copy(root, r.Joined[:f.Width])
 	for k, place := range r.Places {
 		t[place] = r.Values[k]
 	}
-	if r.Level < 0 {
+	switch {
+	case len(r.Shares) > 0:
+		for l, share := range r.Shares {
+			own := floats.ScaleTo(root[l*f.Width:][:f.Width], share, r.Joined[:f.Width])
+			f.reduceBy(w, l, t, sides, own)
+		}
+	case r.Level < 0:
 		for a, penalty := range f.Penalties.Block {
 			root[a] /= math.Sqrt(penalty)
 		}
-	} else {
-		p, solved := f.pivotOf(w, r.Level), w.Floats(f.Width)
-		p.forward(root)
-		copy(solved, root)
-		p.backward(solved)
-		f.subtract(t, &f.Levels[r.Level], solved)
-		for axis := range f.Axes {
-			sides[1+axis] = -dot(solved, f.levelForces(r.Level, axis))
-		}
+	default:
+		f.reduceBy(w, r.Level, t, sides, root)
 	}
 	sides[0] = t[AtY]
 	return t, sides, root
+}
+
+// reduceBy eliminates one level from a row, and overwrites the row's entries in that level with their root.
+func (f *Running) reduceBy(w *parallel.Worker, l int, t, sides, own []float64) {
+	p, solved := f.pivotOf(w, l), w.Floats(f.Width)
+	p.forward(own)
+	copy(solved, own)
+	p.backward(solved)
+	f.subtract(t, &f.Levels[l], solved)
+	for axis := range f.Axes {
+		sides[1+axis] -= dot(solved, f.levelForces(l, axis))
+	}
 }
 
 // At returns the residual of a row, the variance of its fit over that of the noise,
@@ -114,11 +127,45 @@ func (f *Running) At(w *parallel.Worker, r *Row) (residual, variance, ofAxes flo
 
 // Add takes in a row whose columns all exist.
 func (f *Running) Add(w *parallel.Worker, r *Row, weight float64) {
+	f.update(w, r, weight)
+	f.N++
+	f.LogWeight += math.Log(weight)
+}
+
+// Replace changes the response and the weight of a row that was added. The row has the new response.
+func (f *Running) Replace(w *parallel.Worker, r *Row, weight, oldResponse, oldWeight float64) {
+	f.update(w, r, weight)
+	response := r.Joined[f.Width+AtY]
+	r.Joined[f.Width+AtY] = oldResponse
+	f.update(w, r, -oldWeight)
+	r.Joined[f.Width+AtY] = response
+}
+
+// update adds a row to the factor and the sums, or takes it out if its weight is negative.
+func (f *Running) update(w *parallel.Worker, r *Row, weight float64) {
 	defer w.Release(w.Mark())
 	t, sides, root := f.reduce(w, r)
-	scale := math.Sqrt(1 / (1/weight + dot(root, root)))
+	scale := math.Sqrt(math.Abs(1 / (1/weight + dot(root, root))))
 	floats.Scale(scale, t)
 	floats.Scale(scale, sides)
+	isSound := true
+	if weight > 0 {
+		f.rotateIn(t, sides)
+	} else {
+		isSound = f.rotateOut(t, sides)
+	}
+	f.addToLevel(r, weight)
+	f.addThin(r, weight)
+	for place, v := range r.Joined[f.Width:] {
+		axpy(f.Rest[place], weight*v, r.Joined[f.Width:])
+	}
+	f.Weight = dd.Of(f.Rest[AtOnes][AtOnes])
+	if !isSound {
+		f.RefactorizeInPlace(w)
+	}
+}
+
+func (f *Running) rotateIn(t, sides []float64) {
 	for place := AtOnes; place < len(t); place++ {
 		if row := f.Factor[place]; t[place] != 0 {
 			length := math.Hypot(row[0], t[place])
@@ -128,13 +175,32 @@ func (f *Running) Add(w *parallel.Worker, r *Row, weight float64) {
 		}
 	}
 	f.Misfit += sides[0] * sides[0]
+}
 
-	f.addToLevel(r, weight)
-	f.addThin(r, weight)
-	for place, v := range r.Joined[f.Width:] {
-		axpy(f.Rest[place], weight*v, r.Joined[f.Width:])
+// rotateOut undoes rotateIn by hyperbolic rotations. It reports false if they would lose too many digits.
+func (f *Running) rotateOut(t, sides []float64) bool {
+	const leastLeft = 1e-6
+	for place := AtOnes; place < len(t); place++ {
+		if row := f.Factor[place]; t[place] != 0 {
+			sin := t[place] / row[0]
+			left := 1 - sin*sin
+			if !(left > leastLeft) {
+				return false
+			}
+			unrotate(row, t[place:], math.Sqrt(left), sin)
+			unrotate(f.sides(place), sides, math.Sqrt(left), sin)
+		}
 	}
-	f.N, f.Weight, f.LogWeight = f.N+1, dd.Of(f.Rest[AtOnes][AtOnes]), f.LogWeight+math.Log(weight)
+	f.Misfit = max(0, f.Misfit-sides[0]*sides[0])
+	return true
+}
+
+// unrotate applies a hyperbolic rotation in its mixed form, which is the stable one.
+func unrotate(x, y []float64, cos, sin float64) {
+	for j, v := range y[:len(x)] {
+		x[j] = (x[j] - sin*v) / cos
+		y[j] = cos*v - sin*x[j]
+	}
 }
 
 // rotate applies a Givens rotation.
@@ -169,54 +235,16 @@ func (f *Running) Draw(rng *rand.Rand, ofNoise, ofAxes float64) func(w *parallel
 	return func(w *parallel.Worker, r *Row, id int) float64 {
 		defer w.Release(w.Mark())
 		t, sides, root := f.reduce(w, r)
-		if levels[id] == nil {
-			levels[id] = normals(f.Width, ofNoise)
-		}
-		return dot(sides, steps) - dot(t, coefficients) - dot(root, levels[id])
-	}
-}
-
-// Refactorize finds the factor from the sums.
-func (f *Running) Refactorize(team *parallel.Team) {
-	w, n := parallel.Borrow(), len(f.Rest)
-	defer w.Return()
-	schur, _, _ := f.eliminate(team, f.Penalties.Block, nil)
-	f.Factor, f.Sides = make([][]float64, n), make([]float64, n*(1+f.Axes))
-	for axis := range f.Axes {
-		side := zeros(w, n)
-		for l := range f.Levels {
-			f.bringForce(w, side, l, axis)
-		}
-		for place, v := range side {
-			f.sides(place)[1+axis] = v + f.forces(place)[axis]
-		}
-	}
-	for place := AtOnes; place < n; place++ {
-		f.Factor[place], f.sides(place)[0] = slices.Clip(schur.HighRow(place)[place:]), schur.HighRow(place)[AtY]
-	}
-	for place := AtOnes; place < n; place++ {
-		// A pivot cannot be below its penalty, and has no digits below its rounding.
-		row, sides, penalty := f.Factor[place], f.sides(place), f.Penalties.Places[place]
-		row[0] = max(row[0], Rounding*f.Rest[place][place]) + penalty
-		scale := 1 / math.Sqrt(row[0])
-		floats.Scale(scale, row)
-		floats.Scale(scale, sides)
-		for k, v := range row {
-			if k > 0 && v != 0 {
-				axpy(f.Factor[place+k], -v, row[k:])
-				axpy(f.sides(place+k), -v, sides)
+		residual := dot(sides, steps) - dot(t, coefficients)
+		for l := range max(1, len(r.Shares)) {
+			if len(r.Shares) > 0 {
+				id = l
 			}
+			if levels[id] == nil {
+				levels[id] = normals(f.Width, ofNoise)
+			}
+			residual -= dot(levels[id], root[l*f.Width:])
 		}
+		return residual
 	}
-	f.Weight = dd.Of(f.Rest[AtOnes][AtOnes])
-}
-
-// bringForce takes from side what a level's force brings to the places.
-func (f *Running) bringForce(w *parallel.Worker, side []float64, l, axis int) {
-	defer w.Release(w.Mark())
-	p, x := f.pivotOf(w, l), w.Floats(f.Width)
-	copy(x, f.levelForces(l, axis))
-	p.forward(x)
-	p.backward(x)
-	f.subtract(side, &f.Levels[l], x)
 }

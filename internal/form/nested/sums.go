@@ -47,6 +47,8 @@ type Level struct {
 // A Row is one row, by level and place.
 type Row struct {
 	Level int // or −1
+	// Shares, if there are any, spread a row that is only read over the first levels, in place of Level.
+	Shares []float64
 	// Joined has the level's columns, and then the full ones less their shifts.
 	Joined []float64
 	Places []int32 // of its thin entries, in any order

@@ -144,3 +144,9 @@ func secondOrder(v float64) float64 { return v * v / 2 }
 func (*binomial) MaxVariance() float64 { return math.Inf(1) }
 
 func (b *binomial) NewTotal() Total { return &binomialTotal{dispersion: b.dispersion} }
+
+// Unfold cannot tell how many rows had their own effects.
+func (b *binomial) Unfold(response, weight, mean, variance, _ float64) (Observation, bool) {
+	share, bend := unfold(response-mean, mean, variance)
+	return Observation{Y: share, Size: 1, Weight: weight / bend}, b.dispersion == 0 && bend > 0
+}

@@ -145,6 +145,12 @@ func (c *counts) Working(o Observation, _ Row, mean, variance float64) (response
 	return c.logistic(o).absorb(mean, variance)
 }
 
+func (c *counts) Unfold(response, weight, mean, variance, size float64) (Observation, bool) {
+	share, bend := unfold(response-mean, mean+math.Log(c.dispersion*size), variance)
+	n := 1 / c.dispersion / (1 - share)
+	return Observation{Y: share * n, Size: size, Weight: weight / (n * bend)}, share < 1 && bend > 0
+}
+
 func (c *counts) NewTotal() Total { return &countsTotal{logTotal{logLink: c.logLink}, c.dispersion} }
 
 type countsTotal struct {

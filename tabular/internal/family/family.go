@@ -109,5 +109,12 @@ type Smeared interface {
 	SmearingStdDev() float64
 }
 
+// A Revisable likelihood has working rows that depend on the estimate, and so must follow it.
+type Revisable interface {
+	// Unfold returns an observation of some size that has the given working row, where its linear predictor
+	// has the given mean and variance. It reports false if there is none.
+	Unfold(response, weight, mean, variance, size float64) (Observation, bool)
+}
+
 // A Dispersed likelihood varies more than its mean alone implies.
 type Dispersed interface{ Dispersion() float64 }

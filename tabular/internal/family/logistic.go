@@ -61,3 +61,12 @@ func logGamma(x float64) float64 {
 }
 
 func isCount(y float64) bool { return y >= 0 && y == math.Floor(y) }
+
+// unfold returns y/n of the logistic rows that have a working response where t is Normal(m, v), and the curvature for each unit of n.
+func unfold(residual, m, v float64) (share, bend float64) {
+	p, bend := logisticMoments(-math.Abs(m), v)
+	if m > 0 {
+		p = 1 - p
+	}
+	return min(1, max(0, p+residual*bend)), bend
+}

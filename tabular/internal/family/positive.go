@@ -75,13 +75,14 @@ type positive struct {
 // learnSmearing is Duan's smearing: the residuals show how far the noise is from log-normal. A Student-t's
 // own mean would be infinite. A fit takes up some of each row's noise, which is given back.
 func (p *positive) learnSmearing(last *regression.Fit, m *noise.Model, weights, residuals, variances []float64) {
+	const headroom = 2 // Later rows may show more noise.
 	s := regression.Borrow()
 	defer s.Return()
 	noiseVar := last.NoiseVar()
 	ratios := make([]float64, len(residuals))
 	for i := range ratios {
 		scale := m.At(s, last.Values.HighRow(i), noiseVar).AddTo(blr.Dist{}, noiseVar).Scale
-		p.maxNoise = max(p.maxNoise, scale*scale)
+		p.maxNoise = max(p.maxNoise, headroom*scale*scale)
 		ratios[i] = residuals[i] - max(0, scale*scale-variances[i])/2
 		s.Release(0)
 	}

@@ -39,7 +39,7 @@ func (m *Model) Admit(x *Scratch, a *Admission, row []float64, y float64, nameOf
 	if err := cmp.Or(f.CheckInputs(row), f.CheckEstimable(&x.Scratch, row)); err != nil {
 		return err
 	}
-	if at := f.ExtremePlace(row); at >= 0 && m.state.isDiscrete {
+	if at := f.ExtremePlace(row); at >= 0 && m.state.likelihood != nil {
 		return f.Inputs.ErrorAt(at, blr.ErrOption, "field %q is %v, which is too far beyond the rows so far to learn a rate from; correct it, or drop the row", f.Inputs.NameAt(at), row[at])
 	}
 	place := 0
@@ -52,7 +52,7 @@ func (m *Model) Admit(x *Scratch, a *Admission, row []float64, y float64, nameOf
 		place += f.Inputs[k].Width
 	}
 	m.state.expand(&x.Scratch, &x.features, row)
-	return cmp.Or(m.checkRoom(x, a), m.checkSquares(x, y, f.WeightOf(row)*f.SizeOf(row)))
+	return cmp.Or(m.checkRoom(x, a), m.checkSquares(x, row, y, f.WeightOf(row)*f.SizeOf(row)))
 }
 
 // checkRoom refuses the row whose expansion x holds if it brings more columns than there is room for.
@@ -82,9 +82,14 @@ func (m *Model) checkRoom(x *Scratch, a *Admission) error {
 }
 
 // checkSquares refuses the row whose expansion x holds if its squares would overflow.
-func (m *Model) checkSquares(x *Scratch, y, weight float64) error {
+func (m *Model) checkSquares(x *Scratch, row []float64, y, weight float64) error {
 	const largest = 1e100
 	size := math.Abs(y)
+	for _, r := range m.state.dormant {
+		if v := row[m.state.fitted.Design.Blocks[r.Block].Inputs[r.Column]]; !math.IsNaN(v) {
+			size = max(size, math.Abs(v-r.Center))
+		}
+	}
 	for _, v := range x.Expansion.Values {
 		size = max(size, math.Abs(v))
 	}
@@ -108,7 +113,11 @@ func (m *Model) Learn(x *Scratch, row []float64, y float64) {
 	}
 	f.Widen(row)
 	r := family.Row{Noise: f.Noise.Own(&x.Scratch, row), NoiseVar: max(m.state.NoiseVar(), leastShare*f.Mean.NoiseVar())}
-	mean, variance := m.state.Prior(x, row)
-	response, weight := f.Likelihood.Working(f.Observation(y, row), r, mean, variance)
-	m.state.Add(x, response, weight)
+	o := f.Observation(y, row)
+	m.state.Learn(x, row, o, func(mean, variance float64) (response, weight float64) {
+		return f.Likelihood.Working(o, r, mean, variance)
+	})
+	if m.state.IsTuningDue() && !m.IsLarge() {
+		m.state.Tune(x)
+	}
 }

@@ -23,11 +23,21 @@ func (s *State) Decay(gamma float64) {
 	// would not serve, since the prior's share of it does not decay.
 	noise, noiseVar := s.fitted.Noise, s.NoiseVar()
 	s.run.Decay(s.fitted.Team(), gamma, s.floors)
+	s.ledger.decay(gamma)
 	s.spent *= gamma
 	s.hasDecayed = true
 	s.run.Misfit *= gamma
 	if noise.IsIntegrated() {
 		s.run.Misfit = max(0, noiseVar*noise.DoF(s.run.N-s.flat())-2*noise.B)
+	}
+	// Each level grows less certain and moves towards the others, and its working rows must follow.
+	const much = 0.1
+	s.budget.Unrevised += (1 - gamma) * s.run.N
+	if s.budget.Unrevised >= much*s.run.N {
+		x := Borrow()
+		defer x.Return()
+		s.revise(x, everySlot)
+		s.budget.Unrevised = 0
 	}
 }
 
@@ -37,16 +47,23 @@ func (s *State) Drop(place, id int) {
 	defer w.Return()
 	if s.run.Width > 0 && place == s.main && id < len(s.run.Levels) {
 		s.run.DropLevel(w, id)
+		s.ledger.keep(func(_ int, b *bin) bool { return b.Level != id })
+	}
+	if place == s.main && id < len(s.shares) {
+		shares := slices.Clone(s.shares)
+		shares[id] = 0
+		s.setShares(shares)
 	}
 	for k, key := range slices.Backward(s.keys) {
 		if b := &d.Blocks[key.Block]; b.By == place && key.Level == id || d.HasCells(key.Block) && b.Inputs[0] == place && key.Column == id {
-			s.run.DropPlace(s.fitted.Team(), len(s.run.Shift)+k)
+			s.run.DropPlace(len(s.run.Shift) + k)
+			s.run.Refactorize(s.fitted.Team())
+			s.ledger.dropPlace(int32(len(s.run.Shift) + k))
 			s.keys = slices.Delete(s.keys, k, k+1)
 		}
 	}
 	if len(s.keys) < len(s.places) {
 		s.index()
-		s.run.Refactorize(s.fitted.Team())
 	}
 	s.labels[place].Drop(id)
 }

@@ -4,11 +4,13 @@ package online
 import (
 	"cmp"
 	"errors"
+	"math"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/tabular/internal/family"
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/predict"
 	"github.com/blr/blr/tabular/internal/regression"
@@ -29,14 +31,29 @@ func New(fitted *predict.Model, labels []*fields.Dictionary) (*Model, error) {
 	if fitted.Noise.Reweighted && fitted.Mean.Exact {
 		return nil, check.Errorf(blr.ErrNoData, "the model fits its rows exactly, so Robust and NoiseBy have learned nothing of the noise; fit more rows first")
 	}
-	state, err := stateOf(fitted.Mean, labels, !fitted.Family.Traits().HasNoise)
+	state, err := stateOf(fitted.Mean, labels, revisable(fitted))
 	if err != nil {
 		return nil, err
 	}
+	state.enterWarmUp(typicalSize(fitted))
 	return newModel(fitted, state), nil
 }
 
+// revisable returns the likelihood of successes or counts, and otherwise nil.
+func revisable(m *predict.Model) family.Likelihood {
+	if _, ok := m.Likelihood.(family.Revisable); ok {
+		return m.Likelihood
+	}
+	return nil
+}
+
+// typicalSize returns the middle of the trials or the exposures in training.
+func typicalSize(m *predict.Model) float64 {
+	return math.Sqrt(m.SizeOf(m.Training.Lows)) * math.Sqrt(m.SizeOf(m.Training.Highs))
+}
+
 func newModel(fitted *predict.Model, state *State) *Model {
+	state.findDormant(fitted.Training.Lows, fitted.Training.Highs)
 	return &Model{predict.New(fitted.Layout, fitted.Target, fitted.Result, fitted.Training), state}
 }
 
@@ -94,7 +111,27 @@ func (m *Model) Drop(field, level string) error {
 	return nil
 }
 
-// Relearn learns the variances of the terms again.
+// IsLarge reports whether a step over the whole model takes so long that readers should not wait for it.
+func (m *Model) IsLarge() bool {
+	const large = 1 << 16 // values
+	return m.state.run.Size() > large
+}
+
+// Clone returns a model that can decay, tune or relearn while m is read. Only one of the two may be kept.
+func (m *Model) Clone() *Model { return &Model{m.fitted, m.state.clone()} }
+
+// IsTuningDue reports whether Learn has left the variances of a large model to be tuned.
+func (m *Model) IsTuningDue() bool { return m.state.IsTuningDue() }
+
+// Tune moves the variances of the terms to where the rows have them.
+func (m *Model) Tune() error {
+	x := Borrow()
+	defer x.Return()
+	m.state.Tune(x)
+	return nil
+}
+
+// Relearn learns the variances of the terms again. If it fails, the model must be thrown away.
 func (m *Model) Relearn() error { return explainSums(m.state.Relearn()) }
 
 // explainSums replaces the advice of a batch fit, which does not suit running sums.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/blr/blr/internal/form/nested"
 	"github.com/blr/blr/internal/save/record"
+	"github.com/blr/blr/tabular/internal/family"
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/predict"
 	"github.com/blr/blr/tabular/internal/regression"
@@ -27,9 +28,12 @@ func (m *Model) Record() *Record {
 
 // Load is the inverse of [Model.Record], given the fitted model of r and new dictionaries of its levels.
 func (r *Record) Load(fitted *predict.Model, labels []*fields.Dictionary) (*Model, error) {
-	state, err := r.State.load(fitted.Mean, labels, !fitted.Family.Traits().HasNoise)
+	state, err := r.State.load(fitted.Mean, labels, revisable(fitted))
 	if err = cmp.Or(err, checkTimeless(fitted)); err != nil {
 		return nil, err
+	}
+	if r.State.Upkeep == nil { // An earlier version kept no ledger.
+		state.enterWarmUp(typicalSize(fitted))
 	}
 	return newModel(fitted, state), nil
 }
@@ -51,13 +55,14 @@ type stateRecord struct {
 	Sides       []float64         `json:"sides"`
 	Misfit      float64           `json:"misfit"`
 	Mixtures    []float64         `json:"mixtures,omitempty"`
+	Upkeep      *upkeepRecord     `json:"upkeep,omitzero" since:"5"`
 }
 
 // record returns a copy of s.
 func (s *State) record() stateRecord {
 	f := s.run
 	r := stateRecord{
-		Keys: slices.Clone(s.keys), Sums: record.OfNested(f.Sums), Penalties: s.penalties, Bounds: s.bounds, Decayed: s.hasDecayed, Spent: s.spent, Least: s.floors,
+		Keys: slices.Clone(s.keys), Sums: record.OfNested(f.Sums), Penalties: slices.Clone(s.penalties), Upkeep: s.upkeep(), Bounds: s.bounds, Decayed: s.hasDecayed, Spent: s.spent, Least: s.floors,
 		Axes: f.Axes, Forces: record.Floats(nil, f.Forces), LevelForces: record.Floats(nil, f.LevelForces),
 		Factor: record.Floats(nil, slices.Concat(f.Factor...)), Sides: record.Floats(nil, f.Sides), Misfit: f.Misfit,
 	}
@@ -73,8 +78,8 @@ func (s *State) record() stateRecord {
 }
 
 // load is the inverse of [State.record]. It applies the saved changes to the labels.
-func (r *stateRecord) load(p *regression.Predictor, labels []*fields.Dictionary, isDiscrete bool) (*State, error) {
-	s, width, err := newState(p, labels, isDiscrete)
+func (r *stateRecord) load(p *regression.Predictor, labels []*fields.Dictionary, likelihood family.Likelihood) (*State, error) {
+	s, width, err := newState(p, labels, likelihood)
 	if err != nil {
 		return nil, err
 	}
@@ -122,6 +127,7 @@ func (r *stateRecord) load(p *regression.Predictor, labels []*fields.Dictionary,
 	s.hasDecayed = r.Decayed
 	s.index()
 	s.setPenalties()
+	s.loadUpkeep(&l, r.Upkeep)
 	l.Require(len(s.places) == len(s.keys), "keys")
 	l.Require(s.run.N > 0 && s.NoiseVar() >= 0 && sums.Rest[nested.AtOnes][nested.AtOnes] > 0, "sums")
 	return s, l.Err

@@ -12,12 +12,27 @@ import (
 	"github.com/blr/blr/tabular/internal/terms"
 )
 
-// Relearn learns the variances and covariances again from the sums. If that fails, they stay as they were.
+// Relearn learns the variances and covariances again from the sums. If it fails, the state must be thrown away.
 func (s *State) Relearn() error {
-	// Decay keeps up a few events' worth of the intercept, which says nothing of the variances.
-	if s.isDiscrete && s.run.Weight.Hi < 2*fewRows*evenWeight {
-		return nil
+	const mostRounds = 4
+	x := Borrow()
+	defer x.Return()
+	s.revise(x, everySlot)
+	for round := 0; round < mostRounds && s.showsVariances(); round++ {
+		if err := s.search(); err != nil {
+			return err
+		}
+		// The variances and the working rows depend on each other.
+		if !s.revise(x, everySlot) {
+			break
+		}
 	}
+	s.budget.Rows, s.isSurprised = 0, false
+	return nil
+}
+
+// search learns the variances and covariances at the present working rows.
+func (s *State) search() error {
 	c, err := s.snapshot()
 	if err != nil {
 		return err
@@ -28,10 +43,14 @@ func (s *State) Relearn() error {
 	for j := range inSnapshot {
 		inSnapshot[j] = c.Blocks.Place(j)
 	}
-	refit := func(blocks []terms.Block, start fit.Start) (_ *regression.Fit, err error) {
+	refit := func(blocks []terms.Block, start fit.Start) (*regression.Fit, error) {
 		d, layout := *c.design, *c.Blocks
-		if layout.Sums, err = rotated(layout.Sums, inSnapshot, c.design, blocks); err != nil {
+		mixOf, err := rotation(layout.Sums, inSnapshot, c.design, blocks)
+		if err != nil {
 			return nil, err
+		}
+		if mixOf != nil {
+			layout.Sums = layout.Sums.Mixed(mixOf)
 		}
 		d.Blocks = blocks
 		r := c.Refit
@@ -58,11 +77,16 @@ func (s *State) Relearn() error {
 	if err != nil {
 		return err
 	}
-	sums, err := rotated(s.run.Sums, c.at, c.design, best.Design.Blocks)
+	mixOf, err := rotation(s.run.Sums, c.at, c.design, best.Design.Blocks)
 	if err != nil {
 		return err
 	}
-	s.run.Sums = sums
+	if mixOf != nil {
+		s.run.Sums = s.run.Sums.Mixed(mixOf)
+		for k := range s.ledger.bins {
+			s.run.MixRow(&s.ledger.bins[k].Row, mixOf)
+		}
+	}
 	d := s.editDesign()
 	for _, k := range slices.Concat(d.Covariances()...) {
 		d.Blocks[k].Basis = best.Design.Blocks[k].Basis
@@ -76,8 +100,9 @@ func (s *State) Relearn() error {
 	return nil
 }
 
-// rotated returns the sums of a design, whose columns at locates, with its axes replaced by those of some blocks.
-func rotated(sums *nested.Sums, at []int, d *terms.Design, blocks []terms.Block) (*nested.Sums, error) {
+// rotation returns how the columns of some sums mix when the axes of their design are replaced by those of some
+// blocks, or nil if none do. at locates the design's columns.
+func rotation(sums *nested.Sums, at []int, d *terms.Design, blocks []terms.Block) (func(at int) nested.Mix, error) {
 	offset := len(sums.Levels) * sums.Width // which makes an index of a location
 	var mixes []nested.Mix
 	for _, axes := range d.Covariances() {
@@ -103,9 +128,9 @@ func rotated(sums *nested.Sums, at []int, d *terms.Design, blocks []terms.Block)
 		}
 	}
 	if mixes == nil {
-		return sums, nil
+		return nil, nil
 	}
-	return sums.Mixed(func(at int) nested.Mix { return mixes[offset+at] }), nil
+	return func(at int) nested.Mix { return mixes[offset+at] }, nil
 }
 
 // weightsOf returns a column for each of some axes of a covariance.

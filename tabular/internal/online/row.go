@@ -15,6 +15,10 @@ import (
 type Scratch struct {
 	regression.Scratch
 	features
+
+	binRow  nested.Row
+	tallies []tally
+	means   []float64
 }
 
 // features are the columns of an expansion, laid out as the running sums are.
@@ -62,6 +66,10 @@ func (s *State) expand(x *regression.Scratch, f *features, row []float64) {
 	if width > 0 && !math.IsNaN(row[s.main]) {
 		f.mainID = int(row[s.main])
 	}
+	f.Shares = nil
+	if s.shares != nil && math.IsNaN(row[s.main]) {
+		f.Shares = s.shares[:min(len(s.shares), len(s.run.Levels))]
+	}
 	if 0 <= f.mainID && f.mainID < len(s.run.Levels) {
 		f.Level = f.mainID
 	}
@@ -75,11 +83,14 @@ func (s *State) expand(x *regression.Scratch, f *features, row []float64) {
 		case j < plain:
 			full[nested.AtDense+j] = v
 		case j < plain+width:
-			f.Joined[j-plain] = v
+			f.Joined[j-plain] += v
 		default:
 			f.Places = append(f.Places, int32(j-plain-width))
 			f.Values = append(f.Values, v)
 		}
+	}
+	if total := floats.Sum(f.Shares); total > 0 { // The expansion has applied the shares once.
+		floats.Scale(1/total, f.Joined[:width])
 	}
 	floats.Sub(full, s.run.Shift)
 	full[nested.AtY], full[nested.AtOnes] = 0, 1

@@ -79,7 +79,7 @@ func (s *State) snapshot() (*snapshot, error) {
 	c.Blocks = &form.Blocks{Layout: layout, Width: width, Sums: sums}
 	c.Earlier = s.fitted.Model
 	c.Penalties, c.Bounds = s.penalties, s.bounds
-	c.IsDiscrete = s.isDiscrete
+	c.IsDiscrete = s.likelihood != nil
 	return c, nil
 }
 
@@ -116,7 +116,7 @@ func (s *State) Predictor() (*regression.Predictor, error) {
 
 // Relabeled returns another predictor of the fitted rows, for the levels of [State.Predictor].
 func (s *State) Relabeled(p *regression.Predictor, inputs fields.Inputs) (*regression.Predictor, error) {
-	other, err := stateOf(p, inputs.Dictionaries(), false)
+	other, err := stateOf(p, inputs.Dictionaries(), nil)
 	if err != nil {
 		return nil, err
 	}

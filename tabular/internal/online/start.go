@@ -8,6 +8,7 @@ import (
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/nested"
+	"github.com/blr/blr/tabular/internal/family"
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/regression"
 	"github.com/blr/blr/tabular/internal/terms"
@@ -18,8 +19,8 @@ var errForeign = check.Errorf(check.ErrOption, "the model's posterior has a prio
 var errTooLarge = check.Errorf(check.ErrTooLarge, "an online model has room for %d columns beside the levels of its largest factor, and a factor with By counts among them; merge rare levels", fit.MaxDenseColumns)
 
 // newState returns a state without sums, and the width of its main factor's blocks.
-func newState(p *regression.Predictor, labels []*fields.Dictionary, isDiscrete bool) (s *State, width int, err error) {
-	s = &State{fitted: p, labels: labels, isDiscrete: isDiscrete, starts: slices.Repeat([]int{-1}, len(p.Design.Blocks))}
+func newState(p *regression.Predictor, labels []*fields.Dictionary, likelihood family.Likelihood) (s *State, width int, err error) {
+	s = &State{fitted: p, labels: labels, likelihood: likelihood, starts: slices.Repeat([]int{-1}, len(p.Design.Blocks))}
 	d := s.editDesign()
 	if p.Prior.IsDense() || p.Prior.Mean.Len() > 0 || p.Groups == nil || !p.Centered {
 		return nil, 0, errForeign
@@ -35,7 +36,7 @@ func newState(p *regression.Predictor, labels []*fields.Dictionary, isDiscrete b
 		if isBlock(b) && b.By == s.main {
 			s.starts[k] = width
 			width += d.Width(k)
-			b.Shares = nil // a missing level is then none, as it is among many
+			s.shares = b.Shares
 		}
 		for j := d.Start[k]; j < d.Start[k+1]; j++ {
 			if penalty := s.penalty(j); !check.IsFinite(penalty) || b.Group != terms.Flat && !(penalty > 0) {
@@ -43,6 +44,12 @@ func newState(p *regression.Predictor, labels []*fields.Dictionary, isDiscrete b
 			}
 		}
 	}
+	for place, l := range labels {
+		if l.Fitted() > 0 {
+			s.labelPlaces = append(s.labelPlaces, place)
+		}
+	}
+	s.ledger = ledger{byKey: map[uint64]int{}, width: width + nested.AtDense + d.PlainColumns()}
 	return s, width, nil
 }
 
@@ -55,8 +62,8 @@ func (s *State) editDesign() *terms.Design {
 }
 
 // stateOf returns the state of a fitted predictor, whose levels the labels have.
-func stateOf(p *regression.Predictor, labels []*fields.Dictionary, isDiscrete bool) (*State, error) {
-	s, width, err := newState(p, labels, isDiscrete)
+func stateOf(p *regression.Predictor, labels []*fields.Dictionary, likelihood family.Likelihood) (*State, error) {
+	s, width, err := newState(p, labels, likelihood)
 	if err != nil {
 		return nil, err
 	}
@@ -100,13 +107,14 @@ func stateOf(p *regression.Predictor, labels []*fields.Dictionary, isDiscrete bo
 	s.run.N -= p.Redundant
 	s.adopt(p, at)
 	s.setFloors()
+	s.budget = s.fullBudget()
 	return s, nil
 }
 
 // setFloors finds a few rows' worth of each flat column. For a dummy those are rows of its own level.
 func (s *State) setFloors() {
 	d, perRow := s.fitted.Design, s.run.Weight.Hi/s.run.N
-	if s.isDiscrete {
+	if s.likelihood != nil {
 		perRow = max(perRow, evenWeight) // a row of a rare event says next to nothing
 	}
 	s.floors = s.run.Pivots(func(place int) bool {
@@ -170,7 +178,8 @@ func (s *State) locate(d *terms.Design, from map[int][]int) []int {
 
 // setPenalties gives each column of the sums the penalty of its group.
 func (s *State) setPenalties() {
-	d, p := s.fitted.Design, nested.Penalties{Places: make([]float64, nested.AtDense)}
+	d, p := s.fitted.Design, &s.run.Penalties
+	p.Places, p.Block = append(p.Places[:0], 0, 0), p.Block[:0]
 	for j := range d.PlainColumns() {
 		p.Places = append(p.Places, s.penalty(j))
 	}
@@ -178,11 +187,10 @@ func (s *State) setPenalties() {
 		p.Places = append(p.Places, s.blockPenalty(key.Block))
 	}
 	for k, start := range s.starts {
-		if start >= 0 {
-			p.Block = append(p.Block, slices.Repeat([]float64{s.blockPenalty(k)}, d.Width(k))...)
+		for a := 0; start >= 0 && a < d.Width(k); a++ {
+			p.Block = append(p.Block, s.blockPenalty(k))
 		}
 	}
-	s.run.Penalties = p
 }
 
 // exactPenalty stands in for the penalty of a group which fitted its rows exactly. It shrinks next to nothing.

@@ -1,11 +1,14 @@
 package online
 
 import (
+	"maps"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/form/nested"
+	"github.com/blr/blr/tabular/internal/family"
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/predict"
 	"github.com/blr/blr/tabular/internal/regression"
@@ -23,7 +26,18 @@ type State struct {
 	starts []int                 // where each block starts among the columns of a main level, or −1 if it is not among them
 
 	hasDecayed bool
-	isDiscrete bool // The rows are the working ones of successes or counts.
+	// likelihood makes the working rows of successes or counts, and is otherwise nil.
+	likelihood  family.Likelihood
+	labelPlaces []int
+	// shares spread a row that lacks the main label over the fitted levels, until such a row is learned.
+	shares []float64
+
+	ledger      ledger
+	watches     [watches]watch
+	budget      budget
+	isSurprised bool
+
+	dormant, revivals []revival
 
 	run    *nested.Running
 	keys   []terms.Key // of the thin places
@@ -55,7 +69,7 @@ func (s *State) NoiseVar() float64 { return s.fitted.Noise.Variance(s.run.N-s.fl
 
 // dof is [regression.Predictor.DoF] for the rows so far.
 func (s *State) dof() float64 {
-	if s.isDiscrete { // Only a dispersion has any, and that stays as it was fitted.
+	if s.likelihood != nil { // Only a dispersion has any, and that stays as it was fitted.
 		return s.fitted.DoF
 	}
 	dof := s.fitted.Noise.DoF(s.run.N - s.flat())
@@ -77,8 +91,40 @@ func (s *State) read(x *Scratch, row []float64) (mean, variance, ofAxes float64)
 	return s.run.Shift[nested.AtY] - residual, variance, ofAxes
 }
 
-// Prior returns the mean at a row, and the variance of all that [State.Add] will learn from it, over that of the noise.
-func (s *State) Prior(x *Scratch, row []float64) (mean, variance float64) {
+// Learn takes in a row, given the normal row that it is like beside a prediction. The variance is in units of the noise's.
+func (s *State) Learn(x *Scratch, row []float64, o family.Observation, working func(mean, variance float64) (response, weight float64)) {
+	s.wake(row)
+	if s.shares != nil && math.IsNaN(row[s.main]) {
+		s.setShares(nil)
+	}
+	mean, variance := s.prior(x, row)
+	response, weight := working(mean, variance)
+	noiseVar := s.NoiseVar()
+	s.add(x, response, weight)
+	s.earn()
+
+	kept := 1 / (1 + weight*variance)
+	own := step{move: (1 - kept) * (response - mean), shrunk: (1 - kept) * variance, variance: kept * variance}
+	if noiseVar > 0 {
+		own.err = (response - mean) * math.Sqrt(kept*weight/noiseVar)
+	}
+	stale, surprised := s.observe(s.slotsOf(row), own)
+	s.isSurprised = s.isSurprised || surprised
+	if s.likelihood == nil {
+		return
+	}
+	s.enter(x, row, o, weight)
+	const growth = 1.0 / 8
+	if s.budget.Unrevised >= growth*s.run.N { // The other terms may have moved too.
+		stale, s.budget.Unrevised = everySlot, 0
+	}
+	if stale != 0 && s.budget.Revisions > 0 {
+		s.revise(x, stale)
+	}
+}
+
+// prior returns the mean at a row, and the variance of all that add will learn from it, over that of the noise.
+func (s *State) prior(x *Scratch, row []float64) (mean, variance float64) {
 	mean, variance, _ = s.read(x, row)
 	for k := range x.Effects {
 		if e := &x.Effects[k]; e.Kind == terms.UnseenLevel {
@@ -88,8 +134,8 @@ func (s *State) Prior(x *Scratch, row []float64) (mean, variance float64) {
 	return mean, variance
 }
 
-// Add takes in the row whose expansion x holds. Each of its unseen levels gets a place.
-func (s *State) Add(x *Scratch, response, weight float64) {
+// add takes in the row whose expansion x holds. Each of its unseen levels gets a place.
+func (s *State) add(x *Scratch, response, weight float64) {
 	for k := range x.Effects {
 		e := &x.Effects[k]
 		if e.Kind != terms.UnseenLevel {
@@ -122,4 +168,26 @@ func (s *State) draw(f *features, rng *rand.Rand) predict.Draw {
 		return s.run.Shift[nested.AtY] - residual(&x.Worker, &f.Row, f.mainID) + own
 	}
 	return predict.Draw{At: at, Mixing: mixing, NoiseVar: s.NoiseVar()}
+}
+
+// setShares gives the main factor's blocks new shares.
+func (s *State) setShares(shares []float64) {
+	s.shares = shares
+	d := s.editDesign()
+	for k, start := range s.starts {
+		if start >= 0 {
+			d.Blocks[k].Shares = shares
+		}
+	}
+}
+
+// clone returns a state that can be changed while s is read. They share their labels.
+func (s State) clone() *State {
+	s.run = s.run.Clone()
+	s.ledger = s.ledger.clone()
+	s.keys = slices.Clone(s.keys)
+	s.places = maps.Clone(s.places)
+	s.penalties = slices.Clone(s.penalties)
+	s.dormant = slices.Clone(s.dormant)
+	return &s
 }

@@ -12,7 +12,9 @@ type familiar struct {
 	field      string
 	low, high  float64
 	hadMissing bool
-	voids      []FarRange
+	// Later rows widen the range no further than this, since a curve cannot learn far beyond its knots.
+	least, most float64
+	voids       []FarRange
 	// The offsets of a wall clock from the time at the place utc, or nil.
 	offsets []float64
 	utc     int
@@ -38,6 +40,7 @@ func (m *Model) familiarValues() (all []familiar) {
 			case at == m.Weight:
 				f.hadMissing = true
 			}
+			f.least, f.most = m.Mean.Design.Learnable(at)
 			if input.Role == fields.AsWallClock && m.Inputs.Index(input.Field, fields.AsNumber) >= 0 {
 				f.offsets = m.Training.offsetsOf(at)
 				f.utc = m.Inputs.Place(input.Field, fields.AsNumber)
@@ -102,14 +105,14 @@ func (f *familiar) admitsOffset(offset float64) bool {
 	})
 }
 
-// grows reports whether later rows widen the range. A constant one stays, since no term can learn that field.
-func (f *familiar) grows() bool { return f.low < f.high && !math.IsInf(f.high, 1) }
+// grows reports whether later rows widen the range.
+func (f *familiar) grows() bool { return f.low <= f.high && !math.IsInf(f.high, 1) }
 
 // ExtremePlace returns the place of a number that is beyond its range by a vast multiple of that range, or −1.
 func (m *Model) ExtremePlace(row []float64) int {
 	const vast = 1e4
 	for at, v := range row {
-		if f := &m.familiar[at]; f.grows() && max(f.low-v, v-f.high) > vast*(f.high-f.low) {
+		if f := &m.familiar[at]; f.grows() && f.low < f.high && max(f.low-v, v-f.high) > vast*(f.high-f.low) {
 			return at
 		}
 	}
@@ -120,7 +123,8 @@ func (m *Model) ExtremePlace(row []float64) int {
 func (m *Model) Widen(row []float64) {
 	for at, v := range row {
 		if f := &m.familiar[at]; f.grows() && !math.IsNaN(v) {
-			f.low, f.high = min(f.low, v), max(f.high, v)
+			f.low = min(f.low, max(v, f.least))
+			f.high = max(f.high, min(v, f.most))
 		}
 	}
 }

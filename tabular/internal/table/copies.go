@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/blr/blr/tabular/internal/fields"
 )
 
 // Copies of a row, as from a join or a log that was read twice, are no new evidence. A flexible term would
@@ -48,17 +50,10 @@ func (t *Table) census() *census {
 func (t *Table) pointKey(i int) (key uint64) {
 	for at, v := range t.Values.HighRow(i) {
 		if at != t.Weight {
-			key = mix(key, v)
+			key = fields.Mix(key, v)
 		}
 	}
 	return key
-}
-
-func mix(key uint64, v float64) uint64 {
-	const odd = 0x9e3779b97f4a7c15
-	high, low := bits.Mul64(key^math.Float64bits(v)+odd, odd)
-	high, low = bits.Mul64(high^low, odd)
-	return high ^ low
 }
 
 // mayHaveCopies spares most tables a census. It counts the distinct hashes, and misses a few in a hundred.
@@ -74,8 +69,8 @@ func (t *Table) mayHaveCopies() bool {
 		}
 		return float64(repeats) >= matters*float64(len(t.Y))
 	}
-	return hasRepeats(func(i int) uint64 { return mix(0, t.Y[i]) }) &&
-		hasRepeats(func(i int) uint64 { return mix(t.pointKey(i), t.Y[i]) }) && t.hasFineValues()
+	return hasRepeats(func(i int) uint64 { return fields.Mix(0, t.Y[i]) }) &&
+		hasRepeats(func(i int) uint64 { return fields.Mix(t.pointKey(i), t.Y[i]) }) && t.hasFineValues()
 }
 
 // fewValues is the most values of a field that is surely discrete.

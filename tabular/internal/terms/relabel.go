@@ -1,6 +1,7 @@
 package terms
 
 import (
+	"math"
 	"slices"
 
 	"github.com/blr/blr/internal/num/linalg"
@@ -76,4 +77,29 @@ func (d *Design) WasMissing(place int) bool {
 		}
 	}
 	return true
+}
+
+// Learnable returns the range of a number over which later rows can teach its terms.
+func (d *Design) Learnable(place int) (low, high float64) {
+	const beyond = 0.1 // of a curve's range
+	low, high = math.Inf(-1), math.Inf(1)
+	for _, b := range d.Blocks {
+		j := slices.Index(b.Inputs, place)
+		if j < 0 {
+			continue
+		}
+		switch basis := b.Basis.(type) {
+		case *Spline:
+			margin := beyond * (basis.high - basis.low)
+			low, high = max(low, basis.low-margin), min(high, basis.high+margin)
+		case *Surface:
+			const deviations = 3
+			center, margin := basis.line.Centers[j], deviations/basis.line.Scales[j]
+			if basis.line.Scales[j] == 0 {
+				margin = 0
+			}
+			low, high = max(low, center-margin), min(high, center+margin)
+		}
+	}
+	return low, high
 }

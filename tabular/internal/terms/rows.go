@@ -107,7 +107,8 @@ func (d Design) WithMeans(table linalg.Matrix) *Design {
 				shares[levelOf(int(row[b.By]), b.Levels)]++
 			}
 		}
-		if total := floats.Sum(shares); total > 0 {
+		// Rows that lack the label have an indicator to learn from, and shares would tie all the levels together.
+		if total := floats.Sum(shares); int(total) == table.Rows {
 			floats.Scale(1/total, shares)
 			b.Shares = shares
 		}
