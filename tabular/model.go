@@ -8,7 +8,6 @@ import (
 
 	"github.com/blr/blr/internal/model/report"
 	"github.com/blr/blr/tabular/internal/fields"
-	"github.com/blr/blr/tabular/internal/formula"
 	"github.com/blr/blr/tabular/internal/predict"
 	"github.com/blr/blr/tabular/internal/regression"
 )
@@ -73,7 +72,7 @@ func (m *Model[T]) terms() string {
 	for _, term := range m.core.Mean.Terms {
 		names = append(names, term.String())
 	}
-	return cmp.Or(strings.Join(formula.Abridged(names, most), ", "), "an intercept")
+	return cmp.Or(strings.Join(fields.Abridged(names, most), ", "), "an intercept")
 }
 
 // A Discount is a training row that [Robust] counted for less than half.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -174,7 +175,7 @@ func TestWeightsArePrecisions(t *testing.T) {
 
 func TestQuestionsAgreeWithEachOther(t *testing.T) {
 	rows := sales(150, 5)
-	m := testkit.Must(tabular.Fit(rows, "Y", additive()...))
+	m := testkit.Must(tabular.Fit(rows, "Y", additive(tabular.Normal())...))
 	a, b := rows[0], rows[1]
 	batch := testkit.Must(m.Outcomes(nil, rows))
 	total := 0.0
@@ -285,7 +286,7 @@ func TestWorkersChangeNoBit(t *testing.T) {
 		m := testkit.Must(tabular.Fit(rows, "Y", additive(everyTerm["Surface"], tabular.With(blr.Workers(workers)))...))
 		return testkit.Must(m.Outcomes(nil, rows))
 	}
-	if !slices.Equal(with(1), with(5)) {
+	if !reflect.DeepEqual(with(1), with(5)) {
 		t.Error("1 and 5 workers differ")
 	}
 }

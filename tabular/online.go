@@ -100,7 +100,7 @@ func (o *Online[T]) hold(lock sync.Locker) error {
 // Add learns from all of the rows, or from none. A new level gets effects of its own, unless its label
 // is [Fixed], which is [blr.ErrNoData]. The variances of the terms follow the rows, and so do the
 // weights of earlier successes and counts. A row costs a few times what [Online.Outcome] does, and for
-// a struct whose levels are known it does not allocate.
+// a struct whose levels are known it does not allocate, but for a rare copy of a large model.
 func (o *Online[T]) Add(rows ...T) error {
 	if err := o.lockToWrite(); err != nil {
 		return err

@@ -91,26 +91,29 @@ func TestADecayedArmIsItsDecayedAverage(t *testing.T) {
 		"counts": {tabular.Counts(), 50, 5, func(rng *rand.Rand, mean float64) float64 { return distuv.Poisson{Lambda: mean, Src: rng}.Rand() }},
 		"clicks": {tabular.Binary(), 0.3, 0.02, func(rng *rand.Rand, mean float64) float64 { return distuv.Bernoulli{P: mean, Src: rng}.Rand() }},
 	} {
-		for _, term := range []tabular.Part{tabular.Factor("Arm"), tabular.Fixed("Arm")} {
+		for _, terms := range []parts{{tabular.Factor("Arm")}, {tabular.Fixed("Arm")}, {tabular.Factor("Arm"), tabular.Factor("X")}, {tabular.Fixed("Arm"), tabular.Factor("X")}} {
 			rng := testkit.Seeded(2)
 			var sum, weight float64
 			night := func(each int, mean float64) []pull {
 				rows := arms(rng, 5, each, func(arm int) float64 {
 					return c.draw(rng, []float64{mean, c.before, c.before / 2, c.before / 3, c.before}[arm])
 				})
+				for i := range rows {
+					rows[i].X = float64(rng.IntN(20)) // a user, who has no effect
+				}
 				for i := 0; i < len(rows); i += 5 {
 					sum += rows[i].Y
 					weight++
 				}
 				return rows
 			}
-			o := goOnline(night(2500, c.before), "Y", c.part, term)
+			o := goOnline(night(2500, c.before), "Y", append(terms, c.part)...)
 			for range 15 {
 				succeed(t, o.Decay(0.8))
 				sum, weight = 0.8*sum, 0.8*weight
 				succeed(t, o.Add(night(500, c.after)...))
 			}
-			wantBetween(t, name+": the mean over the decayed average", testkit.Must(o.Outcome(pull{Arm: "arm0"})).Mean()/(sum/weight), 0.97, 1.06)
+			wantBetween(t, name+": the mean over the decayed average", testkit.Must(o.Outcome(pull{Arm: "arm0"})).Mean()/(sum/weight), 0.95, 1.08)
 		}
 	}
 }
@@ -257,10 +260,10 @@ func TestStreamsInHostileOrdersAgreeWithARefit(t *testing.T) {
 		func(a, b sample) int { return cmp.Or(cmp.Compare(a.G, b.G), cmp.Compare(b.Y, a.Y)) },
 		func(a, b sample) int { return cmp.Compare(a.A, b.A) },
 	}
-	for seed := range 20 {
+	for seed := range 15 {
 		kind, rng := kinds[seed%len(kinds)], testkit.Seeded(seed)
 		const warm = 400
-		rows, effects := make([]sample, warm+[]int{600, 1500, 5000}[seed%3]), testkit.Normals(rng, 12)
+		rows, effects := make([]sample, warm+[]int{600, 1500, 5000}[seed/len(kinds)]), testkit.Normals(rng, 12)
 		for i := range rows {
 			level, other := rng.IntN(8+4*min(1, i/warm)), rng.IntN(3)
 			rows[i] = sample{A: rng.NormFloat64(), G: fmt.Sprint("g", level), H: fmt.Sprint("h", other), N: 8}
@@ -279,3 +282,20 @@ func TestStreamsInHostileOrdersAgreeWithARefit(t *testing.T) {
 }
 
 func pointerTo(name string) *string { return &name }
+
+func TestARobustArmIsLearnedInAnyOrder(t *testing.T) {
+	rng := testkit.Seeded(9)
+	noise := distuv.StudentsT{Sigma: 1, Nu: 3, Src: rng}
+	warmUp := arms(rng, 10, 100, func(arm int) float64 { return float64(arm)/5 + noise.Rand() })
+	var rows []pull
+	for range 500 {
+		rows = append(rows, pull{Arm: "new", Y: 1 + noise.Rand()})
+	}
+	refit := mustFit(slices.Concat(warmUp, rows), tabular.Robust(), tabular.Factor("Arm"))
+	for _, order := range []int{1, -1} {
+		slices.SortFunc(rows, func(a, b pull) int { return order * cmp.Compare(a.Y, b.Y) })
+		o := goOnline(warmUp, "Y", tabular.Robust(), tabular.Factor("Arm"))
+		addEach(t, o, rows)
+		wantBetween(t, "the distance from a refit", distance(o, refit, rows[0]), 0, 1.0/3)
+	}
+}

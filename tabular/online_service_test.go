@@ -216,7 +216,7 @@ func TestOnlineOutgrowsAWarmUpWithoutNoise(t *testing.T) {
 		}
 		o, unseen := goOnline(first, "Y", byArm...), pull{Arm: "unseen"}
 		succeed(t, o.Add(later...), o.Relearn())
-		want := testkit.Must(testkit.Must(tabular.Fit(slices.Concat(first, later), "Y", byArm...)).Outcome(unseen))
+		want := testkit.Must(testkit.Must(tabular.Fit(slices.Concat(first, later), "Y", append(byArm, tabular.Normal())...)).Outcome(unseen))
 		testkit.CheckNear(t, "a quantile", testkit.Must(testkit.Must(o.Model()).Outcome(unseen)).Quantile(0.9), want.Quantile(0.9), 1e-6)
 	}
 	precise := pulls(rng, 1000, 6, 1, 1e-4)

@@ -97,6 +97,7 @@ func TestOnlineRelearnsTheBatchFit(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			rows := arrivals(1, max(800, 2*c.first), c.users)
+			c.parts = append(c.parts, tabular.Normal()) // The shape of the noise stays that of the warm-up.
 			first, batch := testkit.Must(tabular.Fit(rows[:c.first], "Y", c.parts...)), testkit.Must(tabular.Fit(rows, "Y", c.parts...))
 			o := testkit.Must(first.Online())
 			if g := gap(o, first, probes(rows)); g > 1e-8 {

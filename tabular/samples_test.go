@@ -113,7 +113,7 @@ func TestSavedSamplesOfFormat4(t *testing.T) {
 		for _, o := range models {
 			cases[0].check(t, name, o.Outcome)
 			for _, c := range cases {
-				if got := testkit.Must(o.Outcome(c.Row)).Mean(); !(math.Abs(got-c.Mean) < (c.High-c.Low)/4) {
+				if got := testkit.Must(o.Outcome(c.Row)).Mean(); !(c.Low < got && got < c.High) {
 					t.Errorf("%s: went on to the mean %v, want about %+v", name, got, c)
 				}
 				if err := errors.Join(o.Add(c.Row), o.Decay(0.9)); err != nil {

@@ -1,6 +1,8 @@
 package tabular
 
 import (
+	"slices"
+
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/tabular/internal/diagnose"
@@ -43,6 +45,8 @@ type Summary struct {
 	// [Positive], R2 is that of the logs. For successes and counts it is that of the rates,
 	// LogEvidence is a lower bound, and the figures of the noise are 0.
 	R2, LogEvidence float64
+	// Inferred says in plain words what the fit decided by itself.
+	Inferred []string
 	// Warnings are reasons to read the rest with care.
 	Warnings []string
 }
@@ -88,6 +92,7 @@ func (m *Model[T]) Summary() (*Summary, error) {
 	}
 	r := diagnose.NewReview(m.core)
 	s := &Summary{Target: r.Target, Link: r.Family.Traits().Link, DoF: r.Mean.DoF, N: r.Mean.N, Warnings: r.Warnings()}
+	s.Inferred = slices.Concat(r.Training.Inferred, r.Shape.Describe(r.Inputs))
 	s.Fixed, s.Terms = s.describe(r, "")
 	s.R2, s.LogEvidence = r.Goodness()
 	if dispersed, ok := r.Likelihood.(family.Dispersed); ok {

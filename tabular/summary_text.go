@@ -59,6 +59,9 @@ func (s *Summary) String() string {
 		fmt.Fprintf(&text, "Noise tails: Student-t with ν = %.1f,  rows discounted: %d\n", s.Nu, s.Discounted)
 	}
 	fmt.Fprintf(&text, "Rows: %.10g,  R-squared: %.4f,  log evidence: %.2f\n", s.N, s.R2, s.LogEvidence)
+	for _, line := range s.Inferred {
+		fmt.Fprintf(&text, "Inferred: %s\n", report.Printable(line))
+	}
 	for _, warning := range s.Warnings {
 		fmt.Fprintf(&text, "Warning: %s\n", report.Escaped(warning))
 	}

@@ -5,7 +5,14 @@ import (
 	"github.com/blr/blr/tabular/internal/formula"
 )
 
-// Binary says that the target is a bool, or 0 or 1. The terms add up to its log odds.
+// Normal says that the target is any number, with the textbook's normal noise. Nothing about it is inferred.
+//
+// Without it, the distribution of a new target is learned from the training rows: its spread from row to row,
+// its skew, its bounds and its point masses. With few rows, or where the textbook's fits, it is the textbook's.
+func Normal() Part { return targetPart(family.Plain{Textbook: true}) }
+
+// Binary says that the target is a bool, or 0 or 1. The terms add up to its log odds. Such
+// a target is Binary by itself, unless [Normal] or a setting of the noise is given.
 //
 // Under Binary, [Binomial] and [Counts], a [Fixed] coefficient
 // has a normal prior with a standard deviation of 2.5, for a level's contrast with the first

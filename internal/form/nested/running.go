@@ -220,9 +220,9 @@ func (f *Running) solve(side func(sides []float64) float64) []float64 {
 	return x
 }
 
-// Draw returns the residual of any row from one sample of the coefficients, whose deviations are
+// Draw returns the residual of any row at the mean, and how far it moves in one sample of the coefficients, whose deviations are
 // times ofNoise, or times ofAxes along the axes. Rows with the same id share the effects of their level.
-func (f *Running) Draw(rng *rand.Rand, ofNoise, ofAxes float64) func(w *parallel.Worker, r *Row, id int) float64 {
+func (f *Running) Draw(rng *rand.Rand, ofNoise, ofAxes float64) func(w *parallel.Worker, r *Row, id int) (atMean, moved float64) {
 	normals := func(n int, scale float64) []float64 {
 		z := make([]float64, n)
 		for j := range z {
@@ -230,12 +230,13 @@ func (f *Running) Draw(rng *rand.Rand, ofNoise, ofAxes float64) func(w *parallel
 		}
 		return z
 	}
-	steps, levels := slices.Insert(normals(f.Axes, ofAxes), 0, 1), map[int][]float64{}
+	steps, levels := slices.Insert(normals(f.Axes, ofAxes), 0, 0), map[int][]float64{}
+	means := f.solve(func(sides []float64) float64 { return sides[0] })
 	coefficients := f.solve(func(sides []float64) float64 { return dot(sides, steps) + ofNoise*rng.NormFloat64() })
-	return func(w *parallel.Worker, r *Row, id int) float64 {
+	return func(w *parallel.Worker, r *Row, id int) (atMean, moved float64) {
 		defer w.Release(w.Mark())
 		t, sides, root := f.reduce(w, r)
-		residual := dot(sides, steps) - dot(t, coefficients)
+		moved = dot(sides, steps) - dot(t, coefficients)
 		for l := range max(1, len(r.Shares)) {
 			if len(r.Shares) > 0 {
 				id = l
@@ -243,8 +244,8 @@ func (f *Running) Draw(rng *rand.Rand, ofNoise, ofAxes float64) func(w *parallel
 			if levels[id] == nil {
 				levels[id] = normals(f.Width, ofNoise)
 			}
-			residual -= dot(levels[id], root[l*f.Width:])
+			moved -= dot(levels[id], root[l*f.Width:])
 		}
-		return residual
+		return sides[0] - dot(t, means), moved
 	}
 }

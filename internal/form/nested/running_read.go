@@ -62,12 +62,13 @@ func (f *Running) LevelCentroid(w *parallel.Worker, l int) (r Row, weight float6
 	return r, weight
 }
 
-// Centroid is LevelCentroid, in sums without levels, for the rows in which a mix of full columns is 1. It is 0 in the others.
+// Centroid is LevelCentroid for the rows in which a mix of the places is 1. It is 0 in the others. The row has no entries for a level.
 func (f *Running) Centroid(mix []float64) (r Row, weight float64) {
 	sums := make([]float64, len(f.Rest))
+	mixed, _ := floats.Find(nil, func(share float64) bool { return share != 0 }, mix, -1)
 	for place := range sums {
-		for other, share := range mix {
-			sums[place] += share * f.Rest[max(place, other)][min(place, other)]
+		for _, other := range mixed {
+			sums[place] += mix[other] * f.Rest[max(place, other)][min(place, other)]
 		}
 	}
 	weight = sums[AtOnes]

@@ -85,7 +85,7 @@ func (s *surface) term(places []int, others []terms.Term) terms.Term {
 	for _, at := range places {
 		names = append(names, s.inputs.NameAt(at))
 	}
-	term := formula.Term{Kind: terms.KindSurface, Fields: formula.Abridged(names, most), Auto: true}.Fitted()
+	term := formula.Term{Kind: terms.KindSurface, Fields: fields.Abridged(names, most), Auto: true}.Fitted()
 	if slices.ContainsFunc(others, func(other terms.Term) bool { return other.Name == term.Name }) {
 		term.Name += ", finer"
 	}

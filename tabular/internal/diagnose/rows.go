@@ -2,11 +2,9 @@ package diagnose
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/blr/blr/internal/model/report"
 	"github.com/blr/blr/tabular/internal/auto"
@@ -37,7 +35,6 @@ func RowWarnings(rows *table.Table, choice *auto.Choice, last *regression.Fit) (
 	if t.Copies > 0 {
 		add(fmt.Sprintf("%d rows are copies of others in their inputs and target, and were not counted as new evidence; if they are separate observations, give the model a field that tells them apart", t.Copies))
 	}
-	add(t.suggestTarget()...)
 	add(t.sharedTimes(choice.Mean)...)
 	add(t.sharedTimes(choice.Noise)...)
 	add(t.farValues(choice.All(), last)...)
@@ -70,35 +67,6 @@ func (t trainingRows) loneLevels(list []formula.Term, last *regression.Fit) (war
 		}
 	}
 	return warnings
-}
-
-// suggestTarget returns a warning if a target that has no part looks as if it needs one.
-func (t trainingRows) suggestTarget() []string {
-	const leastRows, manyZeros, smallMean, skewed, evened = 20, 0.2, 10, 2, 0.5
-	if t.Family.Traits().Name != "" || len(t.Y) < leastRows {
-		return nil
-	}
-	name, least := report.Printable(t.Target), slices.Min(t.Y)
-	switch zeros := floats.Count(func(y float64) bool { return y == 0 }, t.Y); {
-	case t.IsZeroOrOne():
-		return []string{name + " is 0 or 1, and normal noise lets its predictions leave that range; add Binary"}
-	case least == 0 && float64(zeros) > manyZeros*float64(len(t.Y)) && zeros < len(t.Y) && stat.Mean(t.Y, nil) < smallMean &&
-		!slices.ContainsFunc(t.Y, func(y float64) bool { return y != math.Floor(y) }):
-		return []string{name + " is small counts with many zeros, and normal noise lets its intervals go below 0; add Counts"}
-	case least > 0:
-		if skew := stat.Skew(t.Y, nil); skew > skewed && math.Abs(stat.Skew(logs(t.Y), nil)) < evened*min(skew, 3) {
-			return []string{name + " is positive and strongly skewed, so its noise probably grows with it; try Positive"}
-		}
-	}
-	return nil
-}
-
-func logs(values []float64) []float64 {
-	logs := make([]float64, len(values))
-	for i, v := range values {
-		logs[i] = math.Log(v)
-	}
-	return logs
 }
 
 // sharedTimes returns a warning for each plain Trend that would take a shock for a lasting change.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/blr/blr/internal/model/report"
 	"github.com/blr/blr/tabular/internal/family"
-	"github.com/blr/blr/tabular/internal/formula"
+	"github.com/blr/blr/tabular/internal/fields"
 )
 
 // Warnings returns the reasons to read a model with care.
@@ -16,7 +16,7 @@ func (r *Review) Warnings() (warnings []string) {
 	warn := func(format string, names []string) {
 		const most = 10
 		if len(names) > 0 {
-			warnings = append(warnings, fmt.Sprintf(format, strings.Join(formula.Abridged(names, most), ", ")))
+			warnings = append(warnings, fmt.Sprintf(format, strings.Join(fields.Abridged(names, most), ", ")))
 		}
 	}
 	warnings = slices.Clone(r.Training.Warnings)

@@ -9,6 +9,7 @@ import (
 	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/tabular/internal/outcome"
 	"github.com/blr/blr/tabular/internal/regression"
+	"github.com/blr/blr/tabular/internal/shape"
 )
 
 // Counts is the family of whole numbers from 0 up. They are negative binomial, with a log link.
@@ -133,6 +134,11 @@ func (c *counts) Outcome(eta blr.Dist, r Row) outcome.Dist {
 	eta.Mean += math.Log(r.Size)
 	eta.DoF = 0
 	return outcome.Counts(eta, c.dispersion, maxVariance)
+}
+
+func (c *counts) Forecast(eta blr.Dist, r Row) shape.Forecast {
+	mean := c.Linearise(eta, r).Mean
+	return shape.Forecast{Mean: mean, Noise: math.Sqrt(mean) * math.Sqrt(1+c.dispersion*mean), Doubt: eta.Scale, Counted: c.counted(eta)}
 }
 
 func (*counts) Expected(eta float64, r Row) float64 { return finiteExp(eta + math.Log(r.Size)) }

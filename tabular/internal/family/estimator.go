@@ -5,6 +5,7 @@ import (
 	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/tabular/internal/noise"
 	"github.com/blr/blr/tabular/internal/regression"
+	"github.com/blr/blr/tabular/internal/shape"
 )
 
 // Data is the training rows of a target, and the settings that bear on its likelihood.
@@ -64,6 +65,8 @@ type Result struct {
 	Mean       *regression.Predictor
 	Noise      noise.Model
 	Quality    Quality
+	// Shape is nil if the target has the likelihood's own distribution.
+	Shape *shape.Shape
 }
 
 // Quality is what the last normal fit cannot tell of how well the target was fitted.

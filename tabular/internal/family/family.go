@@ -6,6 +6,7 @@ import (
 	"github.com/blr/blr"
 	"github.com/blr/blr/tabular/internal/noise"
 	"github.com/blr/blr/tabular/internal/outcome"
+	"github.com/blr/blr/tabular/internal/shape"
 )
 
 // A Family is a kind of target, before any rows are seen.
@@ -52,6 +53,7 @@ type Row struct {
 	Size     float64 // its trials or exposure
 	Noise    noise.Noise
 	NoiseVar float64 // the unit of Noise
+	Lift     float64 // what a learned shape adds to the log of the mean
 }
 
 // A Likelihood is a family whose parameters have been learned. It never changes.
@@ -107,6 +109,12 @@ type Smeared interface {
 	NoiseShift(r Row) float64
 	// SmearingStdDev returns the uncertainty that the noise's shape brings to the log of every mean.
 	SmearingStdDev() float64
+}
+
+// A Shapeable likelihood is a textbook's distribution, which a learned shape can stand in for.
+type Shapeable interface {
+	// Forecast returns what the shape needs to know of a row.
+	Forecast(eta blr.Dist, r Row) shape.Forecast
 }
 
 // A Revisable likelihood has working rows that depend on the estimate, and so must follow it.

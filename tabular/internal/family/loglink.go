@@ -65,6 +65,9 @@ func (l logLink) at(mean float64) logLink {
 	return l
 }
 
+// counted returns the scale that the mean at a linear predictor counts.
+func (l logLink) counted(eta blr.Dist) float64 { return math.Sqrt(l.at(eta.Mean).capped(eta.Scale)) }
+
 func (l logLink) Drift(scale, part float64) float64 {
 	return (l.capped(scale) - min(scale*scale-part, l.maxVariance)) / 2
 }

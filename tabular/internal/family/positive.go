@@ -12,6 +12,7 @@ import (
 	"github.com/blr/blr/tabular/internal/noise"
 	"github.com/blr/blr/tabular/internal/outcome"
 	"github.com/blr/blr/tabular/internal/regression"
+	"github.com/blr/blr/tabular/internal/shape"
 )
 
 // Positive is the family of numbers above 0, whose logs are [Plain].
@@ -112,7 +113,7 @@ func (p *positive) NoiseShift(r Row) float64 {
 }
 
 // offset returns what the log of the expected target has besides the linear predictor.
-func (p *positive) offset(r Row) float64 { return p.NoiseShift(r) + p.logSmearing }
+func (p *positive) offset(r Row) float64 { return p.NoiseShift(r) + p.logSmearing + r.Lift }
 
 // noiseVariance returns the variance of the log of a log-normal with the mean and median of the noise. A log-t has none.
 func (p *positive) noiseVariance(r Row) float64 { return 2 * (p.NoiseShift(r) + max(0, p.logSmearing)) }
@@ -134,6 +135,11 @@ func (p *positive) Outcome(eta blr.Dist, r Row) outcome.Dist {
 	}
 	logTarget := r.Noise.AddTo(eta, r.NoiseVar).Dist
 	return outcome.Positive(logTarget, logMean, p.Linearise(eta, r).Mean, p.capped(eta.Scale)+p.noiseVariance(r)+p.excessNoise(r))
+}
+
+func (p *positive) Forecast(eta blr.Dist, r Row) shape.Forecast {
+	mean := p.Linearise(eta, r).Mean
+	return shape.Forecast{Mean: mean, Noise: mean * math.Sqrt(r.NoiseVar*r.Noise.Variance()), Doubt: doubtOf(eta), Counted: p.counted(eta)}
 }
 
 func (p *positive) Expected(eta float64, r Row) float64 { return finiteExp(eta + p.offset(r)) }

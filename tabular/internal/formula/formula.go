@@ -102,5 +102,15 @@ func (f *Formula) Complete() (err error) {
 	return nil
 }
 
+// InfersBinary reports whether a target of 0s and 1s is to be Binary, as nothing was said of it or of its noise.
+func (f *Formula) InfersBinary() bool {
+	return f.Family == family.Plain{} && !f.Robust && f.Noise == nil && !f.Config.SetsNoise()
+}
+
+// LearnsShape reports whether the distribution of the target is to be learned from the rows.
+func (f *Formula) LearnsShape() bool {
+	return f.Family != family.Plain{Textbook: true} && !f.Config.MaxEvidence() && !f.Config.SetsNoise()
+}
+
 // Reserved returns the fields of the weight, the trials and the exposure.
 func (f *Formula) Reserved() []string { return slices.Concat(f.Weight, f.Size) }

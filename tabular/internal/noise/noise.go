@@ -73,3 +73,11 @@ func (n Noise) Weight(residual, variance, noiseVar float64) float64 {
 	}
 	return u / n.variance
 }
+
+// Scaled returns the noise with its standard deviation times a factor.
+func (n Noise) Scaled(factor float64) Noise {
+	return Noise{n.variance * factor * factor, n.uncertainty * factor * factor, n.nu}
+}
+
+// Of returns noise with a known variance, in units of the fit's, and tails of ν degrees of freedom, or normal ones for 0.
+func Of(variance, nu float64) Noise { return Noise{variance: variance, nu: nu} }

@@ -39,7 +39,7 @@ func (m *Model) Admit(x *Scratch, a *Admission, row []float64, y float64, nameOf
 	if err := cmp.Or(f.CheckInputs(row), f.CheckEstimable(&x.Scratch, row)); err != nil {
 		return err
 	}
-	if at := f.ExtremePlace(row); at >= 0 && m.state.likelihood != nil {
+	if at := f.ExtremePlace(row); at >= 0 && m.state.isDiscrete {
 		return f.Inputs.ErrorAt(at, blr.ErrOption, "field %q is %v, which is too far beyond the rows so far to learn a rate from; correct it, or drop the row", f.Inputs.NameAt(at), row[at])
 	}
 	place := 0
@@ -104,16 +104,20 @@ func (m *Model) checkSquares(x *Scratch, row []float64, y, weight float64) error
 
 // Learn takes in a row that has been admitted, as the normal row that its likelihood is like beside its prediction.
 func (m *Model) Learn(x *Scratch, row []float64, y float64) {
-	// After a long spell of equal targets the noise is next to 0, and Robust would take every later row for an outlier.
-	const leastShare = 1e-4
 	defer x.Release(x.Mark())
 	f := m.fitted
 	if f.IsAbsent(row) {
 		return
 	}
 	f.Widen(row)
-	r := family.Row{Noise: f.Noise.Own(&x.Scratch, row), NoiseVar: max(m.state.NoiseVar(), leastShare*f.Mean.NoiseVar())}
+	if !f.Shape.Admits(y) { // The warm-up gave a false idea of the target.
+		f.Shape = nil
+	}
+	r := family.Row{Noise: f.Noise.Own(&x.Scratch, row), NoiseVar: math.Pow(m.state.unit(), 2)}
 	o := f.Observation(y, row)
+	if !m.state.isDiscrete {
+		o.Size = r.Noise.Variance()
+	}
 	m.state.Learn(x, row, o, func(mean, variance float64) (response, weight float64) {
 		return f.Likelihood.Working(o, r, mean, variance)
 	})

@@ -23,15 +23,22 @@ type bin struct {
 
 // A ledger holds a bounded number of bins, the oldest first.
 type ledger struct {
-	bins  []bin // Those beyond its length keep their memory.
-	byKey map[uint64]int
-	width int // of a bin's Joined
+	bins      []bin // Those beyond its length keep their memory.
+	byKey     map[uint64]int
+	width     int // of a bin's Joined
+	compacted int // the bins that the last compaction left
 }
 
-// capacity returns the most bins, which together have a few megabytes at most.
+// capacity returns the most bins, which together have some megabytes at most.
 func (l *ledger) capacity() int {
-	const values, least, most = 1 << 18, 256, 2048
-	return min(most, max(least, values/l.width))
+	const values, perBin, least = 1 << 20, 30, 512
+	return max(least, values/(l.width+perBin))
+}
+
+// isFull reports whether the ledger is to be compacted. It grows only as far as its bins cannot be merged.
+func (l *ledger) isFull() bool {
+	const leastRoom = 1024
+	return len(l.bins) >= min(l.capacity(), max(leastRoom, 2*l.compacted))
 }
 
 // push returns a new bin, whose row is empty.
@@ -105,14 +112,14 @@ func (l *ledger) keep(isKept func(k int, b *bin) bool) {
 	}
 }
 
-// compact halves the ledger. It merges the bins of the same levels whose linear predictors are near, and then forgets the oldest.
-// A success is never merged with a failure, since how those differ is all that they teach.
-func (l *ledger) compact(meanOf func(b *bin) float64) {
+// compact merges the bins of the same levels whose linear predictors are near, and forgets the oldest beyond half the capacity.
+// Only targets of one class are merged, since how the others differ is what they teach.
+func (l *ledger) compact(meanOf func(b *bin) float64, classOf func(y float64) float64) {
 	const binsPerUnit = 4
 	clear(l.byKey)
 	for k := range l.bins {
 		b, o := &l.bins[k], l.bins[k].observation
-		key := hash(0, float64(b.Level), math.Round(binsPerUnit*meanOf(b)), math.Round(math.Log2(o.Y)), math.Round(2*math.Log2(o.Size)), o.Offset, float64(b.slots>>32), float64(uint32(b.slots)))
+		key := hash(0, float64(b.Level), math.Round(binsPerUnit*meanOf(b)), classOf(o.Y), math.Round(2*math.Log2(o.Size)), o.Offset, float64(b.slots>>32), float64(uint32(b.slots)))
 		for _, place := range b.Places {
 			key = hash(key, float64(place))
 		}
@@ -125,6 +132,7 @@ func (l *ledger) compact(meanOf func(b *bin) float64) {
 	}
 	l.keep(func(_ int, b *bin) bool { return b.weight > 0 })
 	l.keep(func(k int, _ *bin) bool { return k >= len(l.bins)-l.capacity()/2 })
+	l.compacted = len(l.bins)
 }
 
 // decay multiplies the weight of every row by gamma.
@@ -153,7 +161,7 @@ func (l *ledger) dropPlace(place int32) {
 }
 
 func (l *ledger) clone() ledger {
-	clone := ledger{byKey: map[uint64]int{}, width: l.width}
+	clone := ledger{byKey: map[uint64]int{}, width: l.width, compacted: l.compacted}
 	for k := range l.bins {
 		clone.add(&l.bins[k])
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/tabular/internal/family"
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/predict"
 	"github.com/blr/blr/tabular/internal/regression"
@@ -31,20 +30,12 @@ func New(fitted *predict.Model, labels []*fields.Dictionary) (*Model, error) {
 	if fitted.Noise.Reweighted && fitted.Mean.Exact {
 		return nil, check.Errorf(blr.ErrNoData, "the model fits its rows exactly, so Robust and NoiseBy have learned nothing of the noise; fit more rows first")
 	}
-	state, err := stateOf(fitted.Mean, labels, revisable(fitted))
+	state, err := stateOf(fitted.Mean, labels, fitted.Result)
 	if err != nil {
 		return nil, err
 	}
 	state.enterWarmUp(typicalSize(fitted))
 	return newModel(fitted, state), nil
-}
-
-// revisable returns the likelihood of successes or counts, and otherwise nil.
-func revisable(m *predict.Model) family.Likelihood {
-	if _, ok := m.Likelihood.(family.Revisable); ok {
-		return m.Likelihood
-	}
-	return nil
 }
 
 // typicalSize returns the middle of the trials or the exposures in training.
@@ -153,7 +144,8 @@ func (m *Model) Snapshot() (*predict.Model, error) {
 		return nil, explainSums(err)
 	}
 	result.Noise.Imputer = mean.Design.Imputer
-	result.Mean = mean.Widened(result.Noise.Widening())
+	result.Mean = mean.Widened(result.Noise.Widening()).WithSandwich(m.fitted.Mean.PlainSandwich())
+	result.Shape = result.Shape.Relabeled(func(place int) []int { return m.state.labels[place].Sorted() })
 
 	layout, training := m.fitted.Layout, m.fitted.Widened()
 	training.Pairs = 0

@@ -28,7 +28,7 @@ func (m *Model) Record() *Record {
 
 // Load is the inverse of [Model.Record], given the fitted model of r and new dictionaries of its levels.
 func (r *Record) Load(fitted *predict.Model, labels []*fields.Dictionary) (*Model, error) {
-	state, err := r.State.load(fitted.Mean, labels, revisable(fitted))
+	state, err := r.State.load(fitted.Mean, labels, fitted.Result)
 	if err = cmp.Or(err, checkTimeless(fitted)); err != nil {
 		return nil, err
 	}
@@ -78,8 +78,8 @@ func (s *State) record() stateRecord {
 }
 
 // load is the inverse of [State.record]. It applies the saved changes to the labels.
-func (r *stateRecord) load(p *regression.Predictor, labels []*fields.Dictionary, likelihood family.Likelihood) (*State, error) {
-	s, width, err := newState(p, labels, likelihood)
+func (r *stateRecord) load(p *regression.Predictor, labels []*fields.Dictionary, target family.Result) (*State, error) {
+	s, width, err := newState(p, labels, target)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 // upkeepRecord is what a saved [State] has in order to stay in step with its rows.
 type upkeepRecord struct {
 	Bins      []binRecord `json:"bins,omitempty"`
+	Compacted int         `json:"compacted"`
 	Watches   []watch     `json:"watches"`
 	Budget    budget      `json:"budget"`
 	Surprised bool        `json:"surprised"`
@@ -33,7 +34,7 @@ type binRecord struct {
 }
 
 func (s *State) upkeep() *upkeepRecord {
-	r := &upkeepRecord{Watches: slices.Clone(s.watches[:]), Budget: s.budget, Surprised: s.isSurprised, Revivals: s.revivals, Shares: s.shares}
+	r := &upkeepRecord{Watches: slices.Clone(s.watches[:]), Compacted: s.ledger.compacted, Budget: s.budget, Surprised: s.isSurprised, Revivals: s.revivals, Shares: s.shares}
 	for _, b := range s.ledger.bins {
 		o := b.observation
 		own := binRecord{
@@ -58,7 +59,7 @@ func (s *State) loadUpkeep(l *record.Loader, r *upkeepRecord) {
 	l.Require(r.Shares == nil || len(r.Shares) == len(s.shares), "shares")
 	l.Require(len(r.Bins) < s.ledger.capacity() && (r.Bins == nil || s.likelihood != nil), "bins")
 	copy(s.watches[:], r.Watches)
-	s.budget = r.Budget
+	s.budget, s.ledger.compacted = r.Budget, r.Compacted
 	s.setShares(r.Shares)
 	for _, revival := range r.Revivals {
 		if l.Require(s.canRevive(revival), "revivals") {

@@ -10,6 +10,7 @@ import (
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/form/nested"
 	"github.com/blr/blr/tabular/internal/family"
+	"github.com/blr/blr/tabular/internal/noise"
 )
 
 // A watch follows the rows of some levels, to tell when their bins are stale and when their prior no longer suits them.
@@ -21,7 +22,10 @@ type watch struct {
 }
 
 // Levels share 63 watches, by their IDs. The last one is for the rows without a label.
-const watches = 64
+const (
+	watches           = 64
+	slotsWithoutLabel = 1 << (watches - 1)
+)
 
 // slotsOf returns a bit for the watch of each label of a row.
 func (s *State) slotsOf(row []float64) (slots uint64) {
@@ -30,7 +34,7 @@ func (s *State) slotsOf(row []float64) (slots uint64) {
 			slots |= slotOf(place, int(id))
 		}
 	}
-	return cmp.Or(slots, 1<<(watches-1))
+	return cmp.Or(slots, slotsWithoutLabel)
 }
 
 func slotOf(place, id int) uint64 {
@@ -52,7 +56,7 @@ func (s *State) observe(slots uint64, step step) (stale uint64, surprised bool) 
 		k := bits.TrailingZeros64(slots)
 		w := &s.watches[k]
 		if s.likelihood != nil {
-			w.Drift += step.move
+			w.Drift += step.move / s.unit()
 			w.Shrunk += step.shrunk
 		}
 		w.Errors += min(mostError, max(-mostError, step.err))
@@ -77,7 +81,7 @@ const everySlot = math.MaxUint64
 
 // revise makes the working rows of some watches' bins again, until they agree with the estimate. It reports whether any changed much.
 func (s *State) revise(x *Scratch, slots uint64) (anyMoved bool) {
-	const mostPasses = 12
+	const mostPasses, skippedPerRevision = 12, 200
 	for pass, moved := 0, true; pass < mostPasses && moved; pass++ {
 		moved = false
 		for k := range s.ledger.bins {
@@ -87,6 +91,7 @@ func (s *State) revise(x *Scratch, slots uint64) (anyMoved bool) {
 			}
 		}
 		anyMoved = anyMoved || moved
+		s.budget.Revisions -= float64(len(s.ledger.bins)) / skippedPerRevision
 	}
 	for ; slots != 0; slots &= slots - 1 {
 		w := &s.watches[bits.TrailingZeros64(slots)]
@@ -104,9 +109,12 @@ func (s *State) reviseBin(x *Scratch, b *bin) (moved bool) {
 	at := s.run.Width + nested.AtY
 	mean, variance := s.readBin(x, b)
 	without := variance / max(leastSlack, 1-b.weight*variance)
-	response, weight := s.likelihood.Working(b.observation, family.Row{}, mean+without*b.weight*(mean-b.Joined[at]), without)
+	response, weight := s.likelihood.Working(b.observation, s.rowOf(b.observation), mean+without*b.weight*(mean-b.Joined[at]), without)
+	if !s.isDiscrete { // Its weight counts its copies, as they have decayed.
+		weight *= b.observation.Weight
+	}
 	// The change in the bin's pull on the estimate, over its weight.
-	pull := math.Abs(weight*(response-mean)-b.weight*(b.Joined[at]-mean)) / weight
+	pull := math.Abs(weight*(response-mean)-b.weight*(b.Joined[at]-mean)) / weight / s.unit()
 	change := max(pull, math.Abs(1-b.weight/weight))
 	if !(change > negligible*math.Sqrt(variance)) || !check.IsFinite(response*weight) {
 		return false
@@ -131,13 +139,41 @@ func (s *State) readBin(x *Scratch, b *bin) (mean, variance float64) {
 func (s *State) enter(x *Scratch, row []float64, o family.Observation, weight float64) {
 	floats.Add(x.Joined[s.run.Width:], s.run.Shift)
 	key := hash(hash(0, row...), o.Size)
+	if !s.isDiscrete {
+		key, o.Weight = hash(key, o.Y), 1
+	}
 	s.ledger.add(&bin{Row: x.Row, weight: weight, observation: o, key: key, slots: s.slotsOf(row)})
-	if len(s.ledger.bins) < s.ledger.capacity() {
+	if !s.ledger.isFull() {
 		return
 	}
 	s.revise(x, everySlot)
 	s.ledger.compact(func(b *bin) float64 {
 		mean, _ := s.readBin(x, b)
-		return mean
-	})
+		return mean / s.unit()
+	}, s.classOf)
+}
+
+// Under Robust, a row's weight depends on its error. Its observation holds the variance of its noise as its size.
+
+// rowOf returns what the working row of an observation depends on, besides its linear predictor.
+func (s *State) rowOf(o family.Observation) family.Row {
+	if s.isDiscrete {
+		return family.Row{}
+	}
+	return family.Row{Noise: noise.Of(o.Size, s.nu), NoiseVar: s.unit() * s.unit()}
+}
+
+// unit returns the standard deviation of the noise, which is 1 for a success or a count.
+func (s *State) unit() float64 {
+	// After a long spell of equal targets the noise is next to 0, and Robust would take every later row for an outlier.
+	const leastShare = 1e-4
+	return math.Sqrt(max(s.NoiseVar(), leastShare*s.fitted.NoiseVar()))
+}
+
+// classOf is the same for targets whose rows may be merged. An error under Robust weighs only its own row.
+func (s *State) classOf(y float64) float64 {
+	if s.isDiscrete {
+		return math.Round(math.Log2(y))
+	}
+	return y
 }

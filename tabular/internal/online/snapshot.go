@@ -9,6 +9,7 @@ import (
 	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/tabular/internal/family"
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/regression"
 	"github.com/blr/blr/tabular/internal/terms"
@@ -79,7 +80,7 @@ func (s *State) snapshot() (*snapshot, error) {
 	c.Blocks = &form.Blocks{Layout: layout, Width: width, Sums: sums}
 	c.Earlier = s.fitted.Model
 	c.Penalties, c.Bounds = s.penalties, s.bounds
-	c.IsDiscrete = s.likelihood != nil
+	c.IsDiscrete = s.isDiscrete
 	return c, nil
 }
 
@@ -116,7 +117,7 @@ func (s *State) Predictor() (*regression.Predictor, error) {
 
 // Relabeled returns another predictor of the fitted rows, for the levels of [State.Predictor].
 func (s *State) Relabeled(p *regression.Predictor, inputs fields.Inputs) (*regression.Predictor, error) {
-	other, err := stateOf(p, inputs.Dictionaries(), nil)
+	other, err := stateOf(p, inputs.Dictionaries(), family.Result{})
 	if err != nil {
 		return nil, err
 	}

@@ -19,8 +19,12 @@ var errForeign = check.Errorf(check.ErrOption, "the model's posterior has a prio
 var errTooLarge = check.Errorf(check.ErrTooLarge, "an online model has room for %d columns beside the levels of its largest factor, and a factor with By counts among them; merge rare levels", fit.MaxDenseColumns)
 
 // newState returns a state without sums, and the width of its main factor's blocks.
-func newState(p *regression.Predictor, labels []*fields.Dictionary, likelihood family.Likelihood) (s *State, width int, err error) {
-	s = &State{fitted: p, labels: labels, likelihood: likelihood, starts: slices.Repeat([]int{-1}, len(p.Design.Blocks))}
+func newState(p *regression.Predictor, labels []*fields.Dictionary, target family.Result) (s *State, width int, err error) {
+	s = &State{fitted: p, labels: labels, starts: slices.Repeat([]int{-1}, len(p.Design.Blocks))}
+	_, s.isDiscrete = target.Likelihood.(family.Revisable)
+	if s.isDiscrete || target.Noise.Nu > 0 {
+		s.likelihood, s.nu = target.Likelihood, target.Noise.Nu
+	}
 	d := s.editDesign()
 	if p.Prior.IsDense() || p.Prior.Mean.Len() > 0 || p.Groups == nil || !p.Centered {
 		return nil, 0, errForeign
@@ -33,6 +37,9 @@ func newState(p *regression.Predictor, labels []*fields.Dictionary, likelihood f
 	s.main, _ = d.LargestFactor(isBlock)
 	for k := range d.Blocks {
 		b := &d.Blocks[k]
+		if _, ok := b.Basis.(*terms.Spline); ok {
+			s.splines = append(s.splines, k)
+		}
 		if isBlock(b) && b.By == s.main {
 			s.starts[k] = width
 			width += d.Width(k)
@@ -62,8 +69,8 @@ func (s *State) editDesign() *terms.Design {
 }
 
 // stateOf returns the state of a fitted predictor, whose levels the labels have.
-func stateOf(p *regression.Predictor, labels []*fields.Dictionary, likelihood family.Likelihood) (*State, error) {
-	s, width, err := newState(p, labels, likelihood)
+func stateOf(p *regression.Predictor, labels []*fields.Dictionary, target family.Result) (*State, error) {
+	s, width, err := newState(p, labels, target)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +121,7 @@ func stateOf(p *regression.Predictor, labels []*fields.Dictionary, likelihood fa
 // setFloors finds a few rows' worth of each flat column. For a dummy those are rows of its own level.
 func (s *State) setFloors() {
 	d, perRow := s.fitted.Design, s.run.Weight.Hi/s.run.N
-	if s.likelihood != nil {
+	if s.isDiscrete {
 		perRow = max(perRow, evenWeight) // a row of a rare event says next to nothing
 	}
 	s.floors = s.run.Pivots(func(place int) bool {

@@ -26,9 +26,12 @@ type State struct {
 	starts []int                 // where each block starts among the columns of a main level, or −1 if it is not among them
 
 	hasDecayed bool
-	// likelihood makes the working rows of successes or counts, and is otherwise nil.
+	isDiscrete bool    // The rows are the working ones of successes or counts.
+	nu         float64 // of Robust
+	// likelihood makes working rows that depend on the estimate, or is nil if they do not.
 	likelihood  family.Likelihood
 	labelPlaces []int
+	splines     []int // the blocks
 	// shares spread a row that lacks the main label over the fitted levels, until such a row is learned.
 	shares []float64
 
@@ -69,7 +72,7 @@ func (s *State) NoiseVar() float64 { return s.fitted.Noise.Variance(s.run.N-s.fl
 
 // dof is [regression.Predictor.DoF] for the rows so far.
 func (s *State) dof() float64 {
-	if s.likelihood != nil { // Only a dispersion has any, and that stays as it was fitted.
+	if s.isDiscrete { // Only a dispersion has any, and that stays as it was fitted.
 		return s.fitted.DoF
 	}
 	dof := s.fitted.Noise.DoF(s.run.N - s.flat())
@@ -99,6 +102,8 @@ func (s *State) Learn(x *Scratch, row []float64, o family.Observation, working f
 	}
 	mean, variance := s.prior(x, row)
 	response, weight := working(mean, variance)
+	lackOfFit := s.lackOfFit(x, row)
+	weight /= 1 + weight*lackOfFit
 	noiseVar := s.NoiseVar()
 	s.add(x, response, weight)
 	s.earn()
@@ -113,7 +118,9 @@ func (s *State) Learn(x *Scratch, row []float64, o family.Observation, working f
 	if s.likelihood == nil {
 		return
 	}
-	s.enter(x, row, o, weight)
+	if lackOfFit == 0 {
+		s.enter(x, row, o, weight)
+	}
 	const growth = 1.0 / 8
 	if s.budget.Unrevised >= growth*s.run.N { // The other terms may have moved too.
 		stale, s.budget.Unrevised = everySlot, 0
@@ -132,6 +139,24 @@ func (s *State) prior(x *Scratch, row []float64) (mean, variance float64) {
 		}
 	}
 	return mean, variance
+}
+
+// lackOfFit returns the variance by which the curves may miss a row that lies far beyond their knots, over that of
+// the noise. One column cannot follow a curve out there, and such rows would bend it where it is known.
+func (s *State) lackOfFit(x *Scratch, row []float64) (variance float64) {
+	const far = 0.4
+	d := s.fitted.Design
+	for _, k := range s.splines {
+		if reach := d.Blocks[k].Overshoot(row); reach > far {
+			variance += reach * reach * reach / 3 / s.blockPenalty(k)
+		}
+	}
+	for k := 0; variance > 0 && k < len(x.Effects); k++ {
+		if e := &x.Effects[k]; e.Kind == terms.BeyondRange {
+			variance += e.Loading * e.Loading
+		}
+	}
+	return variance
 }
 
 // add takes in the row whose expansion x holds. Each of its unseen levels gets a place.
@@ -162,10 +187,11 @@ func (s *State) draw(f *features, rng *rand.Rand) predict.Draw {
 	mixing := scaling.Mixing(rng)
 	residual := s.run.Draw(rng, mixing*scaling.Scale(1), mixing*scaling.Shift(1))
 	effects := regression.NewEffectDraw(rng)
-	at := func(x *regression.Scratch, row []float64) float64 {
+	at := func(x *regression.Scratch, row []float64) (mean, deviation float64) {
 		s.expand(x, f, row)
 		own := mixing * scaling.Scale(effects.Sum(x.Effects))
-		return s.run.Shift[nested.AtY] - residual(&x.Worker, &f.Row, f.mainID) + own
+		atMean, moved := residual(&x.Worker, &f.Row, f.mainID)
+		return s.run.Shift[nested.AtY] - atMean, own - moved
 	}
 	return predict.Draw{At: at, Mixing: mixing, NoiseVar: s.NoiseVar()}
 }

@@ -43,20 +43,24 @@ func (s *State) columns() float64 { return float64(len(s.run.Rest) + len(s.run.L
 
 // IsTuningDue reports whether the rows have grown by a share or have been a surprise, and the budget allows a tuning.
 func (s *State) IsTuningDue() bool {
-	const growth = 1.0 / 16
+	const growth, spacing = 1.0 / 16, 1.0 / 200
 	b := &s.budget
-	return (b.Rows >= growth*s.run.N || s.isSurprised) && b.Tuning >= s.columns()
+	hasGrown := b.Rows >= growth*s.run.N
+	if hasGrown && !s.hasDecayed && 4*b.Rows >= s.columns() { // Such tunings are few, as each waits longer than the last.
+		return true
+	}
+	return (hasGrown || s.isSurprised && b.Rows >= min(spacing*s.run.N, 50)) && b.Tuning >= s.columns()
 }
 
 // showsVariances reports whether the rows can say anything of the variances. Decay keeps up a few events' worth of the intercept, which cannot.
 func (s *State) showsVariances() bool {
-	return s.likelihood == nil || s.run.Weight.Hi >= 2*fewRows*evenWeight
+	return !s.isDiscrete || s.run.Weight.Hi >= 2*fewRows*evenWeight
 }
 
 // Tune moves the variances to where the sums have them.
 func (s *State) Tune(x *Scratch) {
 	const mostSteps, settled = 20, 0.05
-	s.budget.Tuning -= s.columns()
+	s.budget.Tuning = max(0, s.budget.Tuning-s.columns())
 	s.budget.Rows, s.isSurprised = 0, false
 	for k := range s.watches {
 		s.watches[k].Errors, s.watches[k].Rows = 0, 0
@@ -146,7 +150,7 @@ func (s *State) nextPenalty(t *tally, penalty float64) float64 {
 		return penalty
 	}
 	unit := t.trace / min(t.size, s.run.N)
-	if s.likelihood != nil {
+	if s.isDiscrete {
 		unit = max(t.trace/t.size, t.meanSquares/(learn.LinkScale*learn.LinkScale))
 	}
 	next := (t.params + 1) / (t.squares/s.NoiseVar() + 2/(unit+penalty))

@@ -20,6 +20,17 @@ type Dist struct {
 	// LogVariance is the variance on the scale of a log link, as far as the moments count it.
 	LogVariance        float64
 	Trials, Dispersion float64
+	Placement          Placement
+}
+
+// A Placement puts a learned shape at one row.
+type Placement struct {
+	Centre, Spread float64
+	Excess         float64 // the standard deviation of the mean that the shape does not have, on the link's scale
+	Counted        float64 // as much of that as a mean counts. More would let a tail that no row has shown rule it.
+	Atom           float64 // the normal score of the probability of the least value
+	Shift          float64 // of the normal scores
+	Bin            float64 // where the row lies among the tables of quantiles
 }
 
 // A Law reads the parameters of a [Dist]. Its arguments are within their domains.

@@ -1,6 +1,7 @@
 package outcome
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/mathext"
@@ -15,10 +16,10 @@ type Sum struct {
 }
 
 // SumOf returns the sum of one target.
-func SumOf(d Dist) *Sum {
-	s := &Sum{target: curveOf(d.Quantile), isWhole: d.Trials > 0}
-	s.mean = curveOf(func(p float64) float64 { return d.Law.InverseLink(d, d.Eta.Quantile(p)) })
-	return s
+func SumOf(d Dist) *Sum { return &Sum{curveOf(d.Quantile), meanCurveOf(d), d.Trials > 0} }
+
+func meanCurveOf(d Dist) curve {
+	return curveOf(func(p float64) float64 { return d.Law.InverseLink(d, d.Eta.Quantile(p)) })
 }
 
 // Plus returns the sum of two, given the correlation of their expected values.
@@ -39,17 +40,20 @@ func (s *Sum) shareOfMean() float64 {
 
 // Dist returns the distribution of the sum, with the moments of another.
 func (s *Sum) Dist(moments Dist) Dist {
-	return Dist{Law: &tabulated{*s, moments}, Eta: blr.Dist{Scale: 1}}
+	r := Range{Low: 0, High: moments.Quantile(1)}
+	return Dist{Law: &tabulated{*s, r, moments.Mean(), moments.StdDev(), moments}, Eta: blr.Dist{Scale: 1}}
 }
 
 // tabulated is the law of a [Sum]. Its η is the normal score of its expected value.
 type tabulated struct {
 	Sum
-	moments Dist
+	Range
+	expected, stdDev float64
+	tails            Dist // It stands in beyond the table.
 }
 
-func (t *tabulated) Mean(Dist) float64                       { return t.moments.Mean() }
-func (t *tabulated) StdDev(Dist) float64                     { return t.moments.StdDev() }
+func (t *tabulated) Mean(Dist) float64                       { return t.expected }
+func (t *tabulated) StdDev(Dist) float64                     { return t.stdDev }
 func (t *tabulated) InverseLink(_ Dist, eta float64) float64 { return t.mean.at(eta) }
 
 func (t *tabulated) Interval(d Dist, level float64) (lo, hi float64) {
@@ -57,12 +61,15 @@ func (t *tabulated) Interval(d Dist, level float64) (lo, hi float64) {
 }
 
 func (t *tabulated) Quantile(_ Dist, p float64) float64 {
-	if p == 0 || p == 1 {
-		return t.moments.Quantile(p)
+	switch p {
+	case 0:
+		return t.Low
+	case 1:
+		return t.High
 	}
 	y := t.target.at(mathext.NormalQuantile(p))
 	if t.isWhole {
-		return max(0, math.Ceil(y-0.5))
+		return cmp.Or(math.Ceil(y-0.5), 0)
 	}
 	return y
 }
@@ -74,20 +81,25 @@ func (t *tabulated) CDF(_ Dist, y float64) float64 {
 	return normalCDF(t.target.score(y))
 }
 
-// LogProb leaves what lies beyond the table to the law of the moments.
 func (t *tabulated) LogProb(_ Dist, y float64) float64 {
+	if y < t.Low || y > t.High || t.isWhole && y != math.Floor(y) {
+		return math.Inf(-1)
+	}
 	half := 0.5
 	if !t.isWhole {
-		half = 1e-6 * y
+		half = 1e-6 * min(y-t.Low, max(math.Abs(y-t.expected), t.target.at(1)-t.target.at(-1)))
+	}
+	if atom := normalCDF(t.target.score(y)); half == 0 && atom > 0 {
+		return math.Log(atom)
 	}
 	low, high := t.target.score(y-half), t.target.score(y+half)
 	if low > 0 {
 		low, high = -high, -low
 	}
 	mass := normalCDF(high) - normalCDF(low)
-	if !(mass > 0) || t.isWhole && !isCount(y) {
+	if !(mass > 0) {
 		const farOut = -20 // the log of the mass beyond the table
-		return t.moments.LogProb(y) + farOut
+		return t.tails.LogProb(y) + farOut
 	}
 	return math.Log(mass / (2 * half))
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/tabular/internal/family"
-	"github.com/blr/blr/tabular/internal/formula"
+	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/regression"
 	"github.com/blr/blr/tabular/internal/table"
 	"github.com/blr/blr/tabular/internal/terms"
@@ -91,7 +91,7 @@ func (m *Model) checkSumEstimable(e regression.Estimability) error {
 	for _, at := range places {
 		names = append(names, check.Sprintf("%q", m.Inputs.NameAt(at)))
 	}
-	return check.Errorf(blr.ErrSingular, "the training rows cannot tell apart the effects of %s, and these values need them apart; drop one, or give it a prior with Factor or Linear", strings.Join(formula.Abridged(names, most), ", "))
+	return check.Errorf(blr.ErrSingular, "the training rows cannot tell apart the effects of %s, and these values need them apart; drop one, or give it a prior with Factor or Linear", strings.Join(fields.Abridged(names, most), ", "))
 }
 
 func (m *Model) errAliased(place int) error {

@@ -32,16 +32,34 @@ func (m *Model) Outcome(s *regression.Scratch, row []float64) (Outcome, error) {
 // OutcomeGiven is Outcome for a checked row, given its linear predictor and the variance of the noise.
 func (m *Model) OutcomeGiven(s *regression.Scratch, row []float64, eta blr.Dist, noiseVar float64) (Outcome, error) {
 	r := m.rowOf(s, row, noiseVar)
-	d := m.Likelihood.Outcome(eta, r)
+	d := m.distOf(eta, r, row)
 	if d.Law == nil || math.IsNaN(d.Expected) {
 		return Outcome{}, regression.ErrOverflow
 	}
 	return Outcome{Dist: d, Unfamiliar: m.unfamiliar(row), Absent: math.IsInf(r.Noise.Variance(), 1) && m.Family.Traits().HasNoise}, nil
 }
 
+// distOf returns the distribution of the target, in the learned shape if there is one.
+func (m *Model) distOf(eta blr.Dist, r family.Row, row []float64) outcome.Dist {
+	if m.Shape == nil {
+		return m.Likelihood.Outcome(eta, r)
+	}
+	f := m.Likelihood.(family.Shapeable).Forecast(eta, r)
+	eta.Scale *= m.Shape.DoubtAt(row, f.Mean)
+	if m.Shape.IsTextbook() {
+		r.Noise = r.Noise.Scaled(m.Shape.SpreadAt(row, f.Mean))
+		return m.Likelihood.Outcome(eta, r)
+	}
+	textbook := m.Likelihood.Outcome(eta, r)
+	if textbook.Law == nil {
+		return textbook
+	}
+	return m.Shape.Outcome(textbook, f, row)
+}
+
 // rowOf returns what the target of a row depends on, besides its linear predictor.
 func (m *Model) rowOf(s *regression.Scratch, row []float64, noiseVar float64) family.Row {
-	return family.Row{Size: m.SizeOf(row), Noise: m.Noise.At(s, row, noiseVar), NoiseVar: noiseVar}
+	return family.Row{Size: m.SizeOf(row), Noise: m.Noise.At(s, row, noiseVar), NoiseVar: noiseVar, Lift: m.Shape.LiftAt(row)}
 }
 
 // linearAt returns the distribution of the linear predictor at a row, and leaves its expansion in s.

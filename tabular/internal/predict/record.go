@@ -8,6 +8,7 @@ import (
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/noise"
 	"github.com/blr/blr/tabular/internal/regression"
+	"github.com/blr/blr/tabular/internal/shape"
 	"github.com/blr/blr/tabular/internal/table"
 )
 
@@ -18,6 +19,7 @@ type Record struct {
 	Target   string            `json:"target"`
 	Mean     regression.Record `json:"mean"`
 	Noise    *noise.Record     `json:"noise,omitzero" since:"3"`
+	Shape    *shape.Shape      `json:"shape,omitzero" since:"5"`
 }
 
 type layoutRecord struct {
@@ -41,6 +43,7 @@ type trainingRecord struct {
 	Zones           []Zones        `json:"zones,omitzero" since:"4"`
 	Voids           []FarRange     `json:"voids,omitzero" since:"5"`
 	TypicalWeight   float64        `json:"typicalWeight,omitzero" since:"5"`
+	Inferred        []string       `json:"inferred,omitzero" since:"5"`
 }
 
 // Record returns m as it is saved.
@@ -53,11 +56,12 @@ func (m *Model) Record() *Record {
 		Layout: layoutRecord{m.Inputs, m.Weight, m.AllowMissing, f, m.Sampling},
 		Training: trainingRecord{
 			Lows: t.Lows, Highs: t.Highs, FarRanges: t.FarRanges, Zones: t.Zones,
-			Autocorrelation: t.Autocorrelation, Pairs: t.Pairs, Ties: t.Ties, Warnings: t.Warnings,
+			Autocorrelation: t.Autocorrelation, Pairs: t.Pairs, Ties: t.Ties, Warnings: t.Warnings, Inferred: t.Inferred,
 			Voids: t.Voids, Missing: m.Noise.Missing, TypicalWeight: m.Noise.TypicalWeight,
 		},
 		Target: m.Target,
 		Mean:   m.Mean.Record(),
+		Shape:  m.Shape,
 	}
 	if m.Noise.Reweighted || !m.Family.Traits().HasNoise {
 		r.Noise = m.Noise.Record(!m.Quality.Unsettled)
@@ -78,6 +82,8 @@ func (r *Record) Load() (*Model, error) {
 	requireLayout(&l, &layout, len(t.Lows))
 	l.Require(slices.EqualFunc(t.Lows, t.Highs, func(low, high float64) bool { return low <= high }), "highs")
 	l.Require(t.Pairs >= 0, "pairs")
+	_, isShapeable := likelihood.(family.Shapeable)
+	l.Require(r.Shape == nil || isShapeable && r.Shape.Suits(len(t.Lows)), "shape")
 	l.Require(layout.Sampling.IsValid(), "sampling")
 	l.Require(t.TypicalWeight == 0 || t.TypicalWeight > 0 && layout.Weight >= 0, "typicalWeight")
 	t.Missing.Require(&l, len(t.Lows))
@@ -96,13 +102,14 @@ func (r *Record) Load() (*Model, error) {
 	parameters.Reweighted = parameters.Reweighted && hasNoise
 	result := family.Result{
 		Likelihood: likelihood,
+		Shape:      r.Shape,
 		Mean:       mean.Widened(parameters.Widening()),
 		Noise:      noise.Model{Parameters: parameters, Weight: layout.Weight, TypicalWeight: t.TypicalWeight, Missing: t.Missing, Imputer: mean.Design.Imputer},
 		Quality:    family.Quality{EvidenceOffset: f.EvidenceOffset, R2: f.R2, Unsettled: r.Noise != nil && !r.Noise.Figures.Settled},
 	}
 	return New(layout, r.Target, result, Training{
 		Lows: t.Lows, Highs: t.Highs, FarRanges: t.FarRanges, Voids: t.Voids, Zones: t.Zones,
-		Autocorrelation: t.Autocorrelation, Pairs: t.Pairs, Ties: t.Ties, Warnings: t.Warnings,
+		Autocorrelation: t.Autocorrelation, Pairs: t.Pairs, Ties: t.Ties, Warnings: t.Warnings, Inferred: t.Inferred,
 	}), nil
 }
 

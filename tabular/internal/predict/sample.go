@@ -11,7 +11,8 @@ import (
 
 // A Draw is one sample of the linear predictor at all rows.
 type Draw struct {
-	At func(s *regression.Scratch, row []float64) float64
+	// At returns the mean at a row, and how far the sample is from it.
+	At func(s *regression.Scratch, row []float64) (mean, deviation float64)
 	// Mixing is the factor that makes it a Student-t, whose tails any other draw must share.
 	Mixing   float64
 	NoiseVar float64
@@ -20,13 +21,13 @@ type Draw struct {
 // Draw starts a sample of the fitted linear predictor.
 func (m *Model) Draw(rng *rand.Rand) Draw {
 	draw := m.Mean.NewDraw(rng)
-	at := func(s *regression.Scratch, row []float64) float64 {
-		mean, deviation := draw.At(s, row)
+	at := func(s *regression.Scratch, row []float64) (mean, deviation float64) {
+		mean, deviation = draw.At(s, row)
 		if len(s.Effects) > 0 {
 			drift, _ := m.driftAt(s, row)
 			mean -= drift
 		}
-		return mean + deviation
+		return mean, deviation
 	}
 	return Draw{At: at, Mixing: draw.Mixing, NoiseVar: m.Mean.NoiseVar()}
 }
@@ -42,12 +43,15 @@ func (m *Model) Sample(dst []float64, rows Rows, draw Draw, rng *rand.Rand) ([]f
 			return err
 		}
 		r := m.rowOf(s, row, draw.NoiseVar)
-		eta := draw.At(s, row)
-		eta += lift(s, row, r)
+		mean, deviation := draw.At(s, row)
+		if m.Shape != nil {
+			deviation *= m.Shape.DoubtAt(row, m.Likelihood.Expected(mean, r))
+		}
+		eta := mean + deviation + lift(s, row, r)
 		if !check.IsFinite(eta) {
 			return regression.ErrOverflow
 		}
-		dst[i] = m.Likelihood.Expected(eta, r)
+		dst[i] = m.Shape.Bounded(m.Likelihood.Expected(eta, r))
 		return nil
 	})
 	if err != nil {

@@ -18,6 +18,14 @@ func (m *Model) Total(rows Rows) (Outcome, error) {
 	case 1:
 		return m.totalOfOne(rows)
 	}
+	textbook, err := m.textbookTotal(rows)
+	if err != nil || m.Shape == nil || textbook.Absent {
+		return textbook, err
+	}
+	return m.shapedTotal(rows, textbook)
+}
+
+func (m *Model) textbookTotal(rows Rows) (Outcome, error) {
 	if curve, ok := m.Likelihood.(family.Curved); ok {
 		return m.curvedTotal(rows, curve)
 	}

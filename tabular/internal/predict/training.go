@@ -18,6 +18,8 @@ type Training struct {
 	Ties *Ties
 	// Warnings are those that only the rows could show.
 	Warnings []string
+	// Inferred says in plain words what the fit chose by itself, and why.
+	Inferred []string
 }
 
 // A FarRange is the range of the values at a place.

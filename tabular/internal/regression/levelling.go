@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/terms"
@@ -24,41 +25,48 @@ func (p *Predictor) finishLevelling() *terms.Design {
 		case !isDone[b.Term]:
 			isDone[b.Term] = true
 			l := *b.Levelling
-			l.LowSlope = p.slopeAt(b, l.Low, -l.Reach)
-			l.HighSlope = p.slopeAt(b, l.High, l.Reach)
+			l.LowSlope = p.lostSlope(b, l.Low, -l.Reach)
+			l.HighSlope = p.lostSlope(b, l.High, l.Reach)
 			b.Levelling = &l
 		}
 	}
 	return &d
 }
 
-// slopeAt returns the scale of the slope of a block's term at an edge, over that of the noise. Under By it is an unseen level's.
-func (p *Predictor) slopeAt(b *terms.Block, edge, reach float64) float64 {
+// lostSlope returns the scale of the slope with which a block's term may go on from an edge, over that of the noise.
+// That is the slope from the middle of its range, or the one at the edge as far as the rows there show it.
+func (p *Predictor) lostSlope(b *terms.Block, edge, reach float64) float64 {
 	const (
 		share = 1e-3 // of the reach, over which the levelling has not yet begun
 		holds = 1.7  // The fitted slope lies so many standard deviations out, within a 95% band.
 	)
+	chord := p.slopeBetween(b, b.Basis.(*terms.Line).Centers[0], edge)
+	tangent := p.slopeBetween(b, edge, edge+share*reach)
+	slope := max(math.Abs(chord.Mean), math.Abs(tangent.Mean)-2*tangent.Scale)
+	scale := math.Hypot(slope/holds, 2*chord.Scale) / math.Sqrt(p.NoiseVar())
+	if !check.IsFinite(scale) {
+		return 0
+	}
+	return scale
+}
+
+// slopeBetween returns the slope of a block's term between two values. Under By it is an unseen level's.
+func (p *Predictor) slopeBetween(b *terms.Block, from, to float64) blr.Dist {
 	s := Borrow()
 	defer s.Return()
 	row := slices.Repeat([]float64{fields.Unseen}, p.Design.Inputs)
-	step := (edge + share*reach) - edge
 	sum := p.NewSum()
 	for k, other := range p.Design.Blocks {
 		if other.Term != b.Term || other.Levelling == nil {
 			continue
 		}
-		row[b.Inputs[0]] = edge + step
+		row[b.Inputs[0]] = to
 		s.Expand(p.Design, p, row, k, k+1)
-		sum.Add(s, 1/step)
-		row[b.Inputs[0]] = edge
+		sum.Add(s, 1/(to-from))
+		row[b.Inputs[0]] = from
 		s.Expand(p.Design, p, row, k, k+1)
-		sum.Add(s, -1/step)
+		sum.Add(s, -1/(to-from))
 	}
 	sum.intercepts = 0
-	slope := sum.Dist(s, true)
-	scale := math.Hypot(slope.Mean/holds, slope.Scale) / math.Sqrt(p.NoiseVar())
-	if !check.IsFinite(scale) {
-		return 0
-	}
-	return scale
+	return sum.Dist(s, true)
 }

@@ -29,6 +29,7 @@ type Predictor struct {
 
 	scaling       Scaling
 	satterthwaite *Satterthwaite // or nil
+	sandwich      *Sandwich      // or nil
 	atCenter      []dd.Float     // the product of each sensitivity with the centre
 }
 
@@ -154,7 +155,10 @@ func (p *Predictor) Contrast(s *Scratch, intercepts float64, slopes linalg.Vecto
 	}
 	d := p.scaling.Dist(mean, parts)
 	if intercepts == 0 {
-		d.DoF = p.satterthwaite.dof(s, slopes.Hi, stdErr, d.DoF)
+		factor, dof := p.sandwich.correct(s, slopes.Hi, d.DoF)
+		parts.Coefficients *= factor
+		d = p.scaling.Dist(mean, parts)
+		d.DoF = p.satterthwaite.dof(s, slopes.Hi, stdErr, dof)
 	}
 	return d
 }
@@ -189,11 +193,11 @@ func (p *Predictor) Coefficient(s *Scratch, j int, scale float64) blr.Dist {
 		shift = model.Hypot(shift, p.Sensitivities.At(k, j).Hi)
 	}
 	d := p.ScalingAt(1, p.DoF).Dist(p.Slope.Hi[j], Parts{Coefficients: scale, Variances: shift})
-	if p.satterthwaite != nil {
+	if p.satterthwaite != nil || p.sandwich != nil {
 		defer s.Release(s.Mark())
 		unit := linalg.ScratchVector(&s.Worker, p.Design.Columns(), linalg.Extended)
 		unit.Hi[j] = 1
-		d.DoF = p.Contrast(s, 0, unit, 0).DoF
+		return p.Contrast(s, 0, unit, 0)
 	}
 	return d
 }

@@ -23,6 +23,7 @@ type Record struct {
 	Satterthwaite *Satterthwaite       `json:"satterthwaite,omitzero" since:"4"`
 	Facts         *facts               `json:"facts,omitzero" since:"5"`
 	Imputer       *terms.ImputerRecord `json:"imputer,omitzero" since:"5"`
+	Sandwich      *Sandwich            `json:"sandwich,omitzero" since:"5"`
 }
 
 // facts are what a record before version 5 left to be inferred.
@@ -54,6 +55,7 @@ func (p *Predictor) Record() Record {
 		DoF:           p.DoF,
 		Aliases:       p.Aliases,
 		Satterthwaite: p.satterthwaite,
+		Sandwich:      p.sandwich,
 		Facts:         &facts{MaxEvidence: p.MaxEvidence, Pooled: slices.Sorted(maps.Keys(p.Design.Pooled))},
 	}
 	if imputer := p.Design.Imputer; imputer != nil {
@@ -101,6 +103,7 @@ func (r *Record) Load(inputs fields.Inputs, allowMissing bool, autoFactors []int
 	if r.Imputer != nil {
 		design.Imputer = &terms.Imputer{ImputerRecord: *r.Imputer}
 	}
+	l.Require(r.Sandwich.suits(columns), "sandwich")
 	l.Require(r.Satterthwaite.suits(columns), "satterthwaite")
 	if l.Err != nil {
 		return nil, l.Err
@@ -116,7 +119,7 @@ func (r *Record) Load(inputs fields.Inputs, allowMissing bool, autoFactors []int
 	if !l.Require(len(f.Kinds) == len(r.Names), "kinds") {
 		return nil, l.Err
 	}
-	p := Predictor{Posterior: posterior, Design: design, Sensitivities: sensitivities, DoF: r.DoF, MaxEvidence: f.MaxEvidence, Aliases: r.Aliases, satterthwaite: r.Satterthwaite}
+	p := Predictor{Posterior: posterior, Design: design, Sensitivities: sensitivities, DoF: r.DoF, MaxEvidence: f.MaxEvidence, Aliases: r.Aliases, satterthwaite: r.Satterthwaite, sandwich: r.Sandwich}
 	for k, name := range r.Names {
 		p.Terms = append(p.Terms, terms.Term{Name: name, Kind: terms.Kind(f.Kinds[k]), Auto: slices.Contains(f.Auto, k)})
 	}

@@ -2,6 +2,7 @@ package regression
 
 import (
 	"math"
+	"slices"
 
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
@@ -24,10 +25,15 @@ func (f *Fit) EachMean(from, to int, visit func(i int, mean float64)) {
 // EachResidual calls visit, from any goroutine, with each row's residual and the
 // variance of its fit over that of the noise.
 func (f *Fit) EachResidual(team *parallel.Team, visit func(i int, residual, variance float64)) error {
-	f.StdErrs(team, f.planned.X, nil, linalg.Float64, func(i int, mean dd.Float, scale float64) {
+	f.EachResidualOf(team, nil, visit)
+	return team.Err()
+}
+
+// EachResidualOf is EachResidual for some rows, or for all if those are nil.
+func (f *Fit) EachResidualOf(team *parallel.Team, rows []int, visit func(i int, residual, variance float64)) {
+	f.StdErrs(team, f.planned.X, rows, linalg.Float64, func(i int, mean dd.Float, scale float64) {
 		visit(i, dd.Of(f.Response[i]).Sub(mean).Hi, scale*scale)
 	})
-	return team.Err()
 }
 
 // Residuals returns each row's residual, and the variance of its fit over that of the noise.
@@ -48,6 +54,16 @@ func SubsampleRows(n, most int) []int {
 		}
 	}
 	return rows
+}
+
+// DistinctRows is [SubsampleRows] in order, and with no row twice.
+func DistinctRows(n, most int) []int {
+	if 2*n <= 3*most {
+		most = n
+	}
+	rows := SubsampleRows(n, most)
+	slices.Sort(rows)
+	return slices.Compact(rows)
 }
 
 // WeightOf returns the weight of row i.

@@ -33,7 +33,7 @@ func (f *Fit) satterthwaite(team *parallel.Team) *Satterthwaite {
 	}
 	const mostValues, mostFlops = mostCovered * mostCovered, 4e9
 	noise, width := f.LogVariance.Predictor(team), f.Design.Columns()
-	rootLen, noiseLen := f.Form.RootLen(), noise.Form.RootLen()
+	noiseLen := noise.Form.RootLen()
 	directions := noiseLen + noise.Sensitivities.Rows
 	isAffordable := func(columns []int) bool {
 		values := float64(directions) * float64(len(columns)) * float64(len(columns))
@@ -52,29 +52,8 @@ func (f *Fit) satterthwaite(team *parallel.Team) *Satterthwaite {
 
 	s := Borrow()
 	defer s.Return()
-	// Entry (j, k) is the covariance of coefficient j with the kth of the columns.
-	roots := mat.NewDense(len(columns), rootLen, nil)
-	t := &Satterthwaite{Columns: columns, Scales: make([]float64, len(columns)), Forms: make([]float64, directions*len(columns)*len(columns))}
-	unitRoot := func(j int) []float64 {
-		s.Release(0)
-		x := linalg.ScratchVector(&s.Worker, width, linalg.Extended)
-		x.Hi[j] = 1
-		return rootAt(s, f.Posterior, x)
-	}
-	for k, j := range columns {
-		root := unitRoot(j)
-		if t.Scales[k] = floats.Norm(root, 2); t.Scales[k] > 0 {
-			floats.ScaleTo(roots.RawRowView(k), 1/t.Scales[k], root)
-		}
-	}
-	covariance := mat.NewDense(width, len(columns), nil)
-	for j := 0; j < width && team.Err() == nil; j++ {
-		root := unitRoot(j)
-		for k := range columns {
-			covariance.Set(j, k, floats.Dot(root, roots.RawRowView(k)))
-		}
-	}
-
+	scales, covariance := f.covarianceWith(team, s, columns)
+	t := &Satterthwaite{Columns: columns, Scales: scales, Forms: make([]float64, directions*len(columns)*len(columns))}
 	influence, outer := make([]float64, len(columns)), make([]float64, len(columns)*len(columns))
 	for i := 0; i < f.Values.Rows && team.Err() == nil; i++ {
 		s.Release(0)
@@ -98,6 +77,62 @@ func (f *Fit) satterthwaite(team *parallel.Team) *Satterthwaite {
 		return nil
 	}
 	return t
+}
+
+// covarianceWith returns the standard errors of some columns, over σn. Entry (j, k) of the matrix is
+// the covariance of coefficient j with the kth of them, over that one's standard error.
+func (f *Fit) covarianceWith(team *parallel.Team, s *Scratch, columns []int) (scales []float64, covariance *mat.Dense) {
+	width := f.Design.Columns()
+	unitRoot := func(j int) []float64 {
+		s.Release(0)
+		x := linalg.ScratchVector(&s.Worker, width, linalg.Extended)
+		x.Hi[j] = 1
+		return rootAt(s, f.Posterior, x)
+	}
+	roots := mat.NewDense(len(columns), f.Form.RootLen(), nil)
+	scales = make([]float64, len(columns))
+	for k, j := range columns {
+		root := unitRoot(j)
+		scales[k] = floats.Norm(root, 2)
+		if scales[k] > 0 {
+			floats.ScaleTo(roots.RawRowView(k), 1/scales[k], root)
+		}
+	}
+	covariance = mat.NewDense(width, len(columns), nil)
+	for j := 0; j < width && team.Err() == nil; j++ {
+		root := unitRoot(j)
+		for k := range columns {
+			covariance.Set(j, k, floats.Dot(root, roots.RawRowView(k)))
+		}
+	}
+	return scales, covariance
+}
+
+// within returns the slopes of some columns, each times its scale, in the memory of s. It reports false if another slope is not 0.
+func within(s *Scratch, columns []int, scales, slopes []float64) (c []float64, ok bool) {
+	c = s.Floats(len(columns))
+	clear(c)
+	for j, v := range slopes {
+		if v == 0 {
+			continue
+		}
+		k, covered := slices.BinarySearch(columns, j)
+		if !covered {
+			return c, false
+		}
+		c[k] = v * scales[k]
+	}
+	return c, true
+}
+
+// quadratic returns cᵀFc for a square F by rows.
+func quadratic(form, c []float64) (sum float64) {
+	for k, v := range c {
+		if v != 0 {
+			sum += v * floats.Dot(form[k*len(c):][:len(c)], c)
+		}
+	}
+	return sum
 }
 
 // rootFlops returns the rough cost of one root, to which eliminated levels add little.
@@ -132,26 +167,14 @@ func (t *Satterthwaite) dof(s *Scratch, slopes []float64, stdErr, dof float64) f
 		return dof
 	}
 	defer s.Release(s.Mark())
-	c := s.Floats(len(t.Columns))
-	clear(c)
-	for j, v := range slopes {
-		if v == 0 {
-			continue
-		}
-		k, covered := slices.BinarySearch(t.Columns, j)
-		if !covered {
-			return dof
-		}
-		c[k] = v * t.Scales[k] / stdErr
+	c, ok := within(s, t.Columns, t.Scales, slopes)
+	if !ok {
+		return dof
 	}
+	floats.Scale(1/stdErr, c)
 	var inverse float64
 	for form := range slices.Chunk(t.Forms, len(c)*len(c)) {
-		var move float64
-		for k, v := range c {
-			if v != 0 {
-				move += v * floats.Dot(form[k*len(c):][:len(c)], c)
-			}
-		}
+		move := quadratic(form, c)
 		inverse += move * move / 2
 	}
 	if !(inverse > 0) {

@@ -9,6 +9,7 @@ import (
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/tabular/internal/family"
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/formula"
 	"github.com/blr/blr/tabular/internal/terms"
@@ -27,6 +28,8 @@ type Table struct {
 	Offset float64
 	// Copies counts the rows that were left out as copies of others.
 	Copies int
+	// Inferred says in plain words what was decided from the rows.
+	Inferred []string
 
 	indices []int // the caller's index of each row, or nil if it is the same
 }
@@ -36,6 +39,10 @@ func Read(rows fields.Source, schema fields.Schema, target string, f *formula.Fo
 	t := &Table{Schema: schema, Target: target}
 	if err := t.learn(rows, f, terms); err != nil {
 		return nil, err
+	}
+	if f.InfersBinary() && t.IsZeroOrOne() {
+		t.Family = family.Binomial{Binary: true}
+		t.Inferred = append(t.Inferred, "the target is 0 or 1, so it is Binary")
 	}
 	absent := map[int]bool{}
 	position := 0

@@ -79,9 +79,21 @@ func (d *Design) WasMissing(place int) bool {
 	return true
 }
 
+// learnable is how far beyond its knots later rows can teach a spline, as a share of their range.
+const learnable = 0.1
+
+// Overshoot returns how far a row lies beyond the knots of the block's spline, as a share of their range.
+func (b *Block) Overshoot(row []float64) float64 {
+	x := row[b.Inputs[0]]
+	if math.IsNaN(x) || b.Fences != nil && b.Fences[0].Excludes(x) {
+		return 0
+	}
+	u := b.Basis.(*Spline).unit(x)
+	return max(0, -u, u-1)
+}
+
 // Learnable returns the range of a number over which later rows can teach its terms.
 func (d *Design) Learnable(place int) (low, high float64) {
-	const beyond = 0.1 // of a curve's range
 	low, high = math.Inf(-1), math.Inf(1)
 	for _, b := range d.Blocks {
 		j := slices.Index(b.Inputs, place)
@@ -90,7 +102,7 @@ func (d *Design) Learnable(place int) (low, high float64) {
 		}
 		switch basis := b.Basis.(type) {
 		case *Spline:
-			margin := beyond * (basis.high - basis.low)
+			margin := learnable * (basis.high - basis.low)
 			low, high = max(low, basis.low-margin), min(high, basis.high+margin)
 		case *Surface:
 			const deviations = 3

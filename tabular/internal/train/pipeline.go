@@ -100,14 +100,15 @@ func (p *pipeline) propose(progress progress) (err error) {
 
 // finish learns what the last fit shows of the noise and of the rows, and makes the model.
 func (p *pipeline) finish(team *parallel.Team) (*predict.Model, error) {
-	result, err := p.estimator.Finish(team, p.fit)
+	result, err := p.estimator.Finish(team.Part(0, 0.5), p.fit)
 	if err = cmp.Or(team.Err(), err); err != nil {
 		return nil, err
 	}
 	for k, discount := range result.Noise.Discounts {
 		result.Noise.Discounts[k].Row = p.table.Index(discount.Row)
 	}
-	return predict.New(p.table.Layout, p.table.Target, *result, p.training()), nil
+	m := predict.New(p.table.Layout, p.table.Target, *result, p.training())
+	return m, p.learnShape(team.Part(0.5, 1), m)
 }
 
 // regress fits some terms to a response under normal noise.
