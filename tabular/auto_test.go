@@ -9,7 +9,6 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/blr/blr"
 	"github.com/blr/blr/internal/test/testkit"
 	"github.com/blr/blr/tabular"
 )
@@ -30,7 +29,7 @@ func draw(seed, n int, names []string, next func(*rand.Rand) float64, noise floa
 	return rows, y
 }
 
-func heldOutScores[T any](m *tabular.Model[T], rows []T, y []float64) blr.Scores {
+func heldOutScores[T any](m *tabular.Model[T], rows []T, y []float64) tabular.Scores {
 	return testkit.Must(tabular.Score(testkit.Must(m.Outcomes(nil, rows)), y))
 }
 

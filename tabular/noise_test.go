@@ -47,7 +47,7 @@ func fitPlane(rows []reading, parts ...tabular.Part) *tabular.Model[reading] {
 	return testkit.Must(tabular.Fit(rows, "Y", append(parts, tabular.Fixed("X", "Z"))...))
 }
 
-func scoreReadings(outcomes []tabular.Outcome, rows []reading) blr.Scores {
+func scoreReadings(outcomes []tabular.Outcome, rows []reading) tabular.Scores {
 	var y []float64
 	for _, r := range rows {
 		y = append(y, r.Y)
@@ -55,7 +55,7 @@ func scoreReadings(outcomes []tabular.Outcome, rows []reading) blr.Scores {
 	return testkit.Must(tabular.Score(outcomes, y))
 }
 
-func scoreOn(m *tabular.Model[reading], rows []reading) blr.Scores {
+func scoreOn(m *tabular.Model[reading], rows []reading) tabular.Scores {
 	return scoreReadings(testkit.Must(m.Outcomes(nil, rows)), rows)
 }
 
@@ -78,7 +78,7 @@ func TestNoiseWithEveryTerm(t *testing.T) {
 			m := testkit.Must(tabular.Fit(rows, "Y", parts...))
 			crossed := testkit.Must(tabular.CrossValidateOutcomes(rows, "Y", fold, parts...))
 			back := testkit.Must(tabular.BacktestOutcomes(rows, "Y", []int{140}, parts...))
-			for _, s := range []blr.Scores{scoreReadings(crossed[6:], rows[6:]), scoreReadings(back, rows[140:])} {
+			for _, s := range []tabular.Scores{scoreReadings(crossed[6:], rows[6:]), scoreReadings(back, rows[140:])} {
 				if !(s.Coverage95 > 0.87) {
 					t.Errorf("%+v", s)
 				}

@@ -156,7 +156,7 @@ func TestPlainOutcomesAgreeWithEachOther(t *testing.T) {
 		}
 		y := targetsOfVisits(rows)
 		scores := testkit.Must(tabular.Score(crossed, y))
-		if want := testkit.Must(blr.Score(dists, y)); scores != want {
+		if want := testkit.Must(blr.Score(dists, y)); scores.Scores != want {
 			t.Errorf("the scores are %+v, want %+v", scores, want)
 		}
 	}

@@ -54,7 +54,7 @@ func TestFactorAndRandomSlopeEqualLme4(t *testing.T) {
 }
 
 // backtestCO2 forecasts two years at a time from 1975, and scores that against the clean readings.
-func backtestCO2(t *testing.T, rows, clean []map[string]float64, parts ...tabular.Part) blr.Scores {
+func backtestCO2(t *testing.T, rows, clean []map[string]float64, parts ...tabular.Part) tabular.Scores {
 	var cuts []int
 	var y []float64
 	for i, row := range clean {

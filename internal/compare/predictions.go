@@ -33,7 +33,8 @@ func (p predictions) mean(row int) float64 {
 
 func (p predictions) score(y []float64) (blr.Scores, error) {
 	if p.outcomes != nil {
-		return tabular.Score(p.outcomes, y)
+		scores, err := tabular.Score(p.outcomes, y)
+		return scores.Scores, err
 	}
 	return blr.Score(p.studentTs, y)
 }

@@ -5,7 +5,6 @@ import (
 	"io"
 	"math"
 
-	"github.com/blr/blr"
 	"github.com/blr/blr/internal/demo/co2"
 	"github.com/blr/blr/tabular"
 )
@@ -41,7 +40,7 @@ func showForecast(out io.Writer) error {
 	return nil
 }
 
-func backtest(months []co2.Month, terms []tabular.Part) (blr.Scores, error) {
+func backtest(months []co2.Month, terms []tabular.Part) (tabular.Scores, error) {
 	var (
 		cuts     []int
 		observed []float64
@@ -56,7 +55,7 @@ func backtest(months []co2.Month, terms []tabular.Part) (blr.Scores, error) {
 	}
 	outcomes, err := tabular.BacktestOutcomes(months, "CO2", cuts, terms...)
 	if err != nil {
-		return blr.Scores{}, err
+		return tabular.Scores{}, err
 	}
 	return tabular.Score(outcomes, observed)
 }
