@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
 
@@ -31,8 +32,10 @@ func plotCalibration(k *Calibration, err error) (*plot.Plot, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := newPlot("level of the interval", "share of y covered", k)
-	p.Legend.Add("observed", k)
+	p := newPlot("level of the interval", "share of y", k)
+	p.Legend.Add("within", k)
+	p.Legend.Add("above", swatch{line: k.AboveStyle})
+	p.Legend.Add("below", swatch{line: k.BelowStyle})
 	p.Legend.Add("ideal", swatch{line: k.IdealStyle})
 	p.Legend.Add("chance", swatch{fill: k.FillColor})
 	return p, nil
@@ -42,16 +45,39 @@ func plotCalibration(k *Calibration, err error) (*plot.Plot, error) {
 // against the level of the interval, from 0 to 1 in steps of 0.01. Honest
 // intervals follow the diagonal, and those that are too narrow fall below it.
 //
-// A band shows what chance allows: at each level, the central 95% of the share
+// It also draws the shares above and below the interval, each of which should be
+// (1 − level)/2. A bias or a wrong skew parts them, even if the coverage is right.
+//
+// Bands show what chance allows: at each level, the central 95% of the share
 // that as many independent rows would give under honest intervals.
 type Calibration struct {
-	// LineStyle is the style of the curve, and IdealStyle that of the diagonal.
-	// Width 0 hides either.
+	// LineStyle is the style of the coverage, and IdealStyle that of the lines
+	// that honest intervals follow. Width 0 hides either.
 	LineStyle, IdealStyle draw.LineStyle
-	// FillColor is the colour of the band. Nil hides it.
+	// AboveStyle and BelowStyle are those of the misses on each side. Width 0
+	// hides either, and hiding both hides their ideal line and band too.
+	AboveStyle, BelowStyle draw.LineStyle
+	// FillColor is the colour of the bands. Nil hides them.
 	FillColor color.Color
 
-	lower, covered, upper plotter.XYs
+	covered, above, below plotter.XYs
+	ofCoverage, ofMisses  expectation
+}
+
+// An expectation is the share of rows that honest intervals would give at each
+// level, and the bounds that chance puts on it. The ideal line has a point at
+// each level too, since it bends on a log axis.
+type expectation struct{ lower, ideal, upper plotter.XYs }
+
+// add appends a level, at which each of n rows counts with some chance.
+func (e *expectation) add(level, chance float64, n int) {
+	const tail = (1 - helperLevel) / 2
+	bound := func(p float64) plotter.XY {
+		return plotter.XY{X: level, Y: float64(binomialQuantile(n, chance, p)) / float64(n)}
+	}
+	e.lower = append(e.lower, bound(tail))
+	e.ideal = append(e.ideal, plotter.XY{X: level, Y: chance})
+	e.upper = append(e.upper, bound(1-tail))
 }
 
 // NewCalibration returns the calibration of the predictions of y. As
@@ -62,14 +88,25 @@ func NewCalibration(pred []blr.Prediction, y []float64) (*Calibration, error) {
 	if err != nil {
 		return nil, err
 	}
-	needed := make([]float64, len(rows))
-	for r, i := range rows {
-		needed[r] = leastLevel(pred[i].Dist, y[i])
+	// These are the levels that the rows on each side need to be covered.
+	var high, low []float64
+	for _, i := range rows {
+		needed := leastLevel(pred[i].Dist, y[i])
+		if y[i] > pred[i].Mean {
+			high = append(high, needed)
+		} else {
+			low = append(low, needed)
+		}
 	}
-	slices.Sort(needed)
-	return calibrationOf(len(rows), func(level float64) float64 {
-		return float64(sort.Search(len(rows), func(r int) bool { return needed[r] > level }))
+	slices.Sort(high)
+	slices.Sort(low)
+	return calibrationOf(len(rows), func(level float64) (above, below float64) {
+		return countAbove(high, level), countAbove(low, level)
 	}), nil
+}
+
+func countAbove(sorted []float64, limit float64) float64 {
+	return float64(len(sorted) - sort.Search(len(sorted), func(k int) bool { return sorted[k] > limit }))
 }
 
 // NewOutcomeCalibration returns the calibration of the outcomes of y. As
@@ -78,7 +115,8 @@ func NewCalibration(pred []blr.Prediction, y []float64) (*Calibration, error) {
 // An interval of whole numbers holds more than its level, so honest counts
 // would lie above the diagonal. A count is therefore covered in part: by the
 // share of its own step of the CDF that lies within the central level of 0 to 1.
-// Such shares vary less than all or nothing, so the band errs on the wide side.
+// The rest misses above or below. Such shares vary less than all or nothing, so
+// the bands err on the wide side.
 func NewOutcomeCalibration(outcomes []tabular.Outcome, y []float64) (*Calibration, error) {
 	rows, err := scoredOutcomes(outcomes, y)
 	if err != nil {
@@ -88,11 +126,12 @@ func NewOutcomeCalibration(outcomes []tabular.Outcome, y []float64) (*Calibratio
 	for r, i := range rows {
 		steps[r] = stepAt(outcomes[i], y[i])
 	}
-	return calibrationOf(len(rows), func(level float64) (covered float64) {
+	return calibrationOf(len(rows), func(level float64) (above, below float64) {
 		for _, step := range steps {
-			covered += step.within((1-level)/2, (1+level)/2)
+			above += step.above((1 + level) / 2)
+			below += step.below((1 - level) / 2)
 		}
-		return covered
+		return above, below
 	}), nil
 }
 
@@ -104,27 +143,39 @@ func stepAt(o tabular.Outcome, y float64) cdfStep {
 	return cdfStep{o.CDF(below), o.CDF(y)}
 }
 
-// within returns the share of the step that lies from lo to hi.
-func (s cdfStep) within(lo, hi float64) float64 {
+// below returns the share of the step that lies below p.
+func (s cdfStep) below(p float64) float64 {
 	switch {
-	case s.from < s.to:
-		return max(0, min(s.to, hi)-max(s.from, lo)) / (s.to - s.from)
-	case lo <= s.to && s.to <= hi:
+	case p <= s.from:
+		return 0
+	case p >= s.to:
 		return 1
 	}
-	return 0
+	return (p - s.from) / (s.to - s.from)
 }
 
-// calibrationOf returns the calibration of n rows, given how many are covered at each level.
-func calibrationOf(n int, covered func(level float64) float64) *Calibration {
-	const steps, tail = 100, (1 - helperLevel) / 2
-	k := &Calibration{LineStyle: solid(blue, 1.75), IdealStyle: dashed(grey), FillColor: translucent(grey, 0.15)}
+// above returns the share of the step that lies above p.
+func (s cdfStep) above(p float64) float64 { return cdfStep{-s.to, -s.from}.below(-p) }
+
+// calibrationOf returns the calibration of n rows, given how many miss on each side at each level.
+func calibrationOf(n int, misses func(level float64) (above, below float64)) *Calibration {
+	const steps = 100
+	k := &Calibration{
+		LineStyle:  solid(blue, 1.75),
+		IdealStyle: dashed(grey),
+		AboveStyle: solid(vermilion, 1.25),
+		BelowStyle: draw.LineStyle{Color: ink, Width: 1.5, Dashes: []vg.Length{1.5, 1.5}},
+		FillColor:  translucent(grey, 0.15),
+	}
 	for step := range steps + 1 {
 		level := float64(step) / steps
-		share := func(count int) plotter.XY { return plotter.XY{X: level, Y: float64(count) / float64(n)} }
-		k.covered = append(k.covered, plotter.XY{X: level, Y: covered(level) / float64(n)})
-		k.lower = append(k.lower, share(binomialQuantile(n, level, tail)))
-		k.upper = append(k.upper, share(binomialQuantile(n, level, 1-tail)))
+		share := func(count float64) plotter.XY { return plotter.XY{X: level, Y: count / float64(n)} }
+		above, below := misses(level)
+		k.covered = append(k.covered, share(max(0, float64(n)-above-below)))
+		k.above = append(k.above, share(above))
+		k.below = append(k.below, share(below))
+		k.ofCoverage.add(level, level, n)
+		k.ofMisses.add(level, (1-level)/2, n)
 	}
 	return k
 }
@@ -150,19 +201,23 @@ func binomialQuantile(n int, chance, p float64) int {
 // Plot implements [plot.Plotter].
 func (k *Calibration) Plot(c draw.Canvas, p *plot.Plot) {
 	on := canvas{c, p}
-	// The diagonal has a point at each level, since it bends on a log axis.
-	ideal := make(plotter.XYs, len(k.covered))
-	for i, pt := range k.covered {
-		ideal[i] = plotter.XY{X: pt.X, Y: pt.X}
+	showsMisses := k.AboveStyle.Width > 0 || k.BelowStyle.Width > 0
+	on.fill(k.FillColor, between(k.ofCoverage.lower, k.ofCoverage.upper))
+	if showsMisses {
+		on.fill(k.FillColor, between(k.ofMisses.lower, k.ofMisses.upper))
 	}
-	on.fill(k.FillColor, between(k.lower, k.upper))
-	on.stroke(k.IdealStyle, ideal)
+	on.stroke(k.IdealStyle, k.ofCoverage.ideal)
 	on.stroke(k.LineStyle, k.covered)
+	if showsMisses {
+		on.stroke(k.IdealStyle, k.ofMisses.ideal)
+		on.stroke(k.AboveStyle, k.above)
+		on.stroke(k.BelowStyle, k.below)
+	}
 }
 
 // DataRange implements [plot.DataRanger].
 func (k *Calibration) DataRange() (xmin, xmax, ymin, ymax float64) {
-	return dataRange(k.lower, k.upper)
+	return dataRange(k.ofCoverage.lower, k.ofCoverage.upper)
 }
 
 // Thumbnail implements [plot.Thumbnailer].

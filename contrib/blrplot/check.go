@@ -156,8 +156,7 @@ func scoredOutcomes(outcomes []tabular.Outcome, y []float64) ([]int, error) {
 		if err := checkMean(i, o); err != nil {
 			return nil, err
 		}
-		// An outcome of a whole number shows that its row is absent only by having no score.
-		if _, err := tabular.Score(outcomes[i:i+1], y[i:i+1]); !errors.Is(err, blr.ErrNoData) {
+		if !isAbsent(o) {
 			rows = append(rows, i)
 		}
 	}
@@ -165,4 +164,11 @@ func scoredOutcomes(outcomes []tabular.Outcome, y []float64) ([]int, error) {
 		return nil, errorf(blr.ErrNoData, "there is no outcome to draw, but for those of absent rows")
 	}
 	return rows, nil
+}
+
+// isAbsent reports whether tabular.Score skips an outcome, which is the only sign that its row is
+// absent. Targets that overflow make Score refuse any other outcome before it integrates the CRPS.
+func isAbsent(o tabular.Outcome) bool {
+	_, err := tabular.Score([]tabular.Outcome{o, o}, []float64{-math.MaxFloat64, math.MaxFloat64})
+	return errors.Is(err, blr.ErrNoData)
 }

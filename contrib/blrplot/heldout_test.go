@@ -59,6 +59,23 @@ func TestCalibrationCountsCoveredRows(t *testing.T) {
 	wantShape(t, "curve", render(must(blrplot.NewCalibration(pred, y))).strokes[1], want)
 }
 
+func TestCalibrationShowsEachSide(t *testing.T) {
+	normal := blr.Dist{Scale: 1}
+	k := must(blrplot.NewCalibration(predictions(normal, normal, normal, blr.Dist{Mean: 5}), []float64{1, 2, -1, 4}))
+	pic := render(k)
+	// ±1σ holds 68.3% and ±2σ 95.4%, and the point mass always lies above its target.
+	for stroke, want := range map[int][3]float64{2: {0.25, 0.1, 0.01}, 3: {0.5, 0.25, 0}, 4: {0.5, 0.25, 0.25}} {
+		got := pic.strokes[stroke]
+		wantShape(t, "misses", plotter.XYs{got[50], got[80], got[98]},
+			plotter.XYs{{X: 0.5, Y: want[0]}, {X: 0.8, Y: want[1]}, {X: 0.98, Y: want[2]}})
+	}
+	k.AboveStyle.Width = 0
+	k.BelowStyle.Width = 0
+	if pic = render(k); len(pic.strokes) != 2 || len(pic.fills) != 1 {
+		t.Errorf("the coverage alone has %d lines and %d bands, want 2 and 1", len(pic.strokes), len(pic.fills))
+	}
+}
+
 func TestCalibrationBandIsBinomial(t *testing.T) {
 	pred := slices.Repeat(predictions(blr.Dist{Scale: 1}), 100)
 	band := render(must(blrplot.NewCalibration(pred, make([]float64, 100)))).fills[0]

@@ -161,8 +161,12 @@ func TestOutcomeBandShowsAMeanOutsideIt(t *testing.T) {
 func TestHonestOutcomesFollowTheDiagonal(t *testing.T) {
 	rows := visits(1500)
 	furthest := func(outcomes []tabular.Outcome, y []float64) (gap float64) {
-		for _, pt := range render(must(blrplot.NewOutcomeCalibration(outcomes, y))).strokes[1] {
+		lines := render(must(blrplot.NewOutcomeCalibration(outcomes, y))).strokes
+		for _, pt := range lines[1] {
 			gap = max(gap, math.Abs(pt.Y-pt.X))
+		}
+		for _, pt := range slices.Concat(lines[3], lines[4]) {
+			gap = max(gap, math.Abs(pt.Y-(1-pt.X)/2))
 		}
 		return gap
 	}
