@@ -27,7 +27,7 @@ var (
 	boostingScript string
 
 	boostingPeer = &peer{program: python, script: boostingScript, needs: "catboost", threads: 1}
-	tableNames   = flag.String("tables", "*", "boosting: the tables to score, such as ozone,meats")
+	tableNames   = flag.String("tables", "*", "boosting, service and quantiles: the tables to score, such as ozone,meats")
 )
 
 // kinds scores the tables of each kind of target, with which their names begin.
@@ -68,7 +68,6 @@ func scoreBoosting() {
 }
 
 func scoreNumbers(chosen []*tables.Table) {
-	const leastRatio = 0.8 // so that one table which suits blr cannot hide losses on the others
 	const line = "%-18s %6v %10s %10s %6s %8s %9s %9s %6s\n"
 	fmt.Println("\nAuto beside CatBoost on held-out rows, pooled over the splits; CPU time of the fits, on one thread")
 	fmt.Printf(line, "table", "rows", "blr RMSE", "peer RMSE", "ratio", "coverage", "blr CPU", "peer CPU", "ratio")
@@ -86,7 +85,7 @@ func scoreNumbers(chosen []*tables.Table) {
 		ours := must(tabular.Score(outcomes, y))
 		rmse, peerTime, timeRatio := 0.0, "-", "-"
 		if *alone {
-			rmse = must(recordedScore(t.Name))
+			rmse = must(recordedScore("tables", "peers.json", t.Name))
 		} else {
 			theirs := must(boost(boostingPeer, t))
 			rmse = floats.Distance(theirs.Means, y, 2) / math.Sqrt(float64(len(y)))
@@ -138,7 +137,7 @@ type boosted struct {
 func boost(p *peer, t *tables.Table) (all boosted, err error) {
 	inputs := t.Fields[:len(t.Fields)-1]
 	request := boostingSplit{Labels: []int{}}
-	request.Kind, _, _ = strings.Cut(t.Name, "-")
+	request.Kind = kindOf(t)
 	for j, field := range inputs {
 		if t.IsLabel(field) {
 			request.Labels = append(request.Labels, j)
@@ -166,9 +165,9 @@ func cells(rows []tables.Row, fields ...string) [][]any {
 	return all
 }
 
-// recordedScore returns the peer's score on a table, from the file beside the tables.
-func recordedScore(name string) (float64, error) {
-	path := filepath.Join(*dataDir, "tables", "peers.json")
+// recordedScore returns the peer's score on a table, from a file beside the tables.
+func recordedScore(folder, file, name string) (float64, error) {
+	path := filepath.Join(*dataDir, folder, file)
 	var scores map[string]float64
 	text, err := os.ReadFile(path)
 	if err := cmp.Or(err, json.Unmarshal(text, &scores)); err != nil {

@@ -1,7 +1,7 @@
 // Compare times blr and its peers in Python and R by turns, on the same shapes
-// and cores, and prints the ratios. The tasks "tables", "boosting" and "streams" score
-// their predictions of real data instead. docs/performance.md says how to install
-// the peers.
+// and cores, and prints the ratios. The tasks "tables", "boosting", "service",
+// "quantiles" and "streams" score their predictions of real data instead.
+// docs/performance.md says how to install the peers.
 package main
 
 import (
@@ -17,20 +17,29 @@ import (
 )
 
 var (
-	python  = flag.String("python", "python3", "a Python with numpy, scipy and scikit-learn, or with catboost for boosting, or vowpalwabbit for streams")
+	python  = flag.String("python", "python3", "a Python with numpy, scipy and scikit-learn, or with catboost for boosting, catboost and lightgbm for service and quantiles, or vowpalwabbit for streams")
 	rscript = flag.String("rscript", "Rscript", "an Rscript with lme4, mgcv and MASS, and for their tasks glmmTMB and forecast")
-	only    = flag.String("only", "bare,learned,learning,dummies,batch,single,online,forgetting,ard", "the tasks to run; there are also insteval, crossed, items, million, tenmillion, correlated, smooths, glmer, glmmtmb, logistic, m3, tables, boosting and streams")
-	alone   = flag.Bool("alone", false, "run blr without its peers")
+	only    = flag.String("only", "bare,learned,learning,dummies,batch,single,online,forgetting,ard", "the tasks to run; there are also insteval, crossed, items, million, tenmillion, correlated, smooths, glmer, glmmtmb, logistic, m3, tables, boosting, service, quantiles and streams")
+	alone   = flag.Bool("alone", false, "run blr without its peers; boosting, service and quantiles then print their recorded scores")
 	turns   = flag.Int("turns", 9, "turns for each side")
 	seconds = flag.Float64("seconds", 0.5, "length of a turn")
 )
+
+// scoredTasks score predictions of real data.
+var scoredTasks = map[string]func(){
+	"tables":    scoreTables,
+	"boosting":  scoreBoosting,
+	"service":   scoreService,
+	"quantiles": scoreQuantiles,
+	"streams":   scoreStreams,
+}
 
 func main() {
 	flag.Parse()
 	var chosen []func()
 	for name := range strings.SplitSeq(*only, ",") {
-		if score, ok := map[string]func(){"tables": scoreTables, "boosting": scoreBoosting, "streams": scoreStreams}[name]; ok {
-			chosen = append(chosen, score)
+		if scoredTasks[name] != nil {
+			chosen = append(chosen, scoredTasks[name])
 			continue
 		}
 		i := slices.IndexFunc(tasks, func(t task) bool { return t.name == name })
@@ -46,5 +55,5 @@ func main() {
 	for _, run := range chosen {
 		run()
 	}
-	must(0, cmp.Or(pythonPeer.stop(), rPeer.stop(), boostingPeer.stop(), streamsPeer.stop()))
+	must(0, cmp.Or(pythonPeer.stop(), rPeer.stop(), boostingPeer.stop(), servicePeer.stop(), streamsPeer.stop()))
 }
