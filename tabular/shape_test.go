@@ -279,3 +279,16 @@ func TestQuantilesOfRealAmounts(t *testing.T) {
 		}
 	}
 }
+
+func TestPointMassesHoldAtTheirExtremes(t *testing.T) {
+	capped := mustFit(simulate(7, 3000, func(rng *rand.Rand, r *sample) { r.Y = min(100, 95+10*r.A+5*rng.NormFloat64()) }), tabular.Smooth("A"))
+	wantBetween(t, "the chance of the cap", 1-outcomeAt(capped, sample{A: 1.2}).CDF(99.999), 0.86, 0.97) // Φ(1.4)
+	rare := outcomeAt(mustFit(simulate(7, 400, func(rng *rand.Rand, r *sample) { r.Y = coin(rng, -3.6) * 50 * rng.ExpFloat64() }), tabular.Linear("A")), sample{})
+	if lo, _ := rare.Interval(0.95); lo != 0 || rare.Quantile(0.9) != 0 {
+		t.Error("with few buyers:", rare)
+	}
+	for seed := range 50 {
+		m := mustFit(simulate(seed, 100, func(rng *rand.Rand, r *sample) { r.Y = poisson(rng, 0.5) }), tabular.Linear("A"))
+		wantBetween(t, "the log probability of a count that was not seen", outcomeAt(m, sample{}).LogProb(6), -30, -4)
+	}
+}

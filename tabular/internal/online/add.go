@@ -110,8 +110,12 @@ func (m *Model) Learn(x *Scratch, row []float64, y float64) {
 		return
 	}
 	f.Widen(row)
-	if !f.Shape.Admits(y) { // The warm-up gave a false idea of the target.
-		f.Shape = nil
+	if !f.Shape.Admits(y) {
+		const leastStrays, share = 5, 0.01
+		m.state.budget.Strays++
+		if m.state.budget.Strays > max(leastStrays, share*m.state.run.N) { // The warm-up gave a false idea of the target.
+			f.Shape = nil
+		}
 	}
 	r := family.Row{Noise: f.Noise.Own(&x.Scratch, row), NoiseVar: math.Pow(m.state.unit(), 2)}
 	o := f.Observation(y, row)

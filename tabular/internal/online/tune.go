@@ -19,6 +19,7 @@ type budget struct {
 	Revisions float64 `json:"revisions"` // of bins
 	Tuning    float64 `json:"tuning"`    // in columns
 	Rows      float64 `json:"rows"`      // since the variances were last tuned
+	Strays    float64 `json:"strays"`    // rows that the learned shape rules out
 	Unrevised float64 `json:"unrevised"` // rows since all the bins were last revised
 }
 

@@ -29,6 +29,7 @@ type Placement struct {
 	Excess         float64 // the standard deviation of the mean that the shape does not have, on the link's scale
 	Counted        float64 // as much of that as a mean counts. More would let a tail that no row has shown rule it.
 	Atom           float64 // the normal score of the probability of the least value
+	Top            float64 // that of the greatest, given that it is not the least
 	Shift          float64 // of the normal scores
 	Bin            float64 // where the row lies among the tables of quantiles
 }

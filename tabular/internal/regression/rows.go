@@ -7,6 +7,7 @@ import (
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // EachMean calls visit with the fit at rows from up to to, in order.
@@ -56,12 +57,34 @@ func SubsampleRows(n, most int) []int {
 	return rows
 }
 
-// DistinctRows is [SubsampleRows] in order, and with no row twice.
-func DistinctRows(n, most int) []int {
+// StratifiedRows is [SubsampleRows] in order, with no row twice. It adds the rows of the rare levels of a Fixed
+// label, such as the small arm of a test.
+func (f *Fit) StratifiedRows(most int) []int {
+	const rare = 100
+	n := f.Values.Rows
 	if 2*n <= 3*most {
-		most = n
+		return SubsampleRows(n, n)
 	}
 	rows := SubsampleRows(n, most)
+	for k, b := range f.Design.Blocks {
+		if b.Group != terms.Flat || !f.Design.Traits(k).ReadsLabel || b.Inputs == nil || rare*f.Design.Width(k) > most {
+			continue
+		}
+		byLevel := make([][]int, f.Design.Width(k)+1)
+		for i := range n {
+			if level := f.Values.HighRow(i)[b.Inputs[0]]; level >= 0 {
+				byLevel[int(level)] = append(byLevel[int(level)], i)
+			}
+		}
+		for _, own := range byLevel {
+			if len(own)*most >= rare*n {
+				continue
+			}
+			for _, at := range SubsampleRows(len(own), rare) {
+				rows = append(rows, own[at])
+			}
+		}
+	}
 	slices.Sort(rows)
 	return slices.Compact(rows)
 }

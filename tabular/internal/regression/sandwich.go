@@ -33,7 +33,7 @@ func (f *Fit) Sandwich(team *parallel.Team) *Sandwich {
 	if width <= mostColumns {
 		columns = SubsampleRows(width, width)
 	}
-	rows := DistinctRows(f.Values.Rows, mostRows)
+	rows := f.StratifiedRows(mostRows)
 	n := len(columns)
 	if n == 0 || n > mostColumns || float64(width)*f.rootFlops() > 10*mostFlops || float64(len(rows)*n*(n+f.Design.PlainColumns())) > mostFlops {
 		return nil

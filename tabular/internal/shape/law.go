@@ -19,12 +19,18 @@ func (s *Shape) place(f Forecast, row []float64) (p outcome.Placement, mean floa
 	if !s.Log {
 		mean = s.Support.hold(mean, stdDev)
 	}
-	p = outcome.Placement{Centre: mean, Spread: stdDev * s.SpreadAt(row, f.Mean), Excess: excess, Atom: math.Inf(-1), Bin: position(s.Bins, f.Mean)}
+	p = outcome.Placement{Centre: mean, Spread: stdDev * s.SpreadAt(row, f.Mean), Excess: excess, Atom: math.Inf(-1), Top: math.Inf(-1), Bin: position(s.Bins, f.Mean)}
 	if s.Atom != nil {
-		const mostLogOdds = 12
-		others := 1 / (1 + math.Exp(min(mostLogOdds, max(-mostLogOdds, s.Atom.At(row, f.Mean)))))
+		others := shareOfOthers(s.Atom.At(row, f.Mean))
 		p.Atom = -mathext.NormalQuantile(others)
 		p.Centre = min(s.Support.High, s.Support.Low+(mean-s.Support.Low)/others)
+	}
+	if s.Top != nil {
+		others := shareOfOthers(s.Top.At(row, f.Mean))
+		p.Top = -mathext.NormalQuantile(others)
+		// Where nearly all rows are at the top, the mean says little of the others.
+		p.Centre = max(s.Support.High-(s.Support.High-p.Centre)/others, p.Centre-2*stdDev, p.Centre/2+s.Support.Low/2)
+		p.Centre = min(p.Centre, s.Support.High-min(stdDev, s.Support.High-s.Support.Low)/4)
 	}
 	if s.Support.Whole {
 		p.Centre = max(p.Centre, s.edge()+0.5)
@@ -35,6 +41,17 @@ func (s *Shape) place(f Forecast, row []float64) (p outcome.Placement, mean floa
 		_, p.Counted = s.split(f)
 	}
 	return p, mean
+}
+
+// shareOfOthers returns the probability that an event with some log odds does not happen.
+func shareOfOthers(logOdds float64) float64 {
+	const furthest = 12
+	return 1 / (1 + math.Exp(min(furthest, max(-furthest, logOdds))))
+}
+
+// masses returns the probabilities of the least value, and of the values that are at neither end.
+func masses(p outcome.Placement) (atom, between float64) {
+	return normalCDF(p.Atom), normalCDF(-p.Atom) * normalCDF(-p.Top)
 }
 
 // edge returns the value that the rows above the point mass stay above, before they are rounded.
@@ -86,6 +103,14 @@ func counted(p outcome.Placement) outcome.Placement {
 	return p
 }
 
+// noiseOf returns the spread of a row on the link's scale.
+func (s *Shape) noiseOf(p outcome.Placement) float64 {
+	if s.Log {
+		return math.Sqrt(math.Log1p(math.Pow(p.Spread/p.Centre, 2)))
+	}
+	return p.Spread
+}
+
 // value returns the target at a normal score, among those above the point mass, before it is rounded.
 // The score is shared between the noise and the excess by their sizes, which is exact if both are normal.
 func (s *Shape) value(p outcome.Placement, z float64) float64 {
@@ -94,7 +119,7 @@ func (s *Shape) value(p outcome.Placement, z float64) float64 {
 	case p.Excess == 0:
 		y = s.unstandardise(p, quantileAt(s.Bins, p.Bin, z))
 	case s.Log:
-		noise := math.Sqrt(math.Log1p(math.Pow(p.Spread/p.Centre, 2)))
+		noise := s.noiseOf(p)
 		both := model.Hypot(noise, p.Excess)
 		y = s.unstandardise(p, quantileAt(s.Bins, p.Bin, z*noise/both))
 		y = max(y, 0) * math.Exp(p.Excess*(p.Excess/both)*z-p.Counted*p.Counted/2)
@@ -117,13 +142,16 @@ func (s *Shape) Outcome(textbook outcome.Dist, f Forecast, row []float64) outcom
 	if !s.OffCentre {
 		p.Shift, mean = s.match(counted(p), mean)
 		p.Atom -= p.Shift
+		p.Top += p.Shift
 	}
-	// Far from the rows, the point mass is as doubtful as the rest.
-	beyond := p.Excess - p.Counted
+	// Far from the rows, the point masses are as doubtful as the rest, and the shift must not grow with the doubt.
+	beyond, noise := p.Excess-p.Counted, s.noiseOf(p)
 	if !s.Log {
 		beyond /= p.Spread
 	}
 	p.Atom /= model.Hypot(1, beyond)
+	p.Top /= model.Hypot(1, beyond)
+	p.Shift *= model.Hypot(noise, p.Counted) / model.Hypot(noise, p.Excess)
 	return outcome.Dist{Law: s, Eta: textbook.Eta, Expected: mean, Placement: p}
 }
 
@@ -155,7 +183,7 @@ func (s *Shape) Interval(d outcome.Dist, level float64) (lo, hi float64) {
 
 func (s *Shape) Quantile(d outcome.Dist, probability float64) float64 {
 	p, b := d.Placement, s.Support
-	atom := normalCDF(p.Atom)
+	atom, between := masses(p)
 	switch {
 	case probability == 0 && !b.hasLow():
 		return math.Inf(-1)
@@ -163,10 +191,10 @@ func (s *Shape) Quantile(d outcome.Dist, probability float64) float64 {
 		return math.Inf(1)
 	case probability <= atom:
 		return b.Low
-	case probability == 1:
+	case probability == 1, s.Top != nil && probability >= atom+between:
 		return b.High
 	}
-	z := p.Shift + mathext.NormalQuantile(min(1, (probability-atom)/(1-atom)))
+	z := p.Shift + mathext.NormalQuantile(min(1, (probability-atom)/between))
 	if !b.Whole {
 		return s.value(p, z)
 	}
@@ -207,26 +235,24 @@ func (s *Shape) CDF(d outcome.Dist, y float64) float64 {
 	case s.Support.Whole:
 		y = math.Floor(y) + 0.5
 	}
-	atom := normalCDF(d.Placement.Atom)
-	return atom + (1-atom)*normalCDF(s.score(d.Placement, y))
+	atom, between := masses(d.Placement)
+	return atom + between*normalCDF(s.score(d.Placement, y))
 }
 
 // LogProb is the log of a probability at a whole number or a bound, and otherwise of a density.
 func (s *Shape) LogProb(d outcome.Dist, y float64) float64 {
-	const unseen = -50 // It is that of a value that the bounds allow, and the table does not reach.
 	p, b := d.Placement, s.Support
 	if y < b.Low || y > b.High || s.Log && b.Whole && y != math.Floor(y) {
 		return math.Inf(-1)
 	}
-	above := math.Log(normalCDF(-p.Atom))
+	_, between := masses(p)
+	above := math.Log(between)
 	var logProb float64
 	switch {
 	case y == b.Low:
 		logProb = math.Log(s.CDF(d, y))
-	case y == b.High && b.Whole:
-		logProb = above + logMass(s.score(p, y-0.5), math.Inf(1))
 	case y == b.High:
-		logProb = above + logMass(s.score(p, math.Nextafter(y, math.Inf(-1))), math.Inf(1))
+		logProb = math.Log1p(-s.CDF(d, math.Nextafter(y, math.Inf(-1))))
 	case b.Whole && p.Spread < 1e6:
 		logProb = above + logMass(s.score(p, y-0.5), s.score(p, y+0.5))
 	default:
@@ -235,20 +261,22 @@ func (s *Shape) LogProb(d outcome.Dist, y float64) float64 {
 		slope := (s.value(p, p.Shift+z+step) - s.value(p, p.Shift+z-step)) / (2 * step)
 		logProb = above + distuv.UnitNormal.LogProb(z) - math.Log(slope)
 	}
-	if !check.IsFinite(logProb) {
-		return unseen
+	// A value that the bounds allow is never ruled out: one row in so many may be wild.
+	const wild = 1e-7
+	least := math.Log(wild/max(p.Spread, 1e-300)) - 2*math.Log(model.Hypot(1, (y-p.Centre)/p.Spread))
+	if b.Whole {
+		least = min(least, math.Log(wild))
 	}
-	return logProb
+	if !check.IsFinite(logProb) {
+		return least
+	}
+	return max(logProb, least)
 }
 
 // logMass returns the log probability of a standard normal between two scores.
 func logMass(low, high float64) float64 {
-	const far = 30
 	if low > 0 {
 		low, high = -high, -low
-	}
-	if high < -far {
-		return distuv.UnitNormal.LogProb(high) + math.Log(min(high-low, -1/high))
 	}
 	return math.Log(normalCDF(high) - normalCDF(low))
 }

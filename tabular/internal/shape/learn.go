@@ -8,6 +8,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/blr/blr"
+	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/terms"
@@ -158,9 +160,13 @@ func (t Target) Learn(rows []HeldOut) *Shape {
 		s.Atom = t.learnAtom(rows, support.Low)
 	}
 	rows = slices.DeleteFunc(rows, func(r HeldOut) bool { return r.Y == support.Low && s.Atom != nil })
+	if support.High < math.MaxFloat64 && !support.Whole { // Rounding gives a whole number its mass.
+		s.Top = t.learnAtom(rows, support.High)
+		rows = slices.DeleteFunc(rows, func(r HeldOut) bool { return r.Y == support.High })
+	}
 	const leastOthers = 15
 	if len(rows) < leastOthers {
-		return nil
+		return s.ofFew(rows)
 	}
 	errors := s.errorsOf(rows, false)
 	if t.OffCentre { // Gross outliers are no part of what Robust predicts.
@@ -179,7 +185,7 @@ func (t Target) Learn(rows []HeldOut) *Shape {
 	if !linalg.Floats(errors).IsFinite() {
 		return nil
 	}
-	if !t.Log && !t.OffCentre && s.Atom == nil && isNormal(errors, false) && !t.strainsSupport(rows, s) {
+	if !t.Log && !t.OffCentre && s.Atom == nil && s.Top == nil && isNormal(errors, false) && !t.strainsSupport(rows, s) {
 		if len(s.Spread.Effects) == 0 {
 			return nil
 		}
@@ -190,6 +196,27 @@ func (t Target) Learn(rows []HeldOut) *Shape {
 		keys[i] = r.Key
 	}
 	s.Bins = newBins(keys, s.errorsOf(rows, true))
+	return s
+}
+
+// ofFew completes a shape whose rows are nearly all at its bounds. The others get the quantiles of a Student-t.
+func (s *Shape) ofFew(rows []HeldOut) *Shape {
+	const leastDoF = 4
+	if len(rows) == 0 {
+		return nil
+	}
+	// One more row is taken to miss by its own height.
+	p, _ := s.place(rows[0].Forecast, rows[0].Row)
+	errors := append(s.errorsOf(rows, false), min(p.Centre-s.Support.Low, s.Support.High-p.Centre, 1e3*p.Spread)/p.Spread)
+	s.Spread.Base = math.Log(floats.Norm(errors, 2) / math.Sqrt(float64(len(errors))))
+	if !check.IsFinite(s.Spread.Base) {
+		return nil
+	}
+	b, t := Bin{}, blr.Dist{Scale: 1, DoF: max(leastDoF, float64(len(rows)))}
+	for k := range nodes {
+		b.Quantiles = append(b.Quantiles, t.Quantile(normalCDF(spacing*float64(k)-furthest)))
+	}
+	s.Bins = []Bin{b}
 	return s
 }
 
@@ -257,18 +284,18 @@ func (t Target) learnSpread(s *Shape, rows []HeldOut, errors []float64) {
 	s.Spread.Base += math.Log(floats.Norm(s.errorsOf(rows, false), 2) / math.Sqrt(float64(len(rows))))
 }
 
-// learnAtom is a logistic regression of whether a target is at its least value.
-func (t Target) learnAtom(rows []HeldOut, low float64) *Additive {
+// learnAtom is a logistic regression of whether a target is at a bound.
+func (t Target) learnAtom(rows []HeldOut, bound float64) *Additive {
 	count := 0.5
 	for _, r := range rows {
-		if r.Y == low {
+		if r.Y == bound {
 			count++
 		}
 	}
 	base := math.Log(count / (float64(len(rows)) + 1 - count))
 	return newBackfitter(len(rows), base, func(i int, value float64) (slope, curvature float64) {
 		p := 1 / (1 + math.Exp(-value))
-		if rows[i].Y == low {
+		if rows[i].Y == bound {
 			return 1 - p, p * (1 - p)
 		}
 		return -p, p * (1 - p)

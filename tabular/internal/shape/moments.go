@@ -70,6 +70,11 @@ func (s *Shape) match(p outcome.Placement, mean float64) (shift, matched float64
 			slope += weight * (t[k] - mean) * (gridStep*float64(k) - gridEdge - shift)
 		})
 		excess /= total
+		if s.Top != nil {
+			top, gap := normalCDF(p.Top+shift), s.Support.High-mean-excess
+			excess += top * gap
+			slope = (1-top)*slope + gap*distuv.UnitNormal.Prob(p.Top+shift)
+		}
 		if s.Atom != nil {
 			atom, gap := normalCDF(p.Atom-shift), s.Support.Low-mean-excess
 			excess += atom * gap
@@ -102,11 +107,14 @@ func (s *Shape) Moments(d outcome.Dist) (stdDev, skewness float64) {
 		sums[1] += weight * u * u
 		sums[2] += weight * u * u * u
 	}
-	atom := normalCDF(p.Atom)
+	atom, between := masses(p)
+	if s.Top != nil {
+		add(s.Support.High, 1-atom-between)
+	}
 	if atom > 0 {
 		add(s.Support.Low, atom)
 	}
-	eachWeight(p.Shift, func(k int, weight float64) { add(t[k], (1-atom)*weight) })
+	eachWeight(p.Shift, func(k int, weight float64) { add(t[k], between*weight) })
 	variance := max(0, sums[1]-sums[0]*sums[0])
 	if variance == 0 {
 		return 0, 0

@@ -1,7 +1,7 @@
 // Package shape learns the distribution of a target about its fitted mean, from the errors of the training rows
 // when each is left out: its spread from row to row, its skew, its bounds and its point masses. It leaves the fit alone.
 //
-// A target is at its least value with a probability that is learned from the row's fields. Otherwise it is
+// A target is at its least or its greatest value with probabilities that are learned from the row's fields. Otherwise it is
 //
 //	centre + spread · Q(z)
 //
@@ -30,6 +30,7 @@ type Shape struct {
 	Spread Additive  `json:"spread"`         // the log of a factor on the textbook's standard deviation
 	Lift   *Additive `json:"lift,omitempty"` // the log of a factor on the mean
 	Atom   *Additive `json:"atom,omitempty"` // the log odds of the least value
+	Top    *Additive `json:"top,omitempty"`  // those of the greatest, among the other rows
 	Bins   []Bin     `json:"bins,omitempty"` // With none, the noise is the textbook's but for its spread.
 }
 
@@ -106,6 +107,7 @@ func (s *Shape) Relabeled(from func(place int) []int) *Shape {
 	other.Spread = *s.Spread.relabeled(from)
 	other.Lift = s.Lift.relabeled(from)
 	other.Atom = s.Atom.relabeled(from)
+	other.Top = s.Top.relabeled(from)
 	return &other
 }
 
@@ -120,7 +122,7 @@ func (s *Shape) Suits(length int) bool {
 		}
 	}
 	return s.Usual >= 0 && s.Support.Low < s.Support.High && s.Support.Floor >= 0 && (s.Atom == nil || s.Support.hasLow()) &&
-		s.Spread.suits(length) && s.Lift.suits(length) && s.Atom.suits(length)
+		s.Spread.suits(length) && s.Lift.suits(length) && s.Atom.suits(length) && s.Top.suits(length)
 }
 
 // Describe says in plain words what was learned.

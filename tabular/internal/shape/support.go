@@ -21,7 +21,7 @@ func (b Support) hasLow() bool { return b.Low > -math.MaxFloat64 }
 // supportOf reads the bounds off all the training targets, and counts those at the low one. A least or greatest
 // value is a bound only if rows pile up there, since a target that grows must not be held to its past.
 func supportOf(y []float64, isLog bool) (b Support, atLow int) {
-	const leastShare, leastRows, leastOfNext = 0.01, 10, 0.3
+	const leastShare, leastRows, leastMissing = 0.01, 10, 20
 	b = Support{Low: -math.MaxFloat64, High: math.MaxFloat64}
 	b.Whole = !slices.ContainsFunc(y, func(v float64) bool { return v != math.Floor(v) || math.Abs(v) > 1<<50 })
 	count := func(value float64) int { return floats.Count(func(v float64) bool { return v == value }, y) }
@@ -33,7 +33,8 @@ func supportOf(y []float64, isLog bool) (b Support, atLow int) {
 			}
 		}
 		rows := float64(count(edge))
-		return rows > leastShare*float64(len(y)) && rows >= leastRows && rows > leastOfNext*float64(count(next))
+		missing := rows * rows / float64(max(1, count(next))) // from the value beyond, were the rows only thinning out
+		return rows > leastShare*float64(len(y)) && rows >= leastRows && missing > leastMissing
 	}
 	switch least := floats.Min(y); {
 	case !isLog && pilesUp(least, 1):
@@ -49,6 +50,6 @@ func supportOf(y []float64, isLog bool) (b Support, atLow int) {
 
 // hold returns a mean that is within the bounds, given the standard deviation of the row.
 func (b Support) hold(mean, stdDev float64) float64 {
-	const share = 0.02
+	const share = 0.002
 	return min(b.High-min(share*stdDev, (b.High-b.Low)/4), max(mean, b.Low+min(b.Floor, stdDev/2)))
 }

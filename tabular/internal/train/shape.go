@@ -15,7 +15,7 @@ import (
 
 // learnShape gives a model the shape of its target, unless the textbook's fits. A few rows decide that, so most fits pay little.
 func (p *pipeline) learnShape(team *parallel.Team, m *predict.Model) error {
-	const leastToTest, shareToTest, mostToTest, mostToLearn = 600, 10, 3000, 16_000
+	const leastToTest, shareToTest, mostToTest, mostToLearn = 600, 10, 3000, 12_000
 	t := p.table
 	_, ok := m.Likelihood.(family.Shapeable)
 	if !ok || !p.formula.LearnsShape() || len(t.Y) < shape.LeastRows || p.fit.Exact || !(p.fit.NoiseVar() > 0) {
@@ -28,7 +28,7 @@ func (p *pipeline) learnShape(team *parallel.Team, m *predict.Model) error {
 	if len(rows) < shape.LeastRows || target.Fits(rows) {
 		return team.Err()
 	}
-	rows = p.holdOut(team, m, mostToLearn, !target.IsCount)
+	rows = p.holdOut(team, m, mostToLearn, target.Log && !target.IsCount)
 	if err := team.Err(); err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (p *pipeline) learnShape(team *parallel.Team, m *predict.Model) error {
 // holdOut forecasts up to so many rows, each from the others. A row that decides its own fit shows nothing, and is left out.
 func (p *pipeline) holdOut(team *parallel.Team, m *predict.Model, most int, withScores bool) []shape.HeldOut {
 	const leastSlack = 0.02
-	chosen := regression.DistinctRows(len(p.table.Y), most)
+	chosen := p.fit.StratifiedRows(most)
 	rows := make([]shape.HeldOut, len(chosen))
 	scale := math.Sqrt(p.fit.NoiseVar())
 	p.fit.EachResidualOf(team, chosen, func(i int, residual, variance float64) {
