@@ -36,9 +36,9 @@ func (m *Model[T]) Options() []blr.Option {
 }
 
 // Posterior returns the posterior of the coefficients of [Model.Features]. It takes the
-// learned variances as known.
+// learned variances as known. It is nil for a model of several large factors.
 func (m *Model[T]) Posterior() *blr.Posterior {
-	if !m.isFitted() {
+	if !m.isFitted() || m.core.Mean.Crossed() != nil {
 		return nil
 	}
 	return model.Wrap[blr.Posterior](m.core.Mean.Posterior)

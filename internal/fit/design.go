@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/form"
+	"github.com/blr/blr/internal/form/crossed"
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/linalg"
@@ -24,6 +25,8 @@ type Design struct {
 	// levels, and the first Dense columns are those that the view holds apart.
 	Blocks       []int
 	Width, Dense int
+	// Factors lists the columns that repeat for each level of some label, or are the states of a chain.
+	Factors []crossed.Factor
 	// FlatVariances, unless it is nil, gives each of Flat a known prior instead, in units of the noise variance.
 	FlatVariances []float64
 	// Observations is the number of observations that the rows stand for, or 0 for one each.
@@ -45,12 +48,13 @@ type PlannedDesign struct {
 	suits        form.Kind
 	levels       []int
 	blocks       *form.Blocks
+	crossed      *crossed.Design
 	observations float64
 }
 
 // PlanDesign plans a design. One that is too large is a bare [check.ErrTooLarge],
 // for the caller to explain.
-func (c *Config) PlanDesign(d Design) (r *PlannedDesign, err error) {
+func (c *Config) PlanDesign(team *parallel.Team, d Design) (r *PlannedDesign, err error) {
 	const leastSparse = 100 // fewer such columns cost less as dense ones
 	r = &PlannedDesign{config: *c, levels: append([]int{}, d.Levels...), observations: d.Observations}
 	r.config.given |= OptIntercept | OptFlat | OptGroups
@@ -69,6 +73,9 @@ func (c *Config) PlanDesign(d Design) (r *PlannedDesign, err error) {
 	if r.blocks = chooseBlocks(d, c.AsIfLarge); r.blocks != nil {
 		r.suits, err = form.NestedForm, nil
 	}
+	if factors := chooseFactors(d, r.suits == form.DualForm); factors != nil {
+		return r, r.cross(team, d, factors)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +92,7 @@ const (
 	Coarse Accuracy = true
 )
 
-// A Start is the penalty from which a search starts, for each group. Nil is a fresh search.
+// A Start is the penalty from which a search starts, for each group. The complement of a chain's index has its time constant. Nil is a fresh search.
 type Start map[int]float64
 
 // StartOf returns the penalties of an earlier answer, which may be nil.
@@ -96,6 +103,11 @@ func StartOf(earlier *model.Posterior) Start {
 	start := Start{}
 	for k, label := range earlier.Groups.Labels {
 		start[label] = earlier.Groups.Penalties[k]
+	}
+	if c := earlier.Crossed(); c != nil {
+		for k, constant := range c.TimeConstants {
+			start[^k] = constant
+		}
 	}
 	return start
 }
@@ -119,9 +131,13 @@ func (r *PlannedDesign) Fit(team *parallel.Team, y, weights []float64, start Sta
 		return nil, err
 	}
 	spec.LastGroupIsKnown, spec.Observations = r.config.has(OptPriorShape), r.observations
+	spec.Coarse = accuracy == Coarse
+	if r.crossed != nil {
+		return r.fitCrossed(team, data, spec, start)
+	}
 	spec.Blocks = r.blocks
 	r.config.Plan(spec, data, r.suits, r.levels)
-	spec.Coarse, spec.Groups.Penalties = accuracy == Coarse, start.Of(spec.Groups.Labels)
+	spec.Groups.Penalties = start.Of(spec.Groups.Labels)
 	posteriors, err := r.config.Posteriors(team, data, spec)
 	if err != nil {
 		return nil, err

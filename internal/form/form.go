@@ -9,7 +9,7 @@ import (
 	"github.com/blr/blr/internal/num/parallel"
 )
 
-// Form is A = XᵀWX + λS⁻¹, factorised as a [*Primal], an [*Eliminated], a [*Nested] or a [*Dual].
+// Form is A = XᵀWX + λS⁻¹, factorised as a [*Primal], an [*Eliminated], a [*Nested], a [*Crossed] or a [*Dual].
 // Times σn², its inverse is the covariance of the coefficients.
 type Form interface {
 	Inverse
@@ -74,6 +74,11 @@ type Solver interface {
 	Solve(x linalg.Vector) linalg.Vector
 }
 
+// A Combiner reads a combination of the intercept and the slopes without centring it, which would make it dense.
+type Combiner interface {
+	CombinationStdErr(w *parallel.Worker, intercepts float64, slopes []float64) float64
+}
+
 // A LazyDrawer draws a level's coefficients only when slope is asked for one.
 type LazyDrawer interface {
 	LazyDraw(rng *rand.Rand) (intercept dd.Float, slope func(j int) dd.Float)
@@ -90,6 +95,7 @@ type Saver interface {
 	Eliminated(*Eliminated)
 	Dual(*Dual)
 	Nested(*Nested)
+	Crossed(*Crossed)
 }
 
 // MaxBlockRows is the most inputs in a block, and repays packing a factor.

@@ -18,6 +18,9 @@ func (s *Solution) Sensitivities(team *parallel.Team) linalg.Matrix {
 	if s.Groups == nil {
 		return linalg.Matrix{}
 	}
+	if c, ok := s.Form.(*Crossed); ok && c.sensitivities != nil {
+		return c.sensitivities()
+	}
 	jacobian := linalg.NewMatrix(len(s.Groups.Axes), s.Slope.Len(), linalg.Float64)
 	if jacobian.Rows == 0 {
 		return jacobian

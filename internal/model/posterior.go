@@ -86,3 +86,20 @@ func Wrap[H any, P interface {
 	P(h).wrap(state)
 	return h
 }
+
+// Crossed returns the form of p if that is the crossed one, and otherwise nil.
+func (p *Posterior) Crossed() *form.Crossed {
+	c, _ := p.Form.(*form.Crossed)
+	return c
+}
+
+// Light returns p without what only its own fit needs.
+func (p *Posterior) Light() *Posterior {
+	c := p.Crossed()
+	if c == nil {
+		return p
+	}
+	sol := *p.Solution
+	sol.Form = form.NewCrossed(c.Light())
+	return &Posterior{NewReader(&sol), p.Workers}
+}

@@ -132,6 +132,10 @@ func (r Reader) Directions(column func(i int) int) Inputs {
 // Combination returns the mean of intercepts·φ₀ + slopes·φ, and its standard error.
 // slopes is centred in double-double, where a column's offset cancels.
 func (r Reader) Combination(w *parallel.Worker, intercepts float64, slopes linalg.Vector) (mean, stdErr float64) {
+	mean = r.Offset.Scale(intercepts).Add(r.Slope.DotExtended(slopes)).Hi
+	if combiner, ok := r.Inverse.(form.Combiner); ok {
+		return mean, combiner.CombinationStdErr(w, intercepts, slopes.Hi)
+	}
 	centered := linalg.ScratchVector(w, slopes.Len(), linalg.Extended)
 	centered.Copy(slopes)
 	if r.Centered {
@@ -140,7 +144,7 @@ func (r Reader) Combination(w *parallel.Worker, intercepts float64, slopes linal
 	x, root := linalg.ScratchVector(w, slopes.Len(), r.Form.Precision()), linalg.ScratchVector(w, r.Inverse.RootLen(), r.Form.Precision())
 	x.Copy(centered)
 	r.Inverse.Root(w, root, x)
-	return r.Offset.Scale(intercepts).Add(r.Slope.DotExtended(slopes)).Hi, math.Hypot(root.Norm(), intercepts*r.CenterStdErr())
+	return mean, math.Hypot(root.Norm(), intercepts*r.CenterStdErr())
 }
 
 // CenterStdErr returns the standard error of the fit at the mean of x. Centring

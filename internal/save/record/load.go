@@ -13,7 +13,11 @@ import (
 // Loader turns records back into working values. A checksum proves nothing of
 // bytes that were made to order, so it checks every size before it allocates.
 // It keeps its first error, and returns empty values from then on.
-type Loader struct{ Err error }
+type Loader struct {
+	Err error
+	// AllowsCrossed admits the form that only package tabular can read.
+	AllowsCrossed bool
+}
 
 // Require notes that the named field is wrong unless ok. It reports whether all is well so far.
 func (l *Loader) Require(ok bool, field string) bool {

@@ -105,6 +105,8 @@ func (l *Loader) Solution(r *Posterior) *form.Solution {
 	sol.Estimate = l.Coefficients(r.Model.Intercept, r.Offset, r.Slope)
 	sol.Model, sol.Misfit = l.model(r.Model, sol.Slope.Len()), r.Misfit
 	switch {
+	case r.Crossed != nil:
+		l.crossed(sol, r)
 	case r.Nested != nil:
 		l.nested(sol, r)
 	case r.Primal != nil && r.Dual == nil && r.Levels == nil:

@@ -24,7 +24,7 @@ type Estimate struct {
 	NoiseVar  float64 `json:"noiseVar"`
 }
 
-// Posterior is a saved blr.Posterior. It has one of Primal, Dual, Levels and Nested.
+// Posterior is a saved blr.Posterior. It has one of Primal, Dual, Levels, Nested and Crossed.
 type Posterior struct {
 	Model      Model   `json:"model"`
 	Offset     Number  `json:"offset"`
@@ -41,6 +41,8 @@ type Posterior struct {
 	Levels     *Levels `json:"levels,omitzero" since:"2"`
 	// Version 3 was taken by tabular.Model, which holds a Posterior.
 	Nested *Nested `json:"nested,omitzero" since:"4"`
+	// Only the posterior within a tabular.Model may have this.
+	Crossed *Crossed `json:"crossed,omitzero" since:"5"`
 }
 
 // Stats is a saved blr.Stats. It has no Sums before its first row.

@@ -4,6 +4,7 @@
 package regression
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -68,13 +69,13 @@ func (f Fit) plan(team *parallel.Team, blocks []terms.Block) (*Fit, error) {
 	flat, groups := f.Design.Priors()
 	levels := f.Design.LevelColumns(f.Values)
 	byLevel, width := f.Design.LevelBlocks(f.Values)
-	f.planned, err = f.Config.PlanDesign(fit.Design{
-		Rows: f.Values.Rows, Flat: flat, Groups: groups, Levels: levels, Blocks: byLevel, Width: width, Dense: d.PlainColumns(),
+	f.planned, err = f.Config.PlanDesign(team, fit.Design{
+		Rows: f.Values.Rows, Flat: flat, Groups: groups, Levels: levels, Blocks: byLevel, Width: width, Factors: f.Design.Factors(), Dense: d.PlainColumns(),
 		FlatVariances: variances, Observations: floats.Sum(f.Observations), Sparse: d.Columns() - d.PlainColumns(),
 		View: func(sparse bool) linalg.View { return view(f.Design, team, f.Values, sparse) },
 	})
 	if err != nil {
-		return nil, f.blameSize(d.LargestBeside(levels))
+		return nil, cmp.Or(team.Err(), f.blameSize(d.LargestBeside(levels)))
 	}
 	return &f, nil
 }

@@ -66,6 +66,7 @@ func (p *Predictor) ScalingAt(noiseVar, dof float64) Scaling {
 func (f *Fit) Predictor(team *parallel.Team) *Predictor {
 	p := Predictor{Posterior: f.Posterior, Terms: f.Terms, Design: f.Design, MaxEvidence: f.Config.MaxEvidence(), Aliases: f.aliases}
 	p.Sensitivities, p.DoF = Uncertainty(team, f.Posterior, p.MaxEvidence)
+	p.Posterior = f.Light()
 	p.satterthwaite = f.satterthwaite(team)
 	finished := NewPredictor(p)
 	finished.Design = finished.finishLevelling()

@@ -74,7 +74,7 @@ func (p *Predictor) Record() Record {
 // Load returns the predictor of rows with the given inputs, which have been checked.
 // A record before version 5 needs the list of Auto's factors.
 func (r *Record) Load(inputs fields.Inputs, allowMissing bool, autoFactors []int) (*Predictor, error) {
-	var l record.Loader
+	l := record.Loader{AllowsCrossed: true}
 	columns := len(r.Posterior.Slope.Hi)
 	l.Require(columns > 0, "slope")
 	l.Require(r.Posterior.Model.Intercept, "intercept")

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
@@ -28,7 +29,7 @@ const mostCovered = 256
 
 // satterthwaite returns nil for even noise, and for a model too large to afford it.
 func (f *Fit) satterthwaite(team *parallel.Team) *Satterthwaite {
-	if f.LogVariance == nil {
+	if f.LogVariance == nil || f.LogVariance.Crossed() != nil {
 		return nil
 	}
 	const mostValues, mostFlops = mostCovered * mostCovered, 4e9
@@ -83,6 +84,18 @@ func (f *Fit) satterthwaite(team *parallel.Team) *Satterthwaite {
 // the covariance of coefficient j with the kth of them, over that one's standard error.
 func (f *Fit) covarianceWith(team *parallel.Team, s *Scratch, columns []int) (scales []float64, covariance *mat.Dense) {
 	width := f.Design.Columns()
+	scales, covariance = make([]float64, len(columns)), mat.NewDense(width, len(columns), nil)
+	if solver, ok := f.Inverse.(form.Solver); ok {
+		for k := 0; k < len(columns) && team.Err() == nil; k++ {
+			unit := linalg.NewVector(width, linalg.Extended)
+			unit.Hi[columns[k]] = 1
+			own := solver.Solve(unit).Hi
+			scales[k] = math.Sqrt(own[columns[k]])
+			floats.Scale(1/scales[k], own)
+			covariance.SetCol(k, own)
+		}
+		return scales, covariance
+	}
 	unitRoot := func(j int) []float64 {
 		s.Release(0)
 		x := linalg.ScratchVector(&s.Worker, width, linalg.Extended)
@@ -90,7 +103,6 @@ func (f *Fit) covarianceWith(team *parallel.Team, s *Scratch, columns []int) (sc
 		return rootAt(s, f.Posterior, x)
 	}
 	roots := mat.NewDense(len(columns), f.Form.RootLen(), nil)
-	scales = make([]float64, len(columns))
 	for k, j := range columns {
 		root := unitRoot(j)
 		scales[k] = floats.Norm(root, 2)
@@ -98,7 +110,6 @@ func (f *Fit) covarianceWith(team *parallel.Team, s *Scratch, columns []int) (sc
 			floats.ScaleTo(roots.RawRowView(k), 1/scales[k], root)
 		}
 	}
-	covariance = mat.NewDense(width, len(columns), nil)
 	for j := 0; j < width && team.Err() == nil; j++ {
 		root := unitRoot(j)
 		for k := range columns {
@@ -137,6 +148,9 @@ func quadratic(form, c []float64) (sum float64) {
 
 // rootFlops returns the rough cost of one root, to which eliminated levels add little.
 func (f *Fit) rootFlops() float64 {
+	if _, ok := f.Inverse.(form.Solver); ok {
+		return 100
+	}
 	dense := f.Design.Columns() - len(f.Design.LevelColumns(f.Values))
 	return float64(dense+1) * float64(f.Form.RootLen())
 }

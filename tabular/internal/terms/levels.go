@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/form/crossed"
 	"github.com/blr/blr/internal/num/linalg"
 )
 
@@ -96,4 +97,24 @@ func (d *Design) LevelBlocks(table linalg.Matrix) (columns []int, width int) {
 		return nil, 0
 	}
 	return d.blocksBy(by), width
+}
+
+// Factors returns the blocks with levels, by their label.
+func (d *Design) Factors() (factors []crossed.Factor) {
+	var labels []int
+	for k := d.plain; k < len(d.Blocks); k++ {
+		b := &d.Blocks[k]
+		at := slices.Index(labels, b.By)
+		if at < 0 {
+			at = len(labels)
+			labels = append(labels, b.By)
+			factors = append(factors, crossed.Factor{Levels: b.Levels - 1}) // No row has the unseen level.
+		}
+		part := crossed.Part{First: d.Start[k], Width: d.Width(k)}
+		if d.HasCells(k) {
+			part.Kind = crossed.Cells
+		}
+		factors[at].Parts = append(factors[at].Parts, part)
+	}
+	return factors
 }

@@ -1,0 +1,143 @@
+package crossed
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/lapack"
+	"gonum.org/v1/gonum/lapack/gonum"
+
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+)
+
+// A draw from Normal(0, S⁻¹) is L⁻ᵀT^(−½)z for a standard normal z. Conjugate gradients from z are a Lanczos process, whose
+// small tridiagonal matrix gives that root of T, and zᵀ·log(T)·z too, whose mean is the log determinant of T.
+
+// The draws of a search, and those of a posterior that predicts.
+const searchDraws, finalDraws = width, 4 * width
+
+// draws holds some draws by index of S.
+type draws struct {
+	values block
+	// products is S times the draws.
+	products block
+	logDet   float64 // of T
+}
+
+// draw makes so many draws, which are the same for a column whatever other columns there are.
+func (s *solver) draw(team *parallel.Team, count int, keys []uint64) *draws {
+	n := s.factor.len()
+	d := &draws{values: newBlock(n, count), products: newBlock(n, count)}
+	k, sample := s.newKrylov(team), newBlock(n, width)
+	for first := 0; first < count; first += width {
+		s.each(team, width, func(_, from, to int) {
+			source := new(rand.PCG)
+			rng := rand.New(source)
+			for i := from; i < to; i++ {
+				source.Seed(keys[i], uint64(first))
+				linalg.Floats(sample.row(i)).FillNormal(rng)
+			}
+		})
+		logDet := k.sample(sample)
+		d.logDet += floats.Sum(logDet[:]) / float64(count)
+		s.each(team, width, func(_, from, to int) {
+			s.joins.multiply(k.image, sample, from, to)
+			copy(k.spare.values[from*width:to*width], sample.values[from*width:])
+			s.factor.unsolve(k.spare, from, to)
+			for i := from; i < to; i++ {
+				entries, start := s.factor.row(i)
+				for at, v := range entries {
+					axpy(k.image.row(i), v, k.spare.row(start+at))
+				}
+				copy(d.values.row(i)[first:], sample.row(i))
+				copy(d.products.row(i)[first:], k.image.row(i))
+			}
+		})
+	}
+	return d
+}
+
+// sample turns the standard normals in dst into draws, and returns each one's estimate of the log determinant of T.
+// It runs the process twice, so that it need not keep the vectors.
+func (k *krylov) sample(dst block) (logDet lanes) {
+	const tolerance = 1e-3
+	copy(k.residual.values, dst.values)
+	// The slowest directions are few, and each is as large in z as one entry.
+	var goals lanes
+	floats.AddConst(tolerance*tolerance*math.Sqrt(float64(k.factor.len())), goals[:])
+	steps := k.iterate(goals, mostIterations/2, func(int, *iteration, int, int) {})
+	shares := make([]lanes, len(steps))
+	for c := range width {
+		logDet[c] = rootShares(shares, steps, c)
+	}
+	copy(k.residual.values, dst.values)
+	clear(dst.values)
+	k.iterate(goals, len(steps), func(step int, _ *iteration, from, to int) {
+		for i := from; i < to; i++ {
+			own := laneOf(dst, i)
+			for c, v := range laneOf(k.residual, i) {
+				own[c] += shares[step][c] * v
+			}
+		}
+	})
+	k.each(k.team, width, func(_, from, to int) { k.factor.backward(dst, from, to) })
+	return logDet
+}
+
+// rootShares sets lane c of shares to the multiple of each residual in T^(−½)z, and returns zᵀ·(log T − T + I)·z.
+// T − I has a trace of 0, and taking it off removes most of the noise.
+func rootShares(shares []lanes, steps []iteration, c int) (logDet float64) {
+	n := 0
+	for n < len(steps) && steps[n].length[c] > 0 && steps[n].squares[c] > 0 {
+		n++
+	}
+	if n == 0 {
+		return 0
+	}
+	diagonal, beside := make([]float64, n), make([]float64, n)
+	for k, it := range steps[:n] {
+		diagonal[k] += 1 / it.length[c]
+		if k+1 < n {
+			carry := steps[k+1].squares[c] / it.squares[c]
+			diagonal[k+1] = carry / it.length[c]
+			beside[k] = -math.Sqrt(carry) / it.length[c]
+		}
+	}
+	size, linear := steps[0].squares[c], diagonal[0]-1
+	vectors := make([]float64, n*n)
+	gonum.Implementation{}.Dsteqr(lapack.EVTridiag, n, diagonal, beside, vectors, n, make([]float64, 2*n))
+	first := slices.Clone(vectors[:n])
+	for k, value := range diagonal {
+		const least = 1e-14
+		logDet += first[k] * first[k] * math.Log(max(least, value))
+		first[k] /= math.Sqrt(max(least, value))
+	}
+	for k, it := range steps[:n] {
+		shares[k][c] = floats.Dot(vectors[k*n:][:n], first) * math.Sqrt(size/it.squares[c])
+	}
+	return size * (logDet - linear)
+}
+
+// givenOthers returns, for each draw, the mean of each unit given the others, over the root of their number.
+// Its products, added to D⁻¹, estimate S⁻¹ with far less noise than the draws' own would have.
+func (s *solver) givenOthers(team *parallel.Team, d *draws) block {
+	means := d.products
+	means.values = slices.Clone(means.values)
+	s.solveUnits(team, means)
+	floats.Sub(means.values, d.values.values)
+	floats.Scale(1/math.Sqrt(float64(means.cols)), means.values)
+	return means
+}
+
+// keys returns a seed for each index of S. It is counted from the last column, since new terms go before the others.
+func (l *Layout) keys() []uint64 {
+	keys := make([]uint64, len(l.Sparse))
+	for i, j := range l.Sparse {
+		const odd = 0x9e3779b97f4a7c15
+		keys[i] = uint64(l.Columns-j) * odd
+	}
+	return keys
+}

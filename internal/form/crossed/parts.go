@@ -1,0 +1,165 @@
+package crossed
+
+import (
+	"slices"
+
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+)
+
+// Parts are the rest of a saved [Posterior], beside its [Stored].
+type Parts struct {
+	Inside []float64 // the sums within the envelope, row after row
+	// Joins has the entries of E below its diagonal, row after row, and Counts how many each row has.
+	Counts, Columns []int
+	Joins           []float64
+	Regression      []float64 // G, row after row
+}
+
+// Parts returns the rest of p, which may share memory with it.
+func (p *Posterior) Parts() (parts Parts) {
+	parts.Inside = p.inside.values
+	for i := 0; i < len(p.Sparse) && !p.joins.isEmpty(); i++ {
+		before := len(parts.Columns)
+		for k := p.joins.starts[i]; k < p.joins.starts[i+1] && int(p.joins.columns[k]) < i; k++ {
+			parts.Columns = append(parts.Columns, int(p.joins.columns[k]))
+			parts.Joins = append(parts.Joins, p.joins.values[k])
+		}
+		parts.Counts = append(parts.Counts, len(parts.Columns)-before)
+	}
+	rows := len(p.Sparse)
+	if p.RowOf != nil {
+		rows = 1 + slices.Max(p.RowOf)
+	}
+	for i := range rows {
+		parts.Regression = append(parts.Regression, p.regression.row(i)...)
+	}
+	return parts
+}
+
+// Assemble returns the posterior that has some parts, given the λ of each column. It returns nil if they do not fit together.
+func Assemble(team *parallel.Team, stored Stored, parts Parts, penalties []float64) *Posterior {
+	p := &Posterior{Stored: stored, penalties: penalties}
+	if !p.isValid(parts) {
+		return nil
+	}
+	p.inside = newEnvelope(p.Reach)
+	p.inside.values = parts.Inside
+	p.regression = block{values: parts.Regression, cols: p.Dense(), stride: p.Dense()}
+	if !p.setJoins(parts) {
+		return nil
+	}
+	p.solver = newSolver(&p.Layout, p.inside, &p.joins, Prior{penalties, p.TimeConstants})
+	if p.solver == nil {
+		return nil
+	}
+	if !p.joins.isEmpty() {
+		p.draws = p.draw(team, finalDraws, p.keys())
+		if !linalg.Floats(p.draws.products.values).IsFinite() {
+			return nil
+		}
+	}
+	p.complete()
+	return p
+}
+
+func (p *Posterior) isValid(parts Parts) bool {
+	if p.Columns != len(p.penalties) || !p.Layout.IsValid() || len(p.Sparse) == 0 {
+		return false
+	}
+	size := len(p.Reach)
+	for _, reach := range p.Reach {
+		size += reach
+	}
+	rows := len(p.Sparse)
+	if p.RowOf != nil {
+		if len(p.RowOf) != rows || slices.Min(p.RowOf) < 0 || slices.Max(p.RowOf) >= rows {
+			return false
+		}
+		rows = 1 + slices.Max(p.RowOf)
+	}
+	for j, place := range p.Places() {
+		if place < 0 && !(p.penalties[j] > 0) {
+			return false
+		}
+	}
+	return len(parts.Inside) == size && int64(len(parts.Regression)) == int64(rows)*int64(p.Dense()) && len(p.Shift) == p.Dense() &&
+		p.Whitener.Rows == p.Dense() && len(p.Means) == p.Columns && len(p.Squares) == p.Columns && len(p.TimeConstants) == len(p.Chains) &&
+		!slices.ContainsFunc(p.TimeConstants, func(v float64) bool { return !(v > 0) })
+}
+
+// setJoins makes E of its lower triangle, and reports whether that lies outside the envelope.
+func (p *Posterior) setJoins(parts Parts) bool {
+	n, e := len(p.Sparse), &p.joins
+	e.starts = make([]int, n+1)
+	if len(parts.Columns) != len(parts.Joins) || len(parts.Counts) != n && len(parts.Counts) > 0 {
+		return false
+	}
+	eachEntry := func(visit func(i, j, k int)) bool {
+		k := 0
+		for i, count := range parts.Counts {
+			for before := -1; count > 0; count, k = count-1, k+1 {
+				if k >= len(parts.Columns) || parts.Columns[k] <= before || parts.Columns[k] >= i-p.Reach[i] {
+					return false
+				}
+				before = parts.Columns[k]
+				visit(i, before, k)
+			}
+		}
+		return k == len(parts.Columns)
+	}
+	count := func(i, j, _ int) {
+		e.starts[i+1]++
+		e.starts[j+1]++
+	}
+	if !eachEntry(count) {
+		return false
+	}
+	for i := range n {
+		e.starts[i+1] += e.starts[i]
+	}
+	e.columns, e.values = make([]int32, e.starts[n]), make([]float64, e.starts[n])
+	next := slices.Clone(e.starts)
+	put := func(i, j, k int) {
+		e.columns[next[i]], e.values[next[i]] = int32(j), parts.Joins[k]
+		next[i]++
+	}
+	return eachEntry(func(i, j, k int) {
+		put(i, j, k)
+		put(j, i, k)
+	})
+}
+
+// Light returns p for prediction. Long chains keep the rows of G of only some states, among them the last, from which
+// forecasts start. A state between them reads the next that is kept, which adds a little to its variance.
+func (p Posterior) Light() *Posterior {
+	const mostValues = 1 << 17
+	states := 0
+	for _, c := range p.Chains {
+		states += len(c.Starts) * len(c.Times)
+	}
+	every := (states*p.Dense() + mostValues - 1) / mostValues
+	if every <= 1 || p.RowOf != nil {
+		return &p
+	}
+	p.RowOf = make([]int, len(p.Sparse))
+	for i := range p.RowOf {
+		p.RowOf[i] = i
+	}
+	for _, c := range p.Chains {
+		c.eachState(func(i, t int) { p.RowOf[i] = i + (len(c.Times)-1-t)%every*c.Stride })
+	}
+	var kept []float64
+	rows := make([]int, len(p.RowOf))
+	for i, source := range p.RowOf {
+		if source == i {
+			rows[i] = len(kept) / p.Dense()
+			kept = append(kept, p.regression.row(i)...)
+		}
+	}
+	for i, source := range p.RowOf {
+		p.RowOf[i] = rows[source]
+	}
+	p.regression = block{values: kept, cols: p.Dense(), stride: p.Dense()}
+	return &p
+}

@@ -1,0 +1,171 @@
+package crossed
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/blr/blr/internal/form/moments"
+	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
+)
+
+// A Design is a view with its layout, ready for any target and weights.
+type Design struct {
+	*Layout
+	x      *linalg.View
+	places []int32
+	// crossRows has the row of B for each index of S. Twins share one.
+	crossRows []int32
+	pattern   *pattern
+}
+
+// NewDesign finds which columns share rows.
+func NewDesign(team *parallel.Team, x *linalg.View, l *Layout) *Design {
+	d := &Design{Layout: l, x: x, places: l.Places(), crossRows: make([]int32, len(l.Sparse))}
+	isTwin := make([]bool, len(l.Sparse))
+	for _, c := range l.Chains {
+		c.eachState(func(i, _ int) { isTwin[i] = c.Twin })
+	}
+	row := int32(-1)
+	for i, twin := range isTwin {
+		if !twin {
+			row++
+		}
+		d.crossRows[i] = row
+	}
+	d.pattern = newPattern(team, x.Sparse, d.places, newEnvelope(l.Reach))
+	return d
+}
+
+// sums are the weighted products of the rows. The dense side has y as one more column, and is less its shifts.
+type sums struct {
+	*Design
+	count  moments.Count
+	shift  []float64
+	dense  linalg.Matrix // C
+	cross  block         // B
+	inside envelope
+	joins  joins
+}
+
+// accumulate sums the only target of the design's rows.
+func (d *Design) accumulate(team *parallel.Team, data *moments.Data) *sums {
+	n := d.Dense() + 1
+	s := &sums{Design: d, shift: make([]float64, n), dense: linalg.NewMatrix(n, n, linalg.Float64), inside: newEnvelope(d.Reach)}
+	s.cross = newBlock(1+int(slices.Max(d.crossRows)), n)
+	s.addLeading(team, data)
+	s.addRows(team, data)
+	s.joins = d.pattern.weighted(team, d.x.Sparse, d.places, s.inside, data.Weights)
+	return s
+}
+
+// addLeading sets the products among the ones, the leading columns and y.
+func (s *sums) addLeading(team *parallel.Team, data *moments.Data) {
+	dense := *data
+	dense.X = data.Y // Without leading columns y stands in, as there must be one.
+	if s.Leading > 0 {
+		dense.X = *data.X.Leading
+	}
+	centered := moments.Accumulate(team, &dense, linalg.Float64)[0]
+	s.count = centered.Count
+	y, weight := s.Dense(), centered.Weight.Hi
+	s.shift[y] = centered.YMean.Hi
+	ones := s.dense.HighRow(0)
+	ones[0], ones[y] = weight, weight*centered.YMean.Lo
+	s.dense.HighRow(y)[y] = centered.YY.Hi
+	for j := range s.Leading {
+		s.shift[1+j] = centered.XMean.Hi[j]
+		ones[1+j] = weight * centered.XMean.Lo[j]
+		row := s.dense.HighRow(1 + j)
+		for k := j; k < s.Leading; k++ {
+			row[1+k] = centered.XX.At(j, k).Hi
+		}
+		row[y] = centered.XY.Hi[j]
+	}
+	s.dense.Mirror()
+}
+
+// addRows adds the products that have a sparse or a thin column. The workers compute the leading columns, and take turns to add them.
+func (s *sums) addRows(team *parallel.Team, data *moments.Data) {
+	const rowsPerTask = 512
+	n, y := data.X.Rows, s.Dense()
+	var turns parallel.Turns
+	team.Split(n, rowsPerTask, float64(n)*float64(100+20*s.Leading), func(w *parallel.Worker, from, to int) {
+		rows := linalg.ScratchMatrix(w, to-from, y+1, linalg.Float64)
+		defer turns.Take(from/rowsPerTask, func() {
+			for i := from; i < to; i++ {
+				s.addRow(i, rows.HighRow(i-from), data.WeightOf(i))
+			}
+		})
+		targets := data.Y.Block(w, from, to, 0, 1)
+		for k := range rows.Rows {
+			row := rows.HighRow(k)
+			row[0], row[y] = 1, targets.HighRow(k)[0]-s.shift[y]
+		}
+		if s.Leading > 0 {
+			data.X.Leading.EachRow(w, from, to, func(i int, leading []float64) {
+				floats.SubTo(rows.HighRow(i - from)[1:][:s.Leading], leading, s.shift[1:][:s.Leading])
+			})
+		}
+	})
+	for thin := 1 + s.Leading; thin < y; thin++ {
+		for other, v := range s.dense.HighRow(thin) {
+			s.dense.HighRow(other)[thin] = v
+		}
+	}
+}
+
+// addRow takes the dense side of row i, still without its thin entries.
+func (s *sums) addRow(i int, dense []float64, weight float64) {
+	columns, values := s.x.Sparse.Row(i)
+	for k, j := range columns {
+		if place := s.places[j]; place >= 0 {
+			dense[place] = values.Hi[k]
+		}
+	}
+	for k, j := range columns {
+		place, weighted := int(s.places[j]), weight*values.Hi[k]
+		if place >= 0 {
+			axpy(s.dense.HighRow(place), weighted, dense)
+			continue
+		}
+		at := ^place
+		if !s.isTwin(at) {
+			axpy(s.cross.row(int(s.crossRows[at])), weighted, dense)
+		}
+		for m, other := range columns[:k+1] {
+			if s.places[other] >= 0 {
+				continue
+			}
+			if entry := s.inside.at(at, int(^s.places[other])); entry != nil {
+				*entry += weighted * values.Hi[m]
+			}
+		}
+	}
+}
+
+func (d *Design) isTwin(i int) bool { return i > 0 && d.crossRows[i] == d.crossRows[i-1] }
+
+// crossOf returns row i of B.
+func (s *sums) crossOf(i int) []float64 { return s.cross.row(int(s.crossRows[i])) }
+
+// moments returns the mean of each column and then of y, and their sums of squares about those.
+func (s *sums) moments() (means, squares []float64) {
+	means, squares = make([]float64, s.Columns+1), make([]float64, s.Columns+1)
+	set := func(j int, shift, sum, square float64) {
+		gap := sum / s.count.Weight.Hi
+		means[j], squares[j] = shift+gap, max(0, square-sum*gap)
+	}
+	for place := 1; place <= s.Dense(); place++ {
+		j := s.Columns
+		if place < s.Dense() {
+			j = s.denseColumn(place)
+		}
+		set(j, s.shift[place], s.dense.HighRow(0)[place], s.dense.HighRow(place)[place])
+	}
+	for i, j := range s.Sparse {
+		set(j, 0, s.crossOf(i)[0], s.inside.diagonal(i))
+	}
+	return means, squares
+}
