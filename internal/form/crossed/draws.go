@@ -27,12 +27,20 @@ type draws struct {
 	logDet   float64 // of T
 }
 
-// draw makes so many draws, which are the same for a column whatever other columns there are.
-func (s *solver) draw(team *parallel.Team, count int, keys []uint64) *draws {
+// draw makes so many draws, of which it may be given the first. A column's normals do not depend on the others.
+func (s *solver) draw(team *parallel.Team, count int, keys []uint64, earlier *draws) *draws {
 	n := s.factor.len()
 	d := &draws{values: newBlock(n, count), products: newBlock(n, count)}
 	k, sample := s.newKrylov(team), newBlock(n, width)
-	for first := 0; first < count; first += width {
+	made := 0
+	if earlier != nil {
+		made = earlier.values.cols
+		for i := range n {
+			copy(d.values.row(i), earlier.values.row(i))
+			copy(d.products.row(i), earlier.products.row(i))
+		}
+	}
+	for first := made; first < count; first += width {
 		s.each(team, width, func(_, from, to int) {
 			source := new(rand.PCG)
 			rng := rand.New(source)
@@ -42,7 +50,7 @@ func (s *solver) draw(team *parallel.Team, count int, keys []uint64) *draws {
 			}
 		})
 		logDet := k.sample(sample)
-		d.logDet += floats.Sum(logDet[:]) / float64(count)
+		d.logDet += floats.Sum(logDet[:]) / float64(count-made)
 		s.each(team, width, func(_, from, to int) {
 			s.joins.multiply(k.image, sample, from, to)
 			copy(k.spare.values[from*width:to*width], sample.values[from*width:])
@@ -61,29 +69,44 @@ func (s *solver) draw(team *parallel.Team, count int, keys []uint64) *draws {
 }
 
 // sample turns the standard normals in dst into draws, and returns each one's estimate of the log determinant of T.
-// It runs the process twice, so that it need not keep the vectors.
+// It keeps the process's vectors in float32 while they have room, and otherwise runs it a second time.
 func (k *krylov) sample(dst block) (logDet lanes) {
-	const tolerance = 1e-3
-	copy(k.residual.values, dst.values)
-	// The slowest directions are few, and each is as large in z as one entry.
+	const (
+		// The slowest directions are few, and each has a square of about 1 in z.
+		goal       = 0.01
+		mostValues = 1 << 25
+	)
 	var goals lanes
-	floats.AddConst(tolerance*tolerance*math.Sqrt(float64(k.factor.len())), goals[:])
-	steps := k.iterate(goals, mostIterations/2, func(int, *iteration, int, int) {})
+	floats.AddConst(goal, goals[:])
+	room := min(mostIterations, mostValues/len(dst.values))
+	copy(k.residual.values, dst.values)
+	steps := k.iterate(goals, mostIterations/2, func(step int) func(*iteration, int, int) {
+		if step < room && step == len(k.kept) {
+			k.kept = append(k.kept, make([]float32, len(dst.values)))
+		}
+		return func(_ *iteration, from, to int) {
+			for at := from * width; step < room && at < to*width; at++ {
+				k.kept[step][at] = float32(k.residual.values[at])
+			}
+		}
+	})
 	shares := make([]lanes, len(steps))
 	for c := range width {
 		logDet[c] = rootShares(shares, steps, c)
 	}
 	copy(k.residual.values, dst.values)
 	clear(dst.values)
-	k.iterate(goals, len(steps), func(step int, _ *iteration, from, to int) {
-		for i := from; i < to; i++ {
-			own := laneOf(dst, i)
-			for c, v := range laneOf(k.residual, i) {
-				own[c] += shares[step][c] * v
-			}
+	if len(steps) > room {
+		k.iterate(goals, len(steps), func(step int) func(*iteration, int, int) {
+			return func(_ *iteration, from, to int) { addLanes(dst, &shares[step], k.residual.values, from, to) }
+		})
+	}
+	k.each(k.team, width, func(_, from, to int) {
+		for step := 0; len(steps) <= room && step < len(steps); step++ {
+			addLanes(dst, &shares[step], k.kept[step], from, to)
 		}
+		k.factor.backward(dst, from, to)
 	})
-	k.each(k.team, width, func(_, from, to int) { k.factor.backward(dst, from, to) })
 	return logDet
 }
 

@@ -75,7 +75,7 @@ func (d *Design) Fit(team *parallel.Team, data *moments.Data, problem Problem) (
 	}
 	sums.cross = block{} // The sensitivities need no more than G.
 	if best.draws != nil && !problem.Coarse {
-		f.draws = best.draw(team.Part(0.9, 1), finalDraws, d.keys())
+		f.draws = best.draw(team.Part(0.9, 1), finalDraws, d.keys(), best.draws)
 	}
 	f.complete()
 	return f, -1

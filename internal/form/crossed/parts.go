@@ -54,7 +54,7 @@ func Assemble(team *parallel.Team, stored Stored, parts Parts, penalties []float
 		return nil
 	}
 	if !p.joins.isEmpty() {
-		p.draws = p.draw(team, finalDraws, p.keys())
+		p.draws = p.draw(team, finalDraws, p.keys(), nil)
 		if !linalg.Floats(p.draws.products.values).IsFinite() {
 			return nil
 		}

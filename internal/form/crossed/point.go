@@ -32,22 +32,29 @@ func (s *sums) solveAt(team *parallel.Team, prior Prior, regression block, toler
 	if p.solver == nil {
 		return nil, 0
 	}
-	p.solve(team, regression, s.crossOf, tolerance)
-	p.logDet = p.solver.logDet
 	if !s.joins.isEmpty() {
-		p.draws = p.draw(team, searchDraws, s.keys())
+		p.draws = p.draw(team, searchDraws, s.keys(), nil)
+	}
+	return p.refined(team, tolerance)
+}
+
+// refined returns p with its means solved to some tolerance, as [sums.solveAt] does.
+func (p point) refined(team *parallel.Team, tolerance float64) (_ *point, bad int) {
+	p.solve(team, p.regression, p.crossOf, tolerance)
+	p.logDet = p.solver.logDet
+	if p.draws != nil {
 		p.logDet += p.draws.logDet
 	}
 	if bad := p.solveDense(team); bad >= 0 || team.Err() != nil {
 		return nil, max(0, bad)
 	}
-	y := s.Dense()
-	p.ofSparse = make([]float64, len(s.Sparse))
+	y := p.Dense()
+	p.ofSparse = make([]float64, len(p.Sparse))
 	for i := range p.ofSparse {
-		row := regression.row(i)
+		row := p.regression.row(i)
 		p.ofSparse[i] = row[y] - dot(p.ofDense, row)
 	}
-	return p, -1
+	return &p, -1
 }
 
 // rowsPerChunk is how many rows of G go into one product.

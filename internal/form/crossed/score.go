@@ -109,7 +109,7 @@ func (s *search) scoreChain(sc *score, p *point, index int, b band, forces block
 
 // subtractPosterior takes fᵀΣf from the information. It overwrites the forces on the dense side.
 func (s *search) subtractPosterior(sc *score, p *point, forces block, onDense linalg.Matrix) {
-	const tolerance = 1e-4
+	const tolerance = 1e-3
 	n, dense := len(p.Sparse), p.Dense()
 	sc.solved = newBlock(n, s.lanes)
 	p.solve(s.team, sc.solved, forces.row, tolerance)

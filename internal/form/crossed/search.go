@@ -267,6 +267,30 @@ func (s *search) newtonStep(theta, gradient []float64, curvature *mat.SymDense, 
 	return moves
 }
 
+// tolerance returns that of G within the search. The Schur complement cancels by as much as the rows of a level outweigh its prior.
+func (s *search) tolerance(p Prior) float64 {
+	const ofSchur, loosest, tightest = 1e-3, 1e-4, 1e-11
+	var rows, prior float64
+	for i, j := range s.Sparse {
+		rows += s.inside.diagonal(i) / p.Penalties[j]
+		prior++
+	}
+	return min(loosest, max(tightest, ofSchur*prior/(prior+rows)))
+}
+
+// polished solves the means at a peak to convergence.
+func (s *search) polished(best *peak) (_ *peak, bad int) {
+	const further = 1e-5
+	if best.draws == nil || s.Coarse {
+		return best, -1
+	}
+	best.point, bad = best.refined(s.team, max(1e-13, further*s.tolerance(best.prior)))
+	if best.point == nil {
+		return nil, bad
+	}
+	return best, -1
+}
+
 // A peak is where a search ended.
 type peak struct {
 	*point
@@ -279,19 +303,23 @@ type peak struct {
 func (s *search) run() (_ *peak, bad int) {
 	const mostSteps, longestStep, shortestStep = 50, 2.5, 0.01
 	// The search ends when a step would gain less than this.
-	enough, tolerance := 2e-3, 1e-9
+	enough := 0.01
 	if s.Coarse {
-		enough, tolerance = 0.1, 1e-7
+		enough = 0.2
 	}
 	if s.joins.isEmpty() && len(s.Sparse)*s.Dense() < 1e5 && !s.Coarse { // Its steps are cheap.
 		enough = 1e-6
 	}
 	regression := newBlock(len(s.Sparse), s.Dense()+1)
+	solveAt := func(theta []float64) (*point, int) {
+		prior := s.priorAt(theta)
+		return s.solveAt(s.team, prior, regression, s.tolerance(prior))
+	}
 	theta, longest := s.start(), longestStep
-	p, bad := s.solveAt(s.team, s.priorAt(theta), regression, tolerance)
+	p, bad := solveAt(theta)
 	for step := 1; p != nil; step++ {
 		if s.count == 0 {
-			return &peak{point: p, score: new(score)}, -1
+			return s.polished(&peak{point: p, score: new(score)})
 		}
 		best := &peak{point: p, score: s.scoreAt(p), theta: theta}
 		var gradient []float64
@@ -299,7 +327,7 @@ func (s *search) run() (_ *peak, bad int) {
 		moves := s.newtonStep(theta, gradient, best.curvature, longest)
 		s.team.Report(1 - math.Pow(0.8, float64(step)))
 		if !(floats.Dot(moves, gradient)/2 > enough) || step == mostSteps || !(s.total > 0) || longest < shortestStep {
-			return best, -1
+			return s.polished(best)
 		}
 		// The draws leave an error in the log determinant, and so the gradient has the last word.
 		slack := 1e-9
@@ -308,14 +336,14 @@ func (s *search) run() (_ *peak, bad int) {
 		}
 		for before := s.objective(p, theta); ; moves = s.newtonStep(best.theta, gradient, best.curvature, longest) {
 			theta = s.bounded(floats.AddTo(make([]float64, s.count), best.theta, moves))
-			p, bad = s.solveAt(s.team, s.priorAt(theta), regression, tolerance)
+			p, bad = solveAt(theta)
 			if p != nil && s.objective(p, theta) > before-slack || s.team.Err() != nil {
 				break
 			}
 			longest = floats.Norm(moves, math.Inf(1)) / 3
 			if longest < shortestStep { // G has been overwritten, and is found again.
 				theta = best.theta
-				p, bad = s.solveAt(s.team, s.priorAt(theta), regression, tolerance)
+				p, bad = solveAt(theta)
 				break
 			}
 		}

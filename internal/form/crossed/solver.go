@@ -2,6 +2,7 @@ package crossed
 
 import (
 	"cmp"
+	"slices"
 	"sync"
 
 	"gonum.org/v1/gonum/floats"
@@ -59,17 +60,28 @@ type lanes = [width]float64
 
 func laneOf(b block, i int) *lanes { return (*lanes)(b.values[i*width:]) }
 
+// addLanes adds to some rows of dst those of x, each lane times its share.
+func addLanes[F float32 | float64](dst block, shares *lanes, x []F, from, to int) {
+	for i := from; i < to; i++ {
+		own := laneOf(dst, i)
+		for c, v := range (*[width]F)(x[i*width:]) {
+			own[c] += shares[c] * float64(v)
+		}
+	}
+}
+
 // A krylov holds the vectors of an iteration.
 type krylov struct {
 	*solver
 	team                              *parallel.Team
 	residual, direction, spare, image block
+	kept                              [][]float32 // the residuals of a Lanczos process
 	partial                           []lanes
 }
 
 func (s *solver) newKrylov(team *parallel.Team) *krylov {
 	n := s.factor.len()
-	return &krylov{s, team, newBlock(n, width), newBlock(n, width), newBlock(n, width), newBlock(n, width), make([]lanes, len(s.tasks)-1)}
+	return &krylov{s, team, newBlock(n, width), newBlock(n, width), newBlock(n, width), newBlock(n, width), nil, make([]lanes, len(s.tasks)-1)}
 }
 
 // total runs a sum on each share of the units, and adds the results in order.
@@ -122,8 +134,8 @@ type iteration struct {
 const mostIterations = 1000
 
 // iterate runs conjugate gradients from the residual that k holds, until its squares are within some goals, or for so many
-// steps. Before each step changes the residual, visit is given a share of the rows and that step.
-func (k *krylov) iterate(goals lanes, steps int, visit func(step int, it *iteration, from, to int)) (done []iteration) {
+// steps. Before each step changes the residual, it calls what visitor returns on each share of the rows.
+func (k *krylov) iterate(goals lanes, steps int, visitor func(step int) func(it *iteration, from, to int)) (done []iteration) {
 	copy(k.direction.values, k.residual.values)
 	squares := k.squares(k.residual)
 	isAbove := func(c int) bool { return squares[c] > goals[c] }
@@ -140,8 +152,9 @@ func (k *krylov) iterate(goals lanes, steps int, visit func(step int, it *iterat
 				it.length[c] = squares[c] / curvature
 			}
 		}
+		visit := visitor(step)
 		squares = k.total(func(from, to int) (sum lanes) {
-			visit(step, &it, from, to)
+			visit(&it, from, to)
 			for i := from; i < to; i++ {
 				residual := laneOf(k.residual, i)
 				for c, v := range laneOf(k.image, i) {
@@ -221,15 +234,11 @@ func (k *krylov) solvePanel(x block, tolerance float64) {
 	})
 	goals := k.squares(k.residual)
 	scale(goals[:], tolerance*tolerance)
-	k.apply(x)
-	floats.Sub(k.residual.values, k.image.values)
-	k.iterate(goals, mostIterations, func(_ int, it *iteration, from, to int) {
-		for i := from; i < to; i++ {
-			own := laneOf(x, i)
-			for c, v := range laneOf(k.direction, i) {
-				own[c] += it.length[c] * v
-			}
-		}
-	})
+	if slices.ContainsFunc(x.values, func(v float64) bool { return v != 0 }) {
+		k.apply(x)
+		floats.Sub(k.residual.values, k.image.values)
+	}
+	advance := func(it *iteration, from, to int) { addLanes(x, &it.length, k.direction.values, from, to) }
+	k.iterate(goals, mostIterations, func(int) func(*iteration, int, int) { return advance })
 	k.each(k.team, width, func(_, from, to int) { k.factor.backward(x, from, to) })
 }
