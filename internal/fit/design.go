@@ -59,7 +59,6 @@ func (c *Config) PlanDesign(team *parallel.Team, d Design) (r *PlannedDesign, er
 	r = &PlannedDesign{config: *c, levels: append([]int{}, d.Levels...), observations: d.Observations}
 	r.config.given |= OptIntercept | OptFlat | OptGroups
 	r.config.Flat, r.config.Groups = d.Flat, d.Groups
-	rows := d.Rows
 	if len(d.FlatVariances) > 0 {
 		shape := slices.Repeat([]float64{1}, len(d.Groups))
 		r.config.Flat, r.config.Groups = nil, slices.Clone(d.Groups)
@@ -67,9 +66,8 @@ func (c *Config) PlanDesign(team *parallel.Team, d Design) (r *PlannedDesign, er
 			shape[j], r.config.Groups[j] = d.FlatVariances[k], knownGroup
 		}
 		r.config.given, r.config.PriorShape = r.config.given|OptPriorShape, mat.NewDiagDense(len(shape), shape)
-		rows = max(rows, len(shape)) // only the primal form's search leaves a group alone
 	}
-	r.suits, err = cheaperSearch(rows, len(d.Groups), len(d.Levels), slices.Max(d.Groups)+1)
+	r.suits, err = cheaperSearch(d)
 	if r.blocks = chooseBlocks(d, c.AsIfLarge); r.blocks != nil {
 		r.suits, err = form.NestedForm, nil
 	}

@@ -1,6 +1,8 @@
 package fit
 
 import (
+	"slices"
+
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/form/nested"
@@ -59,44 +61,45 @@ func chooseLevels(s *form.Spec, data *form.Data, declared []int) *sparse.Layout 
 	} else {
 		layout = sparse.LayoutOf(&data.Rows.X, declared)
 	}
-	if levels := len(layout.Levels); levels == 0 || !s.AsIfLarge && (levels < leastLevels || float64(levels) < leastLevelShare*float64(data.Features)) {
+	if levels := len(layout.Levels); levels == 0 || !s.AsIfLarge && !savesEnough(levels, data.Features) {
 		return nil
 	}
 	return layout
 }
 
-// MaxDenseColumns bounds the dense part of a [Design] to a few gigabytes and minutes.
-const MaxDenseColumns = 12_000
-
-// maxBlockValues bounds the sums of all the levels' blocks, and their entries in the rows, to a few gigabytes each.
-const maxBlockValues = min(1<<28, check.MaxValues)
-
-// BlocksHaveRoom reports whether there is room for the sums of so many columns, in blocks of a width, beside some dense ones.
-func BlocksHaveRoom(columns, width, dense int) bool {
-	return float64(columns)*(2*float64(width)+float64(dense)) <= maxBlockValues
+// savesEnough reports whether so many of the columns are worth eliminating.
+func savesEnough(eliminated, columns int) bool {
+	return eliminated >= leastLevels && float64(eliminated) >= leastLevelShare*float64(columns)
 }
+
+// MaxDenseColumns bounds the dense part of a model that grows after it is planned.
+const MaxDenseColumns = 12_000
 
 // chooseBlocks returns the blocks of a design if eliminating them saves the most, and there is room.
 func chooseBlocks(d Design, asIfLarge bool) *form.Blocks {
-	columns, size := len(d.Groups), float64(len(d.Blocks))
-	saves := len(d.Blocks) > len(d.Levels) && d.Width > 1 && (asIfLarge || size >= leastLevels && size >= leastLevelShare*float64(columns))
-	if !saves || columns-len(d.Blocks) > MaxDenseColumns || !BlocksHaveRoom(len(d.Blocks), d.Width, d.Dense) || float64(d.Rows)*float64(d.Width) > maxBlockValues {
+	columns := len(d.Groups)
+	saves := len(d.Blocks) > len(d.Levels) && d.Width > 1 && (asIfLarge || savesEnough(len(d.Blocks), columns))
+	if !saves || d.nestedBytes() > Room {
 		return nil
 	}
 	return &form.Blocks{Layout: nested.NewLayout(columns, d.Dense, d.Blocks), Width: d.Width}
 }
 
 // cheaperSearch returns the form in which the variances of a design are the
-// cheaper to learn. A step of the dual's search has two products for each group.
-func cheaperSearch(rows, columns, levels, groups int) (form.Kind, error) {
-	n, dense := float64(rows), float64(columns-levels)
-	dualIsCheaper := rows < columns && float64(1+2*groups)*n*n*n < dense*dense*dense
-	dualHasRoom := rows <= MaxDenseColumns && check.Size("", rows, 8*columns) == nil
+// cheaper to learn, of those that have room. A step of the dual's search has two products for each group.
+func cheaperSearch(d Design) (form.Kind, error) {
+	columns := len(d.Groups)
+	groups := slices.Max(d.Groups) + 1
+	n, dense := float64(d.Rows), float64(columns-len(d.Levels))
+	// Only the primal form's search leaves a group with a known prior alone.
+	dualServes := d.Rows < columns && len(d.FlatVariances) == 0 && d.dualBytes(groups) <= Room
+	dualIsCheaper := float64(1+2*groups)*n*n*n < dense*dense*dense
+	primalServes := d.primalBytes() <= Room
 	switch {
-	case dualIsCheaper && dualHasRoom:
+	case dualServes && (dualIsCheaper || !primalServes):
 		return form.DualForm, nil
-	case dense > MaxDenseColumns:
-		return 0, check.ErrTooLarge
+	case primalServes:
+		return form.PrimalForm, nil
 	}
-	return form.PrimalForm, nil
+	return 0, check.ErrTooLarge
 }

@@ -23,8 +23,9 @@ type eliminatedSystem struct {
 	spec      *Spec
 	precision linalg.Precision
 
-	sums *sparse.Sums
-	bad  int // the column at which a search last failed to factorise, or −1
+	sums   *sparse.Sums
+	search *sparse.Grouped // the latest, whose matrices Solve takes over
+	bad    int             // the column at which a search last failed to factorise, or −1
 }
 
 // NewEliminatedSystem checks the sizes of spec.Levels. Each target is summed by Prepare.
@@ -76,6 +77,7 @@ func (s *eliminatedSystem) Grouped(shape *prior.Prior, of []int, _ int) (func(ta
 	return func(int) groups.Regression {
 		g := &sparse.Grouped{Solver: s.solver(), Groups: elimination.Groups{Of: of, Variances: variances, Bad: &s.bad}}
 		g.Classify()
+		s.search = g
 		return g
 	}, nil
 }
@@ -91,11 +93,14 @@ var errCloseSparseFit = imprecisef("the fit is so close that sparse sums have to
 
 func (s *eliminatedSystem) Solve(target int, m Model, tolerance float64) (*Solution, error) {
 	d, solver := s.data.Features, s.solver()
+	if s.search != nil {
+		solver.TakeMemory(&s.search.Solver)
+	}
 	found, bad := solver.Solve(columnPenalties(m.Model, d), tolerance)
 	if found == nil {
 		return nil, cmp.Or(s.team.Err(), s.errDependent(bad, m))
 	}
-	found.Schur.Complete(s.team)
+	solver.Complete(found)
 	factor := &Eliminated{Schur: found.Schur, Model: m.Model}
 	sol := &Solution{
 		Model: m, Count: s.sums.Count, Form: factor, Center: factor.Center(), LogDet: found.LogDet, Total: s.targetSquares(),

@@ -105,8 +105,11 @@ func (s *Sums) eliminate(team *parallel.Team, block, pivots []float64) (schur li
 			}
 		}
 	})
-	schur = schur.Transposed()
-	schur.Mirror()
+	for i := range n {
+		for j, v := range schur.HighRow(i)[:i] {
+			schur.HighRow(j)[i] = v
+		}
+	}
 	return schur, logDet, loss
 }
 

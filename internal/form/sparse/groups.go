@@ -30,7 +30,7 @@ func (g *Grouped) At(penalties []float64) (groups.Point, bool) {
 func (g *Grouped) Derivatives(dst *groups.Derivatives) {
 	f := g.latest.Schur
 	n := g.latest.Schur.InvFactor.Rows
-	f.CompleteIn(g.Team, g.factor) // The Cholesky factor is no longer needed, so the inverse takes its memory.
+	g.Complete(g.latest)
 	of := g.OfPlaces(&f.ColumnMap, n)
 	penalties := make([]float64, n)
 	for at, j := range f.Kept() {

@@ -25,8 +25,9 @@ func (g *Grouped) addLevelOverlap(dst *groups.Derivatives, of []int, penalties [
 		}
 		g.unrounded.Data.Clear()
 		g.addLevels(1, weights[k])
-		gram := linalg.NewMatrix(n, n, g.Precision)
-		roundSums(gram, g.unrounded, 0, n)
+		roundSums(g.unrounded, g.unrounded, 0, n)
+		rounded := g.unrounded.In(g.Precision)
+		gram := rounded.Block(0, n, 0, n)
 		gram.Mirror()
 		products[k] = linalg.NewMatrix(n, n, g.Precision)
 		linalg.MultiplyOn(g.Team, products[k], 1, linalg.Columns{Matrix: f.Inverse}, linalg.Columns{Matrix: gram}, linalg.Full)

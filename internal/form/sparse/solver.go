@@ -38,6 +38,17 @@ type Solver struct {
 	classes           []class // or nil
 }
 
+// TakeMemory moves the matrices of another solver of the same sums to s. That one's last solution is lost.
+func (s *Solver) TakeMemory(from *Solver) {
+	s.unrounded, from.unrounded = from.unrounded, linalg.Matrix{}
+	s.schur, from.schur = from.schur, linalg.Matrix{}
+	s.factor, from.factor = from.factor, linalg.Matrix{}
+	s.invFactor, from.invFactor = from.invFactor, linalg.Matrix{}
+}
+
+// Complete prepares the last solution for reading variances. The Cholesky factor is no longer needed, so the inverse takes its memory.
+func (s *Solver) Complete(last *Minimum) { last.Schur.CompleteIn(s.Team, s.factor) }
+
 // Solve returns the solution at the given Λ, which lasts until the next call. If
 // the error passes tolerance, bad is the column at fault, or D for the intercept.
 // Otherwise it is −1.

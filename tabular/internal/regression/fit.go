@@ -53,7 +53,10 @@ type Fit struct {
 func (f Fit) plan(team *parallel.Team, blocks []terms.Block) (*Fit, error) {
 	d, bad, err := terms.NewDesign(blocks, f.Values.Cols)
 	if err != nil {
-		return nil, ErrTooLarge(f.Terms[blocks[bad].Term].Name)
+		return nil, f.errNoRoom(&blocks[bad])
+	}
+	if fit.LeastBytes(f.Values.Rows, d.Columns(), d.Factors()) > fit.Room {
+		return nil, f.errNoRoom(&blocks[d.Costliest(f.Values.Rows)])
 	}
 	if f.AllowMissing {
 		d = d.WithMeans(f.Values)
@@ -75,7 +78,7 @@ func (f Fit) plan(team *parallel.Team, blocks []terms.Block) (*Fit, error) {
 		View: func(sparse bool) linalg.View { return view(f.Design, team, f.Values, sparse) },
 	})
 	if err != nil {
-		return nil, cmp.Or(team.Err(), f.blameSize(d.LargestBeside(levels)))
+		return nil, cmp.Or(team.Err(), f.errNoRoom(&blocks[d.Costliest(f.Values.Rows)]))
 	}
 	return &f, nil
 }
@@ -89,21 +92,19 @@ func (f *Fit) imputer(d *terms.Design) *terms.Imputer {
 	return terms.NewImputer(d, f.Inputs, f.Values, SubsampleRows(f.Values.Rows, mostRows))
 }
 
-// blameSize says which limit block k has broken: that on the levels' own columns, or that on the others.
-func (f *Fit) blameSize(k int) error {
-	b := &f.Design.Blocks[k]
-	by, width := f.Design.Eliminated(f.Values)
-	if b.Levels == 0 || b.By != by || width < 2 {
-		return ErrTooLarge(f.Terms[b.Term].Name)
+// errNoRoom blames a block for the memory that a fit would take.
+func (p Problem) errNoRoom(b *terms.Block) error {
+	size := fmt.Sprint(b.Basis.Traits().Width)
+	if b.Levels > 0 {
+		size += fmt.Sprintf(" for each of the %d levels of %q", b.Levels-1, p.Inputs.NameAt(b.By))
 	}
-	return check.Errorf(check.ErrTooLarge, "%s has too many columns: there is no room for %d of them for each level of %q, with %d rows and %d columns in all; lower the Size, or fit fewer levels at a time",
-		f.Terms[b.Term], width, f.Inputs.NameAt(by), f.Values.Rows, f.Design.Columns())
+	return check.Errorf(check.ErrTooLarge, "%s has too many columns, %s: with the other terms and %d rows, the fit would take more than its limit of %d GiB; merge rare levels, or lower the Size",
+		p.Terms[b.Term], size, p.Values.Rows, fit.Room>>30)
 }
 
-// ErrTooLarge blames a term for the size of a model.
+// ErrTooLarge refuses a term for its Size.
 func ErrTooLarge(term string) error {
-	return check.Errorf(check.ErrTooLarge, "%s has too many columns: a model has room for %d beside the levels of its largest factor, and a term for a Size of %d; merge rare levels, or lower the Size",
-		report.Printable(term), fit.MaxDenseColumns, terms.MaxSize)
+	return check.Errorf(check.ErrTooLarge, "%s has too many columns: a term has room for a Size of %d; lower the Size", report.Printable(term), terms.MaxSize)
 }
 
 // solve returns f with its posterior. The search starts from the one that f has, if any.

@@ -16,8 +16,8 @@ func (p Problem) Fit(team *parallel.Team, blocks []terms.Block, response, weight
 	for k, b := range blocks {
 		if basis, ok := b.Basis.(terms.Tunable); ok {
 			const slowToBuild = 1000 // columns; a smaller basis can wait for the planner to judge it
-			if width := basis.Traits().Width; width > slowToBuild && b.Levels > fit.MaxDenseColumns/width {
-				return nil, ErrTooLarge(p.Terms[b.Term].Name)
+			if width := basis.Traits().Width; width > slowToBuild && float64(b.Levels)*fit.BlockBytes(width, width, 0) > fit.Room {
+				return nil, p.errNoRoom(&b)
 			}
 			tuned, fits, blocks[k].Basis = append(tuned, k), fits+float64(basis.Candidates()-1), basis.Candidate(team, 0)
 			accuracy = fit.Coarse

@@ -31,27 +31,24 @@ func (d *Design) LevelColumns(table linalg.Matrix) (columns []int) {
 	return columns
 }
 
-// LargestBeside returns the block that has the most columns beside those of [Design.LevelColumns].
-// It passes over the largest factor's blocks if the others would be too many without them.
-func (d *Design) LargestBeside(levels []int) int {
-	sizes := make([]float64, len(d.Blocks))
-	for k := range sizes {
-		sizes[k] = float64(d.Start[k+1] - d.Start[k])
-	}
-	if len(levels) > 0 {
-		sizes[d.BlockOf(levels[0])] -= float64(len(levels))
-	}
-	by, _ := d.LargestFactor(func(*Block) bool { return true })
-	others := slices.Clone(sizes)
-	for k, b := range d.Blocks {
-		if b.Levels > 0 && b.By == by {
-			others[k] = 0
+// Costliest returns the block that adds the most to the memory of a fit to so many rows.
+func (d *Design) Costliest(rows int) int {
+	plain := d.PlainColumns()
+	costs := make([]float64, len(d.Blocks))
+	for k := range costs {
+		columns := d.Start[k+1] - d.Start[k]
+		switch {
+		case k < d.plain:
+			withLevels := fit.BlockBytes(d.Columns()-plain, 0, columns) - fit.BlockBytes(d.Columns()-plain, 0, 0)
+			costs[k] = fit.DenseBytes(plain) - fit.DenseBytes(plain-columns) + withLevels
+		case d.HasCells(k):
+			costs[k] = fit.BlockBytes(columns, 1, 0)
+		default:
+			own := crossed.Factor{Parts: []crossed.Part{{Width: d.Width(k)}}}
+			costs[k] = fit.BlockBytes(columns, d.Width(k), 0) + fit.LeastBytes(rows, 0, []crossed.Factor{own})
 		}
 	}
-	if floats.Sum(others) > fit.MaxDenseColumns {
-		sizes = others
-	}
-	return floats.MaxIdx(sizes)
+	return floats.MaxIdx(costs)
 }
 
 // LargestFactor returns the place of the label whose levels have the most columns, of those that
@@ -93,7 +90,7 @@ func (d *Design) Eliminated(table linalg.Matrix) (by, width int) {
 func (d *Design) LevelBlocks(table linalg.Matrix) (columns []int, width int) {
 	by, width := d.Eliminated(table)
 	// Listing the columns takes seconds where the engine has no room for them.
-	if width < 2 || !fit.BlocksHaveRoom(d.Columns()-fit.MaxDenseColumns, width, 0) {
+	if width < 2 || fit.BlockBytes(d.Columns()-fit.MaxDenseColumns, width, 0) > fit.Room {
 		return nil, 0
 	}
 	return d.blocksBy(by), width
