@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"os"
 	"regexp"
 	"runtime"
@@ -20,13 +21,22 @@ func procField(file, name string) string {
 
 func cpuName() string { return cmp.Or(procField("cpuinfo", "model name"), runtime.GOARCH) }
 
+// megabytes returns a size in the status of this process, or NaN outside Linux.
+func megabytes(name string) float64 {
+	var kibibytes float64
+	if _, err := fmt.Sscan(procField("self/status", name), &kibibytes); err != nil {
+		return math.NaN()
+	}
+	return kibibytes * 1024 / 1e6
+}
+
 // peakMemory returns the largest resident size since resetPeakMemory.
 func peakMemory() string {
-	var kibibytes float64
-	if _, err := fmt.Sscan(procField("self/status", "VmHWM"), &kibibytes); err != nil {
+	peak := megabytes("VmHWM")
+	if math.IsNaN(peak) {
 		return "unknown"
 	}
-	return fmt.Sprintf("%.0f MB", kibibytes*1024/1e6)
+	return fmt.Sprintf("%.0f MB", peak)
 }
 
 func resetPeakMemory() {

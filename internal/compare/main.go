@@ -19,19 +19,25 @@ import (
 var (
 	python  = flag.String("python", "python3", "a Python with numpy, scipy and scikit-learn, or with catboost for boosting, catboost and lightgbm for service and quantiles, or vowpalwabbit for streams")
 	rscript = flag.String("rscript", "Rscript", "an Rscript with lme4, mgcv and MASS, and for their tasks glmmTMB and forecast")
-	only    = flag.String("only", "bare,learned,learning,dummies,batch,single,online,forgetting,ard", "the tasks to run; there are also insteval, crossed, items, million, tenmillion, correlated, smooths, glmer, glmmtmb, logistic, m3, tables, boosting, service, quantiles and streams")
+	only    = flag.String("only", "bare,learned,learning,dummies,batch,single,online,forgetting,ard", "the tasks to run; there are also insteval, crossed, items, million, tenmillion, correlated, smooths, glmer, glmmtmb, logistic, m3, tables, boosting, service, quantiles and streams, and for several large factors shops, shopsbinary, lmer, flights and users")
 	alone   = flag.Bool("alone", false, "run blr without its peers; boosting, service and quantiles then print their recorded scores")
 	turns   = flag.Int("turns", 9, "turns for each side")
 	seconds = flag.Float64("seconds", 0.5, "length of a turn")
 )
 
-// scoredTasks score predictions of real data.
+// scoredTasks print figures of their own, in place of a race by turns.
 var scoredTasks = map[string]func(){
 	"tables":    scoreTables,
 	"boosting":  scoreBoosting,
 	"service":   scoreService,
 	"quantiles": scoreQuantiles,
 	"streams":   scoreStreams,
+
+	"shops":       timeShops,
+	"shopsbinary": timeBinaryShops,
+	"lmer":        timeLmer,
+	"flights":     timeFlights,
+	"users":       timeUsers,
 }
 
 func main() {
@@ -50,6 +56,9 @@ func main() {
 	}
 	if *turns < 1 || !(*seconds > 0) {
 		log.Fatal("-turns and -seconds must be above 0")
+	}
+	if !(*scale > 0) {
+		log.Fatal("-scale must be above 0")
 	}
 	fmt.Printf("%s, %d cores\nblr: %s, %s kernels\n", cpuName(), runtime.GOMAXPROCS(0), runtime.Version(), kernel.Name())
 	for _, run := range chosen {

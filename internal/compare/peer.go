@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"time"
 )
 
 var (
@@ -91,6 +92,19 @@ func (p *peer) bestTime(seconds float64) (float64, error) {
 		return 0, err
 	}
 	return strconv.ParseFloat(answer, 64)
+}
+
+// timeOnce times one run of the task. If that outlasts the limit, it ends the script and reports that it did not finish.
+func (p *peer) timeOnce(limit time.Duration) (seconds float64, finished bool, err error) {
+	process := p.cmd.Process
+	timer := time.AfterFunc(limit, func() { _ = process.Kill() }) // It fails only if the script has ended.
+	seconds, err = p.bestTime(1e-9)
+	if timer.Stop() {
+		return seconds, true, err
+	}
+	_ = p.cmd.Wait() // It reports the kill.
+	p.cmd = nil
+	return limit.Seconds(), false, nil
 }
 
 func (p *peer) stop() error {
