@@ -56,8 +56,7 @@ func (d Design) hasManyCells(most int) bool {
 
 // cross plans the crossed form. It refuses one that is too large before it takes the memory.
 func (r *PlannedDesign) cross(team *parallel.Team, d Design, factors []crossed.Factor) error {
-	const bytesPerColumn = 200
-	if bytesPerColumn*float64(len(d.Groups)) > MaxBytes {
+	if LeastBytes(d.Rows, len(d.Groups), factors) > Room {
 		return check.ErrTooLarge
 	}
 	r.X = d.View(true)
@@ -65,7 +64,7 @@ func (r *PlannedDesign) cross(team *parallel.Team, d Design, factors []crossed.F
 		return err
 	}
 	layout := crossed.NewLayout(&r.X, factors)
-	if layout.Bytes(d.Rows, len(r.X.Sparse.Columns)) > min(MaxBytes, 8*check.MaxValues) || layout.Dense() > MaxDenseColumns {
+	if layout.Bytes(d.Rows, len(r.X.Sparse.Columns)) > Room || layout.Dense() > MaxDenseColumns {
 		return check.ErrTooLarge
 	}
 	r.crossed = crossed.NewDesign(team, &r.X, layout)

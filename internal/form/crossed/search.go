@@ -223,7 +223,8 @@ func (s *search) derivatives(p *point, sc *score, theta []float64) (gradient []f
 	gradient, curvature = make([]float64, s.count), mat.NewSymDense(s.count, nil)
 	curvature.ScaleSym(1/(2*noiseVar), sc.information)
 	if s.Noise.IsIntegrated() { // The noise follows the variances.
-		curvature.SymRankOne(curvature, -1/(2*noiseVar*noiseVar*s.Noise.DoF(s.freeRows)), mat.NewVecDense(s.count, sc.pulls))
+		pulls := floats.ScaleTo(make([]float64, s.count), 1/noiseVar, sc.pulls)
+		curvature.SymRankOne(curvature, -1/(2*s.Noise.DoF(s.freeRows)), mat.NewVecDense(s.count, pulls))
 	}
 	for k := range gradient {
 		_, slope, bend := s.hyperprior(k, theta[k])
