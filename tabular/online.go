@@ -13,6 +13,7 @@ import (
 
 // An Online is a [Model] that goes on learning, from new rows and of new levels. Knots, centres,
 // the dispersion of [Counts], the tails of [Robust] and the model of [NoiseBy] stay as they were fitted.
+// With several large factors it is an approximate filter, so that all of them can grow at a constant cost for each row.
 //
 // It is safe for concurrent use, and its readers do not wait for one another. A call that
 // fails changes nothing. It marshals as binary and JSON, and must not be copied.
@@ -142,7 +143,7 @@ func (o *Online[T]) add(rows []T) error {
 }
 
 // Outcome is [Model.Outcome] given all the rows so far. It costs the square of
-// the columns beside the largest factor's, and for a struct it does not allocate.
+// the columns beside those of the large factors, and for a struct it does not allocate.
 func (o *Online[T]) Outcome(row T) (Outcome, error) {
 	if err := o.lockToRead(); err != nil {
 		return Outcome{}, err
@@ -198,7 +199,8 @@ func (o *Online[T]) Drop(field, level string) error {
 // Relearn searches afresh for the variances of the terms, which [Online.Add] follows by itself, and for the
 // correlations of [Correlated], which it does not. Under normal noise the model is then the batch fit on the same
 // columns. It does nothing while a rate rests on under about ten events. It costs some tens of times
-// what [Online.Decay] does, and readers do not wait for it.
+// what [Online.Decay] does, and readers do not wait for it. With several large factors it reads
+// the latest rows again and settles the variances, and the correlations stay as they were fitted.
 func (o *Online[T]) Relearn() error {
 	if err := o.lockToWrite(); err != nil {
 		return err

@@ -292,10 +292,6 @@ func TestOnlineRefusesAndKeepsItsState(t *testing.T) {
 		change(&batch[1])
 		return o.Add(batch...)
 	}
-	flood := slices.Repeat(rows[:1], 13_000)
-	for i := range flood {
-		flood[i].Item = fmt.Sprint(i)
-	}
 	_, timed := testkit.Must(tabular.Fit(rows, "Y", tabular.Trend("X"))).Online()
 	for _, c := range []struct {
 		err, kind error
@@ -306,7 +302,6 @@ func TestOnlineRefusesAndKeepsItsState(t *testing.T) {
 		{with(func(r *arrival) { r.Y = 1e200 }), blr.ErrNotFinite, "too large"},
 		{with(func(r *arrival) { r.W = -1 }), blr.ErrOption, `"W"`},
 		{with(func(r *arrival) { r.Plan = "new" }), blr.ErrNoData, `"Plan"`},
-		{o.Add(flood...), blr.ErrTooLarge, `"Item"`},
 		{o.Decay(0), blr.ErrOption, "Decay"},
 		{o.Decay(math.NaN()), blr.ErrOption, "Decay"},
 		{o.Drop("X", "1"), blr.ErrOption, `"X"`},

@@ -129,6 +129,24 @@ func (f *Running) substitute(place int, slopes []float64) {
 // Decay multiplies the weight of every row by gamma, and leaves Misfit to the caller. Where least is above 0, it is a floor for what the rows say
 // of a full column, given the earlier such ones; what is missing is made up at its present coefficient.
 func (f *Running) Decay(team *parallel.Team, gamma float64, least []float64) {
+	f.fadeSums(gamma, least)
+
+	// The shifts follow the means, so that rows far from the first ones keep their digits.
+	means := make([]float64, len(f.Rest))
+	for place, shift := range f.Shift {
+		if place != AtOnes {
+			f.Shift[place] += f.Rest[max(place, AtOnes)][min(place, AtOnes)] / f.Rest[AtOnes][AtOnes]
+			means[place] = f.Shift[place] - shift
+		}
+	}
+	// A dropped level leaves a force on the intercept, which has no prior to hold it as the rows fade.
+	clear(f.forces(AtOnes))
+	f.substitute(AtOnes, means)
+	f.Refactorize(team)
+}
+
+// fadeSums is Decay without new shifts, and leaves the factor out of date.
+func (f *Running) fadeSums(gamma float64, least []float64) {
 	coefficients := f.solve(func(sides []float64) float64 { return sides[0] })
 	for _, row := range f.Rest {
 		fade(row, gamma)
@@ -145,19 +163,6 @@ func (f *Running) Decay(team *parallel.Team, gamma float64, least []float64) {
 		f.Rest[AtY][AtY] += missing * v * v
 		return pivot + missing
 	})
-
-	// The shifts follow the means, so that rows far from the first ones keep their digits.
-	means := make([]float64, len(f.Rest))
-	for place, shift := range f.Shift {
-		if place != AtOnes {
-			f.Shift[place] += f.Rest[max(place, AtOnes)][min(place, AtOnes)] / f.Rest[AtOnes][AtOnes]
-			means[place] = f.Shift[place] - shift
-		}
-	}
-	// A dropped level leaves a force on the intercept, which has no prior to hold it as the rows fade.
-	clear(f.forces(AtOnes))
-	f.substitute(AtOnes, means)
-	f.Refactorize(team)
 }
 
 // fade also clears what would become subnormal, and slow.

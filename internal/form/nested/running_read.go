@@ -17,22 +17,18 @@ type Coefficient struct {
 }
 
 // CoefficientAt reads a column, which is given as for [Sums.AddProduct].
-func (f *Running) CoefficientAt(w *parallel.Worker, at int) (c Coefficient) {
+func (f *Running) CoefficientAt(w *parallel.Worker, at int) Coefficient {
 	defer w.Release(w.Mark())
 	r := Row{Level: -1, Joined: zeros(w, f.Width+len(f.Rest))}
 	if at < 0 {
-		a := ^at % f.Width
 		r.Level = ^at / f.Width
-		r.Joined[a] = 1
-		level := &f.Levels[r.Level]
-		c.Sum, c.Squares = f.cross(level, a)[AtOnes], level.Products[a*(f.Width+len(f.Shift))+a]
+		r.Joined[^at%f.Width] = 1
 	} else {
 		r.Joined[f.Width+at] = 1
-		c.Sum, c.Squares = f.Rest[at][AtOnes], f.Rest[at][at]
 	}
 	residual, variance, _ := f.At(w, &r)
-	c.Mean, c.Variance = -residual, variance
-	return c
+	m := f.MomentsAt(at)
+	return Coefficient{-residual, variance, m.Sum, m.Squares}
 }
 
 // LevelCentroid returns the weighted mean of the rows of a level, as far as its columns tell those

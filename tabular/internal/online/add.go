@@ -7,16 +7,13 @@ import (
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
-	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/tabular/internal/family"
 	"github.com/blr/blr/tabular/internal/fields"
-	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // An Admission checks the rows of one call before any is learned from, and gives their new levels IDs.
 type Admission struct {
-	unplaced map[terms.Key]bool // the columns that the rows will bring
-	undos    []func()
+	undos []func()
 }
 
 // Undo takes back the levels that the admission has added.
@@ -52,31 +49,15 @@ func (m *Model) Admit(x *Scratch, a *Admission, row []float64, y float64, nameOf
 		place += f.Inputs[k].Width
 	}
 	m.state.expand(&x.Scratch, &x.features, row)
-	return cmp.Or(m.checkRoom(x, a), m.checkSquares(x, row, y, f.WeightOf(row)*f.SizeOf(row)))
+	return cmp.Or(m.checkRoom(x), m.checkSquares(x, row, y, f.WeightOf(row)*f.SizeOf(row)))
 }
 
-// checkRoom refuses the row whose expansion x holds if it brings more columns than there is room for.
-func (m *Model) checkRoom(x *Scratch, a *Admission) error {
+// checkRoom refuses the row whose expansion x holds if there is no room for its level of the main factor.
+func (m *Model) checkRoom(x *Scratch) error {
 	const mostValues = 1 << 28
 	s, inputs := m.state, m.fitted.Inputs
-	errFull := func(place int) error {
-		return inputs.ErrorAt(place, blr.ErrTooLarge, "there is no room for another level of field %q; Drop some, or merge rare ones", inputs.NameAt(place))
-	}
-	for k := range x.Effects {
-		e := &x.Effects[k]
-		if e.Kind != terms.UnseenLevel {
-			continue
-		}
-		if a.unplaced == nil {
-			a.unplaced = map[terms.Key]bool{}
-		}
-		a.unplaced[e.Key] = true
-		if len(s.run.Rest)+len(a.unplaced) > fit.MaxDenseColumns {
-			return errFull(s.fitted.Design.Blocks[e.Block].By)
-		}
-	}
 	if float64(x.mainID)*float64(s.run.LevelLen()) > mostValues {
-		return errFull(s.main)
+		return inputs.ErrorAt(s.main, blr.ErrTooLarge, "there is no room for another level of field %q; Drop some, or merge rare ones", inputs.NameAt(s.main))
 	}
 	return nil
 }
@@ -122,10 +103,12 @@ func (m *Model) Learn(x *Scratch, row []float64, y float64) {
 	if !m.state.isDiscrete {
 		o.Size = r.Noise.Variance()
 	}
-	m.state.Learn(x, row, o, func(mean, variance float64) (response, weight float64) {
-		return f.Likelihood.Working(o, r, mean, variance)
-	})
+	thin := len(m.state.keys)
+	m.posterior().Learn(x, row, o, r, f.Likelihood)
+	if len(m.state.keys) > max(thin, mostThin) {
+		m.giveWay(f.Mean.Design)
+	}
 	if m.state.IsTuningDue() && !m.IsLarge() {
-		m.state.Tune(x)
+		m.posterior().Tune(x)
 	}
 }

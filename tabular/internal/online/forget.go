@@ -15,15 +15,29 @@ const evenWeight = 0.25
 
 // Decay makes every row count gamma times as much, down to a few rows' worth.
 func (s *State) Decay(gamma float64) {
+	hasFaded := s.fade(gamma, func(gamma float64) {
+		s.run.Decay(s.fitted.Team(), gamma, s.floors)
+		s.ledger.decay(gamma)
+	})
+	const much = 0.1
+	if hasFaded && s.budget.Unrevised >= much*s.run.N {
+		x := Borrow()
+		defer x.Return()
+		s.revise(x, everySlot)
+		s.budget.Unrevised = 0
+	}
+}
+
+// fade has the sums decay as far as they may, keeps the noise in step, and reports whether they did.
+func (s *State) fade(gamma float64, decay func(gamma float64)) bool {
 	gamma = max(gamma, (s.flat()+fewRows)/s.run.N)
 	if gamma >= 1 {
-		return
+		return false
 	}
 	// The noise keeps its estimate and loses certainty. The misfit of the decayed sums
 	// would not serve, since the prior's share of it does not decay.
 	noise, noiseVar := s.fitted.Noise, s.NoiseVar()
-	s.run.Decay(s.fitted.Team(), gamma, s.floors)
-	s.ledger.decay(gamma)
+	decay(gamma)
 	s.spent *= gamma
 	s.hasDecayed = true
 	s.run.Misfit *= gamma
@@ -31,14 +45,8 @@ func (s *State) Decay(gamma float64) {
 		s.run.Misfit = max(0, noiseVar*noise.DoF(s.run.N-s.flat())-2*noise.B)
 	}
 	// Each level grows less certain and moves towards the others, and its working rows must follow.
-	const much = 0.1
 	s.budget.Unrevised += (1 - gamma) * s.run.N
-	if s.budget.Unrevised >= much*s.run.N {
-		x := Borrow()
-		defer x.Return()
-		s.revise(x, everySlot)
-		s.budget.Unrevised = 0
-	}
+	return true
 }
 
 // Drop integrates out a level of the label at a place.
@@ -55,7 +63,7 @@ func (s *State) Drop(place, id int) {
 		s.setShares(shares)
 	}
 	for k, key := range slices.Backward(s.keys) {
-		if b := &d.Blocks[key.Block]; b.By == place && key.Level == id || d.HasCells(key.Block) && b.Inputs[0] == place && key.Column == id {
+		if isOfLevel(d, key, place, id) {
 			s.run.DropPlace(len(s.run.Shift) + k)
 			s.run.Refactorize(s.fitted.Team())
 			s.ledger.dropPlace(int32(len(s.run.Shift) + k))
@@ -66,6 +74,12 @@ func (s *State) Drop(place, id int) {
 		s.index()
 	}
 	s.labels[place].Drop(id)
+}
+
+// isOfLevel reports whether a column belongs to a level of the label at a place.
+func isOfLevel(d *terms.Design, key terms.Key, place, id int) bool {
+	b := &d.Blocks[key.Block]
+	return b.By == place && key.Level == id || d.HasCells(key.Block) && b.Inputs[0] == place && key.Column == id
 }
 
 // index sets places from keys.

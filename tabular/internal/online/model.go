@@ -19,7 +19,7 @@ import (
 // A Model is a fitted model with a posterior that goes on learning. It is safe for any number of readers, or for one writer.
 type Model struct {
 	fitted *predict.Model // a copy of its own, whose familiar ranges grow
-	state  *State
+	current
 }
 
 // New starts from a fitted model. The labels are the dictionaries by which its rows are read, and gain each new level.
@@ -30,12 +30,14 @@ func New(fitted *predict.Model, labels []*fields.Dictionary) (*Model, error) {
 	if fitted.Noise.Reweighted && fitted.Mean.Exact {
 		return nil, check.Errorf(blr.ErrNoData, "the model fits its rows exactly, so Robust and NoiseBy have learned nothing of the noise; fit more rows first")
 	}
-	state, err := stateOf(fitted.Mean, labels, fitted.Result)
+	c, err := start(fitted.Mean, labels, fitted.Result)
 	if err != nil {
 		return nil, err
 	}
-	state.enterWarmUp(typicalSize(fitted))
-	return newModel(fitted, state), nil
+	if c.filter == nil {
+		c.state.enterWarmUp(typicalSize(fitted))
+	}
+	return newModel(fitted, c), nil
 }
 
 // typicalSize returns the middle of the trials or the exposures in training.
@@ -43,9 +45,9 @@ func typicalSize(m *predict.Model) float64 {
 	return math.Sqrt(m.SizeOf(m.Training.Lows)) * math.Sqrt(m.SizeOf(m.Training.Highs))
 }
 
-func newModel(fitted *predict.Model, state *State) *Model {
-	state.findDormant(fitted.Training.Lows, fitted.Training.Highs)
-	return &Model{predict.New(fitted.Layout, fitted.Target, fitted.Result, fitted.Training), state}
+func newModel(fitted *predict.Model, c current) *Model {
+	c.state.findDormant(fitted.Training.Lows, fitted.Training.Highs)
+	return &Model{predict.New(fitted.Layout, fitted.Target, fitted.Result, fitted.Training), c}
 }
 
 func checkTimeless(m *predict.Model) error {
@@ -62,7 +64,7 @@ func (m *Model) Outcome(x *Scratch, row []float64) (predict.Outcome, error) {
 	if err := cmp.Or(m.fitted.Check(row), m.fitted.CheckEstimable(&x.Scratch, row)); err != nil {
 		return predict.Outcome{}, err
 	}
-	eta, err := regression.Finite(m.state.At(x, row))
+	eta, err := regression.Finite(m.posterior().At(x, row))
 	if err != nil {
 		return predict.Outcome{}, err
 	}
@@ -73,7 +75,7 @@ func (m *Model) Outcome(x *Scratch, row []float64) (predict.Outcome, error) {
 func (m *Model) Sample(dst []float64, rows predict.Rows, rng *rand.Rand) ([]float64, error) {
 	x := Borrow()
 	defer x.Return()
-	return m.fitted.Sample(dst, rows, m.state.draw(&x.features, rng), rng)
+	return m.fitted.Sample(dst, rows, m.posterior().draw(x, rng), rng)
 }
 
 // Decay makes every row so far count gamma times as much.
@@ -81,7 +83,7 @@ func (m *Model) Decay(gamma float64) error {
 	if !(gamma > 0 && gamma <= 1) {
 		return check.Errorf(blr.ErrOption, "Decay(%v): want a factor above 0 and up to 1", gamma)
 	}
-	m.state.Decay(gamma)
+	m.posterior().Decay(gamma)
 	return nil
 }
 
@@ -98,18 +100,18 @@ func (m *Model) Drop(field, level string) error {
 	if id == fields.Unseen {
 		return check.Errorf(blr.ErrNoData, "field %q has no level %q; name it as Profile does", field, level)
 	}
-	m.state.Drop(place, id)
+	m.posterior().Drop(place, id)
 	return nil
 }
 
 // IsLarge reports whether a step over the whole model takes so long that readers should not wait for it.
 func (m *Model) IsLarge() bool {
 	const large = 1 << 16 // values
-	return m.state.run.Size() > large
+	return m.posterior().size() > large
 }
 
 // Clone returns a model that can decay, tune or relearn while m is read. Only one of the two may be kept.
-func (m *Model) Clone() *Model { return &Model{m.fitted, m.state.clone()} }
+func (m *Model) Clone() *Model { return &Model{m.fitted, m.current.clone()} }
 
 // IsTuningDue reports whether Learn has left the variances of a large model to be tuned.
 func (m *Model) IsTuningDue() bool { return m.state.IsTuningDue() }
@@ -118,12 +120,12 @@ func (m *Model) IsTuningDue() bool { return m.state.IsTuningDue() }
 func (m *Model) Tune() error {
 	x := Borrow()
 	defer x.Return()
-	m.state.Tune(x)
+	m.posterior().Tune(x)
 	return nil
 }
 
 // Relearn learns the variances of the terms again. If it fails, the model must be thrown away.
-func (m *Model) Relearn() error { return explainSums(m.state.Relearn()) }
+func (m *Model) Relearn() error { return explainSums(m.posterior().Relearn()) }
 
 // explainSums replaces the advice of a batch fit, which does not suit running sums.
 func explainSums(err error) error {
@@ -136,7 +138,7 @@ func explainSums(err error) error {
 // Snapshot returns the model of all the rows so far, with its levels in order.
 func (m *Model) Snapshot() (*predict.Model, error) {
 	result := m.fitted.Result
-	mean, err := m.state.Predictor()
+	mean, err := m.posterior().Predictor()
 	if err == nil && result.Noise.LogVariance != nil {
 		result.Noise.LogVariance, err = m.state.Relabeled(result.Noise.LogVariance, m.fitted.Inputs)
 	}

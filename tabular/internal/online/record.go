@@ -17,25 +17,37 @@ import (
 type Record struct {
 	Fitted predict.Record `json:"fitted"`
 	State  stateRecord    `json:"state,omitzero" since:"4"`
+	// Filter, unless it is nil, has State for its dense side.
+	Filter *filterRecord `json:"filter,omitzero" since:"5"`
 }
 
 // Record returns a copy of m.
 func (m *Model) Record() *Record {
 	fitted := *m.fitted
 	fitted.Training = fitted.Widened()
-	return &Record{*fitted.Record(), m.state.record()}
+	r := &Record{Fitted: *fitted.Record(), State: m.state.record()}
+	if m.filter != nil {
+		r.Filter = m.filter.record()
+	}
+	return r
 }
 
 // Load is the inverse of [Model.Record], given the fitted model of r and new dictionaries of its levels.
 func (r *Record) Load(fitted *predict.Model, labels []*fields.Dictionary) (*Model, error) {
-	state, err := r.State.load(fitted.Mean, labels, fitted.Result)
+	state, err := r.State.load(fitted.Mean, labels, fitted.Result, r.Filter == nil)
 	if err = cmp.Or(err, checkTimeless(fitted)); err != nil {
 		return nil, err
 	}
-	if r.State.Upkeep == nil { // An earlier version kept no ledger.
+	loaded := current{state: state}
+	if r.Filter != nil {
+		loaded.filter, err = r.Filter.load(state)
+	} else if r.State.Upkeep == nil { // An earlier version kept no ledger.
 		state.enterWarmUp(typicalSize(fitted))
 	}
-	return newModel(fitted, state), nil
+	if err != nil {
+		return nil, err
+	}
+	return newModel(fitted, loaded), nil
 }
 
 // stateRecord is a saved [State], without its fitted predictor.
@@ -78,8 +90,8 @@ func (s *State) record() stateRecord {
 }
 
 // load is the inverse of [State.record]. It applies the saved changes to the labels.
-func (r *stateRecord) load(p *regression.Predictor, labels []*fields.Dictionary, target family.Result) (*State, error) {
-	s, width, err := newState(p, labels, target)
+func (r *stateRecord) load(p *regression.Predictor, labels []*fields.Dictionary, target family.Result, hasMain bool) (*State, error) {
+	s, width, err := newState(p, labels, target, hasMain)
 	if err != nil {
 		return nil, err
 	}

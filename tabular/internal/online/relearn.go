@@ -18,7 +18,7 @@ func (s *State) Relearn() error {
 	x := Borrow()
 	defer x.Return()
 	s.revise(x, everySlot)
-	for round := 0; round < mostRounds && s.showsVariances(); round++ {
+	for round := 0; round < mostRounds && s.showsVariances(s.run.Weight.Hi); round++ {
 		if err := s.search(); err != nil {
 			return err
 		}

@@ -17,6 +17,7 @@ type Scratch struct {
 	features
 
 	binRow  nested.Row
+	site    nested.Site
 	tallies []tally
 	means   []float64
 }

@@ -22,11 +22,17 @@ type snapshot struct {
 	at     []int // where the state has each column
 }
 
-func (s *State) snapshot() (*snapshot, error) {
-	from, fitted := map[int][]int{}, s.fitted.Design
+// sortedLevels returns the IDs of the present levels of each label, in order.
+func (s *State) sortedLevels() map[int][]int {
+	from := map[int][]int{}
 	for place := range s.labels {
 		from[place] = s.labels[place].Sorted()
 	}
+	return from
+}
+
+func (s *State) snapshot() (*snapshot, error) {
+	from, fitted := s.sortedLevels(), s.fitted.Design
 	d, err := fitted.Relabeled(from)
 	if err != nil {
 		return nil, errTooLarge
@@ -111,23 +117,37 @@ func (s *State) Predictor() (*regression.Predictor, error) {
 		}
 		copy(sensitivities.HighRow(axis), posterior.Form.(*form.Nested).Solve(forces).Hi)
 	}
-	p := regression.Predictor{Posterior: posterior, Terms: s.fitted.Terms, Design: c.design, Sensitivities: sensitivities, DoF: s.dof(), MaxEvidence: s.fitted.MaxEvidence, Aliases: s.fitted.Aliases}
-	return regression.NewPredictor(p), nil
+	return s.predictorOf(posterior, c.design, sensitivities), nil
+}
+
+// predictorOf completes a snapshot.
+func (s *State) predictorOf(posterior *model.Posterior, d *terms.Design, sensitivities linalg.Matrix) *regression.Predictor {
+	p := regression.Predictor{Posterior: posterior, Terms: s.fitted.Terms, Design: d, Sensitivities: sensitivities, DoF: s.dof(), MaxEvidence: s.fitted.MaxEvidence, Aliases: s.fitted.Aliases}
+	return regression.NewPredictor(p)
 }
 
 // Relabeled returns another predictor of the fitted rows, for the levels of [State.Predictor].
 func (s *State) Relabeled(p *regression.Predictor, inputs fields.Inputs) (*regression.Predictor, error) {
-	other, err := stateOf(p, inputs.Dictionaries(), family.Result{})
+	other, err := start(p, inputs.Dictionaries(), family.Result{})
 	if err != nil {
 		return nil, err
 	}
 	for place, l := range s.labels {
 		for id := range l.Fitted() {
 			if !l.Has(id) {
-				other.Drop(place, id)
+				other.posterior().Drop(place, id)
 			}
 		}
 	}
-	other.labels = s.labels
-	return other.Predictor()
+	thin := 0
+	for k, b := range p.Design.Blocks {
+		if b.Levels > 0 && other.state.starts[k] < 0 {
+			thin += s.labels[b.By].Len() * p.Design.Width(k)
+		}
+	}
+	if thin > mostThin {
+		other.giveWay(p.Design)
+	}
+	other.state.labels = s.labels
+	return other.posterior().Predictor()
 }

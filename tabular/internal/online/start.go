@@ -18,8 +18,8 @@ var errForeign = check.Errorf(check.ErrOption, "the model's posterior has a prio
 
 var errTooLarge = check.Errorf(check.ErrTooLarge, "an online model has room for %d columns beside the levels of its largest factor, and a factor with By counts among them; merge rare levels", fit.MaxDenseColumns)
 
-// newState returns a state without sums, and the width of its main factor's blocks.
-func newState(p *regression.Predictor, labels []*fields.Dictionary, target family.Result) (s *State, width int, err error) {
+// newState returns a state without sums, and the width of its main factor's blocks. A filter's dense side has no such factor.
+func newState(p *regression.Predictor, labels []*fields.Dictionary, target family.Result, hasMain bool) (s *State, width int, err error) {
 	s = &State{fitted: p, labels: labels, starts: slices.Repeat([]int{-1}, len(p.Design.Blocks))}
 	_, s.isDiscrete = target.Likelihood.(family.Revisable)
 	if s.isDiscrete || target.Noise.Nu > 0 {
@@ -32,7 +32,7 @@ func newState(p *regression.Predictor, labels []*fields.Dictionary, target famil
 	s.penalties = p.Groups.Penalties
 	// A missing level has a share in several, and cells grow with a second label.
 	isBlock := func(b *terms.Block) bool {
-		return b.Levels > 0 && (b.Shares == nil || !d.WasMissing(b.By)) && !(b.Basis.Traits().ReadsLabel && len(b.Inputs) > 0)
+		return hasMain && b.Levels > 0 && (b.Shares == nil || !d.WasMissing(b.By)) && !(b.Basis.Traits().ReadsLabel && len(b.Inputs) > 0)
 	}
 	s.main, _ = d.LargestFactor(isBlock)
 	for k := range d.Blocks {
@@ -70,7 +70,7 @@ func (s *State) editDesign() *terms.Design {
 
 // stateOf returns the state of a fitted predictor, whose levels the labels have.
 func stateOf(p *regression.Predictor, labels []*fields.Dictionary, target family.Result) (*State, error) {
-	s, width, err := newState(p, labels, target)
+	s, width, err := newState(p, labels, target, true)
 	if err != nil {
 		return nil, err
 	}
@@ -113,14 +113,14 @@ func stateOf(p *regression.Predictor, labels []*fields.Dictionary, target family
 	s.run.Count = p.Count
 	s.run.N -= p.Redundant
 	s.adopt(p, at)
-	s.setFloors()
+	s.setFloors(s.run.Weight.Hi)
 	s.budget = s.fullBudget()
 	return s, nil
 }
 
-// setFloors finds a few rows' worth of each flat column. For a dummy those are rows of its own level.
-func (s *State) setFloors() {
-	d, perRow := s.fitted.Design, s.run.Weight.Hi/s.run.N
+// setFloors finds a few rows' worth of each flat column, given the weight of all the rows. For a dummy those are rows of its own level.
+func (s *State) setFloors(weight float64) {
+	d, perRow := s.fitted.Design, weight/s.run.N
 	if s.isDiscrete {
 		perRow = max(perRow, evenWeight) // a row of a rare event says next to nothing
 	}
@@ -203,8 +203,8 @@ func (s *State) setPenalties() {
 // exactPenalty stands in for the penalty of a group which fitted its rows exactly. It shrinks next to nothing.
 const exactPenalty = 1e-4
 
-// adopt takes the variances of a predictor of the same rows, whose columns at locates.
-func (s *State) adopt(p *regression.Predictor, at []int) {
+// adoptVariances takes the variances of a predictor of the same rows.
+func (s *State) adoptVariances(p *regression.Predictor) {
 	s.penalties = slices.Clone(p.Groups.Penalties)
 	s.spent = p.Posterior.DoF() - p.DoF
 	s.run.Misfit = p.Misfit
@@ -214,6 +214,11 @@ func (s *State) adopt(p *regression.Predictor, at []int) {
 			s.penalties[k], s.bounds[k] = max(s.penalties[k], exactPenalty), 0
 		}
 	}
+}
+
+// adopt takes the variances of a predictor of the same rows, and their uncertainty. at locates its columns.
+func (s *State) adopt(p *regression.Predictor, at []int) {
+	s.adoptVariances(p)
 	s.setPenalties()
 	s.run.SetForces(p.Sensitivities.Rows, func(axis int, set func(at int, v float64)) {
 		for j, v := range p.Sensitivities.HighRow(axis) {

@@ -42,6 +42,8 @@ type State struct {
 
 	dormant, revivals []revival
 
+	inUnits int // the columns of the [Filter] whose dense side this is, if any
+
 	run    *nested.Running
 	keys   []terms.Key // of the thin places
 	places map[terms.Key]int32
@@ -94,25 +96,19 @@ func (s *State) read(x *Scratch, row []float64) (mean, variance, ofAxes float64)
 	return s.run.Shift[nested.AtY] - residual, variance, ofAxes
 }
 
-// Learn takes in a row, given the normal row that it is like beside a prediction. The variance is in units of the noise's.
-func (s *State) Learn(x *Scratch, row []float64, o family.Observation, working func(mean, variance float64) (response, weight float64)) {
+// Learn takes in a row, as the normal row that it is like beside its prediction.
+func (s *State) Learn(x *Scratch, row []float64, o family.Observation, r family.Row, likelihood family.Likelihood) {
 	s.wake(row)
 	if s.shares != nil && math.IsNaN(row[s.main]) {
 		s.setShares(nil)
 	}
 	mean, variance := s.prior(x, row)
-	response, weight := working(mean, variance)
+	response, weight := likelihood.Working(o, r, mean, variance)
 	lackOfFit := s.lackOfFit(x, row)
 	weight /= 1 + weight*lackOfFit
-	noiseVar := s.NoiseVar()
+	own := s.stepOf(mean, variance, response, weight)
 	s.add(x, response, weight)
 	s.earn()
-
-	kept := 1 / (1 + weight*variance)
-	own := step{move: (1 - kept) * (response - mean), shrunk: (1 - kept) * variance, variance: kept * variance}
-	if noiseVar > 0 {
-		own.err = (response - mean) * math.Sqrt(kept*weight/noiseVar)
-	}
 	stale, surprised := s.observe(s.slotsOf(row), own)
 	s.isSurprised = s.isSurprised || surprised
 	if s.likelihood == nil {
@@ -128,6 +124,16 @@ func (s *State) Learn(x *Scratch, row []float64, o family.Observation, working f
 	if stale != 0 && s.budget.Revisions > 0 {
 		s.revise(x, stale)
 	}
+}
+
+// stepOf returns what a normal row is about to do to a linear predictor with the given mean and variance.
+func (s *State) stepOf(mean, variance, response, weight float64) step {
+	kept := 1 / (1 + weight*variance)
+	own := step{move: (1 - kept) * (response - mean), shrunk: (1 - kept) * variance, variance: kept * variance}
+	if noiseVar := s.NoiseVar(); noiseVar > 0 {
+		own.err = (response - mean) * math.Sqrt(kept*weight/noiseVar)
+	}
+	return own
 }
 
 // prior returns the mean at a row, and the variance of all that add will learn from it, over that of the noise.
@@ -181,8 +187,9 @@ func (s *State) add(x *Scratch, response, weight float64) {
 	s.run.Add(&x.Worker, &x.Row, weight)
 }
 
-// draw starts a sample of the linear predictor, with everything that [State.At] counts. It works in the memory of f.
-func (s *State) draw(f *features, rng *rand.Rand) predict.Draw {
+// draw starts a sample of the linear predictor, with everything that [State.At] counts. It works in the memory of scratch.
+func (s *State) draw(scratch *Scratch, rng *rand.Rand) predict.Draw {
+	f := &scratch.features
 	scaling := s.scaling()
 	mixing := scaling.Mixing(rng)
 	residual := s.run.Draw(rng, mixing*scaling.Scale(1), mixing*scaling.Shift(1))
@@ -206,6 +213,8 @@ func (s *State) setShares(shares []float64) {
 		}
 	}
 }
+
+func (s *State) size() int { return s.run.Size() }
 
 // clone returns a state that can be changed while s is read. They share their labels.
 func (s State) clone() *State {

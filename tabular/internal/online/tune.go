@@ -40,7 +40,9 @@ func (s *State) earn() {
 	b.Unrevised++
 }
 
-func (s *State) columns() float64 { return float64(len(s.run.Rest) + len(s.run.Levels)*s.run.Width) }
+func (s *State) columns() float64 {
+	return float64(len(s.run.Rest) + len(s.run.Levels)*s.run.Width + s.inUnits)
+}
 
 // IsTuningDue reports whether the rows have grown by a share or have been a surprise, and the budget allows a tuning.
 func (s *State) IsTuningDue() bool {
@@ -53,20 +55,27 @@ func (s *State) IsTuningDue() bool {
 	return (hasGrown || s.isSurprised && b.Rows >= min(spacing*s.run.N, 50)) && b.Tuning >= s.columns()
 }
 
-// showsVariances reports whether the rows can say anything of the variances. Decay keeps up a few events' worth of the intercept, which cannot.
-func (s *State) showsVariances() bool {
-	return !s.isDiscrete || s.run.Weight.Hi >= 2*fewRows*evenWeight
+// showsVariances reports whether rows of some weight can say anything of the variances. Decay keeps up a few events' worth of the intercept, which cannot.
+func (s *State) showsVariances(weight float64) bool {
+	return !s.isDiscrete || weight >= 2*fewRows*evenWeight
 }
 
-// Tune moves the variances to where the sums have them.
-func (s *State) Tune(x *Scratch) {
-	const mostSteps, settled = 20, 0.05
+const mostTuningSteps = 20
+
+// startTuning pays for a tuning, and forgets what called for it.
+func (s *State) startTuning() {
 	s.budget.Tuning = max(0, s.budget.Tuning-s.columns())
 	s.budget.Rows, s.isSurprised = 0, false
 	for k := range s.watches {
 		s.watches[k].Errors, s.watches[k].Rows = 0, 0
 	}
-	for step := 0; step < mostSteps && s.showsVariances() && s.NoiseVar() > 0; step++ {
+}
+
+// Tune moves the variances to where the sums have them.
+func (s *State) Tune(x *Scratch) {
+	const settled = 0.05
+	s.startTuning()
+	for step := 0; step < mostTuningSteps && s.showsVariances(s.run.Weight.Hi) && s.NoiseVar() > 0; step++ {
 		if s.tuneOnce(x, settled) {
 			return
 		}
@@ -83,10 +92,20 @@ type tally struct {
 	penalty, rise float64 // the next, and by how much it is greater
 }
 
-// tuneOnce takes a step, unless every penalty is within a tolerance of its fixed point, which it then reports.
-func (s *State) tuneOnce(x *Scratch, tolerance float64) (settled bool) {
-	tallies := s.tally(x)
-	settled = true
+// add counts a coefficient, given its penalty and the weight of all the rows.
+func (t *tally) add(c nested.Coefficient, penalty, weight float64) {
+	if !(c.Squares > 0) {
+		return
+	}
+	t.size++
+	t.params += max(0, 1-penalty*c.Variance)
+	t.squares += c.Mean * c.Mean
+	t.trace += max(0, c.Squares-c.Sum*c.Sum/weight)
+	t.meanSquares += c.Squares / weight
+}
+
+// propose sets the next penalty of each group, and returns the greatest change that matters, in logarithms.
+func (s *State) propose(tallies []tally) (greatest float64) {
 	for g := range tallies {
 		t := &tallies[g]
 		t.penalty = s.nextPenalty(t, s.penalties[g])
@@ -95,9 +114,15 @@ func (s *State) tuneOnce(x *Scratch, tolerance float64) (settled bool) {
 		if change > 0 {
 			change *= min(1, t.params)
 		}
-		settled = settled && math.Abs(change) < tolerance
+		greatest = max(greatest, math.Abs(change))
 	}
-	if settled {
+	return greatest
+}
+
+// tuneOnce takes a step, unless every penalty is within a tolerance of its fixed point, which it then reports.
+func (s *State) tuneOnce(x *Scratch, tolerance float64) (settled bool) {
+	tallies := s.tally(x)
+	if s.propose(tallies) < tolerance {
 		return true
 	}
 	least := s.run.Misfit / 100 // Decay leaves a misfit that is not quite that of the sums.
@@ -132,15 +157,7 @@ func (s *State) tally(x *Scratch) []tally {
 	s.eachLearned(func(g, at int) {
 		c := s.run.CoefficientAt(&x.Worker, at)
 		x.means = append(x.means, c.Mean)
-		if !(c.Squares > 0) {
-			return
-		}
-		t := &x.tallies[g]
-		t.size++
-		t.params += max(0, 1-s.penalties[g]*c.Variance)
-		t.squares += c.Mean * c.Mean
-		t.trace += max(0, c.Squares-c.Sum*c.Sum/weight)
-		t.meanSquares += c.Squares / weight
+		x.tallies[g].add(c, s.penalties[g], weight)
 	})
 	return x.tallies
 }

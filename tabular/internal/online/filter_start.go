@@ -1,0 +1,231 @@
+package online
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/blr/blr/internal/form/crossed"
+	"github.com/blr/blr/internal/form/nested"
+	"github.com/blr/blr/internal/num/parallel"
+	"github.com/blr/blr/tabular/internal/family"
+	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/regression"
+	"github.com/blr/blr/tabular/internal/terms"
+)
+
+// mostThin is the number of thin places beyond which an exact state gives way to a filter, rather than grow.
+const mostThin = 1000
+
+// newFilter returns a filter that has no units yet.
+func newFilter(dense *State, moments []nested.Moments) *Filter {
+	f := &Filter{dense: dense, units: map[terms.Key]int{}}
+	f.run = &nested.Filter{Dense: dense.run, Penalties: f.blockPenalties(make([]float64, len(f.design().Blocks))), Moments: moments}
+	return f
+}
+
+// setSchur gives a dense side its sums, from the precision of its places and the side of y.
+func (s *State) setSchur(schur mat.Matrix) {
+	s.index()
+	s.setPenalties()
+	for place, row := range s.run.Rest {
+		for other := range row {
+			row[other] = schur.At(place, other)
+		}
+		row[place] = max(0, row[place]-s.run.Penalties.Places[place])
+	}
+	s.run.Forces = []float64{}
+	s.run.Refactorize(s.fitted.Team())
+}
+
+// A source is a column of the posterior that a filter starts from.
+type source struct {
+	key     terms.Key
+	at      int
+	moments nested.Moments
+}
+
+// adopt puts some columns in units. given sets what [nested.Unit.Match] takes for those of one unit.
+func (f *Filter) adopt(sources []source, given func(at []int, covariance, regression []float64)) {
+	// A level's cells come last and the heaviest first, as its unit may not hold them all.
+	lateness := func(c source) float64 {
+		if f.design().HasCells(c.key.Block) {
+			return 1 / c.moments.Squares
+		}
+		return 0
+	}
+	slices.SortStableFunc(sources, func(a, b source) int { return cmp.Compare(lateness(a), lateness(b)) })
+	var members [][]int
+	for _, c := range sources {
+		e := f.place(c.key)
+		f.run.Units[e.Unit].Columns[e.Column].Moments = c.moments
+		if e.Unit == len(members) {
+			members = append(members, nil)
+		}
+		members[e.Unit] = append(members[e.Unit], c.at)
+	}
+	w := parallel.Borrow()
+	defer w.Return()
+	for unit, at := range members {
+		u := &f.run.Units[unit]
+		covariance, regression := w.Floats(len(at)*len(at)), w.Floats(len(u.Cross))
+		given(at, covariance, regression)
+		u.Match(covariance, regression, f.run.Penalties)
+		w.Release(0)
+	}
+}
+
+// filterOf returns the filter of a predictor in the crossed form, whose levels the labels have. It keeps that form's dense side.
+func filterOf(p *regression.Predictor, labels []*fields.Dictionary, target family.Result) (*Filter, error) {
+	s, _, err := newState(p, labels, target, false)
+	if err != nil {
+		return nil, err
+	}
+	c, d := p.Crossed(), s.fitted.Design
+	if c.Leading != d.PlainColumns() {
+		return nil, errForeign
+	}
+	weight, places := c.Count.Weight.Hi, c.Places()
+	momentsOf := func(mean, squares float64) nested.Moments {
+		return nested.Moments{Sum: weight * mean, Squares: squares + weight*mean*mean}
+	}
+	var sources []source
+	s.keys = make([]terms.Key, len(c.Thin))
+	s.eachColumn(d, nil, func(j int, key terms.Key) {
+		switch place := int(places[j]); {
+		case place == crossed.Nowhere:
+		case key.Level < 0 || key.Column < 0:
+			if c.Squares[j] > 0 || place >= 0 {
+				err = errForeign
+			}
+		case place >= 0:
+			s.keys[place-1-c.Leading] = key
+		default:
+			sources = append(sources, source{key, j, momentsOf(c.Means[j], c.Squares[j])})
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	// The places are y and then the form's dense side.
+	n, full := 1+c.Dense(), nested.AtDense+c.Leading
+	meanY := p.Offset.Add(p.Slope.DotExtended(p.Center)).Hi
+	shift := append([]float64{meanY}, c.Shift[:full-1]...)
+	means, moments := make([]float64, n), make([]nested.Moments, n)
+	moments[nested.AtY], moments[nested.AtOnes] = momentsOf(0, p.Total), momentsOf(1, 0)
+	intercept := p.Offset
+	for j, place := range places {
+		if place < 0 {
+			continue
+		}
+		own := c.Shift[place]
+		means[1+place], moments[1+place] = p.Slope.Hi[j], momentsOf(c.Means[j]-own, c.Squares[j])
+		intercept = intercept.Add(p.Slope.At(j).Scale(own))
+	}
+	means[nested.AtOnes] = (intercept.Hi - meanY) + intercept.Lo
+
+	// The precision is W⁻¹W⁻ᵀ, so each column of W⁻¹ counts as a row that the means fit exactly.
+	whitener := mat.NewTriDense(n-1, mat.Lower, nil)
+	for a := range n - 1 {
+		for b, v := range c.Whitener.HighRow(a)[:a+1] {
+			whitener.SetTri(a, b, v)
+		}
+	}
+	_ = whitener.InverseTri(whitener) // It reports only a large condition number, and the columns' unequal scales make one.
+	rows := mat.NewDense(n-1, n, nil)
+	for a := range n - 1 {
+		row := rows.RawRowView(a)
+		mat.Col(row[1:], a, whitener)
+		row[nested.AtY] = floats.Dot(row, means)
+	}
+	var schur mat.SymDense
+	schur.SymOuterK(1, rows.T())
+
+	s.run = &nested.Running{Sums: nested.NewSums(0, 0, shift, n)}
+	s.run.Count = p.Count
+	s.run.N -= p.Redundant
+	s.adoptVariances(p)
+	s.setSchur(&schur)
+	f, given := newFilter(s, moments), c.GivenBlock(p.Team())
+	f.adopt(sources, func(columns []int, covariance, regression []float64) {
+		given(covariance, columns)
+		for a, j := range columns {
+			row := regression[a*n:][:n]
+			row[nested.AtY] = 0
+			copy(row[1:], c.RegressionAt(int(^places[j])))
+			row[nested.AtY] = p.Slope.Hi[j] + floats.Dot(row, means)
+		}
+	})
+	s.setFloors(weight)
+	s.budget = s.fullBudget()
+	return f, nil
+}
+
+// filtered returns a filter that goes on from s, or nil if the sums have too few digits. The fitted design has the shares of missing labels.
+func (s *State) filtered(fitted *terms.Design) *Filter {
+	dense := *s
+	dense.starts, dense.shares, dense.keys = slices.Repeat([]int{-1}, len(s.starts)), nil, nil
+	dense.ledger = ledger{byKey: map[uint64]int{}, width: len(s.run.Shift)}
+	d := dense.editDesign()
+	for k := range d.Blocks {
+		d.Blocks[k].Shares = fitted.Blocks[k].Shares
+	}
+
+	var places []int
+	var sources []source
+	for place := range s.run.Shift {
+		places = append(places, place)
+	}
+	isSmall := s.smallLabels()
+	for k, key := range s.keys {
+		if place := len(s.run.Shift) + k; isSmall[d.Blocks[key.Block].By] {
+			places, dense.keys = append(places, place), append(dense.keys, key)
+		} else {
+			sources = append(sources, source{key, place, s.run.MomentsAt(place)})
+		}
+	}
+	for k, start := range s.starts {
+		for id := 0; start >= 0 && id < len(s.run.Levels); id++ {
+			for a := 0; a < d.Width(k) && s.labels[s.main].Has(id); a++ {
+				at := ^(id*s.run.Width + start + a)
+				sources = append(sources, source{terms.Key{Block: k, Level: id, Column: a}, at, s.run.MomentsAt(at)})
+			}
+		}
+	}
+	split := s.run.Split(places)
+	if split == nil {
+		return nil
+	}
+	dense.run = &nested.Running{Sums: nested.NewSums(0, 0, slices.Clone(s.run.Shift), len(places)), Misfit: s.run.Misfit}
+	dense.run.Count = s.run.Count
+	dense.setSchur(split.Schur)
+	var moments []nested.Moments
+	for _, place := range places {
+		moments = append(moments, s.run.MomentsAt(place))
+	}
+	f, w := newFilter(&dense, moments), parallel.Borrow()
+	defer w.Return()
+	f.adopt(sources, func(at []int, covariance, regression []float64) { split.Given(w, at, covariance, regression) })
+	dense.setFloors(f.run.Weight())
+	return f
+}
+
+// smallLabels returns the labels whose thin columns are few enough to stay on a filter's dense side, where they are exact. The largest never is.
+func (s *State) smallLabels() map[int]bool {
+	const most = 150
+	sizes, isSmall := map[int]int{}, map[int]bool{}
+	for _, key := range s.keys {
+		sizes[s.fitted.Design.Blocks[key.Block].By]++
+	}
+	labels := slices.SortedFunc(maps.Keys(sizes), func(a, b int) int { return cmp.Or(sizes[a]-sizes[b], a-b) })
+	total := 0
+	for _, place := range labels[:max(0, len(labels)-1)] {
+		total += sizes[place]
+		isSmall[place] = total <= most && !(s.run.Width > 0 && place == s.main)
+	}
+	return isSmall
+}
