@@ -3,6 +3,7 @@ package crossed
 import (
 	"slices"
 
+	"github.com/blr/blr/internal/num/kernel"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
@@ -11,6 +12,7 @@ import (
 type joins struct {
 	starts  []int
 	columns []int32 // rising within a row
+	checked kernel.Indices
 	values  []float64
 }
 
@@ -25,25 +27,12 @@ func (e *joins) at(i, j int) float64 {
 }
 
 // width is the number of vectors that are solved together. Their entries at one index fill a cache line.
-const width = 8
+const width = kernel.Line
 
 // multiply sets rows from up to to of dst to those of E·x. Both have the standard width.
 func (e *joins) multiply(dst, x block, from, to int) {
 	for i := from; i < to; i++ {
-		var s0, s1, s2, s3, s4, s5, s6, s7 float64 // which stay in registers
-		values := e.values[e.starts[i]:e.starts[i+1]]
-		for k, j := range e.columns[e.starts[i]:e.starts[i+1]] {
-			v, other := values[k], (*[width]float64)(x.values[int(j)*width:])
-			s0 += v * other[0]
-			s1 += v * other[1]
-			s2 += v * other[2]
-			s3 += v * other[3]
-			s4 += v * other[4]
-			s5 += v * other[5]
-			s6 += v * other[6]
-			s7 += v * other[7]
-		}
-		*(*[width]float64)(dst.values[i*width:]) = [width]float64{s0, s1, s2, s3, s4, s5, s6, s7}
+		kernel.Gather(laneOf(dst, i), &e.checked, e.starts[i], e.values[e.starts[i]:e.starts[i+1]], x.values)
 	}
 }
 
@@ -98,6 +87,7 @@ func newPattern(team *parallel.Team, x *linalg.SparseRows, places []int32, insid
 		p.starts[i+1] += p.starts[i]
 	}
 	p.columns = slices.Concat(parts...)
+	p.checked = kernel.NewIndices(p.columns, n)
 	return p
 }
 

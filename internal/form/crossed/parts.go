@@ -3,6 +3,7 @@ package crossed
 import (
 	"slices"
 
+	"github.com/blr/blr/internal/num/kernel"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
@@ -124,10 +125,12 @@ func (p *Posterior) setJoins(parts Parts) bool {
 		e.columns[next[i]], e.values[next[i]] = int32(j), parts.Joins[k]
 		next[i]++
 	}
-	return eachEntry(func(i, j, k int) {
+	eachEntry(func(i, j, k int) {
 		put(i, j, k)
 		put(j, i, k)
 	})
+	e.checked = kernel.NewIndices(e.columns, n)
+	return true
 }
 
 // Light returns p for prediction. Long chains keep the rows of G of only some states, among them the last, from which

@@ -100,6 +100,14 @@ var calls = map[string]func(a *arena, n int){
 		}
 		ScatterOuter(a.plain(11*9+8), left, right, n)
 	},
+	"Gather": func(a *arena, n int) {
+		list := make([]int32, n+30)
+		for k := range list {
+			list[k] = a.rng.Int32N(9)
+		}
+		indices := NewIndices(list, 9)
+		Gather((*[Line]float64)(a.plain(Line)), &indices, 3, a.plain(n), a.plain(9*Line))
+	},
 	"Bumps": func(a *arena, n int) {
 		Bumps(a.plain(n), a.plain(n), true)
 		Bumps(a.plain(n), a.plain(n), false)

@@ -4535,6 +4535,42 @@ done2:
 	VZEROUPPER
 	RET
 
+// func gatherSIMD(n int, indices *int32, values, x *float64, sums *[8]float64)
+TEXT ·gatherSIMD(SB), NOSPLIT, $0-40
+	MOVQ n+0(FP), AX
+	MOVQ indices+8(FP), BX
+	MOVQ values+16(FP), CX
+	MOVQ x+24(FP), DX
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	CMPQ AX, $1
+	JLT done2
+	PCALIGN $32
+loop1:
+	MOVLQSX 96(BX), SI
+	SHLQ $6, SI
+	ADDQ DX, SI
+	PREFETCHT0 0(SI)
+	MOVLQSX 0(BX), SI
+	SHLQ $6, SI
+	ADDQ DX, SI
+	VBROADCASTSD 0(CX), Y2
+	VMOVUPD 0(SI), Y3
+	VFMADD231PD Y3, Y2, Y0
+	VMOVUPD 32(SI), Y3
+	VFMADD231PD Y3, Y2, Y1
+	ADDQ $4, BX
+	ADDQ $8, CX
+	ADDQ $-1, AX
+	CMPQ AX, $1
+	JGE loop1
+done2:
+	MOVQ sums+32(FP), DI
+	VMOVUPD Y0, 0(DI)
+	VMOVUPD Y1, 32(DI)
+	VZEROUPPER
+	RET
+
 // func bumpsSIMD(n, matern int, constants, slopes, values *float64)
 TEXT ·bumpsSIMD(SB), NOSPLIT, $0-40
 	MOVQ matern+8(FP), AX

@@ -1896,6 +1896,45 @@ loop1:
 done2:
 	RET
 
+// func gatherSIMD(n int, indices *int32, values, x *float64, sums *[8]float64)
+TEXT ·gatherSIMD(SB), NOSPLIT, $0-40
+	MOVD n+0(FP), R0
+	MOVD indices+8(FP), R1
+	MOVD values+16(FP), R2
+	MOVD x+24(FP), R3
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	CMP $1, R0
+	BLT done2
+	PCALIGN $32
+loop1:
+	MOVW 96(R1), R4
+	LSL $6, R4
+	ADD R3, R4
+	PRFM 0(R4), PLDL1KEEP
+	MOVW 0(R1), R4
+	LSL $6, R4
+	ADD R3, R4
+	VLD1R (R2), [V4.D2]
+	FLDPQ 0(R4), (F6, F7)
+	VFMLA V6.D2, V4.D2, V0.D2
+	VFMLA V7.D2, V4.D2, V1.D2
+	FLDPQ 32(R4), (F6, F7)
+	VFMLA V6.D2, V4.D2, V2.D2
+	VFMLA V7.D2, V4.D2, V3.D2
+	ADD $4, R1
+	ADD $8, R2
+	ADD $-1, R0
+	CMP $1, R0
+	BGE loop1
+done2:
+	MOVD sums+32(FP), R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	RET
+
 // func bumpsSIMD(n, matern int, constants, slopes, values *float64)
 TEXT ·bumpsSIMD(SB), NOSPLIT, $0-40
 	MOVD matern+8(FP), R0

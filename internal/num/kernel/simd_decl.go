@@ -35,6 +35,9 @@ func axpy4SIMD(n int, alpha *[4]float64, a *float64, stride int, y *float64)
 func scatterOuterSIMD(rows int, c *float64, stride int, down, across *int, a, b *float64)
 
 //go:noescape
+func gatherSIMD(n int, indices *int32, values, x *float64, sums *[8]float64)
+
+//go:noescape
 func bumpsSIMD(n, matern int, constants, slopes, values *float64)
 
 //go:noescape

@@ -44,6 +44,10 @@ func scatterOuterSIMD(rows int, c *float64, stride int, down, across *int, a, b 
 	panic("unreachable")
 }
 
+func gatherSIMD(n int, indices *int32, values, x *float64, sums *[8]float64) {
+	panic("unreachable")
+}
+
 func bumpsSIMD(n, matern int, constants, slopes, values *float64) {
 	panic("unreachable")
 }

@@ -27,6 +27,10 @@ func (c avx2) shiftLeft(dst reg, bits int)    { c.line("SHLQ $%d, %s", bits, c.n
 func (c avx2) prefetch(base reg, offset int)  { c.line("PREFETCHT0 %d(%s)", offset, c.name(base)) }
 func (c avx2) ret()                           { c.line("VZEROUPPER\n\tRET") }
 
+func (c avx2) loadInt32(dst, base reg, offset int) {
+	c.line("MOVLQSX %d(%s), %s", offset, c.name(base), c.name(dst))
+}
+
 func (c avx2) jumpIfLess(r reg, n int, label string) {
 	c.line("CMPQ %s, $%d\n\tJLT %s", c.name(r), n, label)
 }

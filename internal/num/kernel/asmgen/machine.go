@@ -30,6 +30,7 @@ type cpu interface {
 	loadArg(dst reg, arg string)
 	argAddress(dst reg, arg string)
 	loadReg(dst, base reg)
+	loadInt32(dst, base reg, offset int)
 	zeroReg(dst reg)
 	copyReg(dst, src reg)
 	addReg(dst, src reg)

@@ -27,6 +27,8 @@ func (c neon) shiftLeft(dst reg, bits int)    { c.line("LSL $%d, R%d", bits, dst
 func (c neon) prefetch(base reg, offset int)  { c.line("PRFM %d(R%d), PLDL1KEEP", offset, base) }
 func (c neon) ret()                           { c.line("RET") }
 
+func (c neon) loadInt32(dst, base reg, offset int) { c.line("MOVW %d(R%d), R%d", offset, base, dst) }
+
 func (c neon) jumpIfLess(r reg, n int, label string) {
 	c.line("CMP $%d, R%d\n\tBLT %s", n, r, label)
 }
