@@ -49,7 +49,8 @@ func (s *State) IsTuningDue() bool {
 	const growth, spacing = 1.0 / 16, 1.0 / 200
 	b := &s.budget
 	hasGrown := b.Rows >= growth*s.run.N
-	if hasGrown && !s.hasDecayed && 4*b.Rows >= s.columns() { // Such tunings are few, as each waits longer than the last.
+	// These tunings need no budget: each waits longer than the last, or for half of what Decay leaves to be new.
+	if (hasGrown && !s.hasDecayed || 2*b.Rows >= s.run.N) && 4*b.Rows >= s.columns() {
 		return true
 	}
 	return (hasGrown || s.isSurprised && b.Rows >= min(spacing*s.run.N, 50)) && b.Tuning >= s.columns()
