@@ -21,16 +21,17 @@ import (
 
 // These models have two large factors, so that they go online as a filter.
 
+func levelEffect(kind, level int) float64 {
+	return rand.New(rand.NewPCG(uint64(kind), uint64(level))).NormFloat64()
+}
+
 // ratings returns rows of random users and items. Plan has few levels, and W is 1 throughout.
 func ratings(seed, n, users, items int) []arrival {
-	effect := func(kind, level int) float64 {
-		return rand.New(rand.NewPCG(uint64(kind), uint64(level))).NormFloat64()
-	}
 	rng, rows := testkit.Seeded(seed), make([]arrival, n)
 	for i := range rows {
 		user, item, plan := rng.IntN(users), rng.IntN(items), rng.IntN(4)
 		r := arrival{X: 1000 + rng.NormFloat64(), Z: rng.NormFloat64(), W: 1, User: fmt.Sprint("u", user), Item: fmt.Sprint("i", item), Plan: fmt.Sprint("p", plan)}
-		eta := 0.2*(r.X-1000) + 0.7*effect(1, user) + 0.7*effect(2, item) + 0.3*effect(3, plan) + 0.3*effect(4, user)*r.Z + 0.3*effect(5+plan, user)
+		eta := 0.2*(r.X-1000) + 0.7*levelEffect(1, user) + 0.7*levelEffect(2, item) + 0.3*levelEffect(3, plan) + 0.3*levelEffect(4, user)*r.Z + 0.3*levelEffect(5+plan, user)
 		r.Y, r.Clicked = 50+eta+0.7*rng.NormFloat64(), coin(rng, eta)
 		r.Count, r.Price = distuv.Poisson{Lambda: math.Exp(eta), Src: rng}.Rand(), math.Exp(r.Y-48)
 		rows[i] = r
@@ -65,7 +66,8 @@ func restarted(t *testing.T, o *tabular.Online[arrival]) *tabular.Online[arrival
 }
 
 func TestAFilterFollowsARefit(t *testing.T) {
-	warmUp, later, asked := ratings(1, 3000, 900, 800), ratings(2, 6000, 1300, 1100), ratings(3, 150, 1400, 1200)
+	t.Parallel()
+	warmUp, later, asked := ratings(1, 3000, 900, 800), ratings(2, 4000, 1300, 1100), ratings(3, 150, 1400, 1200)
 	for name, c := range map[string]struct {
 		target string
 		parts  parts
@@ -92,9 +94,11 @@ func TestAFilterFollowsARefit(t *testing.T) {
 }
 
 func TestAnExactModelGivesWayToAFilter(t *testing.T) {
-	warmUp, later, asked := ratings(1, 600, 150, 40), ratings(2, 5000, 1500, 2500), ratings(3, 150, 1500, 2500)
+	t.Parallel()
+	warmUp, later, asked := ratings(1, 600, 150, 40), ratings(2, 4000, 1500, 2500), ratings(3, 150, 1500, 2500)
 	all := parts{tabular.Normal(), tabular.Fixed("X"), user, slopes, item, plan}
 	o := goOnline(warmUp, "Y", all...)
+	copy(later, ratings(4, 1100, 150, 2500))
 	for i := range 1100 { // The exact state is slow at this size, so it is given little else.
 		later[i].Item = fmt.Sprint("i", i)
 	}
@@ -102,19 +106,21 @@ func TestAnExactModelGivesWayToAFilter(t *testing.T) {
 	before := restarted(t, o)
 	// A row of a new user and a new item teaches the other levels next to nothing.
 	for i := range 15 {
-		later[990+i].User = fmt.Sprint("lone", i)
+		later[990+i].User, later[990+i].Item = fmt.Sprint("lone", i), fmt.Sprint("lone", i)
 	}
 	succeed(t, o.Add(later[990:1005]...))
 	if !bytes.Contains(testkit.Must(o.MarshalJSON()), []byte(`"filter":`)) {
 		t.Fatal("the filter did not take over at a thousand columns")
 	}
 	wantLike(t, o, before, asked, 0.05, 0.05)
+	wantLike(t, o, before, later[:50], 0.05, 0.05) // Each of these items lies within its user.
 	o = restarted(t, o)
 	succeed(t, o.Add(later[1005:]...))
 	wantLike(t, o, mustFit(slices.Concat(warmUp, later), all...), asked, 1.0/3, 0.1)
 }
 
 func TestAFilterLearnsANewItemInAnyOrder(t *testing.T) {
+	t.Parallel()
 	warmUp, first := ratings(1, 3000, 900, 800), ratings(2, 1000, 900, 1)
 	for i := range first {
 		first[i].Item, first[i].Clicked = "new", 0
@@ -135,6 +141,7 @@ func TestAFilterLearnsANewItemInAnyOrder(t *testing.T) {
 }
 
 func TestAFilterLearnsWhatTheWarmUpCouldNotShow(t *testing.T) {
+	t.Parallel()
 	warmUp, later, asked := ratings(1, 3000, 900, 800), ratings(2, 6000, 900, 800), ratings(3, 150, 900, 800)
 	for i := range warmUp {
 		warmUp[i].Z = 0
@@ -158,6 +165,7 @@ func TestAFilterLearnsWhatTheWarmUpCouldNotShow(t *testing.T) {
 }
 
 func TestADecayedFilterFollowsItsRecentRows(t *testing.T) {
+	t.Parallel()
 	rows := ratings(1, 4000, 900, 800)
 	all := parts{tabular.Normal(), tabular.Fixed("X"), user, item, tabular.Weight("W"), tabular.With(blr.NoiseVar(0.6))}
 	o := goOnline(rows, "Y", all...)
@@ -181,6 +189,7 @@ func TestADecayedFilterFollowsItsRecentRows(t *testing.T) {
 }
 
 func TestAFilterDropsSavesAndSamples(t *testing.T) {
+	t.Parallel()
 	rows, later := ratings(1, 3000, 900, 800), ratings(2, 1500, 1000, 900)
 	o := goOnline(rows, "Clicked", tabular.Binary(), tabular.Fixed("X"), user, item, plan, plan.By("User"))
 	succeed(t, o.Add(later[:1000]...), o.Decay(0.9))
@@ -191,6 +200,10 @@ func TestAFilterDropsSavesAndSamples(t *testing.T) {
 	never := arrival{X: gone.X, User: "never", Item: "never", Plan: "never"}
 	wantBetween(t, "a dropped level beside an unseen one", testkit.Must(o.Outcome(gone)).Mean()-testkit.Must(o.Outcome(never)).Mean(), 0, 0)
 
+	var snapshot tabular.Model[arrival]
+	succeed(t, snapshot.UnmarshalBinary(testkit.Must(testkit.Must(o.Model()).MarshalBinary())))
+	wantBetween(t, "the gap to a saved snapshot", gap(o, &snapshot, probes(later)), 0, 1e-7)
+
 	loaded := restarted(t, o)
 	for _, each := range []*tabular.Online[arrival]{o, loaded} {
 		succeed(t, each.Add(later[1000:]...), each.Drop("User", later[1000].User), each.Decay(0.9), each.Relearn())
@@ -198,11 +211,13 @@ func TestAFilterDropsSavesAndSamples(t *testing.T) {
 	if !bytes.Equal(testkit.Must(o.MarshalBinary()), testkit.Must(loaded.MarshalBinary())) {
 		t.Error("a loaded filter went another way")
 	}
-	var snapshot tabular.Model[arrival]
-	succeed(t, snapshot.UnmarshalBinary(testkit.Must(testkit.Must(o.Model()).MarshalBinary())))
-	wantBetween(t, "the gap to a saved snapshot", gap(o, &snapshot, probes(later)), 0, 1e-7)
+	wantDrawsCovered(t, o, []arrival{later[1], never})
+}
 
-	asked, src := []arrival{later[1], later[1], never}, rand.NewPCG(1, 2)
+// wantDrawsCovered holds the joint draws at some rows to their intervals. The first row is drawn twice, and must come out the same.
+func wantDrawsCovered(t *testing.T, o *tabular.Online[arrival], rows []arrival) {
+	t.Helper()
+	asked, src := slices.Concat(rows[:1], rows), rand.NewPCG(1, 2)
 	covered := make([]float64, len(asked))
 	var intervals [][2]float64
 	for _, row := range asked {
@@ -223,15 +238,17 @@ func TestAFilterDropsSavesAndSamples(t *testing.T) {
 }
 
 func TestADamagedFilterIsRefused(t *testing.T) {
-	rows := ratings(1, 2500, 900, 800)
-	o := goOnline(rows, "Y", tabular.Normal(), user, item)
+	t.Parallel()
+	rows := pairing(5, 160, 400, 0.5).rows(1, 1100, false)
+	o := goOnline(rows, "Y", tabular.Normal(), user, item, itemByUser)
 	succeed(t, o.Add(rows[:3]...))
 	saved := testkit.Must(o.MarshalJSON())
 	at := bytes.Index(saved, []byte(`"filter":`))
 	for _, damage := range [][2]string{
-		{`"moments":[`, `"moments":[{"sum":0,"squares":1},`}, {`"level":0,`, `"level":1,`}, {`"level":0,`, `"level":99999,`},
-		{`"apart":false`, `"apart":true`}, {`"prior":`, `"prior":9`}, {`"name":0`, `"name":1`}, {`"own":[`, `"own":[1,`}, {`"own":[`, `"own":[-9`},
-		{`"cross":[`, `"cross":[1,`}, {`"unit":`, `"unit":99999`}, {`"column":0`, `"column":1`}, {`"rows":[1,`, `"rows":[0,`}, {`"observation":[`, `"observation":[1,`},
+		{`"moments":[`, `"moments":[{"sum":0,"squares":1},`}, {`"label":`, `"label":99`}, {`"level":0,`, `"level":1,`}, {`"level":0,`, `"level":99999,`},
+		{`"apart":false`, `"apart":true`}, {`"block":`, `"block":9`}, {`"column":0`, `"column":1`},
+		{`"own":`, `"own":-9`}, {`"cross":[`, `"cross":[1,`}, {`"above":[`, `"above":[99999`}, {`"above":[`, `"above":[0,`},
+		{`"tips":[`, `"tips":[99999`}, {`"tips":[`, `"tips":[-1,`}, {`"node":`, `"node":99999`}, {`"own":[1,`, `"own":[0,`}, {`"observation":[`, `"observation":[1,`},
 	} {
 		damaged := slices.Concat(saved[:at], bytes.Replace(saved[at:], []byte(damage[0]), []byte(damage[1]), 1))
 		if err := new(tabular.Online[arrival]).UnmarshalJSON(damaged); !json.Valid(damaged) || !errors.Is(err, blr.ErrFormat) {
@@ -258,14 +275,22 @@ func TestAFilterDoesNotAllocateForKnownLevels(t *testing.T) {
 
 // BenchmarkFilter adds rows to models of two sizes, whose costs should be alike.
 func BenchmarkFilter(b *testing.B) {
-	for _, levels := range []int{1000, 30_000} {
-		o, later := goOnline(ratings(1, 5*levels, levels, levels), "Y", tabular.Normal(), tabular.Fixed("X"), user, item), ratings(2, 100_000, levels, levels)
-		b.Run(fmt.Sprint(levels), func(b *testing.B) {
-			for i := range b.N {
-				if err := o.Add(later[i%len(later)]); err != nil {
-					b.Fatal(err)
+	for _, users := range []int{2000, 20_000} {
+		crossed := func(rng *rand.Rand, _ bool) (user, item, plan int) { return rng.IntN(users), rng.IntN(users / 2), 0 }
+		nested := func(rng *rand.Rand, _ bool) (user, item, plan int) {
+			user = rng.IntN(users)
+			return user, user / 2, 0
+		}
+		for name, levels := range map[string]func(*rand.Rand, bool) (int, int, int){"crossed": crossed, "nested": nested} {
+			g := grouping{levels: levels}
+			o, later := goOnline(g.rows(1, 5*users, false), "Y", tabular.Normal(), tabular.Fixed("X"), user, item), g.rows(2, 50_000, false)
+			b.Run(fmt.Sprint(name, users), func(b *testing.B) {
+				for i := range b.N {
+					if err := o.Add(later[i%len(later)]); err != nil {
+						b.Fatal(err)
+					}
 				}
-			}
-		})
+			})
+		}
 	}
 }

@@ -43,7 +43,7 @@ func (f *Running) DropLevel(w *parallel.Worker, l int) {
 // its levels to each other, and its mean given the other thin columns would tie those to its levels.
 // So it is replaced by its mean given the full columns, which keeps every mean. The factor must be up to date, and then is not.
 func (f *Running) DropPlace(place int) {
-	slopes := f.slopesOnFull(place)
+	slopes := f.SlopesOnFull(place)
 	clear(f.forces(place))
 	f.Rest[place][place] += f.Penalties.Places[place]
 	f.substitute(place, slopes)
@@ -65,8 +65,8 @@ func (f *Running) DropPlace(place int) {
 	}
 }
 
-// slopesOnFull returns the s for which the mean of the coefficient at a place, given the full ones β, is s[AtY] − s·β.
-func (f *Running) slopesOnFull(place int) []float64 {
+// SlopesOnFull returns the s for which the mean of the coefficient at a place, given the full ones β, is s[AtY] − s·β.
+func (f *Running) SlopesOnFull(place int) []float64 {
 	full := len(f.Shift)
 	// The covariance of two coefficients is the product of their roots.
 	roots := mat.NewDense(len(f.Rest), full, nil)
@@ -129,7 +129,7 @@ func (f *Running) substitute(place int, slopes []float64) {
 // Decay multiplies the weight of every row by gamma, and leaves Misfit to the caller. Where least is above 0, it is a floor for what the rows say
 // of a full column, given the earlier such ones; what is missing is made up at its present coefficient.
 func (f *Running) Decay(team *parallel.Team, gamma float64, least []float64) {
-	f.fadeSums(gamma, least)
+	f.FadeSums(gamma, least)
 
 	// The shifts follow the means, so that rows far from the first ones keep their digits.
 	means := make([]float64, len(f.Rest))
@@ -145,15 +145,15 @@ func (f *Running) Decay(team *parallel.Team, gamma float64, least []float64) {
 	f.Refactorize(team)
 }
 
-// fadeSums is Decay without new shifts, and leaves the factor out of date.
-func (f *Running) fadeSums(gamma float64, least []float64) {
+// FadeSums is Decay without new shifts, and leaves the factor out of date.
+func (f *Running) FadeSums(gamma float64, least []float64) {
 	coefficients := f.solve(func(sides []float64) float64 { return sides[0] })
 	for _, row := range f.Rest {
-		fade(row, gamma)
+		Fade(row, gamma)
 	}
 	for _, level := range f.Levels {
-		fade(level.Products, gamma)
-		fade(level.Thin, gamma)
+		Fade(level.Products, gamma)
+		Fade(level.Thin, gamma)
 	}
 	f.N, f.LogWeight = gamma*f.N, gamma*f.LogWeight
 	f.eachPivot(func(place int) bool { return least[place] > 0 }, func(place int, pivot float64) float64 {
@@ -165,8 +165,8 @@ func (f *Running) fadeSums(gamma float64, least []float64) {
 	})
 }
 
-// fade also clears what would become subnormal, and slow.
-func fade(values []float64, gamma float64) {
+// Fade multiplies values by gamma. It also clears what would become subnormal, and slow.
+func Fade(values []float64, gamma float64) {
 	const least = 1e-290
 	for j, v := range values {
 		if values[j] = gamma * v; math.Abs(values[j]) < least {

@@ -127,22 +127,22 @@ func (f *Running) At(w *parallel.Worker, r *Row) (residual, variance, ofAxes flo
 
 // Add takes in a row whose columns all exist.
 func (f *Running) Add(w *parallel.Worker, r *Row, weight float64) {
-	f.update(w, r, weight)
+	f.Update(w, r, weight)
 	f.N++
 	f.LogWeight += math.Log(weight)
 }
 
 // Replace changes the response and the weight of a row that was added. The row has the new response.
 func (f *Running) Replace(w *parallel.Worker, r *Row, weight, oldResponse, oldWeight float64) {
-	f.update(w, r, weight)
+	f.Update(w, r, weight)
 	response := r.Joined[f.Width+AtY]
 	r.Joined[f.Width+AtY] = oldResponse
-	f.update(w, r, -oldWeight)
+	f.Update(w, r, -oldWeight)
 	r.Joined[f.Width+AtY] = response
 }
 
-// update adds a row to the factor and the sums, or takes it out if its weight is negative.
-func (f *Running) update(w *parallel.Worker, r *Row, weight float64) {
+// Update adds a row to the factor and the sums, or takes it out if its weight is negative.
+func (f *Running) Update(w *parallel.Worker, r *Row, weight float64) {
 	defer w.Release(w.Mark())
 	t, sides, root := f.reduce(w, r)
 	scale := math.Sqrt(math.Abs(1 / (1/weight + dot(root, root))))

@@ -8,7 +8,7 @@ import (
 	"github.com/blr/blr/internal/num/parallel"
 )
 
-// A Split is running sums as a [Filter] holds them: the posterior of some places, and that of every other column given those.
+// A Split is running sums as a filter holds them: the posterior of some places, and that of every other column given those.
 type Split struct {
 	// Schur is the precision of the kept places, with their prior. Its first row and column are the side of y.
 	Schur *mat.Dense
@@ -57,7 +57,8 @@ func (f *Running) Split(kept []int) *Split {
 	return s
 }
 
-// Given sets what [Unit.Match] takes for some columns that were not kept. They are given as for [Sums.AddProduct].
+// Given sets the covariance of some columns that were not kept given the kept places, and their regression on those,
+// both row after row. The columns are given as for [Sums.AddProduct].
 func (s *Split) Given(w *parallel.Worker, columns []int, covariance, regression []float64) {
 	defer w.Release(w.Mark())
 	f, n := s.from, len(columns)
@@ -83,7 +84,10 @@ func (s *Split) Given(w *parallel.Worker, columns []int, covariance, regression 
 			}
 		}
 		for b := range a + 1 {
-			sum := dot(roots[a], roots[b])
+			var sum float64
+			if at < 0 && columns[b] < 0 && ^at/f.Width == ^columns[b]/f.Width {
+				sum = dot(roots[a], roots[b])
+			}
 			for _, i := range others[a] {
 				for _, j := range others[b] {
 					sum += mixes[a][i] * mixes[b][j] * s.covariance.At(s.index[i], s.index[j])
@@ -92,6 +96,46 @@ func (s *Split) Given(w *parallel.Worker, columns []int, covariance, regression 
 			covariance[a*n+b], covariance[b*n+a] = sum, sum
 		}
 	}
+}
+
+// Joins returns a way to visit the products of a column with those of other levels, among the columns that were not kept.
+func (s *Split) Joins() func(at int, visit func(other int, product float64)) {
+	type join struct {
+		other   int
+		product float64
+	}
+	f, joins := s.from, map[int][]join{}
+	add := func(i, j int, product float64) {
+		if product != 0 {
+			joins[i] = append(joins[i], join{j, product})
+			joins[j] = append(joins[j], join{i, product})
+		}
+	}
+	for place, row := range f.Rest {
+		for other, product := range row[:place] {
+			if s.index[place] >= 0 && s.index[other] >= 0 {
+				add(place, other, product)
+			}
+		}
+	}
+	for l, level := range f.Levels {
+		for k, product := range level.Thin {
+			if place := int(level.Places[k/f.Width]); s.index[place] >= 0 {
+				add(place, ^(l*f.Width + k%f.Width), product)
+			}
+		}
+	}
+	return func(at int, visit func(other int, product float64)) {
+		for _, j := range joins[at] {
+			visit(j.other, j.product)
+		}
+	}
+}
+
+// Moments are the weighted sums of a column and of its squares, less any shift.
+type Moments struct {
+	Sum     float64 `json:"sum"`
+	Squares float64 `json:"squares"`
 }
 
 // MomentsAt returns those of a column, which is given as for [Sums.AddProduct].

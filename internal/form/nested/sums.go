@@ -10,8 +10,6 @@
 //
 // The other columns have places: y, the ones and the dense columns, which together
 // are the full ones, and then the thin ones, which few rows of a level have.
-//
-// A [Filter] eliminates the levels of several factors in this way, at the price of an approximation.
 package nested
 
 import (

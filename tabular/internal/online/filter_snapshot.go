@@ -1,6 +1,8 @@
 package online
 
 import (
+	"cmp"
+	"maps"
 	"math"
 	"slices"
 
@@ -12,12 +14,11 @@ import (
 	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
-	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/tabular/internal/regression"
 	"github.com/blr/blr/tabular/internal/terms"
 )
 
-// Predictor is [State.Predictor]. The snapshot has the crossed form, with nothing that joins its units.
+// Predictor is [State.Predictor]. The snapshot has the crossed form, in which a unit is joined only to its ancestors.
 func (f *Filter) Predictor() (*regression.Predictor, error) {
 	s, from := f.dense, f.dense.sortedLevels()
 	d, err := f.design().Relabeled(from)
@@ -92,8 +93,8 @@ func (f *Filter) priorFor(d *terms.Design) (sol *form.Solution, penalties []floa
 // fill gives a solution its estimate, and returns the pieces of its form.
 func (f *Filter) fill(sol *form.Solution, d *terms.Design, columnOf func(terms.Key) int, penalties []float64) (stored crossed.Stored, parts crossed.Parts) {
 	s, n, weight := f.dense, d.Columns(), f.run.Weight()
-	w := parallel.Borrow()
-	defer w.Return()
+	x := Borrow()
+	defer x.Return()
 	sol.Count = s.run.Count
 	sol.Count.Weight = dd.Of(weight)
 	sol.Slope = linalg.NewVector(n, linalg.Extended)
@@ -112,14 +113,14 @@ func (f *Filter) fill(sol *form.Solution, d *terms.Design, columnOf func(terms.K
 	}
 
 	stored.Whitener, sol.LogDet = f.run.Whitener()
-	sol.Offset = dd.Of(s.run.Shift[nested.AtY]).Add(dd.Of(f.run.PlaceAt(w, nested.AtOnes).Mean))
+	sol.Offset = dd.Of(s.run.Shift[nested.AtY]).Add(dd.Of(f.run.PlaceAt(&x.filter, nested.AtOnes).Mean))
 	for place := nested.AtDense; place < len(s.run.Rest); place++ {
 		j, shift := place-nested.AtDense, stored.Shift[place-nested.AtOnes]
 		if place >= len(s.run.Shift) {
 			j = columnOf(s.keys[place-len(s.run.Shift)])
 			stored.Thin = append(stored.Thin, j)
 		}
-		c := f.run.PlaceAt(w, place)
+		c := f.run.PlaceAt(&x.filter, place)
 		set(j, c, shift)
 		sol.Offset = sol.Offset.Sub(dd.Of(c.Mean).Scale(shift))
 		if penalties[j] > 0 {
@@ -127,23 +128,23 @@ func (f *Filter) fill(sol *form.Solution, d *terms.Design, columnOf func(terms.K
 		}
 	}
 
-	add := func(j, reach int, regression []float64) {
-		stored.Sparse, stored.Reach = append(stored.Sparse, j), append(stored.Reach, reach)
-		parts.Regression = append(parts.Regression, regression...)
-	}
-	for unit, u := range f.run.Units {
-		sol.LogDet += f.run.EachColumn(w, unit, func(a int, c nested.Coefficient, regression []float64) {
-			j := columnOf(f.keyOf(unit, a))
+	indices := make([]int, len(f.run.Nodes)) // in the form's sparse side
+	for unit := range f.units() {
+		for a, node := range unit {
+			j := columnOf(f.columns[node].key)
+			c, regression := f.run.NodeAt(&x.filter, node)
 			set(j, c, 0)
-			add(j, a, regression[nested.AtOnes:])
-		})
-		parts.Inside = append(parts.Inside, u.Own...)
+			indices[node] = len(stored.Sparse)
+			stored.Sparse, stored.Reach = append(stored.Sparse, j), append(stored.Reach, a)
+			parts.Regression = append(parts.Regression, regression[nested.AtOnes:]...)
+		}
 		stored.Units = append(stored.Units, len(stored.Sparse))
 	}
 	if len(stored.Sparse) == 0 { // The form needs a unit, and the last column is that of an unseen level.
-		add(n-1, 0, make([]float64, stored.Dense()))
-		parts.Inside, stored.Units = []float64{0}, []int{0, 1}
+		stored.Sparse, stored.Reach = []int{n - 1}, []int{0}
+		stored.Units, parts.Regression = []int{0, 1}, make([]float64, stored.Dense())
 	}
+	sol.LogDet += f.setProducts(&parts, stored.Reach, indices)
 
 	y := f.run.Moments[nested.AtY]
 	sol.Total = max(0, y.Squares-y.Sum*y.Sum/weight)
@@ -151,4 +152,30 @@ func (f *Filter) fill(sol *form.Solution, d *terms.Design, columnOf func(terms.K
 	sol.PriorMisfit = min(sol.PriorMisfit, sol.Misfit)
 	sol.LogDet -= math.Log(weight)
 	return stored, parts
+}
+
+// setProducts sets the sparse sums of a form, given its envelope and the index of each node. It returns their share of the log determinant.
+func (f *Filter) setProducts(parts *crossed.Parts, reach, indices []int) (logDet float64) {
+	diagonals, size := make([]int, len(reach)), 0
+	for i, own := range reach {
+		size += own + 1
+		diagonals[i] = size - 1
+	}
+	parts.Inside = make([]float64, size)
+	joins := map[[2]int]float64{}
+	logDet = f.run.EachProduct(func(a, b int, product float64) {
+		i, j := max(indices[a], indices[b]), min(indices[a], indices[b])
+		if i-j <= reach[i] {
+			parts.Inside[diagonals[i]-(i-j)] += product
+		} else {
+			joins[[2]int{i, j}] += product
+		}
+	})
+	parts.Counts = make([]int, len(reach))
+	for _, pair := range slices.SortedFunc(maps.Keys(joins), func(a, b [2]int) int { return cmp.Or(a[0]-b[0], a[1]-b[1]) }) {
+		parts.Counts[pair[0]]++
+		parts.Columns = append(parts.Columns, pair[1])
+		parts.Joins = append(parts.Joins, joins[pair])
+	}
+	return logDet
 }

@@ -9,8 +9,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/blr/blr/internal/form/crossed"
+	"github.com/blr/blr/internal/form/filter"
 	"github.com/blr/blr/internal/form/nested"
-	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/tabular/internal/family"
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/regression"
@@ -20,10 +20,10 @@ import (
 // mostThin is the number of thin places beyond which an exact state gives way to a filter, rather than grow.
 const mostThin = 1000
 
-// newFilter returns a filter that has no units yet.
+// newFilter returns a filter that has no nodes yet.
 func newFilter(dense *State, moments []nested.Moments) *Filter {
-	f := &Filter{dense: dense, units: map[terms.Key]int{}}
-	f.run = &nested.Filter{Dense: dense.run, Penalties: f.blockPenalties(make([]float64, len(f.design().Blocks))), Moments: moments}
+	f := &Filter{dense: dense, nodes: map[terms.Key]int{}, lasts: map[level]int{}}
+	f.run = &filter.Filter{Dense: dense.run, Penalties: f.blockPenalties(make([]float64, len(f.design().Blocks))), Moments: moments}
 	return f
 }
 
@@ -48,34 +48,57 @@ type source struct {
 	moments nested.Moments
 }
 
-// adopt puts some columns in units. given sets what [nested.Unit.Match] takes for those of one unit.
-func (f *Filter) adopt(sources []source, given func(at []int, covariance, regression []float64)) {
-	// A level's cells come last and the heaviest first, as its unit may not hold them all.
+// An origin is the posterior that a filter starts from.
+type origin struct {
+	sources []source
+	// joins visits the products of a column with those of other levels.
+	joins func(at int, visit func(other int, product float64))
+	// given sets what [filter.Filter.Match] takes for some columns.
+	given func(at []int, covariance, regression []float64)
+}
+
+// adopt gives a node to each column of its origin, with the same mean, and the same distribution given its ancestors.
+func (f *Filter) adopt(from origin) {
+	overlap := f.newOverlap(from.sources, from.joins)
+	f.nests = f.findNests(overlap)
+	// The heaviest cells come first, as the unit of a level may not hold them all.
 	lateness := func(c source) float64 {
 		if f.design().HasCells(c.key.Block) {
 			return 1 / c.moments.Squares
 		}
 		return 0
 	}
-	slices.SortStableFunc(sources, func(a, b source) int { return cmp.Compare(lateness(a), lateness(b)) })
-	var members [][]int
-	for _, c := range sources {
-		e := f.place(c.key)
-		f.run.Units[e.Unit].Columns[e.Column].Moments = c.moments
-		if e.Unit == len(members) {
-			members = append(members, nil)
+	slices.SortStableFunc(from.sources, func(a, b source) int {
+		return cmp.Or(f.compareKeys(a.key, b.key), cmp.Compare(lateness(a), lateness(b)))
+	})
+	for _, c := range from.sources {
+		node := f.place(c.key, func(label int) int {
+			id, _, _ := overlap.partner(f.levelOf(c.key), label)
+			return id
+		})
+		f.run.Nodes[node].Moments = c.moments
+	}
+
+	x := Borrow()
+	defer x.Return()
+	for unit := range f.units() {
+		clique := f.run.Clique(unit[len(unit)-1])
+		at := make([]int, len(clique))
+		for a, node := range clique {
+			at[a] = from.sources[node].at
 		}
-		members[e.Unit] = append(members[e.Unit], c.at)
+		covariance, regression := x.Floats(len(at)*len(at)), x.Floats(len(at)*len(f.dense.run.Rest))
+		from.given(at, covariance, regression)
+		f.run.Match(&x.filter, clique, len(unit), covariance, regression)
+		x.Release(0)
 	}
-	w := parallel.Borrow()
-	defer w.Return()
-	for unit, at := range members {
-		u := &f.run.Units[unit]
-		covariance, regression := w.Floats(len(at)*len(at)), w.Floats(len(u.Cross))
-		given(at, covariance, regression)
-		u.Match(covariance, regression, f.run.Penalties)
-		w.Release(0)
+	var forks []int
+	for node := range f.run.All() {
+		if f.run.IsFork(node) {
+			forks = append(forks, node)
+		}
 	}
+	f.run.Anchor(&x.filter, forks)
 }
 
 // filterOf returns the filter of a predictor in the crossed form, whose levels the labels have. It keeps that form's dense side.
@@ -150,16 +173,17 @@ func filterOf(p *regression.Predictor, labels []*fields.Dictionary, target famil
 	s.run.N -= p.Redundant
 	s.adoptVariances(p)
 	s.setSchur(&schur)
-	f, given := newFilter(s, moments), c.GivenBlock(p.Team())
-	f.adopt(sources, func(columns []int, covariance, regression []float64) {
-		given(covariance, columns)
+	f := newFilter(s, moments)
+	given := func(columns []int, covariance, regression []float64) {
+		c.GivenBlock(covariance, columns)
 		for a, j := range columns {
 			row := regression[a*n:][:n]
 			row[nested.AtY] = 0
 			copy(row[1:], c.RegressionAt(int(^places[j])))
 			row[nested.AtY] = p.Slope.Hi[j] + floats.Dot(row, means)
 		}
-	})
+	}
+	f.adopt(origin{sources, c.EachJoin, given})
 	s.setFloors(weight)
 	s.budget = s.fullBudget()
 	return f, nil
@@ -207,9 +231,10 @@ func (s *State) filtered(fitted *terms.Design) *Filter {
 	for _, place := range places {
 		moments = append(moments, s.run.MomentsAt(place))
 	}
-	f, w := newFilter(&dense, moments), parallel.Borrow()
-	defer w.Return()
-	f.adopt(sources, func(at []int, covariance, regression []float64) { split.Given(w, at, covariance, regression) })
+	f, x := newFilter(&dense, moments), Borrow()
+	defer x.Return()
+	given := func(at []int, covariance, regression []float64) { split.Given(&x.Worker, at, covariance, regression) }
+	f.adopt(origin{sources, split.Joins(), given})
 	dense.setFloors(f.run.Weight())
 	return f
 }

@@ -3,8 +3,7 @@ package online
 import (
 	"slices"
 
-	"github.com/blr/blr/internal/form/nested"
-	"github.com/blr/blr/tabular/internal/terms"
+	"github.com/blr/blr/internal/form/filter"
 )
 
 // Decay is [State.Decay].
@@ -18,7 +17,7 @@ func (f *Filter) Decay(gamma float64) {
 			r.observation.Weight *= gamma
 			return r.observation.Weight > negligible && weight*gamma > negligible*f.run.Weight()/f.dense.run.N
 		})
-		f.run.Decay(&x.Worker, gamma, f.dense.floors, f.sites.all)
+		f.run.Decay(&x.filter, gamma, f.dense.floors, f.sites.all)
 	})
 	f.sweepIfDue(x)
 }
@@ -31,84 +30,59 @@ func (f *Filter) Drop(place, id int) {
 	for k, key := range slices.Backward(s.keys) {
 		if isOfLevel(d, key, place, id) {
 			at := len(s.run.Shift) + k
-			f.sites.keep(func(_ int, r *kept) bool { return !f.run.Has(&r.Site, at) })
-			f.run.DropPlace(&x.Worker, at, f.sites.all)
+			f.sites.keep(func(_ int, r *kept) bool { return !r.Has(at) })
+			f.run.DropPlace(&x.filter, at, f.sites.all)
 			s.keys = slices.Delete(s.keys, k, k+1)
 		}
 	}
 	s.index()
-
-	var units []int // in rising order
-	if hasCellsOf(d, place) {
-		for unit, u := range f.run.Units {
-			for a := range u.Columns {
-				if isOfLevel(d, f.keyOf(unit, a), place, id) {
-					units = append(units, unit)
-					break
-				}
-			}
-		}
-	} else if unit, ok := f.units[levelName(place, id)]; ok {
-		units = append(units, unit)
-	}
-	f.dropFrom(units, func(key terms.Key) bool { return isOfLevel(d, key, place, id) })
+	gone, below := f.nodesOf(level{place, id})
+	f.dropNodes(x, gone, below)
 	s.labels[place].Drop(id)
 }
 
-// hasCellsOf reports whether the label at a place is one of the two that some block has cells of.
-func hasCellsOf(d *terms.Design, place int) bool {
-	for k, b := range d.Blocks {
-		if d.HasCells(k) && slices.Contains(b.Places(), place) {
-			return true
+// nodesOf returns the nodes of a level and of its cells, and the others that have one of those for an ancestor. Both rise.
+func (f *Filter) nodesOf(l level) (gone, below []int) {
+	if !f.mayBeParent(l.label) {
+		if last, ok := f.lasts[l]; ok {
+			gone = slices.Sorted(slices.Values(f.unitFrom(last)))
+		}
+		return gone, nil
+	}
+	isGone := func(node int) bool { return isOfLevel(f.design(), f.columns[node].key, l.label, l.id) }
+	for node, n := range f.run.All() {
+		if isGone(node) {
+			gone = append(gone, node)
+		} else if slices.ContainsFunc(n.Above, isGone) {
+			below = append(below, node)
 		}
 	}
-	return false
+	return gone, below
 }
 
-// dropFrom integrates some columns out of some rising units. The last unit takes the index of one that is left empty.
-func (f *Filter) dropFrom(units []int, isGone func(terms.Key) bool) {
-	l := &f.sites
-	was := map[int]int{} // the first index of the unit that is now at each
-	for _, unit := range slices.Backward(units) {
-		u := &f.run.Units[unit]
-		for a := len(u.Columns) - 1; a >= 0; a-- {
-			if isGone(f.keyOf(unit, a)) {
-				u.Remove(a, f.run.Penalties)
-				f.dense.inUnits--
-			}
-		}
-		if len(u.Columns) > 0 {
-			continue
-		}
-		last := len(f.names) - 1
-		first, ok := was[last]
-		if !ok {
-			first = last
-		}
-		delete(was, last)
-		f.units[f.names[last]] = unit
-		delete(f.units, f.names[unit])
-		was[unit] = first
-		f.names[unit], f.run.Units[unit] = f.names[last], f.run.Units[last]
-		l.tracks[unit].drift = l.tracks[last].drift
-		f.names, f.run.Units = f.names[:last], slices.Delete(f.run.Units, last, last+1)
+// dropNodes integrates out what [Filter.nodesOf] returns. The rows that had any of those nodes stay in the filter as they are.
+func (f *Filter) dropNodes(x *Scratch, gone, below []int) {
+	isAmong := func(nodes []int, node int) bool {
+		_, ok := slices.BinarySearch(nodes, node)
+		return ok
 	}
-	now := make(map[int]int, len(was))
-	for unit, first := range was {
-		now[first] = unit
-	}
-	l.keep(func(_ int, r *kept) bool {
-		isKept := true
-		for k, e := range r.Entries {
-			_, isChanged := slices.BinarySearch(units, e.Unit)
-			isKept = isKept && !isChanged
-			if e.Unit >= len(f.names) {
-				r.Entries[k].Unit = now[e.Unit]
-			}
-		}
-		return isKept
+	f.sites.keep(func(_ int, r *kept) bool {
+		return !slices.ContainsFunc(r.Entries, func(e filter.Entry) bool { return isAmong(gone, e.Node) || isAmong(below, e.Node) })
 	})
-	l.tracks = l.tracks[:len(f.names)]
+	for _, node := range gone {
+		own := f.levelOf(f.columns[node].key)
+		if last, ok := f.lasts[own]; ok && last == node {
+			left := slices.DeleteFunc(f.unitFrom(last), func(node int) bool { return isAmong(gone, node) })
+			delete(f.lasts, own)
+			if len(left) > 0 {
+				f.lasts[own] = left[len(left)-1]
+			}
+		}
+		delete(f.nodes, f.columns[node].key)
+		f.sites.tracks[node] = track{}
+	}
+	f.dense.inUnits -= len(gone)
+	f.run.Drop(&x.filter, gone, below)
 }
 
 // Tune is [State.Tune].
@@ -139,6 +113,7 @@ func (f *Filter) Relearn() error {
 // tune takes steps until the penalties are within a tolerance of their fixed point. It returns how far they went, in logarithms.
 func (f *Filter) tune(x *Scratch, tolerance float64) (distance float64) {
 	s, d := f.dense, f.design()
+	f.run.Retie(&x.filter)
 	for step := 0; step < mostTuningSteps && s.showsVariances(f.run.Weight()) && s.NoiseVar() > 0; step++ {
 		tallies := f.tally(x)
 		if !s.fitted.MaxEvidence && s.spent > 0 {
@@ -157,7 +132,7 @@ func (f *Filter) tune(x *Scratch, tolerance float64) (distance float64) {
 		}
 		s.setPenalties()
 		mark := x.Mark()
-		f.run.SetPenalties(&x.Worker, f.blockPenalties(x.Floats(len(d.Blocks))))
+		f.run.SetPenalties(&x.filter, f.blockPenalties(x.Floats(len(d.Blocks))))
 		x.Release(mark)
 	}
 	return distance
@@ -178,12 +153,11 @@ func (f *Filter) blockPenalties(dst []float64) []float64 {
 func (f *Filter) tally(x *Scratch) []tally {
 	s, d, weight := f.dense, f.design(), f.run.Weight()
 	x.tallies = append(x.tallies[:0], make([]tally, len(s.penalties))...)
-	s.eachLearned(func(g, at int) { x.tallies[g].add(f.run.PlaceAt(&x.Worker, at), s.penalties[g], weight) })
-	for unit, u := range f.run.Units {
-		f.run.EachColumn(&x.Worker, unit, func(a int, c nested.Coefficient, _ []float64) {
-			g := s.fitted.Groups.Of[d.Start[u.Columns[a].Prior]]
-			x.tallies[g].add(c, s.penalties[g], weight)
-		})
+	s.eachLearned(func(g, at int) { x.tallies[g].add(f.run.PlaceAt(&x.filter, at), s.penalties[g], weight) })
+	for node, n := range f.run.All() {
+		c, _ := f.run.NodeAt(&x.filter, node)
+		g := s.fitted.Groups.Of[d.Start[n.Prior]]
+		x.tallies[g].add(c, s.penalties[g], weight)
 	}
 	return x.tallies
 }

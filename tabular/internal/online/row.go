@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/blr/blr/internal/form/filter"
 	"github.com/blr/blr/internal/form/nested"
 	"github.com/blr/blr/tabular/internal/regression"
 	"github.com/blr/blr/tabular/internal/terms"
@@ -17,7 +18,8 @@ type Scratch struct {
 	features
 
 	binRow  nested.Row
-	site    nested.Site
+	site    filter.Site
+	filter  filter.Scratch
 	tallies []tally
 	means   []float64
 }
