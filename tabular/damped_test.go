@@ -4,10 +4,8 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -104,7 +102,7 @@ func TestDampedFarOutIsAWalk(t *testing.T) {
 
 func TestDampedLearnsASharedShock(t *testing.T) {
 	const perDay, shock, noise = 30, 5.0, 2.0
-	for _, days := range []int{90, 400} { // the second has more times than knots
+	for _, days := range []int{90, 400} {
 		rng := rand.New(rand.NewPCG(5, 6))
 		var rows []period
 		for day := range days {
@@ -125,10 +123,8 @@ func TestDampedLearnsASharedShock(t *testing.T) {
 		if d, err := model.Difference(later, later); err != nil || d.Scale != 0 {
 			t.Errorf("%d days: a day differs from itself by %+v (%v)", days, d, err)
 		}
-		summary, err := fitPeriods(t, rows[:20*perDay], tabular.Trend("T")).Summary()
-		if err != nil || !strings.Contains(strings.Join(summary.Warnings, "\n"), "use Trend(T).Damped()") {
-			t.Errorf("a plain Trend gives %v and %v, want a warning that names the cure", summary, err)
-		}
+		plain := testkit.Must(fitPeriods(t, rows, tabular.Trend("T")).Outcome(later))
+		wantBetween(t, "the width under a plain Trend", plain.StdDev()/want, 0.85, 1.4)
 	}
 }
 
@@ -181,41 +177,5 @@ func TestDampedByGivesEachLevelAStart(t *testing.T) {
 				t.Errorf("%s: part %d starts at %v, want %v", name, part, pred.Mean(), start)
 			}
 		}
-	}
-}
-
-func TestDampedNamesTheCureForTooManyShocks(t *testing.T) {
-	type sale struct {
-		Shop string
-		Day  time.Time
-		Y    float64
-	}
-	const shock, noise = 5.0, 1.0
-	trend, start := tabular.Trend("Day").Damped(), time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)
-	for name, c := range map[string]struct {
-		shops, days int
-		trend, cure tabular.Term
-	}{
-		"Factor(Day)":          {1, 400, trend, tabular.Factor("Day")},
-		"Factor(Day).By(Shop)": {8, 40, trend.By("Shop"), tabular.Factor("Day").By("Shop")},
-	} {
-		rng := rand.New(rand.NewPCG(9, 10))
-		var rows []sale
-		for i := range c.shops * c.days {
-			level := 100 + shock*rng.NormFloat64()
-			for range 4 {
-				rows = append(rows, sale{strconv.Itoa(i / c.days), start.AddDate(0, 0, i%c.days), level + noise*rng.NormFloat64()})
-			}
-		}
-		s := testkit.Must(testkit.Must(tabular.Fit(rows, "Y", c.trend)).Summary())
-		if len(s.Warnings) != 1 || !strings.HasSuffix(s.Warnings[0], " and "+name) {
-			t.Errorf("got the warnings %q, want one that names %s", s.Warnings, name)
-		}
-		cured := testkit.Must(tabular.Fit(rows, "Y", c.trend, c.cure))
-		if s = testkit.Must(cured.Summary()); s.Warnings != nil {
-			t.Errorf("%s leaves the warnings %q", name, s.Warnings)
-		}
-		testkit.CheckNear(t, name+": noise", s.NoiseScale, noise, 0.1)
-		testkit.CheckNear(t, name+": forecast", mustStudentT(cured.Outcome(sale{Shop: "0", Day: start.AddDate(0, 0, c.days)})).Scale, math.Hypot(shock, noise), 0.12)
 	}
 }

@@ -16,6 +16,9 @@ func (m *Model[T]) Features(dst []float64, row T) ([]float64, error) {
 	if !m.isFitted() {
 		return nil, check.ErrNotFitted
 	}
+	if m.core.Mean.Design.HasStates() {
+		return nil, check.Errorf(blr.ErrOption, "a model with a Trend has no plain matrix of features")
+	}
 	s := regression.Borrow()
 	defer s.Return()
 	values, err := m.read(s, &row)

@@ -7,10 +7,15 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/blr/blr/internal/demo/co2"
+	"github.com/blr/blr/internal/test/tables"
 	"github.com/blr/blr/internal/test/testkit"
 	"github.com/blr/blr/tabular"
 )
@@ -90,7 +95,7 @@ func (s m3Scores) check(t *testing.T, limits m3Scores) {
 // Each limit is within one unit of the last digit that the manual gives. R's ets has
 // an sMAPE of 13.3 and an MSIS of 12.9, and its thetaf a MASE of 1.46.
 func TestDampedOnM3(t *testing.T) {
-	scoreM3(t).check(t, m3Scores{sMAPE: 13.3, mase: 1.46, coverage: 0.9, msis: 14.3})
+	scoreM3(t).check(t, m3Scores{sMAPE: 13, mase: 1.42, coverage: 0.9, msis: 13.6})
 }
 
 func TestDampedOnM3WithPositive(t *testing.T) {
@@ -159,4 +164,41 @@ func TestDampedOnCarParts(t *testing.T) {
 	if t.Logf("%+v", s); err != nil || !(s.RMSE <= 1.14 && s.MeanLogProb >= -0.79) {
 		t.Errorf("got %+v and %v, want an RMSE of at most 1.14 and a log probability of at least −0.79", s, err)
 	}
+}
+
+// Each of ten origins is fitted to the 56 days before it. R's stlf has errors of 61, 266 and 291.
+func TestAutoOnHalfHourlyLoad(t *testing.T) {
+	const day, week, window = 48, 7 * 48, 56 * 48
+	readSeries(t, "../co2.csv")
+	table := testkit.Must(tables.ReadService(os.Getenv("BLR_DATA"), "number-demand"))[0]
+	y := table.Targets(table.Rows)
+	var ofStep, ofDay, ofWeek, half, most float64
+	for k := range 10 {
+		origin := 30_000 + k*22_000/9
+		model := testkit.Must(tabular.Fit(table.Rows[origin-window:origin], "Demand"))
+		var misses []float64
+		for h, o := range testkit.Must(model.Outcomes(nil, table.Rows[origin:origin+week])) {
+			misses = append(misses, math.Abs(o.Mean()-y[origin+h])/10)
+			level := 2 * math.Abs(o.CDF(y[origin+h])-0.5)
+			if level < 0.5 {
+				half += 0.1 / week
+			}
+			if level < 0.95 {
+				most += 0.1 / week
+			}
+		}
+		ofStep += misses[0]
+		ofDay += stat.Mean(misses[:day], nil)
+		ofWeek += stat.Mean(misses, nil)
+	}
+	t.Logf("errors %.0f, %.0f and %.0f; coverages %.3f and %.3f", ofStep, ofDay, ofWeek, half, most)
+	wantBetween(t, "one step", ofStep, 0, 50)
+	wantBetween(t, "a day", ofDay, 0, 215)
+	wantBetween(t, "a week", ofWeek, 0, 250)
+	wantBetween(t, "the 50% interval", half, 0.4, 0.65)
+	wantBetween(t, "the 95% interval", most, 0.9, 1)
+
+	christmas := slices.IndexFunc(table.Rows, func(row tables.Row) bool { return row["Time"].(time.Time).Format(time.DateOnly) == "2014-12-25" })
+	model := testkit.Must(tabular.Fit(table.Rows[christmas-window:christmas], "Demand"))
+	wantBetween(t, "the chance that a holiday lowers the load", testkit.Must(model.Effect("Holiday", table.Rows[christmas])).CDF(0), 0.95, 1)
 }

@@ -54,6 +54,11 @@ func Seasonal(field string, period float64) Term {
 	return t
 }
 
+// Calendar is the cycles of the day, the week, the month and the year that the rows can show, by the wall
+// clock of a time.Time. That takes one and a half of each. It knows that months and years differ in length, and that
+// weekends and seasons have daily cycles of their own. With [Term.By] it has the day, the week and the year alone.
+func Calendar(field string) Term { return newTerm(terms.KindCalendar, field) }
+
 // Correlated gives each level of by an intercept and a slope on each number, with a
 // learned covariance: lme4's (1 + fields | by). Add the common slopes too, with [Fixed].
 // [Summary] has the standard deviations and correlations. The fit does not depend on the
@@ -67,7 +72,7 @@ func Correlated(by string, fields ...string) Term {
 }
 
 // Size sets the knots of a [Smooth] or of a [Trend]'s slope, the centres of a
-// [Surface], or the harmonics of [Seasonal].
+// [Surface], the harmonics of [Seasonal], or those of the daily cycle of [Calendar], whose others follow in proportion.
 func (t Term) Size(n int) Term {
 	t.term.Size = &n
 	return t
@@ -82,8 +87,8 @@ func (t Term) By(field string) Term {
 }
 
 // Damped makes a [Trend] whose slope fades to 0, over about the span of the training rows,
-// and which has no flat line. It usually forecasts better. If rows share a time, it also
-// learns a shock that they share, and gives each new time a new one. With [Term.By], in
+// and which has no flat line. It also has deviations that pass, such as a warm spell or the shock that the rows
+// of one day share, and learns how long they last. It usually forecasts better. With [Term.By], in
 // either order, each level has its own start too. On any other term it is [blr.ErrOption].
 func (t Term) Damped() Term {
 	t.term.Damped = true

@@ -71,9 +71,12 @@ func (r *PlannedDesign) cross(team *parallel.Team, d Design, factors []crossed.F
 	return team.Err()
 }
 
-func (r *PlannedDesign) fitCrossed(team *parallel.Team, data *form.Data, spec *form.Spec, start Start) (*model.Posterior, error) {
-	problem := crossed.Problem{LinkScale: learn.LinkScale}
-	for _, label := range spec.Groups.Labels {
+func (r *PlannedDesign) fitCrossed(team *parallel.Team, data *form.Data, spec *form.Spec, start Start, accuracy Accuracy) (*model.Posterior, error) {
+	problem := crossed.Problem{LinkScale: learn.LinkScale, Held: accuracy == Held}
+	for g, label := range spec.Groups.Labels {
+		if slices.Contains(r.rivals, label) {
+			problem.Rivals = append(problem.Rivals, g)
+		}
 		problem.Penalties = append(problem.Penalties, start[label])
 	}
 	for k := 0; start[^k] > 0; k++ {

@@ -27,6 +27,8 @@ type Design struct {
 	Width, Dense int
 	// Factors lists the columns that repeat for each level of some label, or are the states of a chain.
 	Factors []crossed.Factor
+	// Rivals are the labels of the groups of [crossed.Problem.Rivals].
+	Rivals []int
 	// FlatVariances, unless it is nil, gives each of Flat a known prior instead, in units of the noise variance.
 	FlatVariances []float64
 	// Observations is the number of observations that the rows stand for, or 0 for one each.
@@ -49,6 +51,7 @@ type PlannedDesign struct {
 	levels       []int
 	blocks       *form.Blocks
 	crossed      *crossed.Design
+	rivals       []int
 	observations float64
 }
 
@@ -56,7 +59,7 @@ type PlannedDesign struct {
 // for the caller to explain.
 func (c *Config) PlanDesign(team *parallel.Team, d Design) (r *PlannedDesign, err error) {
 	const leastSparse = 100 // fewer such columns cost less as dense ones
-	r = &PlannedDesign{config: *c, levels: append([]int{}, d.Levels...), observations: d.Observations}
+	r = &PlannedDesign{config: *c, levels: append([]int{}, d.Levels...), rivals: d.Rivals, observations: d.Observations}
 	r.config.given |= OptIntercept | OptFlat | OptGroups
 	r.config.Flat, r.config.Groups = d.Flat, d.Groups
 	if len(d.FlatVariances) > 0 {
@@ -81,13 +84,16 @@ func (c *Config) PlanDesign(team *parallel.Team, d Design) (r *PlannedDesign, er
 	return r, nil
 }
 
-// Accuracy says how many digits a fit needs.
-type Accuracy bool
+// Accuracy says how far a fit searches for its variances.
+type Accuracy int
 
-// A Coarse fit only guides a later one, and needs just a few digits.
 const (
-	Full   Accuracy = false
-	Coarse Accuracy = true
+	// Full finds them to all their digits.
+	Full Accuracy = iota
+	// Coarse is for a fit that only guides a later one.
+	Coarse
+	// Held keeps them at their start. Only the crossed form heeds it.
+	Held
 )
 
 // A Start is the penalty from which a search starts, for each group. The complement of a chain's index has its time constant. Nil is a fresh search.
@@ -131,7 +137,7 @@ func (r *PlannedDesign) Fit(team *parallel.Team, y, weights []float64, start Sta
 	spec.LastGroupIsKnown, spec.Observations = r.config.has(OptPriorShape), r.observations
 	spec.Coarse = accuracy == Coarse
 	if r.crossed != nil {
-		return r.fitCrossed(team, data, spec, start)
+		return r.fitCrossed(team, data, spec, start, accuracy)
 	}
 	spec.Blocks = r.blocks
 	r.config.Plan(spec, data, r.suits, r.levels)

@@ -1,5 +1,7 @@
 package crossed
 
+import "github.com/blr/blr/internal/num/parallel"
+
 // EachJoin visits the products of a sparse column with those that lie outside its envelope.
 func (p *Posterior) EachJoin(column int, visit func(other int, product float64)) {
 	if p.joins.isEmpty() {
@@ -64,7 +66,7 @@ func (p *Posterior) drawnBlock(dst []float64, indices []int) {
 		}
 	}
 	precision.factorize()
-	inverse := precision.inverse([]int{0, n})
+	inverse := precision.inverse(parallel.NewTeam(1, nil), []int{0, precision.len()})
 
 	means := newBlock(n, count) // of the block given the rest, in each draw
 	for a, i := range indices {

@@ -1,6 +1,9 @@
 package crossed
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // The prior of a chain is that of its innovations, (xₜ − φ·xₜ₋₁)/q, which are independent with the precision λ.
 
@@ -80,4 +83,25 @@ func (l *Layout) states() []bool {
 		c.eachState(func(i, _ int) { isState[i] = true })
 	}
 	return isState
+}
+
+// usualStep returns the variance of an innovation over the usual gap.
+func (c *Chain) usualStep(timeConstant float64) float64 {
+	if c.Kind == Walk {
+		return c.usualGap()
+	}
+	return -math.Expm1(-2 * c.usualGap() / timeConstant)
+}
+
+// FirstStates returns the first column of each chain.
+func (l *Layout) FirstStates() (columns []int) {
+	for _, c := range l.Chains {
+		columns = append(columns, l.Sparse[c.Starts[0]])
+	}
+	return columns
+}
+
+// TimeConstant returns that of the chain whose first state is column j.
+func (s *Stored) TimeConstant(j int) float64 {
+	return s.TimeConstants[slices.Index(s.FirstStates(), j)]
 }

@@ -160,6 +160,7 @@ func TestEachShapeAgreesWithADenseSolve(t *testing.T) {
 		"cells":     {factors: []Factor{{20, []Part{{Width: 1}, {Width: 9, Kind: Cells}}}}},
 		"crossed":   {factors: []Factor{{200, one()}, {50, []Part{{Width: 2}}}}},
 		"with time": {factors: []Factor{{150, one()}, {1, chains(60)}}},
+		"both":      {factors: []Factor{{1, chains(30)}, {8, chains(15)}}},
 		"skewed": {[]Factor{{150, one()}, {100, one()}, {50, one()}}, func(rng *rand.Rand, levels int, _ []int) int {
 			return int(float64(levels) * math.Pow(rng.Float64(), 3))
 		}},

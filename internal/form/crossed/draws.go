@@ -29,6 +29,9 @@ type draws struct {
 
 // draw makes so many draws, of which it may be given the first. A column's normals do not depend on the others.
 func (s *solver) draw(team *parallel.Team, count int, keys []uint64, earlier *draws) *draws {
+	if earlier != nil && earlier.values.cols == count {
+		return earlier
+	}
 	n := s.factor.len()
 	d := &draws{values: newBlock(n, count), products: newBlock(n, count)}
 	k, sample := s.newKrylov(team), newBlock(n, width)
@@ -76,6 +79,11 @@ func (k *krylov) sample(dst block) (logDet lanes) {
 		goal       = 0.01
 		mostValues = 1 << 25
 	)
+	if k.border != nil {
+		k.sampleDirectly(dst)
+		floats.AddConst(k.border.logDet, logDet[:])
+		return logDet
+	}
 	var goals lanes
 	floats.AddConst(goal, goals[:])
 	room := min(mostIterations, mostValues/len(dst.values))

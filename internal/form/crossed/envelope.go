@@ -8,26 +8,25 @@ import (
 
 	"github.com/blr/blr/internal/num/kernel"
 	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
 )
 
 // An envelope (or skyline) holds the lower triangle of a symmetric matrix, each row from its first entry to its diagonal.
 // A Cholesky factor has no entry outside it.
 type envelope struct {
+	shape  *kernel.Skyline
 	ends   []int // Row i is values[ends[i]:ends[i+1]].
 	values []float64
 }
 
 func newEnvelope(reach []int) envelope {
-	ends := make([]int, len(reach)+1)
-	for i, r := range reach {
-		ends[i+1] = ends[i] + r + 1
-	}
-	return envelope{ends, make([]float64, ends[len(reach)])}
+	shape := kernel.NewSkyline(reach)
+	return envelope{shape, shape.Ends(), make([]float64, shape.Ends()[len(reach)])}
 }
 
 func (e envelope) len() int { return len(e.ends) - 1 }
 
-func (e envelope) clone() envelope { return envelope{e.ends, slices.Clone(e.values)} }
+func (e envelope) clone() envelope { return envelope{e.shape, e.ends, slices.Clone(e.values)} }
 
 // row returns the entries of row i, and the column of the first.
 func (e envelope) row(i int) (entries []float64, first int) {
@@ -66,40 +65,49 @@ func (e envelope) factorize() (logDet float64) {
 }
 
 // inverse returns the entries of (LLᵀ)⁻¹ that lie within the envelope of L, by Takahashi's recurrence.
-func (e envelope) inverse(units []int) envelope {
-	z := envelope{e.ends, make([]float64, len(e.values))}
-	var below []int // the rows that have an entry in the present column
-	var column []float64
-	for u := range len(units) - 1 {
-		from, to := units[u], units[u+1]
-		below = below[:0]
-		for j := to - 1; j >= from; j-- {
-			below = slices.DeleteFunc(below, func(i int) bool { return e.at(i, j) == nil })
+func (e envelope) inverse(team *parallel.Team, tasks []int) envelope {
+	z := envelope{e.shape, e.ends, make([]float64, len(e.values))}
+	team.Run(len(tasks)-1, 100*float64(len(e.values)), func(_ *parallel.Worker, task int) {
+		var below []int // the rows that have an entry in the present column, from the last
+		var column, sums []float64
+		for j := tasks[task+1] - 1; j >= tasks[task]; j-- {
+			below = slices.DeleteFunc(below, func(i int) bool { return e.ends[i+1]-e.ends[i] <= i-j })
 			pivot := e.diagonal(j)
-			column = column[:0]
-			for _, i := range below {
-				column = append(column, *e.at(i, j)/pivot)
-			}
-			own := 1 / (pivot * pivot)
+			column, sums = column[:0], sums[:0]
 			for a, i := range below {
-				var sum float64
-				for b, k := range below {
-					sum -= column[b] * *z.at(i, k)
+				column = append(column, e.values[e.ends[i+1]-1-(i-j)]/pivot)
+				sums = append(sums, column[a]*z.diagonal(i))
+				for b, later := range below[:a] {
+					entry := z.values[z.ends[later+1]-1-(later-i)]
+					sums[a] += column[b] * entry
+					sums[b] += column[a] * entry
 				}
-				*z.at(i, j) = sum
-				own -= column[a] * sum
 			}
-			*z.at(j, j) = own
+			for a, i := range below {
+				z.values[z.ends[i+1]-1-(i-j)] = -sums[a]
+			}
+			z.values[z.ends[j+1]-1] = 1/(pivot*pivot) + shortDot(column, sums)
 			below = append(below, j)
 		}
-	}
+	})
 	return z
 }
+
+// rowsInCache is how many rows of a wide block are finished before the next are begun.
+const rowsInCache = 64
 
 // The next methods work on rows from up to to of a matrix, which must be whole units. Its row i is x.row(i).
 
 // forward overwrites x with L⁻¹x.
 func (e envelope) forward(x block, from, to int) {
+	if x.isLined() {
+		for ; from < to; from += rowsInCache {
+			for c := 0; c < x.cols; c += width {
+				e.shape.Forward(e.values, x.values[c:], x.stride, from, min(to, from+rowsInCache))
+			}
+		}
+		return
+	}
 	for i := from; i < to; i++ {
 		entries, first := e.row(i)
 		own := x.row(i)
@@ -112,6 +120,14 @@ func (e envelope) forward(x block, from, to int) {
 
 // backward overwrites x with L⁻ᵀx.
 func (e envelope) backward(x block, from, to int) {
+	if x.isLined() {
+		for ; to > from; to -= rowsInCache {
+			for c := 0; c < x.cols; c += width {
+				e.shape.Backward(e.values, x.values[c:], x.stride, max(from, to-rowsInCache), to)
+			}
+		}
+		return
+	}
 	for i := to - 1; i >= from; i-- {
 		entries, first := e.row(i)
 		own := x.row(i)
@@ -144,6 +160,14 @@ type block struct {
 func newBlock(rows, cols int) block {
 	return block{values: make([]float64, rows*cols), cols: cols, stride: cols}
 }
+
+// newLinedBlock pads each row to whole cache lines, on which the kernels work.
+func newLinedBlock(rows, cols int) block {
+	stride := (cols + width - 1) / width * width
+	return block{values: make([]float64, rows*stride), cols: cols, stride: stride}
+}
+
+func (b block) isLined() bool { return b.stride%width == 0 && b.first == 0 }
 
 func (b block) row(i int) []float64 { return b.values[(i-b.first)*b.stride:][:b.cols] }
 

@@ -77,7 +77,7 @@ func (d *Design) Fit(team *parallel.Team, data *moments.Data, problem Problem) (
 	if best.draws != nil && !problem.Coarse {
 		f.draws = best.draw(team.Part(0.9, 1), finalDraws, d.keys(), best.draws)
 	}
-	f.complete()
+	f.complete(team)
 	return f, -1
 }
 

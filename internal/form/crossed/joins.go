@@ -32,8 +32,13 @@ const width = kernel.Line
 // multiply sets rows from up to to of dst to those of E·x. Both have the standard width.
 func (e *joins) multiply(dst, x block, from, to int) {
 	for i := from; i < to; i++ {
-		kernel.Gather(laneOf(dst, i), &e.checked, e.starts[i], e.values[e.starts[i]:e.starts[i+1]], x.values)
+		e.gather(laneOf(dst, i), i, x)
 	}
+}
+
+// gather sets dst to row i of E·x.
+func (e *joins) gather(dst *lanes, i int, x block) {
+	kernel.Gather(dst, &e.checked, e.starts[i], e.values[e.starts[i]:e.starts[i+1]], x.values)
 }
 
 // A pattern is where the rows of a design put entries in E. It serves every set of weights.

@@ -57,7 +57,12 @@ type Layout struct {
 	// Units has where each unit starts in S, and then where the last one ends.
 	Units  []int   `json:"units"`
 	Chains []Chain `json:"chains,omitempty"`
+	// Border is where the last factor starts in S, if the others are solved directly, and otherwise 0.
+	Border int `json:"border"`
 }
+
+// mostTwins is the most chains of one factor.
+const mostTwins = 3
 
 // A Chain is a Markov process, for each of some levels. Its states lie Stride apart in S, from each of Starts on.
 type Chain struct {
@@ -69,7 +74,7 @@ type Chain struct {
 	Twin bool `json:"twin"`
 }
 
-// NewLayout lays out a sparse view. A column that no row has gets no place, unless it is the state of a chain.
+// NewLayout lays out a sparse view, whose largest factor is the last. A column that no row has gets no place, unless it is the state of a chain.
 func NewLayout(x *linalg.View, factors []Factor) *Layout {
 	l := &Layout{Columns: x.Cols, Units: []int{0}}
 	if x.Leading != nil {
@@ -80,7 +85,11 @@ func NewLayout(x *linalg.View, factors []Factor) *Layout {
 		isLeft[j] = true
 	}
 	for _, f := range factors {
+		l.Border = len(l.Sparse)
 		l.addFactor(f, isLeft)
+	}
+	if !l.suitsBorder() {
+		l.Border = 0
 	}
 	for j, left := range isLeft {
 		if left {
@@ -193,7 +202,7 @@ func (l *Layout) Bytes(rows, entries int) float64 {
 		perColumn += vectors
 	}
 	joins := min(sparse*sparse, float64(rows)*perRow*max(0, min(perRow, 8)-1))
-	return 8 * (sparse*perColumn + 3*envelope + denseMatrices*dense*dense + 1.5*joins + 3*float64(entries) + 12*float64(l.Columns))
+	return 8 * (sparse*perColumn + 3*envelope + denseMatrices*dense*dense + 3*float64(l.Border*l.Border) + 1.5*joins + 3*float64(entries) + 12*float64(l.Columns))
 }
 
 // IsValid checks a saved layout.
@@ -214,11 +223,14 @@ func (l *Layout) IsValid() bool {
 			return false
 		}
 	}
+	if l.Border != 0 && !(l.suitsBorder() && slices.Contains(l.Units, l.Border)) {
+		return false
+	}
 	return !slices.ContainsFunc(l.Chains, func(c Chain) bool { return !l.holds(c) })
 }
 
 func (l *Layout) holds(c Chain) (ok bool) {
-	ok = c.Kind.isChain() && len(c.Times) > 1 && len(c.Starts) > 0 && c.Stride > 0 && c.Stride <= 2 && len(c.Starts) <= len(l.Sparse)/len(c.Times)
+	ok = c.Kind.isChain() && len(c.Times) > 1 && len(c.Starts) > 0 && c.Stride > 0 && c.Stride <= mostTwins && len(c.Starts) <= len(l.Sparse)/len(c.Times)
 	for t := 1; t < len(c.Times); t++ {
 		ok = ok && c.Times[t] > c.Times[t-1]
 	}

@@ -50,7 +50,7 @@ func Assemble(team *parallel.Team, stored Stored, parts Parts, penalties []float
 	if !p.setJoins(parts) {
 		return nil
 	}
-	p.solver = newSolver(&p.Layout, p.inside, &p.joins, Prior{penalties, p.TimeConstants})
+	p.solver = newSolver(team, &p.Layout, p.inside, &p.joins, Prior{penalties, p.TimeConstants})
 	if p.solver == nil {
 		return nil
 	}
@@ -60,7 +60,7 @@ func Assemble(team *parallel.Team, stored Stored, parts Parts, penalties []float
 			return nil
 		}
 	}
-	p.complete()
+	p.complete(team)
 	return p
 }
 

@@ -28,12 +28,17 @@ type point struct {
 // solveAt solves the sums. It starts from the G of an earlier point, and overwrites it. If the
 // dense columns have too few digits, it returns nil and the place at fault, or 0 if none is.
 func (s *sums) solveAt(team *parallel.Team, prior Prior, regression block, tolerance float64) (_ *point, bad int) {
-	p := &point{sums: s, prior: prior, regression: regression, solver: newSolver(s.Layout, s.inside, &s.joins, prior)}
+	p := &point{sums: s, prior: prior, regression: regression, solver: newSolver(team, s.Layout, s.inside, &s.joins, prior)}
 	if p.solver == nil {
 		return nil, 0
 	}
 	if !s.joins.isEmpty() {
-		p.draws = p.draw(team, searchDraws, s.keys(), nil)
+		const few = 2000 // columns, over which the errors of the draws cancel less
+		count := searchDraws
+		if len(s.Sparse) < few {
+			count = finalDraws
+		}
+		p.draws = p.draw(team, count, s.keys(), nil)
 	}
 	return p.refined(team, tolerance)
 }
@@ -55,6 +60,14 @@ func (p point) refined(team *parallel.Team, tolerance float64) (_ *point, bad in
 		p.ofSparse[i] = row[y] - dot(p.ofDense, row)
 	}
 	return &p, -1
+}
+
+// newSolution returns room for the solutions of so many sides. Iterations copy them to their own lines.
+func (s *sums) newSolution(cols int) block {
+	if s.joins.isEmpty() && cols > width/2 {
+		return newLinedBlock(len(s.Sparse), cols)
+	}
+	return newBlock(len(s.Sparse), cols)
 }
 
 // rowsPerChunk is how many rows of G go into one product.
@@ -113,22 +126,26 @@ func (p *point) solveDense(team *parallel.Team) (bad int) {
 // A band has some entries of A⁻¹ for each index of S: its variance, and its covariance with the state before it in a chain.
 type band struct{ own, before []float64 }
 
-// bandOf returns the band, given D⁻¹ and what the draws and the dense side add to it. rowOf gives the dense part of each row of G.
-func (l *Layout) bandOf(team *parallel.Team, inverse envelope, others block, whitener linalg.Matrix, rowOf func(i int) []float64) band {
+// bandOf returns the band, given D⁻¹ and what the draws and the dense side add to it. root is W, or has
+// fewer rows and stands in for it. rowOf gives the dense part of each row of G.
+func (l *Layout) bandOf(team *parallel.Team, inverse envelope, others block, root linalg.Matrix, rowOf func(i int) []float64) band {
 	n := len(l.Sparse)
 	b, strides := band{make([]float64, n), make([]float64, n)}, make([]int8, n)
 	for _, c := range l.Chains {
 		c.eachState(func(i, t int) { strides[i] = int8(min(t, 1) * c.Stride) })
 	}
-	const overlap = 2
-	team.Split(n, rowsPerChunk, float64(n)*float64(whitener.Rows*(whitener.Rows+20)), func(w *parallel.Worker, from, to int) {
-		first := max(0, from-overlap)
-		rows := linalg.RawVector(w, (to-first)*whitener.Rows, linalg.Float64).Matrix(to - first)
+	shape := linalg.Full
+	if root.Rows == root.Cols {
+		shape = linalg.LowerB
+	}
+	team.Split(n, rowsPerChunk, float64(n)*float64(root.Cols*(root.Rows+20)), func(w *parallel.Worker, from, to int) {
+		first := max(0, from-mostTwins)
+		rows := linalg.RawVector(w, (to-first)*root.Cols, linalg.Float64).Matrix(to - first)
 		for i := first; i < to; i++ {
 			copy(rows.HighRow(i-first), rowOf(i))
 		}
-		roots := linalg.ScratchMatrix(w, to-first, whitener.Rows, linalg.Float64)
-		linalg.Multiply(w, roots, 1, linalg.Rows{Matrix: rows}, linalg.Rows{Matrix: whitener}, linalg.LowerB)
+		roots := linalg.ScratchMatrix(w, to-first, root.Rows, linalg.Float64)
+		linalg.Multiply(w, roots, 1, linalg.Rows{Matrix: rows}, linalg.Rows{Matrix: root}, shape)
 		covariance := func(i, j int) float64 {
 			return *inverse.at(i, j) + dot(others.row(i), others.row(j)) + dot(roots.HighRow(i-first), roots.HighRow(j-first))
 		}

@@ -40,9 +40,9 @@ type Posterior struct {
 }
 
 // complete computes what follows quickly from the rest.
-func (p *Posterior) complete() {
+func (p *Posterior) complete(team *parallel.Team) {
 	p.places = p.Places()
-	p.inverse = p.factor.inverse(p.Units)
+	p.inverse = p.factor.inverse(team, p.tasks)
 	if p.draws != nil {
 		p.prior = p.inside.clone()
 		p.addPrior(p.prior, Prior{p.penalties, p.TimeConstants})

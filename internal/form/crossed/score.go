@@ -1,6 +1,9 @@
 package crossed
 
 import (
+	"math"
+	"math/rand/v2"
+
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
@@ -47,7 +50,11 @@ func (s *search) scoreAt(p *point) *score {
 	if p.draws != nil {
 		others = p.givenOthers(s.team, p.draws)
 	}
-	b := p.bandOf(s.team, p.factor.inverse(p.Units), others, p.whitener, p.regression.row)
+	inverse := p.factor.inverse(s.team, p.tasks)
+	if p.border != nil {
+		p.border.setExact(s.team, inverse, others)
+	}
+	b := p.bandOf(s.team, inverse, others, s.rootOf(p.whitener), p.regression.row)
 	for i, j := range p.Sparse {
 		if k := s.ofGroup[s.Groups[j]]; k >= 0 && !s.isState[i] {
 			add(k, p.prior.Penalties[j], p.ofSparse[i], b.own[i])
@@ -111,7 +118,7 @@ func (s *search) scoreChain(sc *score, p *point, index int, b band, forces block
 func (s *search) subtractPosterior(sc *score, p *point, forces block, onDense linalg.Matrix) {
 	const tolerance = 1e-3
 	n, dense := len(p.Sparse), p.Dense()
-	sc.solved = newBlock(n, s.lanes)
+	sc.solved = s.newSolution(s.lanes)
 	p.solve(s.team, sc.solved, forces.row, tolerance)
 	brought, within := linalg.NewMatrix(s.lanes, dense, linalg.Float64), linalg.NewMatrix(s.lanes, s.lanes, linalg.Float64)
 	byLane := linalg.Columns{Matrix: forces.matrix(0, n)}
@@ -154,4 +161,30 @@ func (sc *score) response(p *point, direction []float64) []float64 {
 		response[j] = dot(ofLanes, sc.solved.row(i)) - dot(dense.Hi, p.regression.row(i))
 	}
 	return response
+}
+
+// probes is the number of random mixtures that stand in for the rows of a large whitener.
+const probes = 16
+
+// isProbed reports whether the dense side's part in the sparse variances is estimated. Its sum is
+// at most the effective parameters of the dense side, so the error is small beside a large factor's own.
+func (s *search) isProbed() bool {
+	const mostFlops = 2e8
+	return s.Dense() > 3*probes && float64(len(s.Sparse))*float64(s.Dense()*s.Dense()) > mostFlops
+}
+
+// rootOf returns a matrix R for which RᵀR is WᵀW, or has that as its mean.
+func (s *search) rootOf(whitener linalg.Matrix) linalg.Matrix {
+	if !s.isProbed() {
+		return whitener
+	}
+	root, signs := linalg.NewMatrix(probes, whitener.Cols, linalg.Float64), linalg.NewVector(whitener.Rows, linalg.Float64)
+	rng := rand.New(rand.NewPCG(1, 1))
+	for k := range probes {
+		for i := range signs.Hi {
+			signs.Hi[i] = float64(2*rng.IntN(2) - 1)
+		}
+		whitener.AddRows(root.Row(k), 1/math.Sqrt(probes), signs)
+	}
+	return root
 }

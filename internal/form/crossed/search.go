@@ -20,6 +20,8 @@ type Problem struct {
 	// Penalties has the λ of each group to start from, or 0 for a usual one. Known is a group whose λ stays 1, or −1.
 	Penalties []float64
 	Known     int
+	// Rivals are the groups that could explain what a chain does, such as a slope. They must be clearly shown beside it.
+	Rivals []int
 	// TimeConstants has that of each chain to start from, or is nil.
 	TimeConstants []float64
 
@@ -28,6 +30,8 @@ type Problem struct {
 	// Observations is the number that the rows stand for, or 0 under normal noise. LinkScale then bounds the scale of the variances' priors.
 	Observations, LinkScale float64
 	Coarse                  bool
+	// Held keeps the variances where they start.
+	Held bool
 }
 
 // A search maximises the evidence, times the priors that the exact forms give the variances: g = λ/ē has the density 1/(√g·(1 + g)).
@@ -46,7 +50,9 @@ type search struct {
 
 	// centres has log ē, or the log of a time constant midway between the gaps and the span. Each parameter stays within its reach of that.
 	centres, reaches []float64
-	freeRows, total  float64
+	// dilutions has, for each variance, the log of how much the chains add to the noise from one time to the next.
+	dilutions       []float64
+	freeRows, total float64
 }
 
 func newSearch(team *parallel.Team, sums *sums, problem Problem, means, squares []float64) *search {
@@ -133,11 +139,15 @@ func (s *search) units(means, squares []float64) []float64 {
 }
 
 func (s *search) start() []float64 {
-	const usual, usualGaps = -1, 5
+	const usual, usualGaps, usualSize = -1, 5, 20
 	theta := slices.Clone(s.centres)
 	for g, k := range s.ofGroup {
 		if k >= 0 {
 			theta[k] = math.Log(cmp.Or(s.Penalties[g], math.Exp(theta[k]+usual)))
+		}
+		// A chain can stand in for any term, which could then never leave 0. So those start as large as the noise.
+		if k >= 0 && s.Penalties[g] == 0 && s.Chains != nil && s.lane[k] < 0 && !slices.Contains(s.Rivals, g) {
+			theta[k] -= math.Log(max(1, s.freeRows/usualSize))
 		}
 	}
 	for c, k := range s.ofChain {
@@ -145,6 +155,8 @@ func (s *search) start() []float64 {
 		case k < 0:
 		case len(s.TimeConstants) == len(s.ofChain):
 			theta[k] = math.Log(s.TimeConstants[c])
+		case c > 0 && s.Chains[c].Twin && s.Chains[c-1].Kind == Passing && s.ofChain[c-1] >= 0: // A second one is for what passes more slowly.
+			theta[k] = (theta[s.ofChain[c-1]] + math.Log(s.Chains[c].span())) / 2
 		default:
 			theta[k] = math.Log(usualGaps * s.Chains[c].usualGap())
 		}
@@ -193,6 +205,25 @@ func (s *search) misfitAt(p *point) float64 {
 	return max(p.misfit, rounding*s.total, least)
 }
 
+// dilute sets the dilutions. Chains can leave next to no noise, and a variance whose prior had that scale would be held at 0.
+func (s *search) dilute(p Prior) {
+	added := make([]float64, s.variances)
+	for index, c := range s.Chains {
+		column := s.Sparse[c.Starts[0]]
+		if k := s.ofGroup[s.Groups[column]]; k >= 0 {
+			weight := s.sums.count.Weight.Hi / max(s.sums.count.N, float64(len(c.Starts)*len(c.Times)))
+			added[k] += weight * c.usualStep(p.TimeConstants[index]) / p.Penalties[column]
+		}
+	}
+	s.dilutions = make([]float64, s.variances)
+	all := floats.Sum(added)
+	for g, k := range s.ofGroup {
+		if k >= 0 && !slices.Contains(s.Rivals, g) {
+			s.dilutions[k] = math.Log1p(max(0, all-added[k]))
+		}
+	}
+}
+
 // hyperprior returns the log prior of one parameter, and its slope and curvature.
 func (s *search) hyperprior(k int, theta float64) (logProb, slope, curvature float64) {
 	offset := theta - s.centres[k]
@@ -203,6 +234,7 @@ func (s *search) hyperprior(k int, theta float64) (logProb, slope, curvature flo
 		precision := 1 / (s.reaches[k] * s.reaches[k])
 		return -precision * offset * offset / 2, -precision * offset, precision
 	}
+	offset += s.dilutions[k]
 	share := 1 / (1 + math.Exp(-offset))
 	return offset/2 - math.Log1p(math.Exp(offset)), 0.5 - share, share * (1 - share)
 }
@@ -218,7 +250,7 @@ func (s *search) objective(p *point, theta []float64) float64 {
 
 // derivatives returns the gradient of the objective, and a positive definite matrix for its curvature.
 func (s *search) derivatives(p *point, sc *score, theta []float64) (gradient []float64, curvature *mat.SymDense) {
-	const ridge = 0.02
+	const ridge, nearPeak = 0.02, 0.3
 	noiseVar := s.Noise.Variance(s.freeRows, s.misfitAt(p))
 	gradient, curvature = make([]float64, s.count), mat.NewSymDense(s.count, nil)
 	curvature.ScaleSym(1/(2*noiseVar), sc.information)
@@ -228,7 +260,12 @@ func (s *search) derivatives(p *point, sc *score, theta []float64) (gradient []f
 	}
 	for k := range gradient {
 		_, slope, bend := s.hyperprior(k, theta[k])
-		gradient[k] = (sc.params[k]-sc.pulls[k]/noiseVar)/2 + slope
+		ofEvidence := (sc.params[k] - sc.pulls[k]/noiseVar) / 2
+		gradient[k] = ofEvidence + slope
+		// The evidence for a variance that only its prior holds up is exponential in θ, and so bends as much as it slopes.
+		if math.Abs(gradient[k]) < nearPeak {
+			bend += max(0, ofEvidence)
+		}
 		curvature.SetSym(k, k, max(0, curvature.At(k, k))+bend+ridge)
 	}
 	return gradient, curvature
@@ -282,7 +319,7 @@ func (s *search) tolerance(p Prior) float64 {
 // polished solves the means at a peak to convergence.
 func (s *search) polished(best *peak) (_ *peak, bad int) {
 	const further = 1e-5
-	if best.draws == nil || s.Coarse {
+	if best.draws == nil || best.border != nil || s.Coarse {
 		return best, -1
 	}
 	best.point, bad = best.refined(s.team, max(1e-13, further*s.tolerance(best.prior)))
@@ -304,36 +341,45 @@ type peak struct {
 func (s *search) run() (_ *peak, bad int) {
 	const mostSteps, longestStep, shortestStep = 50, 2.5, 0.01
 	// The search ends when a step would gain less than this.
-	enough := 0.01
+	enough := 0.003
 	if s.Coarse {
 		enough = 0.2
 	}
 	if s.joins.isEmpty() && len(s.Sparse)*s.Dense() < 1e5 && !s.Coarse { // Its steps are cheap.
-		enough = 1e-6
+		enough = 1e-4
 	}
-	regression := newBlock(len(s.Sparse), s.Dense()+1)
+	regression := s.newSolution(s.Dense() + 1)
 	solveAt := func(theta []float64) (*point, int) {
 		prior := s.priorAt(theta)
 		return s.solveAt(s.team, prior, regression, s.tolerance(prior))
 	}
 	theta, longest := s.start(), longestStep
+	var last []float64
+	var promised float64 // the slope along the last step, where it started
 	p, bad := solveAt(theta)
 	for step := 1; p != nil; step++ {
 		if s.count == 0 {
 			return s.polished(&peak{point: p, score: new(score)})
 		}
 		best := &peak{point: p, score: s.scoreAt(p), theta: theta}
+		s.dilute(p.prior)
 		var gradient []float64
 		gradient, best.curvature = s.derivatives(p, best.score, theta)
+		if last != nil && floats.Dot(last, gradient) < -promised/2 { // The last step went too far.
+			longest = floats.Norm(last, math.Inf(1)) / 2
+		}
 		moves := s.newtonStep(theta, gradient, best.curvature, longest)
 		s.team.Report(1 - math.Pow(0.8, float64(step)))
-		if !(floats.Dot(moves, gradient)/2 > enough) || step == mostSteps || !(s.total > 0) || longest < shortestStep {
+		if !(floats.Dot(moves, gradient)/2 > enough) || step == mostSteps || s.Held || !(s.total > 0) || longest < shortestStep {
 			return s.polished(best)
 		}
 		// The draws leave an error in the log determinant, and so the gradient has the last word.
 		slack := 1e-9
-		if p.draws != nil {
+		switch {
+		case p.draws != nil && p.border == nil:
 			slack = 1 + 0.3*math.Sqrt(math.Abs(p.draws.logDet))
+		case p.draws != nil || s.isProbed():
+			slack = 1
 		}
 		for before := s.objective(p, theta); ; moves = s.newtonStep(best.theta, gradient, best.curvature, longest) {
 			theta = s.bounded(floats.AddTo(make([]float64, s.count), best.theta, moves))
@@ -348,6 +394,7 @@ func (s *search) run() (_ *peak, bad int) {
 				break
 			}
 		}
+		last, promised = moves, floats.Dot(moves, gradient)
 		if longest >= shortestStep {
 			longest = min(longestStep, 1.5*longest)
 		}

@@ -15,16 +15,21 @@ import (
 type solver struct {
 	factor envelope
 	joins  *joins
+	border *border // or nil
 	// tasks has where each worker's share of the units starts, and then where the last one ends.
 	tasks  []int
 	logDet float64 // of D, less that of the prior
 }
 
 // newSolver factorises the sums within the envelope, with their prior. It returns nil if that fails.
-func newSolver(l *Layout, inside envelope, e *joins, p Prior) *solver {
+func newSolver(team *parallel.Team, l *Layout, inside envelope, e *joins, p Prior) *solver {
 	const workPerTask = 8192
 	s := &solver{factor: inside.clone(), joins: e, tasks: []int{0}}
 	ofPrior := l.addPrior(s.factor, p)
+	var units envelope
+	if l.Border > 0 && e.joinsOnlyBorder(l.Border) {
+		units = s.factor.clone()
+	}
 	s.logDet = s.factor.factorize() - ofPrior
 	if !check.IsFinite(s.logDet) {
 		return nil
@@ -34,6 +39,13 @@ func newSolver(l *Layout, inside envelope, e *joins, p Prior) *solver {
 		if work(end)-work(s.tasks[len(s.tasks)-1]) >= workPerTask || end == inside.len() {
 			s.tasks = append(s.tasks, end)
 		}
+	}
+	if units.values == nil {
+		return s
+	}
+	s.border = s.newBorder(team, l, units)
+	if s.border == nil {
+		return nil
 	}
 	return s
 }
@@ -228,6 +240,10 @@ func (s *solver) solve(team *parallel.Team, x block, side func(i int) []float64,
 
 // solvePanel is solve for the sides that k holds as its residual.
 func (k *krylov) solvePanel(x block, tolerance float64) {
+	if k.border != nil {
+		k.solveDirectly(x)
+		return
+	}
 	k.each(k.team, width, func(_, from, to int) {
 		k.factor.forward(k.residual, from, to)
 		k.factor.unsolve(x, from, to)

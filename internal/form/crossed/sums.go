@@ -22,20 +22,25 @@ type Design struct {
 
 // NewDesign finds which columns share rows.
 func NewDesign(team *parallel.Team, x *linalg.View, l *Layout) *Design {
-	d := &Design{Layout: l, x: x, places: l.Places(), crossRows: make([]int32, len(l.Sparse))}
+	d := &Design{Layout: l, x: x, places: l.Places(), crossRows: l.twinRows()}
+	d.pattern = newPattern(team, x.Sparse, d.places, newEnvelope(l.Reach))
+	return d
+}
+
+// twinRows numbers the indices of S, and gives twins one number.
+func (l *Layout) twinRows() []int32 {
 	isTwin := make([]bool, len(l.Sparse))
 	for _, c := range l.Chains {
 		c.eachState(func(i, _ int) { isTwin[i] = c.Twin })
 	}
-	row := int32(-1)
+	rows, row := make([]int32, len(l.Sparse)), int32(-1)
 	for i, twin := range isTwin {
-		if !twin {
+		if !twin || i == 0 {
 			row++
 		}
-		d.crossRows[i] = row
+		rows[i] = row
 	}
-	d.pattern = newPattern(team, x.Sparse, d.places, newEnvelope(l.Reach))
-	return d
+	return rows
 }
 
 // sums are the weighted products of the rows. The dense side has y as one more column, and is less its shifts.

@@ -108,6 +108,19 @@ var calls = map[string]func(a *arena, n int){
 		indices := NewIndices(list, 9)
 		Gather((*[Line]float64)(a.plain(Line)), &indices, 3, a.plain(n), a.plain(9*Line))
 	},
+	"Skyline": func(a *arena, n int) {
+		reach := make([]int, n)
+		for i := range reach {
+			reach[i] = a.rng.IntN(1 + min(i, 3))
+		}
+		s := NewSkyline(reach)
+		values := a.plain(s.Ends()[n])
+		for _, end := range s.Ends()[1:] {
+			values[end-1] = 8
+		}
+		s.Forward(values, a.plain(11*n), 11, 0, n)
+		s.Backward(values, a.plain(11*n), 11, n/2, n)
+	},
 	"Bumps": func(a *arena, n int) {
 		Bumps(a.plain(n), a.plain(n), true)
 		Bumps(a.plain(n), a.plain(n), false)

@@ -4535,42 +4535,6 @@ done2:
 	VZEROUPPER
 	RET
 
-// func gatherSIMD(n int, indices *int32, values, x *float64, sums *[8]float64)
-TEXT ·gatherSIMD(SB), NOSPLIT, $0-40
-	MOVQ n+0(FP), AX
-	MOVQ indices+8(FP), BX
-	MOVQ values+16(FP), CX
-	MOVQ x+24(FP), DX
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	CMPQ AX, $1
-	JLT done2
-	PCALIGN $32
-loop1:
-	MOVLQSX 96(BX), SI
-	SHLQ $6, SI
-	ADDQ DX, SI
-	PREFETCHT0 0(SI)
-	MOVLQSX 0(BX), SI
-	SHLQ $6, SI
-	ADDQ DX, SI
-	VBROADCASTSD 0(CX), Y2
-	VMOVUPD 0(SI), Y3
-	VFMADD231PD Y3, Y2, Y0
-	VMOVUPD 32(SI), Y3
-	VFMADD231PD Y3, Y2, Y1
-	ADDQ $4, BX
-	ADDQ $8, CX
-	ADDQ $-1, AX
-	CMPQ AX, $1
-	JGE loop1
-done2:
-	MOVQ sums+32(FP), DI
-	VMOVUPD Y0, 0(DI)
-	VMOVUPD Y1, 32(DI)
-	VZEROUPPER
-	RET
-
 // func bumpsSIMD(n, matern int, constants, slopes, values *float64)
 TEXT ·bumpsSIMD(SB), NOSPLIT, $0-40
 	MOVQ matern+8(FP), AX
@@ -6149,6 +6113,142 @@ loop1:
 	ADDQ $32, CX
 	ADDQ $-4, AX
 	CMPQ AX, $4
+	JGE loop1
+done2:
+	VZEROUPPER
+	RET
+
+// func gatherSIMD(n int, indices *int32, values, x *float64, sums *[8]float64)
+TEXT ·gatherSIMD(SB), NOSPLIT, $0-40
+	MOVQ n+0(FP), AX
+	MOVQ indices+8(FP), BX
+	MOVQ values+16(FP), CX
+	MOVQ x+24(FP), DX
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	CMPQ AX, $1
+	JLT done2
+	PCALIGN $32
+loop1:
+	MOVLQSX 96(BX), SI
+	SHLQ $6, SI
+	ADDQ DX, SI
+	PREFETCHT0 0(SI)
+	MOVLQSX 0(BX), SI
+	SHLQ $6, SI
+	ADDQ DX, SI
+	VBROADCASTSD 0(CX), Y2
+	VMOVUPD 0(SI), Y3
+	VFMADD231PD Y3, Y2, Y0
+	VMOVUPD 32(SI), Y3
+	VFMADD231PD Y3, Y2, Y1
+	ADDQ $4, BX
+	ADDQ $8, CX
+	ADDQ $-1, AX
+	CMPQ AX, $1
+	JGE loop1
+done2:
+	MOVQ sums+32(FP), DI
+	VMOVUPD Y0, 0(DI)
+	VMOVUPD Y1, 32(DI)
+	VZEROUPPER
+	RET
+
+// func forwardSIMD(rows int, reach *int32, values, x *float64, up, down int)
+TEXT ·forwardSIMD(SB), NOSPLIT, $0-48
+	MOVQ rows+0(FP), AX
+	MOVQ reach+8(FP), BX
+	MOVQ values+16(FP), CX
+	MOVQ x+24(FP), DX
+	MOVQ up+32(FP), SI
+	SHLQ $3, SI
+	MOVQ down+40(FP), DI
+	SHLQ $3, DI
+	CMPQ AX, $1
+	JLT done2
+	PCALIGN $32
+loop1:
+	MOVLQSX 0(BX), R8
+	MOVQ R8, R9
+	SHLQ $3, R9
+	ADDQ R9, CX
+	MOVQ CX, R9
+	MOVQ DX, R10
+	VMOVUPD 0(DX), Y0
+	VMOVUPD 32(DX), Y1
+	CMPQ R8, $1
+	JLT done4
+	PCALIGN $32
+loop3:
+	ADDQ $-8, R9
+	ADDQ SI, R10
+	VBROADCASTSD 0(R9), Y2
+	VMOVUPD 0(R10), Y3
+	VFNMADD231PD Y3, Y2, Y0
+	VMOVUPD 32(R10), Y3
+	VFNMADD231PD Y3, Y2, Y1
+	ADDQ $-1, R8
+	CMPQ R8, $1
+	JGE loop3
+done4:
+	VBROADCASTSD 0(CX), Y2
+	VDIVPD Y2, Y0, Y0
+	VMOVUPD Y0, 0(DX)
+	VDIVPD Y2, Y1, Y1
+	VMOVUPD Y1, 32(DX)
+	ADDQ $8, CX
+	ADDQ $4, BX
+	ADDQ DI, DX
+	ADDQ $-1, AX
+	CMPQ AX, $1
+	JGE loop1
+done2:
+	VZEROUPPER
+	RET
+
+// func backwardSIMD(rows int, reach *int32, values, x *float64, up, down int)
+TEXT ·backwardSIMD(SB), NOSPLIT, $0-48
+	MOVQ rows+0(FP), AX
+	MOVQ reach+8(FP), BX
+	MOVQ values+16(FP), CX
+	MOVQ x+24(FP), DX
+	MOVQ up+32(FP), SI
+	SHLQ $3, SI
+	CMPQ AX, $1
+	JLT done2
+	PCALIGN $32
+loop1:
+	VBROADCASTSD 0(CX), Y2
+	VMOVUPD 0(DX), Y0
+	VDIVPD Y2, Y0, Y0
+	VMOVUPD Y0, 0(DX)
+	VMOVUPD 32(DX), Y1
+	VDIVPD Y2, Y1, Y1
+	VMOVUPD Y1, 32(DX)
+	MOVLQSX 0(BX), DI
+	MOVQ DX, R8
+	CMPQ DI, $1
+	JLT done4
+	PCALIGN $32
+loop3:
+	ADDQ $-8, CX
+	ADDQ SI, R8
+	VBROADCASTSD 0(CX), Y2
+	VMOVUPD 0(R8), Y3
+	VFNMADD231PD Y0, Y2, Y3
+	VMOVUPD Y3, 0(R8)
+	VMOVUPD 32(R8), Y3
+	VFNMADD231PD Y1, Y2, Y3
+	VMOVUPD Y3, 32(R8)
+	ADDQ $-1, DI
+	CMPQ DI, $1
+	JGE loop3
+done4:
+	ADDQ $-8, CX
+	ADDQ $-4, BX
+	ADDQ SI, DX
+	ADDQ $-1, AX
+	CMPQ AX, $1
 	JGE loop1
 done2:
 	VZEROUPPER

@@ -1896,45 +1896,6 @@ loop1:
 done2:
 	RET
 
-// func gatherSIMD(n int, indices *int32, values, x *float64, sums *[8]float64)
-TEXT ·gatherSIMD(SB), NOSPLIT, $0-40
-	MOVD n+0(FP), R0
-	MOVD indices+8(FP), R1
-	MOVD values+16(FP), R2
-	MOVD x+24(FP), R3
-	VEOR V0.B16, V0.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	VEOR V3.B16, V3.B16, V3.B16
-	CMP $1, R0
-	BLT done2
-	PCALIGN $32
-loop1:
-	MOVW 96(R1), R4
-	LSL $6, R4
-	ADD R3, R4
-	PRFM 0(R4), PLDL1KEEP
-	MOVW 0(R1), R4
-	LSL $6, R4
-	ADD R3, R4
-	VLD1R (R2), [V4.D2]
-	FLDPQ 0(R4), (F6, F7)
-	VFMLA V6.D2, V4.D2, V0.D2
-	VFMLA V7.D2, V4.D2, V1.D2
-	FLDPQ 32(R4), (F6, F7)
-	VFMLA V6.D2, V4.D2, V2.D2
-	VFMLA V7.D2, V4.D2, V3.D2
-	ADD $4, R1
-	ADD $8, R2
-	ADD $-1, R0
-	CMP $1, R0
-	BGE loop1
-done2:
-	MOVD sums+32(FP), R5
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	RET
-
 // func bumpsSIMD(n, matern int, constants, slopes, values *float64)
 TEXT ·bumpsSIMD(SB), NOSPLIT, $0-40
 	MOVD matern+8(FP), R0
@@ -3465,6 +3426,151 @@ loop1:
 	ADD $32, R2
 	ADD $-4, R0
 	CMP $4, R0
+	BGE loop1
+done2:
+	RET
+
+// func gatherSIMD(n int, indices *int32, values, x *float64, sums *[8]float64)
+TEXT ·gatherSIMD(SB), NOSPLIT, $0-40
+	MOVD n+0(FP), R0
+	MOVD indices+8(FP), R1
+	MOVD values+16(FP), R2
+	MOVD x+24(FP), R3
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	CMP $1, R0
+	BLT done2
+	PCALIGN $32
+loop1:
+	MOVW 96(R1), R4
+	LSL $6, R4
+	ADD R3, R4
+	PRFM 0(R4), PLDL1KEEP
+	MOVW 0(R1), R4
+	LSL $6, R4
+	ADD R3, R4
+	VLD1R (R2), [V4.D2]
+	FLDPQ 0(R4), (F6, F7)
+	VFMLA V6.D2, V4.D2, V0.D2
+	VFMLA V7.D2, V4.D2, V1.D2
+	FLDPQ 32(R4), (F6, F7)
+	VFMLA V6.D2, V4.D2, V2.D2
+	VFMLA V7.D2, V4.D2, V3.D2
+	ADD $4, R1
+	ADD $8, R2
+	ADD $-1, R0
+	CMP $1, R0
+	BGE loop1
+done2:
+	MOVD sums+32(FP), R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	RET
+
+// func forwardSIMD(rows int, reach *int32, values, x *float64, up, down int)
+TEXT ·forwardSIMD(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD reach+8(FP), R1
+	MOVD values+16(FP), R2
+	MOVD x+24(FP), R3
+	MOVD up+32(FP), R4
+	LSL $3, R4
+	MOVD down+40(FP), R5
+	LSL $3, R5
+	CMP $1, R0
+	BLT done2
+	PCALIGN $32
+loop1:
+	MOVW 0(R1), R6
+	MOVD R6, R7
+	LSL $3, R7
+	ADD R7, R2
+	MOVD R2, R7
+	MOVD R3, R8
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 32(R3), (F2, F3)
+	CMP $1, R6
+	BLT done4
+	PCALIGN $32
+loop3:
+	ADD $-8, R7
+	ADD R4, R8
+	VLD1R (R7), [V4.D2]
+	FLDPQ 0(R8), (F6, F7)
+	VFMLS V6.D2, V4.D2, V0.D2
+	VFMLS V7.D2, V4.D2, V1.D2
+	FLDPQ 32(R8), (F6, F7)
+	VFMLS V6.D2, V4.D2, V2.D2
+	VFMLS V7.D2, V4.D2, V3.D2
+	ADD $-1, R6
+	CMP $1, R6
+	BGE loop3
+done4:
+	VLD1R (R2), [V4.D2]
+	WORD $0x6e64fc00 // VFDIV V4.D2, V0.D2, V0.D2
+	WORD $0x6e64fc21 // VFDIV V4.D2, V1.D2, V1.D2
+	FSTPQ (F0, F1), 0(R3)
+	WORD $0x6e64fc42 // VFDIV V4.D2, V2.D2, V2.D2
+	WORD $0x6e64fc63 // VFDIV V4.D2, V3.D2, V3.D2
+	FSTPQ (F2, F3), 32(R3)
+	ADD $8, R2
+	ADD $4, R1
+	ADD R5, R3
+	ADD $-1, R0
+	CMP $1, R0
+	BGE loop1
+done2:
+	RET
+
+// func backwardSIMD(rows int, reach *int32, values, x *float64, up, down int)
+TEXT ·backwardSIMD(SB), NOSPLIT, $0-48
+	MOVD rows+0(FP), R0
+	MOVD reach+8(FP), R1
+	MOVD values+16(FP), R2
+	MOVD x+24(FP), R3
+	MOVD up+32(FP), R4
+	LSL $3, R4
+	CMP $1, R0
+	BLT done2
+	PCALIGN $32
+loop1:
+	VLD1R (R2), [V4.D2]
+	FLDPQ 0(R3), (F0, F1)
+	WORD $0x6e64fc00 // VFDIV V4.D2, V0.D2, V0.D2
+	WORD $0x6e64fc21 // VFDIV V4.D2, V1.D2, V1.D2
+	FSTPQ (F0, F1), 0(R3)
+	FLDPQ 32(R3), (F2, F3)
+	WORD $0x6e64fc42 // VFDIV V4.D2, V2.D2, V2.D2
+	WORD $0x6e64fc63 // VFDIV V4.D2, V3.D2, V3.D2
+	FSTPQ (F2, F3), 32(R3)
+	MOVW 0(R1), R5
+	MOVD R3, R6
+	CMP $1, R5
+	BLT done4
+	PCALIGN $32
+loop3:
+	ADD $-8, R2
+	ADD R4, R6
+	VLD1R (R2), [V4.D2]
+	FLDPQ 0(R6), (F6, F7)
+	VFMLS V0.D2, V4.D2, V6.D2
+	VFMLS V1.D2, V4.D2, V7.D2
+	FSTPQ (F6, F7), 0(R6)
+	FLDPQ 32(R6), (F6, F7)
+	VFMLS V2.D2, V4.D2, V6.D2
+	VFMLS V3.D2, V4.D2, V7.D2
+	FSTPQ (F6, F7), 32(R6)
+	ADD $-1, R5
+	CMP $1, R5
+	BGE loop3
+done4:
+	ADD $-8, R2
+	ADD $-4, R1
+	ADD R4, R3
+	ADD $-1, R0
+	CMP $1, R0
 	BGE loop1
 done2:
 	RET

@@ -35,9 +35,6 @@ func axpy4SIMD(n int, alpha *[4]float64, a *float64, stride int, y *float64)
 func scatterOuterSIMD(rows int, c *float64, stride int, down, across *int, a, b *float64)
 
 //go:noescape
-func gatherSIMD(n int, indices *int32, values, x *float64, sums *[8]float64)
-
-//go:noescape
 func bumpsSIMD(n, matern int, constants, slopes, values *float64)
 
 //go:noescape
@@ -69,3 +66,12 @@ func outer4ExtendedSIMD(n int, aHi, aLo, xHi, xLo, cHi, cLo *float64, stride int
 
 //go:noescape
 func scaleExtendedSIMD(n int, alphaHi, alphaLo float64, xHi, xLo *float64)
+
+//go:noescape
+func gatherSIMD(n int, indices *int32, values, x *float64, sums *[8]float64)
+
+//go:noescape
+func forwardSIMD(rows int, reach *int32, values, x *float64, up, down int)
+
+//go:noescape
+func backwardSIMD(rows int, reach *int32, values, x *float64, up, down int)

@@ -44,10 +44,6 @@ func scatterOuterSIMD(rows int, c *float64, stride int, down, across *int, a, b 
 	panic("unreachable")
 }
 
-func gatherSIMD(n int, indices *int32, values, x *float64, sums *[8]float64) {
-	panic("unreachable")
-}
-
 func bumpsSIMD(n, matern int, constants, slopes, values *float64) {
 	panic("unreachable")
 }
@@ -89,5 +85,17 @@ func outer4ExtendedSIMD(n int, aHi, aLo, xHi, xLo, cHi, cLo *float64, stride int
 }
 
 func scaleExtendedSIMD(n int, alphaHi, alphaLo float64, xHi, xLo *float64) {
+	panic("unreachable")
+}
+
+func gatherSIMD(n int, indices *int32, values, x *float64, sums *[8]float64) {
+	panic("unreachable")
+}
+
+func forwardSIMD(rows int, reach *int32, values, x *float64, up, down int) {
+	panic("unreachable")
+}
+
+func backwardSIMD(rows int, reach *int32, values, x *float64, up, down int) {
 	panic("unreachable")
 }

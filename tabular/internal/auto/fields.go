@@ -138,7 +138,7 @@ func (c *Chooser) kindsFor(field fields.Field, isNoise bool) ([]terms.Kind, erro
 	case v.Kind == fields.Number, v.Kind == fields.Time && isNoise, isQuantity(v):
 		return []terms.Kind{terms.KindSmooth}, nil
 	case v.Kind == fields.Time:
-		return []terms.Kind{terms.KindTrend}, nil
+		return []terms.Kind{terms.KindTrend, terms.KindCalendar}, nil
 	case v.Kind == fields.Vector:
 		return []terms.Kind{terms.KindLinear}, nil
 	case v.Kind != fields.Label:

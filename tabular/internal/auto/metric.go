@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/terms"
 )
 
@@ -53,16 +54,21 @@ func (s *subsample) newMetric(k terms.Kernel, places []int, floor float64) *metr
 	m := &metric{kernel: k}
 	floor *= s.left.Norm() / floats.Norm(s.roots, 2)
 	var weights []float64
-	for _, at := range places {
-		axis, owners, ok := s.axis(k, at)
-		if !ok {
-			continue
-		}
+	add := func(at int, axis terms.Axis, owners int) {
 		m.places, m.axes = append(m.places, at), append(m.axes, axis)
 		for j := range axis.Coordinates.Cols {
 			m.owner = append(m.owner, len(weights)+min(j, owners-1))
 		}
 		weights = append(weights, slices.Repeat([]float64{(stat.PopStdDev(s.effects[at], nil) + floor) / float64(owners)}, owners)...)
+	}
+	for _, at := range places {
+		if s.Inputs.At(at).Role == fields.AsWallClock {
+			for _, season := range s.seasons(at) {
+				add(at, terms.SeasonAxis(season), 1)
+			}
+		} else if axis, owners, ok := s.axis(k, at); ok {
+			add(at, axis, owners)
+		}
 	}
 	for _, weight := range weights {
 		m.logs = append(m.logs, math.Log(weight/floats.Sum(weights))/2)
@@ -72,10 +78,16 @@ func (s *subsample) newMetric(k terms.Kernel, places []int, floor float64) *metr
 	for i := range m.points.Rows {
 		point := m.points.HighRow(i)[:0]
 		for j, at := range m.places {
-			point = append(point, m.axes[j].At(new([1]float64), s.rows.HighRow(i)[at])...)
+			point = append(point, m.axes[j].At(new([2]float64), s.rows.HighRow(i)[at])...)
 		}
 	}
 	return m
+}
+
+// seasons returns those of the day, the week and the year that the wall clock at a place shows.
+func (s *subsample) seasons(at int) []terms.Season {
+	phases := terms.Shown(terms.Sorted(s.Values.Column(at).Hi))
+	return slices.DeleteFunc([]terms.Season{terms.Day, terms.Week, terms.Year}, func(s terms.Season) bool { return phases[s] == 0 })
 }
 
 // axis returns the coordinates of an input, and how many scales they have.

@@ -46,7 +46,7 @@ func newSubsample(team *parallel.Team, f *regression.Fit, most int) *subsample {
 	var penalties []float64
 	place, squares := slices.Repeat([]int{-1}, d.Columns()), f.Form.Columns().Squares
 	for j := range place {
-		if penalty := f.PenaltyOf(j); d.Blocks[d.BlockOf(j)].Levels <= mostLevels && len(penalties) < mostColumns && squares[j] > leastSay*penalty {
+		if penalty := f.PenaltyOf(j); d.Blocks[d.BlockOf(j)].Levels <= mostLevels && d.States(d.BlockOf(j)) == nil && len(penalties) < mostColumns && squares[j] > leastSay*penalty {
 			place[j], penalties = len(penalties), append(penalties, penalty)
 		}
 	}
@@ -58,6 +58,9 @@ func newSubsample(team *parallel.Team, f *regression.Fit, most int) *subsample {
 		}
 		s.y.Data.Hi[n] = f.Response[i]
 		for k, b := range d.Blocks {
+			if states := d.States(k); states != nil && !states.IsWalk() { // It has taken up what the terms lack, and counts as noise.
+				continue
+			}
 			e.Reset()
 			d.Expand(&e.Worker, &e.Expansion, d, f.Values.HighRow(i), k, k+1)
 			for at, j := range e.Columns {
@@ -85,6 +88,7 @@ func newSubsample(team *parallel.Team, f *regression.Fit, most int) *subsample {
 // mainInput returns the input whose main effect block k is a part of.
 func mainInput(d *terms.Design, k int) (place int, ok bool) {
 	switch b := &d.Blocks[k]; {
+	case d.States(k) != nil:
 	case b.Levels > 0:
 		return b.By, len(b.Inputs) == 0
 	case len(b.Inputs) == 1:

@@ -27,7 +27,7 @@ func newSurface(t *table.Table, list []formula.Term) Proposer {
 	var places []int
 	first := t.Inputs.FirstReadings()
 	for _, term := range list {
-		if !term.Auto || term.Kind != terms.KindSmooth && term.Kind != terms.KindFactor {
+		if !term.Auto || term.By != nil || !term.Is(terms.KindSmooth, terms.KindFactor, terms.KindCalendar) {
 			continue
 		}
 		_, own := t.Places(term, term.Fields[0])
@@ -83,7 +83,9 @@ func (s *surface) term(places []int, others []terms.Term) terms.Term {
 	const most = 6
 	var names []string
 	for _, at := range places {
-		names = append(names, s.inputs.NameAt(at))
+		if name := s.inputs.NameAt(at); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
 	}
 	term := formula.Term{Kind: terms.KindSurface, Fields: fields.Abridged(names, most), Auto: true}.Fitted()
 	if slices.ContainsFunc(others, func(other terms.Term) bool { return other.Name == term.Name }) {

@@ -22,7 +22,7 @@ func (t trainingRows) farValues(list []formula.Term, last *regression.Fit) (warn
 		for _, place := range t.AllPlaces(term) {
 			var outcome string
 			switch role := t.Inputs.At(place).Role; {
-			case role == fields.AsLabel, role == fields.AsWallClock, term.Is(terms.KindSeasonal), len(warnings) == mostWarnings:
+			case role == fields.AsLabel, role == fields.AsWallClock, term.Is(terms.KindSeasonal, terms.KindCalendar), len(warnings) == mostWarnings:
 				continue
 			case term.Damped:
 				outcome = "such times stretch the span over which a damped trend's slope fades; correct them, or make them missing"

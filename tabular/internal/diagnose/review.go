@@ -42,6 +42,12 @@ func NewReview(m *predict.Model) *Review {
 			r.uses[k] = r.useOf(k, priorVars)
 		}
 	}
+	for k := range p.Design.Blocks {
+		if states := p.Design.States(k); states != nil {
+			r.uses[k].params = r.paramsOfStates(k)
+			r.uses[k].variance = math.Pow(p.PriorStdDev(k), 2) * states.MeanVariance()
+		}
+	}
 	return r
 }
 
@@ -72,6 +78,18 @@ func (r *Review) useOf(k int, priorVars []float64) (u use) {
 	}
 	u.params = max(0, u.params)
 	return u
+}
+
+// paramsOfStates takes from the effective parameters of a group those of its other blocks, since states are not independent.
+func (r *Review) paramsOfStates(k int) float64 {
+	d := r.Mean.Design
+	params := r.Mean.Crossed().Params[r.Mean.Groups.Of[d.Start[k]]]
+	for other, b := range d.Blocks {
+		if other != k && b.Group == d.Blocks[k].Group {
+			params -= r.uses[other].params
+		}
+	}
+	return max(0, params)
 }
 
 // meanSquare returns the mean square of column j over the training rows.

@@ -35,8 +35,6 @@ func RowWarnings(rows *table.Table, choice *auto.Choice, last *regression.Fit) (
 	if t.Copies > 0 {
 		add(fmt.Sprintf("%d rows are copies of others in their inputs and target, and were not counted as new evidence; if they are separate observations, give the model a field that tells them apart", t.Copies))
 	}
-	add(t.sharedTimes(choice.Mean)...)
-	add(t.sharedTimes(choice.Noise)...)
 	add(t.farValues(choice.All(), last)...)
 	if last.AxesUnsettled {
 		add("the search for the covariance of Correlated did not settle, so its standard deviations and correlations are approximate; leave out a slope")
@@ -64,25 +62,6 @@ func (t trainingRows) loneLevels(list []formula.Term, last *regression.Fit) (war
 			case term.Kind == terms.KindFixed && 2*tally.Lone > tally.Levels:
 				warnings = append(warnings, fmt.Sprintf("Fixed reads %s as a label, and %d of its %d levels have one row; use Linear or Smooth if it is a number, and otherwise Factor", name, tally.Lone, tally.Levels))
 			}
-		}
-	}
-	return warnings
-}
-
-// sharedTimes returns a warning for each plain Trend that would take a shock for a lasting change.
-func (t trainingRows) sharedTimes(list []formula.Term) (warnings []string) {
-	for _, term := range list {
-		if term.Kind != terms.KindTrend || term.Damped {
-			continue
-		}
-		hasShocks := func(other formula.Term) bool {
-			return (other.Kind == terms.KindFactor || other.Damped) && other.Fields[0] == term.Fields[0] && slices.Equal(other.By, term.By)
-		}
-		if !slices.ContainsFunc(list, hasShocks) && t.SharesTimes(term) {
-			damped := term
-			damped.Damped = true
-			warnings = append(warnings, fmt.Sprintf("many rows share a time, and %s takes any shock that they share for a lasting change, so its forecasts may be far too wide; use %s, which learns the shock",
-				term, damped))
 		}
 	}
 	return warnings

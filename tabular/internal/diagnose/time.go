@@ -10,7 +10,6 @@ import (
 
 	"github.com/blr/blr/internal/model/report"
 	"github.com/blr/blr/tabular/internal/fields"
-	"github.com/blr/blr/tabular/internal/formula"
 	"github.com/blr/blr/tabular/internal/terms"
 )
 
@@ -56,25 +55,4 @@ func (r *Review) isOnePhase(k int) bool {
 	const rounding = 1e-12
 	d := r.Mean.Design
 	return floats.Sum(r.columns.Squares[d.Start[k]:d.Start[k+1]]) < rounding*r.columns.Weight.Hi
-}
-
-// shockWarnings returns a warning for each damped trend with large shocks, and too few columns for them.
-// The noise then takes up the rest, and a forecast counts that part twice.
-func (r *Review) shockWarnings() (warnings []string) {
-	const large = 0.5 // of the noise variance
-	d := r.Mean.Design
-	for k, b := range d.Blocks {
-		shock, isShock := b.Basis.(*terms.Shock)
-		if !isShock || shock.IsComplete() || !(math.Pow(r.Mean.PriorStdDev(k), 2) > large*r.Mean.NoiseVar()) {
-			continue
-		}
-		names := r.FieldsOf(&b)
-		cure := formula.Term{Kind: terms.KindFactor, Fields: names[:1], By: names[1:]}
-		if !slices.ContainsFunc(r.Mean.Terms, func(term terms.Term) bool { return term.Name == cure.Name() }) {
-			// It names both, since Auto adds no trend for a field that another term names.
-			warnings = append(warnings, fmt.Sprintf("%s has too many times to give each its own shock, so the noise takes up part of the shocks, and a forecast counts that part twice; give both %[1]s and %[2]s",
-				r.Mean.Terms[b.Term].String(), cure))
-		}
-	}
-	return warnings
 }

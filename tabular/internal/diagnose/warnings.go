@@ -20,9 +20,7 @@ func (r *Review) Warnings() (warnings []string) {
 		}
 	}
 	warnings = slices.Clone(r.Training.Warnings)
-	if shocks := r.shockWarnings(); shocks != nil { // which correlate the residuals too
-		warnings = append(warnings, shocks...)
-	} else if r.isCorrelated() {
+	if r.isCorrelated() {
 		warnings = append(warnings, fmt.Sprintf("each residual is correlated with the next (%.2f), so the intervals may be too narrow; add a Trend, Seasonal or Factor for what orders the rows, unless that is the target itself", r.Training.Autocorrelation))
 	}
 	warnings = append(warnings, r.cycleWarnings()...)

@@ -22,7 +22,7 @@ func init() {
 		if r.Dispersion == 0 {
 			return nil
 		}
-		return &counts{logLink: logLink{r.MaxVariance, r.MaxRate}, dispersion: r.Dispersion}
+		return &counts{logLink: logLink{r.MaxVariance, r.MaxRate}, dispersion: r.Dispersion, balance: r.LogSmearing}
 	}
 }
 
@@ -59,6 +59,8 @@ type counts struct {
 	Counts
 	logLink
 	dispersion float64
+	// balance is added to the log of every mean, so that the means of the training rows add up to no more than their counts.
+	balance float64
 }
 
 func (c *counts) logistic(o Observation) logisticRow {
@@ -116,22 +118,35 @@ func (c *counts) dispersionSlope(v *variational, rows []int) (sum float64) {
 }
 
 func (c *counts) finish(team *parallel.Team, d *Data, last *regression.Fit, p *regression.Predictor) (Likelihood, error) {
-	_, variances, err := last.Residuals(team)
+	residuals, variances, err := last.Residuals(team)
 	if err != nil {
 		return nil, err
 	}
-	return &counts{logLink: newLogLink(d, last, p, variances), dispersion: c.dispersion}, nil
+	learned := &counts{logLink: newLogLink(d, last, p, variances), dispersion: c.dispersion}
+	if !last.Design.HasStates() {
+		return learned, nil
+	}
+	// A trend leaves every row's rate in doubt, however many rows there are, and with a high dispersion that doubt leans upwards.
+	var expected float64
+	for i, residual := range residuals {
+		o := d.observation(i)
+		eta := blr.Dist{Mean: last.Response[i] - residual, Scale: math.Sqrt(variances[i])}
+		expected += o.Weight * learned.Linearise(eta, Row{Size: o.Size}).Mean
+	}
+	events, _ := d.totals()
+	learned.balance = min(0, math.Log(events/expected))
+	return learned, nil
 }
 
 func (c *counts) Record() Record {
-	return Record{Kind: countsKind, Dispersion: c.dispersion, MaxVariance: c.maxVariance, MaxRate: c.maxRate}
+	return Record{Kind: countsKind, Dispersion: c.dispersion, MaxVariance: c.maxVariance, MaxRate: c.maxRate, LogSmearing: c.balance}
 }
 
 func (c *counts) Dispersion() float64 { return c.dispersion }
 
 func (c *counts) Outcome(eta blr.Dist, r Row) outcome.Dist {
 	maxVariance := c.at(eta.Mean).maxVariance
-	eta.Mean += math.Log(r.Size)
+	eta.Mean += c.offset(r)
 	eta.DoF = 0
 	return outcome.Counts(eta, c.dispersion, maxVariance)
 }
@@ -141,10 +156,13 @@ func (c *counts) Forecast(eta blr.Dist, r Row) shape.Forecast {
 	return shape.Forecast{Mean: mean, Noise: math.Sqrt(mean) * math.Sqrt(1+c.dispersion*mean), Doubt: eta.Scale, Counted: c.counted(eta)}
 }
 
-func (*counts) Expected(eta float64, r Row) float64 { return finiteExp(eta + math.Log(r.Size)) }
+// offset returns what the log of the expected count has besides the linear predictor.
+func (c *counts) offset(r Row) float64 { return math.Log(r.Size) + c.balance }
+
+func (c *counts) Expected(eta float64, r Row) float64 { return finiteExp(eta + c.offset(r)) }
 
 func (c *counts) Linearise(eta blr.Dist, r Row) Linearisation {
-	return c.linearise(eta, math.Log(r.Size))
+	return c.linearise(eta, c.offset(r))
 }
 
 func (c *counts) Working(o Observation, _ Row, mean, variance float64) (response, weight float64) {

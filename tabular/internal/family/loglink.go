@@ -34,7 +34,11 @@ func newLogLink(d *Data, last *regression.Fit, p *regression.Predictor, variance
 	s := regression.Borrow()
 	defer s.Return()
 	var seen, unseen []float64
-	for _, i := range append(regression.SubsampleRows(len(variances), mostRows), floats.MaxIdx(variances)) {
+	rows := append(regression.SubsampleRows(len(variances), mostRows), floats.MaxIdx(variances))
+	if last.Design.HasStates() { // The doubt of a long stretch without events says nothing of the future.
+		rows = append(slices.DeleteFunc(rows, func(i int) bool { return d.Y[i] == 0 }), floats.MaxIdx(d.Y))
+	}
+	for _, i := range rows {
 		// A full prediction also counts the uncertainty of the learned variances.
 		row := slices.Clone(last.Values.HighRow(i))
 		seen = append(seen, math.Pow(p.At(s, row).Scale, 2))

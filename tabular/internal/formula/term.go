@@ -68,6 +68,7 @@ var sizes = map[terms.Kind]struct{ byDefault, least int }{
 	terms.KindTrend:    {20, 3},
 	terms.KindSurface:  {300, 2},
 	terms.KindSeasonal: {10, 1},
+	terms.KindCalendar: {24, 1},
 }
 
 // SizeOrDefault returns the knots, centres or harmonics of the term, or 0 if it has none.
@@ -76,6 +77,17 @@ func (t Term) SizeOrDefault() int {
 		return *t.Size
 	}
 	return sizes[t.Kind].byDefault
+}
+
+// LikelyColumns returns about how many dense columns the term has for one level.
+func (t Term) LikelyColumns() int {
+	switch t.Kind {
+	case terms.KindSeasonal:
+		return 2 * t.SizeOrDefault()
+	case terms.KindCalendar:
+		return 8 * t.SizeOrDefault()
+	}
+	return t.SizeOrDefault() + len(t.Fields)
 }
 
 // Role returns how the term reads one of its fields.
@@ -88,7 +100,7 @@ func (t Term) Role(schema fields.Schema, name string) fields.Role {
 		return fields.AsLabel
 	case t.Is(terms.KindFixed, terms.KindLinear, terms.KindCorrelated) && field.Kind == fields.Vector:
 		return fields.AsVector
-	case t.Is(terms.KindSeasonal) && field.Kind == fields.Time:
+	case t.Is(terms.KindSeasonal, terms.KindCalendar) && field.Kind == fields.Time:
 		return fields.AsWallClock
 	}
 	return fields.AsNumber

@@ -57,7 +57,7 @@ func gapVariances(f *regression.Fit) []float64 {
 func eachGapChange(s *regression.Scratch, f *regression.Fit, k int, row []float64, visit func(at int, change float64)) {
 	d := f.Design
 	b, traits := &d.Blocks[k], d.Traits(k)
-	if traits.MarksMissing || b.Means == nil {
+	if traits.MarksMissing || b.Means == nil && d.States(k) == nil {
 		return
 	}
 	if traits.Linear && b.Levels == 0 { // A long slice is read once.

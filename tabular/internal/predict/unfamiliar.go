@@ -61,7 +61,7 @@ func (m *Model) readings() (isBounded []bool, missingShares []float64) {
 			for j, at := range b.Inputs {
 				switch {
 				case !p.Design.Traits(k).MarksMissing:
-					isBounded[at] = isBounded[at] || !p.Terms[b.Term].Extrapolates()
+					isBounded[at] = isBounded[at] || !p.Terms[b.Term].Extrapolates() && m.Inputs.At(at).Role != fields.AsWallClock
 				case b.Fences == nil && b.Means != nil:
 					missingShares[at] = b.Means[j]
 				}

@@ -74,7 +74,7 @@ func (f Fit) plan(team *parallel.Team, blocks []terms.Block) (*Fit, error) {
 	byLevel, width := f.Design.LevelBlocks(f.Values)
 	f.planned, err = f.Config.PlanDesign(team, fit.Design{
 		Rows: f.Values.Rows, Flat: flat, Groups: groups, Levels: levels, Blocks: byLevel, Width: width, Factors: f.Design.Factors(), Dense: d.PlainColumns(),
-		FlatVariances: variances, Observations: floats.Sum(f.Observations), Sparse: d.Columns() - d.PlainColumns(),
+		Rivals: d.SlopeGroups(), FlatVariances: variances, Observations: floats.Sum(f.Observations), Sparse: d.Columns() - d.PlainColumns(),
 		View: func(sparse bool) linalg.View { return view(f.Design, team, f.Values, sparse) },
 	})
 	if err != nil {

@@ -29,6 +29,9 @@ func tolerance(f *Fit, accuracy fit.Accuracy) float64 {
 	if accuracy == fit.Coarse {
 		return coarse
 	}
+	if f.Design.HasStates() { // Their rounds are costly, and close in slowly on what no forecast feels.
+		return coarse / 3
+	}
 	columns := float64(min(f.Design.Columns(), f.Design.PlainColumns()+100) + 20)
 	return max(tightest, min(loosest, perFlop*float64(f.Values.Rows)*columns*columns))
 }

@@ -50,10 +50,10 @@ func (s *pathSum) scale() (total float64) {
 // variance goes back along the path, and weighs the noise of each step by its effect on all later points.
 func (on path) variance() (variance float64) {
 	points := append(slices.Clone(on.points), weightedPoint{})
-	if !math.IsInf(on.Length, 1) { // A bridge is a walk less the line to its end.
+	if !math.IsInf(on.Length, 1) { // A bridge is the process less its regression on its end.
 		end := weightedPoint{distance: on.Length}
 		for _, point := range points {
-			end.weight -= point.weight * point.distance / on.Length
+			end.weight -= point.weight * terms.Location{Distance: point.distance, Length: on.Length}.Pull(on.Process)
 		}
 		points = append(points, end)
 	}
@@ -64,6 +64,7 @@ func (on path) variance() (variance float64) {
 		ofValue += points[k].weight
 		variance += ofValue*(ofValue*t.ValueVar+2*ofSlope*t.Covariance) + ofSlope*ofSlope*t.SlopeVar
 		ofSlope = ofValue*t.Carry + ofSlope*t.Decay
+		ofValue *= t.Keep
 	}
 	return variance
 }
@@ -76,7 +77,7 @@ func (s state) next(process terms.Process, distance float64, rng *rand.Rand) sta
 	t, z := process.Step(distance-s.distance), rng.NormFloat64()
 	shared := t.Covariance / math.Sqrt(t.SlopeVar)
 	own := math.Sqrt(max(0, t.ValueVar-shared*shared))
-	return state{distance, s.value + t.Carry*s.slope + shared*z + own*rng.NormFloat64(), t.Decay*s.slope + math.Sqrt(t.SlopeVar)*z}
+	return state{distance, t.Keep*s.value + t.Carry*s.slope + shared*z + own*rng.NormFloat64(), t.Decay*s.slope + math.Sqrt(t.SlopeVar)*z}
 }
 
 // between draws the state between two others. It draws on from the first, and
@@ -88,6 +89,7 @@ func between(process terms.Process, from, to state, distance float64, rng *rand.
 	missValue, missSlope, ratio := to.value-end.value, to.slope-end.slope, whole.Covariance/whole.SlopeVar
 	ofValue := (missValue - ratio*missSlope) / (whole.ValueVar - ratio*whole.Covariance)
 	ofSlope := ofValue*second.Carry + (missSlope/whole.SlopeVar-ratio*ofValue)*second.Decay
+	ofValue *= second.Keep
 	s.value += first.ValueVar*ofValue + first.Covariance*ofSlope
 	s.slope += first.Covariance*ofValue + first.SlopeVar*ofSlope
 	return s

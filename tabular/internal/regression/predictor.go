@@ -67,10 +67,28 @@ func (f *Fit) Predictor(team *parallel.Team) *Predictor {
 	p := Predictor{Posterior: f.Posterior, Terms: f.Terms, Design: f.Design, MaxEvidence: f.Config.MaxEvidence(), Aliases: f.aliases}
 	p.Sensitivities, p.DoF = Uncertainty(team, f.Posterior, p.MaxEvidence)
 	p.Posterior = f.Light()
+	if c := f.Crossed(); c != nil {
+		p.Design = f.Design.WithTimeConstants(c.TimeConstant)
+	}
 	p.satterthwaite = f.satterthwaite(team)
 	finished := NewPredictor(p)
 	finished.Design = finished.finishLevelling()
-	return finished
+	return finished.WithDoF(min(finished.DoF, finished.passingDoF()))
+}
+
+// passingDoF returns Satterthwaite's degrees of freedom for the variance of the noise and of passing deviations together.
+// The size of a deviation rests on as many of them as fit in the span of the rows.
+func (p *Predictor) passingDoF() float64 {
+	const least = 20 // The steps from one time to the next are far better known.
+	total, doubt := 1.0, 0.0
+	for k, b := range p.Design.Blocks {
+		if s := p.Design.States(k); s != nil && !s.IsWalk() && !p.MaxEvidence {
+			variance := math.Pow(p.PriorScale(k), 2)
+			total += variance
+			doubt += variance * variance * s.TimeConstant() / float64(max(1, b.Levels-1))
+		}
+	}
+	return max(least, total*total/doubt)
 }
 
 // WithPosterior returns p with a posterior from elsewhere, whose variances are taken as known.
@@ -108,7 +126,15 @@ func Uncertainty(team *parallel.Team, p *model.Posterior, maxEvidence bool) (sen
 		return sensitivities, dof
 	}
 	// What the learned terms take up can no longer show the noise.
-	spent := max(0, p.Form.EffectiveParams()-float64(len(p.Prior.Flat)))
+	spent := p.Form.EffectiveParams() - float64(len(p.Prior.Flat))
+	if c := p.Crossed(); c != nil { // The steps of a chain show the scale too, which rests on a third of the rows at least.
+		var steps float64
+		for _, j := range c.FirstStates() {
+			steps += c.Params[p.Groups.Of[j]]
+		}
+		spent = min(spent, (2*dof+spent-steps)/3)
+	}
+	spent = max(0, spent)
 	return sensitivities, max(dof-spent, min(dof, LeastDoF))
 }
 
@@ -210,7 +236,7 @@ func (p *Predictor) OwnFuture(s *Scratch) (variance float64, term int) {
 	for k := range s.Effects {
 		e := &s.Effects[k]
 		b := &p.Design.Blocks[e.Block]
-		if b.Levels == 0 || !math.IsInf(e.Stretch, 0) {
+		if b.Levels == 0 || !math.IsInf(e.Stretch, 0) || e.Process.Step(1).Keep < 1 {
 			continue
 		}
 		stdDev := p.scaling.Scale(e.Scale())

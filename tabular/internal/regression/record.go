@@ -94,6 +94,7 @@ func (r *Record) Load(inputs fields.Inputs, allowMissing bool, autoFactors []int
 		return nil, err
 	}
 	for k, b := range r.Blocks {
+		l.Require(b.States == nil || r.Posterior.Crossed != nil && sol.Groups.Of[design.Start[k]] >= 0, "states")
 		l.Require(!allowMissing || design.Traits(k).Imputes || len(b.Means) == design.Width(k), "means")
 	}
 	for _, a := range r.Aliases {

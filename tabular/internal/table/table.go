@@ -35,9 +35,9 @@ type Table struct {
 }
 
 // Read reads the fields that some terms name.
-func Read(rows fields.Source, schema fields.Schema, target string, f *formula.Formula, terms []formula.Term) (*Table, error) {
+func Read(rows fields.Source, schema fields.Schema, target string, f *formula.Formula, list []formula.Term) (*Table, error) {
 	t := &Table{Schema: schema, Target: target}
-	if err := t.learn(rows, f, terms); err != nil {
+	if err := t.learn(rows, f, list); err != nil {
 		return nil, err
 	}
 	if f.InfersBinary() && t.IsZeroOrOne() {
@@ -68,16 +68,20 @@ func Read(rows fields.Source, schema fields.Schema, target string, f *formula.Fo
 		return nil, check.Errorf(blr.ErrNoData, "every weight is 0, or no row has trials or exposure")
 	}
 	// An absent row brings no levels either, so the others are read again.
-	return Read(rows.Where(func(index int) bool { return !absent[index] }), schema, target, f, terms)
+	return Read(rows.Where(func(index int) bool { return !absent[index] }), schema, target, f, list)
 }
 
 // learn sets the layout and the values.
-func (t *Table) learn(rows fields.Source, f *formula.Formula, terms []formula.Term) error {
+func (t *Table) learn(rows fields.Source, f *formula.Formula, list []formula.Term) error {
 	var in fields.Inputs
-	for _, term := range terms {
+	for _, term := range list {
 		for _, name := range term.Reads() {
 			role := term.Role(t.Schema, name)
-			if field, _ := t.Schema.Find(name); field.Declared && role != fields.AsLabel {
+			field, err := t.Schema.Find(name)
+			if err == nil && term.Is(terms.KindCalendar) && role == fields.AsNumber {
+				return check.Errorf(blr.ErrOption, "%v needs a time.Time, which field %q is not; use Seasonal for a cycle in a number", term, name)
+			}
+			if field.Declared && role != fields.AsLabel {
 				return check.Errorf(blr.ErrOption, "%v needs a number, but the tag of field %q makes it a label; use Factor or Fixed", term, name)
 			}
 			if role == fields.AsWallClock { // The two together tell a time's offset from UTC.

@@ -19,6 +19,21 @@ type Axis struct {
 	// Coordinates has a row for each knot or level. A last one is their training
 	// mean, for an input that is missing or unseen.
 	Coordinates linalg.Matrix
+	// Season, if it is set, says that the input is a wall clock. The coordinates are then the sine and the cosine of
+	// its phase, or for the week whether it is the weekend, each times its entry in the first row.
+	Season Season
+}
+
+// IsLabel reports whether the input is a label.
+func (a *Axis) IsLabel() bool { return a.Knots == nil && a.Season == NoSeason }
+
+// SeasonAxis maps a wall clock to its place in a season.
+func SeasonAxis(s Season) Axis {
+	rows := []float64{1, 1, 0, 0}
+	if s == Week {
+		rows = []float64{2, 0}
+	}
+	return Axis{Coordinates: linalg.Floats(rows).Matrix(2), Season: s}
 }
 
 // RankAxis maps a number to its standardised mid-rank, which makes far values harmless.
@@ -98,15 +113,29 @@ func (a Axis) Scaled(scales []float64) Axis {
 }
 
 // At returns the coordinates of an input, which the caller must not change. room may hold them.
-func (a *Axis) At(room *[1]float64, v float64) []float64 {
+func (a *Axis) At(room *[2]float64, v float64) []float64 {
 	last := a.Coordinates.Rows - 1
 	switch {
-	case math.IsNaN(v), a.Knots == nil && v < 0:
+	case math.IsNaN(v), a.IsLabel() && v < 0:
 		return a.Coordinates.HighRow(last)
+	case a.Season != NoSeason:
+		return a.season(room, MomentOf(v))
 	case a.Knots == nil:
 		return a.Coordinates.HighRow(min(int(v), last)) // a level that came later is as one unseen
 	}
 	room[0] = a.number(v)
+	return room[:1]
+}
+
+func (a *Axis) season(room *[2]float64, m Moment) []float64 {
+	const ofWeekend = 2.0 / 7
+	scales := a.Coordinates.HighRow(0)
+	if a.Season == Week {
+		room[0] = scales[0] * (float64(m.weekday/saturday) - ofWeekend)
+		return room[:1]
+	}
+	sin, cos := math.Sincos(2 * math.Pi * m.phases[a.Season])
+	room[0], room[1] = scales[0]*sin, scales[1]*cos
 	return room[:]
 }
 

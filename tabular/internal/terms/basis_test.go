@@ -69,7 +69,7 @@ func TestKnotsAreQuantilesOfTheDistinctValues(t *testing.T) {
 	values := []float64{1, 1, 1, 1, 2, 4, 8, 8}
 	testkit.CheckClose(t, "three", NewSpline(values, 3).Knots(), []float64{1, 3, 8}, 1e-15)
 	testkit.CheckClose(t, "plenty", NewSpline(values, 20).Knots(), []float64{1, 2, 4, 8}, 1e-15)
-	if NewSpline(values[:5], 20) != nil || NewWalk(values[:5], 20) != nil || NewSpline(nil, 20) != nil {
+	if NewSpline(values[:5], 20) != nil || NewWalk(values[:1], 20, 1) != nil || NewSpline(nil, 20) != nil {
 		t.Error("a curve on fewer than three distinct values")
 	}
 }
@@ -117,27 +117,6 @@ func TestSplineGoesOnAsIntegratedWhiteNoise(t *testing.T) {
 		}
 		want[6+side] = math.Sqrt(beyond * beyond * beyond / 3)
 		testkit.CheckClose(t, fmt.Sprint("side ", side), c.RawRowView(2), want, 1e-8)
-	}
-}
-
-func TestWalkIsBrownianMotion(t *testing.T) {
-	for _, count := range []int{3, 10, 60} {
-		values := skewed(count) // each is a knot
-		w, span := NewWalk(values, count), values[count-1]-values[0]
-		points := append(slices.Clone(values), values[count-1]+5, values[0]-2)
-		want := mat.NewDense(len(points), len(points), nil)
-		want.Apply(func(i, j int, _ float64) float64 {
-			a, b := points[i]-values[0], points[j]-values[0]
-			if a*b <= 0 {
-				return 0
-			}
-			return min(math.Abs(a), math.Abs(b)) / span * 15 / 420
-		}, want)
-		columns := columnsAlong(w, points...)
-		testkit.CheckMatrix(t, "covariance", testkit.Product(columns, columns.T()), want, 1e-13)
-
-		between := columnsAlong(w, 0.75*values[1]+0.25*values[2])
-		testkit.CheckMatrix(t, "between knots", between, testkit.Product(mat.NewDense(1, 2, []float64{0.75, 0.25}), columnsAlong(w, values[1:3]...)), 1e-12)
 	}
 }
 

@@ -10,11 +10,12 @@ import (
 	"github.com/blr/blr/internal/num/linalg"
 )
 
-// cubics describes the splines among the plain columns of the training rows, which lie within their knots.
+// cubics describes the splines among the plain columns of the training rows.
+// It leaves out one whose knots came from fewer rows, and do not span these.
 func (d *Design) cubics(table linalg.Matrix) (all []linalg.Cubic) {
 	for k, b := range d.Blocks[:d.plain] {
 		s, ok := b.Basis.(*Spline)
-		if !ok {
+		if !ok || !b.spans(table) {
 			continue
 		}
 		c := linalg.Cubic{First: d.Start[k], Coefficients: s.pieces(b.Means), Locate: s.locator(&b, table)}
@@ -25,6 +26,13 @@ func (d *Design) cubics(table linalg.Matrix) (all []linalg.Cubic) {
 		all = append(all, c)
 	}
 	return all
+}
+
+// spans reports whether the rows of a table lie within the knots of the block's spline.
+func (b *Block) spans(table linalg.Matrix) bool {
+	low, high := rangeOf(b.Values(table, 0))
+	s := b.Basis.(*Spline)
+	return s.low <= low && high <= s.high
 }
 
 // origin returns the knot from which a gap is measured, and the direction of h. It is the

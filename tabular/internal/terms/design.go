@@ -37,7 +37,7 @@ type Block struct {
 // Flat is the group of a block with no prior.
 const Flat = -1
 
-// Design is a list of blocks, those with levels last. It never changes.
+// Design is a list of blocks, the sparse ones last. It never changes.
 type Design struct {
 	Blocks []Block
 	Start  []int // the first column of each block, and then the number of columns
@@ -51,7 +51,7 @@ type Design struct {
 
 	traits    []Traits
 	processes []Process // It is nil for any other basis.
-	plain     int       // blocks without levels
+	plain     int       // the blocks that are not sparse
 }
 
 // NewDesign lays out the columns of the blocks. If they are too many, bad is the one at fault.
@@ -59,7 +59,7 @@ func NewDesign(blocks []Block, inputs int) (d *Design, bad int, err error) {
 	d = &Design{Blocks: blocks, Start: []int{0}, Inputs: inputs}
 	for k, b := range blocks {
 		traits := b.Basis.Traits()
-		if b.Levels == 0 {
+		if !b.IsSparse() {
 			d.plain++
 		}
 		if float64(d.Start[k])+float64(traits.Width)*float64(max(1, b.Levels)) >= check.MaxValues {
@@ -76,7 +76,7 @@ func NewDesign(blocks []Block, inputs int) (d *Design, bad int, err error) {
 // Columns counts the columns of all the blocks, at all their levels.
 func (d *Design) Columns() int { return d.Start[len(d.Blocks)] }
 
-// PlainColumns returns the number of columns in blocks without levels.
+// PlainColumns returns the number of columns in blocks that are not sparse.
 func (d *Design) PlainColumns() int { return d.Start[d.plain] }
 
 // BlockOf returns the block that has column j.
@@ -180,6 +180,9 @@ func (d *Design) fillGap(w *parallel.Worker, dst []float64, k int, in, row []flo
 		}
 	}
 }
+
+// IsSparse reports whether a row has only a few of the block's columns, as with levels or states.
+func (b *Block) IsSparse() bool { return b.Levels > 0 || isStates(b.Basis) }
 
 // Places returns all that a block reads: its inputs, and then any label of its levels.
 func (b *Block) Places() []int {

@@ -101,9 +101,12 @@ func (d *Design) Column(key Key) (j int, isUnseen bool) {
 // Unless the locator orders them otherwise, the columns rise.
 func (d *Design) Expand(w *parallel.Worker, e *Expansion, locator Locator, row []float64, from, to int) {
 	for k := from; k < to; k++ {
+		before := len(e.Effects)
 		switch b := &d.Blocks[k]; {
-		case b.Levels == 0:
+		case k < d.plain:
 			d.expandPlain(w, e, k, row)
+		case b.Levels == 0:
+			d.expandStates(e, locator, Key{Block: k}, 1, row[b.Inputs[0]])
 		case math.IsNaN(row[b.By]):
 			for level, share := range b.Shares {
 				if share > 0 {
@@ -113,7 +116,9 @@ func (d *Design) Expand(w *parallel.Worker, e *Expansion, locator Locator, row [
 		default:
 			d.expandLevel(w, e, locator, Key{Block: k, Level: int(row[b.By])}, 1, row)
 		}
-		e.Effects = d.appendRest(e.Effects, k, row)
+		if d.States(k) == nil || len(e.Effects) == before || d.isBeyondWalk(k, row) {
+			e.Effects = d.appendRest(e.Effects, k, row)
+		}
 	}
 }
 
@@ -141,6 +146,9 @@ func (d *Design) expandLevel(w *parallel.Worker, e *Expansion, locator Locator, 
 	switch b := &d.Blocks[k]; {
 	case len(b.Inputs) == 0: // A factor is one column of ones.
 		e.add(locator, key, share)
+		return
+	case d.States(k) != nil:
+		d.expandStates(e, locator, key, share, row[b.Inputs[0]])
 		return
 	case d.HasCells(k) && !math.IsNaN(row[b.Inputs[0]]):
 		key.Column = int(row[b.Inputs[0]])
@@ -212,7 +220,7 @@ func (d *Design) appendRest(dst []Effect, k int, row []float64) []Effect {
 	if !(at.Distance > 0) {
 		return dst
 	}
-	return append(dst, Effect{Key: key, Kind: OnPath, Loading: math.Sqrt(at.variance(process)), Process: process, Location: at})
+	return append(dst, onPath(key, process, at))
 }
 
 // UnseenColumns yields the columns that all unseen levels share in the design matrix.
@@ -220,7 +228,7 @@ func (d *Design) UnseenColumns() iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for k := d.plain; k < len(d.Blocks); k++ {
 			width, hasCells := d.Width(k), d.HasCells(k)
-			for j := d.Start[k]; j < d.Start[k+1]; j++ {
+			for j := d.Start[k]; j < d.Start[k+1] && d.Blocks[k].Levels > 0; j++ {
 				isUnseen := j >= d.Start[k+1]-width || hasCells && (j-d.Start[k])%width == width-1
 				if isUnseen && !yield(j) {
 					return

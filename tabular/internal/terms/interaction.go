@@ -44,7 +44,7 @@ func (s *Interaction) Traits() Traits {
 }
 
 func (s *Interaction) Fill(dst, in []float64) {
-	var room [1]float64
+	var room [2]float64
 	first, square := 0, 0.0
 	copy(dst, s.centres.squares)
 	for j := range s.axes {
@@ -67,7 +67,7 @@ func unseenDistances(axes []Axis) []float64 {
 	squares := make([]float64, len(axes))
 	for j, a := range axes {
 		mean := a.Coordinates.Rows - 1
-		for level := 0; a.Knots == nil && level < mean && squares[j] == 0; level++ {
+		for level := 0; a.IsLabel() && level < mean && squares[j] == 0; level++ {
 			squares[j] = 2 * squaredDistance(a.Coordinates.HighRow(level), a.Coordinates.HighRow(mean))
 		}
 	}

@@ -49,22 +49,6 @@ func countUpTo(knots []float64, u float64) (count int) {
 	return count
 }
 
-// recentGrid has a knot at each of some distinct, sorted times if count allows. Otherwise its
-// gaps grow evenly into the past, since a forecast rests on the latest rows.
-func recentGrid(times []float64, count int) grid {
-	if len(times) <= count {
-		return newGrid(times, count)
-	}
-	last, gaps := len(times)-1, float64(count-1)
-	chosen := make([]float64, count)
-	for k := range chosen {
-		share := float64(k) / gaps
-		chosen[k] = times[last-k-int(float64(len(times)-count)*share*share)]
-	}
-	slices.Reverse(chosen)
-	return newGrid(chosen, count)
-}
-
 // gapAt returns the gap between knots that has u, which is within their range, and how far through it u is.
 func (g *grid) gapAt(u float64) (k int, share float64) {
 	const rounding = 1e-9

@@ -41,6 +41,8 @@ func (d *Design) Costliest(rows int) int {
 		case k < d.plain:
 			withLevels := fit.BlockBytes(d.Columns()-plain, 0, columns) - fit.BlockBytes(d.Columns()-plain, 0, 0)
 			costs[k] = fit.DenseBytes(plain) - fit.DenseBytes(plain-columns) + withLevels
+		case d.States(k) != nil:
+			costs[k] = fit.BlockBytes(columns, 1, plain)
 		case d.HasCells(k):
 			costs[k] = fit.BlockBytes(columns, 1, 0)
 		default:
@@ -56,7 +58,7 @@ func (d *Design) Costliest(rows int) int {
 func (d *Design) LargestFactor(accept func(b *Block) bool) (by, width int) {
 	widths, most := map[int]int{}, 0
 	for k := d.plain; k < len(d.Blocks); k++ {
-		if b := &d.Blocks[k]; accept(b) {
+		if b := &d.Blocks[k]; b.Levels > 0 && accept(b) {
 			if widths[b.By] += d.Width(k); widths[b.By]*b.Levels > most {
 				by, most = b.By, widths[b.By]*b.Levels
 			}
@@ -96,20 +98,35 @@ func (d *Design) LevelBlocks(table linalg.Matrix) (columns []int, width int) {
 	return d.blocksBy(by), width
 }
 
-// Factors returns the blocks with levels, by their label.
+// Factors returns the sparse blocks, by their label. A label's first trend lies with its other blocks, and any other trend apart.
 func (d *Design) Factors() (factors []crossed.Factor) {
-	var labels []int
+	type owner struct{ by, trend int }
+	const none = -1
+	var owners []owner
+	firstTrend := map[int]int{}
 	for k := d.plain; k < len(d.Blocks); k++ {
-		b := &d.Blocks[k]
-		at := slices.Index(labels, b.By)
-		if at < 0 {
-			at = len(labels)
-			labels = append(labels, b.By)
-			factors = append(factors, crossed.Factor{Levels: b.Levels - 1}) // No row has the unseen level.
+		b, states := &d.Blocks[k], d.States(k)
+		own, part := owner{b.By, none}, crossed.Part{First: d.Start[k], Width: d.Width(k)}
+		if b.Levels == 0 {
+			own.by = none
 		}
-		part := crossed.Part{First: d.Start[k], Width: d.Width(k)}
 		if d.HasCells(k) {
 			part.Kind = crossed.Cells
+		}
+		if states != nil {
+			part.Kind, part.Times = states.kind, states.knots
+			if _, ok := firstTrend[own.by]; !ok {
+				firstTrend[own.by] = b.Term
+			}
+			if b.Term != firstTrend[own.by] {
+				own.trend = b.Term
+			}
+		}
+		at := slices.Index(owners, own)
+		if at < 0 {
+			at = len(owners)
+			owners = append(owners, own)
+			factors = append(factors, crossed.Factor{Levels: max(1, b.Levels-1)}) // No row has the unseen level.
 		}
 		factors[at].Parts = append(factors[at].Parts, part)
 	}

@@ -35,7 +35,9 @@ type BlockRecord struct {
 	Mixture     *covarianceAxisRecord `json:"mixture,omitzero" since:"4"`
 	Process     *processRecord        `json:"process,omitzero" since:"4"`
 
-	Levelling *Levelling `json:"levelling,omitzero" since:"5"`
+	Levelling *Levelling      `json:"levelling,omitzero" since:"5"`
+	States    *statesRecord   `json:"states,omitzero" since:"5"`
+	Calendar  *calendarRecord `json:"calendar,omitzero" since:"5"`
 }
 
 // basisRecord is a saved [Basis].
@@ -47,9 +49,11 @@ type basisRecord interface {
 
 // bases returns the basis records that are set.
 func (r *BlockRecord) bases() []basisRecord {
-	all := []basisRecord{r.Line, r.Dummies, r.Spline, r.Walk, r.Cycle, r.Surface, r.Interaction, r.Mixture, r.Process}
+	all := []basisRecord{r.Line, r.Dummies, r.Spline, r.Walk, r.Cycle, r.Surface, r.Interaction, r.Mixture, r.Process, r.States, r.Calendar}
 	return slices.DeleteFunc(all, func(b basisRecord) bool { return reflect.ValueOf(b).IsNil() })
 }
+
+func (r *BlockRecord) isSparse() bool { return r.Levels != 0 || r.States != nil }
 
 // Records returns the blocks as they are saved.
 func (d *Design) Records() []BlockRecord {
@@ -71,7 +75,7 @@ func Load(records []BlockRecord, inputs []fields.Input, columns int) (*Design, e
 	total := 0.0
 	for k, r := range records {
 		width, ok := r.check()
-		outOfOrder := k > 0 && r.Levels == 0 && records[k-1].Levels != 0
+		outOfOrder := k > 0 && !r.isSparse() && records[k-1].isSparse()
 		if !ok || outOfOrder || r.Group < Flat || r.Group >= len(records) || !r.suits(places) {
 			return nil, fmt.Errorf("block %d: a term does not fit the rest of the model", k)
 		}

@@ -22,13 +22,14 @@ type axisRecord struct {
 	Knots       []float64 `json:"knots,omitempty"`
 	Width       int       `json:"width"`
 	Coordinates []float64 `json:"coordinates"`
+	Season      Season    `json:"season,omitzero" since:"5"`
 }
 
 func (s *Interaction) save(r *BlockRecord) {
 	centres := s.centres.byAxis.Transposed()
 	r.Interaction = &interactionRecord{nil, int(s.kernel), centres.Data.Hi, lowerTriangle(s.whitener), s.Mains, s.Projection.Data.Hi, s.Resolved}
 	for _, a := range s.axes {
-		r.Interaction.Axes = append(r.Interaction.Axes, axisRecord{a.Knots, a.Coordinates.Cols, a.Coordinates.Data.Hi})
+		r.Interaction.Axes = append(r.Interaction.Axes, axisRecord{a.Knots, a.Coordinates.Cols, a.Coordinates.Data.Hi, a.Season})
 	}
 }
 
@@ -51,18 +52,27 @@ func (r *interactionRecord) check(inputs int) (int, bool) {
 	return count, len(r.Axes) == inputs && count > 0 && count <= MaxSize && len(r.InvFactor) == count*(count+1)/2 && (r.Kernel == int(Matern) || r.Kernel == int(Gaussian))
 }
 
+func (a *axisRecord) suits(in *fields.Input) bool {
+	rows := len(a.Coordinates)/a.Width - 1
+	switch {
+	case in.Role == fields.AsLabel:
+		return len(a.Knots) == 0 && a.Season == NoSeason && rows <= len(in.Levels)
+	case a.Season != NoSeason:
+		return a.Season > NoSeason && a.Season <= Year && len(a.Knots) == 0 && rows == 1 && a.Width == SeasonAxis(a.Season).Coordinates.Cols
+	}
+	return a.Width == 1 && rows == len(a.Knots) && rows > 0 && slices.IsSorted(a.Knots)
+}
+
 // suits reports whether r, the first of some checked blocks, fits the others and its inputs.
 func (r *interactionRecord) suits(blocks []BlockRecord, places []*fields.Input) bool {
 	for j, a := range r.Axes {
-		in := places[blocks[0].Inputs[j]]
-		if rows := len(a.Coordinates)/a.Width - 1; in.Role == fields.AsLabel && (len(a.Knots) > 0 || rows > len(in.Levels)) ||
-			in.Role != fields.AsLabel && (a.Width != 1 || rows != len(a.Knots) || rows == 0 || !slices.IsSorted(a.Knots)) {
+		if !a.suits(places[blocks[0].Inputs[j]]) {
 			return false
 		}
 	}
 	columns := 0
 	for _, k := range r.Mains {
-		if k < 1 || k >= len(blocks) || blocks[k].Interaction != nil {
+		if k < 1 || k >= len(blocks) || blocks[k].Interaction != nil || blocks[k].States != nil {
 			return false
 		}
 		width, _ := blocks[k].check()
@@ -80,7 +90,7 @@ func (r *interactionRecord) load() Basis {
 		s.Projection = linalg.Floats(r.Projection).Matrix(len(r.Projection) / count)
 	}
 	for _, a := range r.Axes {
-		axis := Axis{Coordinates: linalg.Floats(a.Coordinates).Matrix(len(a.Coordinates) / a.Width)}
+		axis := Axis{Coordinates: linalg.Floats(a.Coordinates).Matrix(len(a.Coordinates) / a.Width), Season: a.Season}
 		if len(a.Knots) > 0 {
 			axis.Knots = a.Knots
 		}

@@ -48,7 +48,7 @@ func pick(rows []float64, count int, levels []int) (picked []float64) {
 func (s Interaction) relabeled(d *Design, k int, from map[int][]int) *Interaction {
 	s.axes = slices.Clone(s.axes)
 	for j, at := range d.Blocks[k].Inputs {
-		if a := &s.axes[j]; a.Knots == nil {
+		if a := &s.axes[j]; a.IsLabel() {
 			a.Coordinates = linalg.Floats(pick(a.Coordinates.Data.Hi, a.Coordinates.Rows, from[at])).Matrix(len(from[at]) + 1)
 		}
 	}

@@ -89,14 +89,21 @@ func (d Design) WithMeans(table linalg.Matrix) *Design {
 	d.Blocks = slices.Clone(d.Blocks)
 	for k := range d.Blocks {
 		b := &d.Blocks[k]
-		if b.Means, b.Shares = nil, nil; d.traits[k].Imputes {
+		b.Means, b.Shares = nil, nil
+		width := d.Width(k)
+		switch {
+		case d.States(k) != nil: // It needs only the shares of its levels.
+			width = 0
+		case d.traits[k].Imputes:
 			continue
 		}
-		values, means, counts := make([]float64, d.Width(k)), make([]float64, d.Width(k)), make([]float64, d.Width(k))
+		values, means, counts := make([]float64, width), make([]float64, width), make([]float64, width)
 		shares := make([]float64, min(b.Levels, mostShares))
 		for i := range table.Rows {
 			row := table.Row(i).Hi
-			d.Fill(w, values, k, row)
+			if width > 0 {
+				d.Fill(w, values, k, row)
+			}
 			for j, v := range values {
 				if !math.IsNaN(v) {
 					counts[j]++

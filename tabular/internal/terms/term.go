@@ -1,8 +1,6 @@
 package terms
 
-import (
-	"github.com/blr/blr/internal/model/report"
-)
+import "github.com/blr/blr/internal/model/report"
 
 // A Kind is a way in which a target can depend on some fields. It is spelled as the call that asks for it.
 type Kind string
@@ -16,6 +14,7 @@ const (
 	KindSmooth     Kind = "Smooth"
 	KindSurface    Kind = "Surface"
 	KindSeasonal   Kind = "Seasonal"
+	KindCalendar   Kind = "Calendar"
 	KindTrend      Kind = "Trend"
 	KindGaps       Kind = "AllowMissing"
 )
@@ -31,4 +30,6 @@ type Term struct {
 func (t Term) String() string { return report.Printable(t.Name) }
 
 // Extrapolates reports whether the term is meant to go beyond its training range.
-func (t Term) Extrapolates() bool { return t.Kind == KindTrend || t.Kind == KindSeasonal }
+func (t Term) Extrapolates() bool {
+	return t.Kind == KindTrend || t.Kind == KindSeasonal || t.Kind == KindCalendar
+}

@@ -53,7 +53,10 @@ func (b *builder) blocks(team *parallel.Team) (blocks []terms.Block, fitted []te
 		if _, ok := block.Basis.(terms.Tunable); ok && block.Levels == 0 {
 			return -1
 		}
-		return min(1, block.Levels)
+		if block.IsSparse() {
+			return 1
+		}
+		return 0
 	}
 	slices.SortStableFunc(blocks, func(x, y terms.Block) int { return rank(x) - rank(y) })
 	return blocks, fitted
@@ -115,7 +118,9 @@ func (b *builder) blocksOf(term formula.Term) (blocks []terms.Block) {
 			blocks = append(blocks, terms.Block{Inputs: places, Group: group, Basis: axis})
 		}
 	case term.Is(terms.KindSeasonal):
-		blocks = []terms.Block{{Inputs: places, Basis: terms.NewCycle(term.Period, size)}}
+		blocks = []terms.Block{{Inputs: places, Basis: terms.NewCycle(term.Period, b.harmonics(term, places[0], size))}}
+	case term.Is(terms.KindCalendar):
+		blocks = b.calendar(term, places)
 	case term.Is(terms.KindSurface):
 		columns, fences = b.bulk(term, places)
 		if s := terms.NewSurface(columns, size); s != nil {

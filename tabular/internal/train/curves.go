@@ -12,10 +12,8 @@ const (
 	lineGroup = iota
 	splineGroup
 	walkGroup
+	shockGroup
 )
-
-// The knots of a trend's level. Each level of a By has fewer, as it has fewer rows.
-const walkKnots, walkKnotsBy = 300, 30
 
 // In a wide table, the smooths of Auto share one variance, and have few knots.
 const wideKnots = 6
@@ -60,18 +58,17 @@ func (b *builder) curve(term formula.Term, places []int, column []float64, knots
 		return blocks
 	}
 
-	levelKnots := walkKnots
-	if term.By != nil {
-		levelKnots = walkKnotsBy
-	}
+	// About their lines, a walk over 0 to 1 has the variance 1/15, and its integral 1/420.
+	const spans = 420 / 15
 	// A wandering level can explain any past, and would leave the slope fixed for all
 	// the future. So the slope wanders at least as far, by a share in the level's group.
-	if walk := terms.NewWalk(sorted, levelKnots); walk != nil {
-		blocks = append(blocks,
-			terms.Block{Inputs: places, Group: walkGroup, Basis: walk},
-			terms.Block{Inputs: places, Group: walkGroup, Basis: spline})
+	walk := terms.NewWalk(column, b.mostStates(term), spans)
+	if b.SharesTimes(term) || b.HasTrials() { // The noise cannot stand in for a shock that many rows or trials share.
+		blocks = append(blocks, terms.Block{Inputs: places, Group: shockGroup, Basis: walk.Passing()})
 	}
-	return blocks
+	return append(blocks,
+		terms.Block{Inputs: places, Group: walkGroup, Basis: walk},
+		terms.Block{Inputs: places, Group: walkGroup, Basis: spline})
 }
 
 // levelsOff reports whether a curve is to level off beyond its rows. A line that the caller asked for

@@ -13,40 +13,52 @@ const (
 	startGroup = iota
 	levelGroup
 	slopeGroup
-	shockGroup
+	passingGroup
+	lingeringGroup
 )
 
-// The knots of a damped trend under By are few, since thousands of levels may have them.
-const levelKnotsBy, slopeKnotsBy = 13, 4
+// The knots of a slope under By are few, since thousands of levels may have them.
+const slopeKnotsBy = 4
 
 // damped returns the blocks of a damped trend.
 func (b *builder) damped(term formula.Term, places []int, slopeKnots int) (blocks []terms.Block) {
 	if term.By != nil && !b.hasIntercepts(term.By[0]) {
 		blocks = append(blocks, terms.Block{Group: startGroup, Basis: &terms.Dummies{Count: 1}})
 	}
-	times := slices.Compact(terms.Sorted(b.Column(places[0])))
-	if len(times) < 2 {
+	column := b.Column(places[0])
+	walk := terms.NewWalk(column, b.mostStates(term), 1)
+	if walk == nil {
 		return blocks
 	}
-	// A row of many trials has no noise to stand in for the shock that they share.
-	hasShocks := b.SharesTimes(term) || b.HasTrials()
-	knots := walkKnots
-	switch {
-	case term.By != nil:
-		if term.Size == nil {
-			slopeKnots = slopeKnotsBy
+	if term.By != nil && term.Size == nil {
+		slopeKnots = slopeKnotsBy
+	}
+	blocks = append(blocks, terms.Block{Inputs: places, Group: passingGroup, Basis: walk.Passing()})
+	// A long series has deviations of hours and others of days. The walk would take the slower ones for lasting changes.
+	const longSeries = 300
+	if term.By == nil && walk.Traits().Width >= longSeries {
+		blocks = append(blocks, terms.Block{Inputs: places, Group: lingeringGroup, Basis: walk.Passing()})
+	}
+	return append(blocks,
+		terms.Block{Inputs: places, Group: levelGroup, Basis: walk},
+		terms.Block{Inputs: places, Group: slopeGroup, Basis: terms.NewSlope(terms.Sorted(column), slopeKnots)})
+}
+
+// mostStates returns how many states a trend may have for each level. That is enough for every time, unless
+// most levels lack most times, or the states' products with the other columns would take too much memory.
+func (b *builder) mostStates(trend formula.Term) int {
+	const mostValues, perRow, least, alwaysAffordable = 1 << 25, 4, 13, 20_000
+	dense := 1
+	for _, term := range b.list {
+		if term.By == nil {
+			dense += term.LikelyColumns()
 		}
-		knots = max(levelKnotsBy, slopeKnots)
-	case hasShocks:
-		knots /= 2 // Each has two columns.
 	}
-	blocks = append(blocks,
-		terms.Block{Inputs: places, Group: levelGroup, Basis: terms.NewLevel(times, knots)},
-		terms.Block{Inputs: places, Group: slopeGroup, Basis: terms.NewSlope(times, slopeKnots)})
-	if hasShocks {
-		blocks = append(blocks, terms.Block{Inputs: places, Group: shockGroup, Basis: terms.NewShock(times, knots)})
+	most := min(mostValues/dense, max(alwaysAffordable, perRow*len(b.Y)))
+	for _, name := range trend.By {
+		most /= b.levelsAt(b.Inputs.Place(name, fields.AsLabel))
 	}
-	return blocks
+	return max(least, most)
 }
 
 // hasIntercepts reports whether some term gives each level of a field an effect. Fixed and

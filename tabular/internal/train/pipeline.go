@@ -27,14 +27,19 @@ type job struct {
 type pipeline struct {
 	*job
 	throughFar []int // the places whose far values its terms go through
-	estimator  family.Estimator
-	fit        *regression.Fit // the latest
+	// whole has all the rows while the table has only some, and is otherwise nil.
+	whole     *table.Table
+	estimator family.Estimator
+	fit       *regression.Fit // the latest
 }
 
 // run is the pipeline.
 func (p *pipeline) run(team *parallel.Team) (_ *predict.Model, err error) {
 	progress := newProgress(p, team)
 	if err := p.start(); err != nil {
+		return nil, err
+	}
+	if err := p.thin(progress.steps.Take(0)); err != nil {
 		return nil, err
 	}
 	if err := p.fitTerms(progress.firstFit()); err != nil {
@@ -53,6 +58,11 @@ func (p *pipeline) run(team *parallel.Team) (_ *predict.Model, err error) {
 	p.fit, err = p.estimator.Converge(progress.convergence(), p.fit)
 	if err != nil {
 		return nil, err
+	}
+	if p.whole != nil {
+		if err := p.refine(progress.steps.Take(0.8)); err != nil {
+			return nil, err
+		}
 	}
 	return p.finish(progress.finishing())
 }
@@ -116,7 +126,7 @@ func (p *pipeline) regress(team *parallel.Team, list []formula.Term, start famil
 	t := p.table
 	for _, term := range list {
 		// Few rows bound knots, but not harmonics.
-		if term.SizeOrDefault() > terms.MaxSize && (len(t.Y) > terms.MaxSize || term.Is(terms.KindSeasonal)) {
+		if term.SizeOrDefault() > terms.MaxSize && (len(t.Y) > terms.MaxSize || term.Is(terms.KindSeasonal, terms.KindCalendar)) {
 			return nil, regression.ErrTooLarge(term.Name())
 		}
 	}

@@ -67,7 +67,7 @@ func (p progress) fitCost(proposals float64) float64 {
 		columns += float64(p.fit.Design.PlainColumns())
 	} else {
 		for _, term := range p.choice.Mean {
-			columns += float64(term.SizeOrDefault() + 1)
+			columns += float64(term.LikelyColumns())
 		}
 	}
 	return rows*(columns+overhead)*(columns+overhead) + searchSteps*math.Pow(min(rows, columns), 3)

@@ -14,7 +14,6 @@ func float64Kernels() []kernel {
 		{"deviate", "n, ahead int, share, scale float64, x, origin, mean, dst *float64, sums *[4]float64", deviate},
 		{"axpy4", "n int, alpha *[4]float64, a *float64, stride int, y *float64", axpy4},
 		{"scatterOuter", "rows int, c *float64, stride int, down, across *int, a, b *float64", scatterOuter},
-		{"gather", "n int, indices *int32, values, x *float64, sums *[8]float64", gather},
 		{"bumps", "n, matern int, constants, slopes, values *float64", bumps},
 		{"substitute4", "n int, factors *[4][4]float64, rows *float64, stride int, dst *float64, dstStride int", substitute4},
 		{"shearFactors", "n int, totals, p, keep, take *float64", shearFactors},
@@ -260,32 +259,4 @@ func symmetric4(f *function) {
 	})
 	f.transpose(out, sums, temp)
 	storeTotal(f, out)
-}
-
-// gather waits for memory, so it fetches the row of a later entry at each one. Its n may be any number.
-func gather(f *function) {
-	const indexBytes, lineBits, ahead = 4, 6, 24
-	n, indices, values, x := f.arg("n"), f.arg("indices"), f.arg("values"), f.arg("x")
-	sums, share, part, row := f.zeros(2), f.uniform(), f.vec(), f.reg()
-	locate := func(entry int) {
-		f.loadInt32(row, indices, entry*indexBytes)
-		f.shiftLeft(row, lineBits)
-		f.addReg(row, x)
-	}
-	f.loop(n, 1, func() {
-		locate(ahead)
-		f.prefetch(row, 0)
-		locate(0)
-		f.broadcast(share, values, 0)
-		for k, sum := range sums {
-			f.load(part, row, k*vectorBytes)
-			f.mulAdd(sum, share, part)
-		}
-		f.advance(indexBytes, indices)
-		f.advance(floatBytes, values)
-	})
-	dst := f.arg("sums")
-	for k, sum := range sums {
-		f.store(dst, k*vectorBytes, sum)
-	}
 }

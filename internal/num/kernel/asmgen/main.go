@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -33,7 +34,7 @@ func generate() map[string]string {
 	}
 }
 
-func kernels() []kernel { return append(float64Kernels(), extendedKernels()...) }
+func kernels() []kernel { return slices.Concat(float64Kernels(), extendedKernels(), sparseKernels()) }
 
 func assembly(target func(*output) cpu) string {
 	out := &output{}

@@ -1,6 +1,10 @@
 package terms
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/blr/blr/internal/form/crossed"
+)
 
 // processRecord is a saved [Level], [Slope] or [Shock].
 type processRecord struct {
@@ -46,4 +50,35 @@ func (r *processRecord) check(inputs int) (width int, ok bool) {
 		return width, ok && len(r.Scales) == width && slices.Min(r.Scales) > 0
 	}
 	return width, ok && r.Kind == "slope"
+}
+
+// statesRecord is a saved [States].
+type statesRecord struct {
+	Low     float64   `json:"low"`
+	High    float64   `json:"high"`
+	Knots   []float64 `json:"knots"`
+	Covered []int     `json:"covered,omitempty"`
+	// TimeConstant is 0 for a walk.
+	TimeConstant float64 `json:"timeConstant"`
+	StandsIn     bool    `json:"standsIn"`
+}
+
+func (s *States) save(r *BlockRecord) {
+	r.States = &statesRecord{s.low, s.high, s.knots, s.covered, s.timeConstant, s.standsIn}
+	if s.IsWalk() {
+		r.States.TimeConstant = 0
+	}
+}
+
+func (r *statesRecord) load() Basis {
+	s := &States{grid{r.Low, r.High, r.Knots}, crossed.Passing, r.Covered, r.StandsIn, r.TimeConstant}
+	if r.TimeConstant == 0 {
+		s.kind = crossed.Walk
+	}
+	return s
+}
+
+func (r *statesRecord) check(inputs int) (width int, ok bool) {
+	_, ok = (&walkRecord{r.Low, r.High, r.Knots}).check(inputs)
+	return len(r.Knots), ok && r.Knots[0] == 0 && r.TimeConstant >= 0 && slices.IsSorted(r.Covered)
 }

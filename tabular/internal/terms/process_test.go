@@ -2,6 +2,7 @@ package terms
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -15,8 +16,8 @@ func TestAProcessHasItsVariance(t *testing.T) {
 		want      func(u float64) float64
 		neglected float64
 	}{
-		"level": {NewLevel(times, 20), math.Abs, 0},
-		"shock": {NewShock(times, 20), func(float64) float64 { return 1 }, 0},
+		"level": {levelOn(newGrid(times, 20), true), math.Abs, 0},
+		"shock": {&Shock{newGrid(times, 20), true, slices.Repeat([]float64{1}, len(times))}, func(float64) float64 { return 1 }, 0},
 		// A gap h between knots leaves out h³/6 at most.
 		"slope": {NewSlope(times, 20), func(u float64) float64 { return 2 * (math.Abs(u) + math.Expm1(-math.Abs(u))) }, 0.0125 / 6},
 	} {

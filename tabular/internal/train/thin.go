@@ -1,0 +1,114 @@
+package train
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/blr/blr/internal/num/parallel"
+	"github.com/blr/blr/tabular/internal/formula"
+	"github.com/blr/blr/tabular/internal/regression"
+	"github.com/blr/blr/tabular/internal/terms"
+)
+
+// Readings that come faster than their subject can change, such as the load of a grid, move smoothly from one to the next.
+// A trend then takes up all that is slow, and the other terms are judged by the quick changes alone. But a load follows
+// the weather over hours, and not over minutes. So Auto learns those terms from rows that lie further apart,
+// and then gives every row its states.
+
+// thin replaces the table by some of its rows, if those move smoothly.
+func (p *pipeline) thin(team *parallel.Team) error {
+	const leastRows, window, leastCorrelation, mostStep, mostRows = 1000, 1000, 0.2, 12, 4000
+	order := p.timeOrder()
+	if len(order) < leastRows || p.estimator.Start().Iterates {
+		return nil
+	}
+	latest := &pipeline{job: p.withRows(order[len(order)-window:])}
+	if latest.start() != nil || latest.fitTerms(team) != nil {
+		return team.Err() // So few rows may not bear the terms.
+	}
+	correlation := smoothness(latest.fit)
+	if !(correlation > leastCorrelation) {
+		return nil
+	}
+	step := max(min(mostStep, 3/(1-correlation)), float64(len(order))/mostRows)
+	var rows []int
+	for k, i := range order {
+		if step*evenly(k, math.Phi) < 1 { // These follow no cycle.
+			rows = append(rows, i)
+		}
+	}
+	p.whole, p.job = p.table, p.withRows(rows)
+	return p.start()
+}
+
+func (j job) withRows(rows []int) *job {
+	j.table = j.table.Select(rows)
+	return &j
+}
+
+// timeOrder returns the rows by the time of Auto's only trend. It returns nil if there is none, or many rows share a time.
+func (p *pipeline) timeOrder() []int {
+	trends := slices.DeleteFunc(slices.Clone(p.choice.Mean), func(t formula.Term) bool { return !t.Is(terms.KindTrend) })
+	if len(trends) != 1 || !trends[0].Auto || p.table.SharesTimes(trends[0]) {
+		return nil
+	}
+	times := p.table.Column(p.table.AllPlaces(trends[0])[0])
+	var order []int
+	for i, time := range times {
+		if !math.IsNaN(time) {
+			order = append(order, i)
+		}
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(times[a], times[b]), a-b) })
+	return order
+}
+
+// smoothness returns the correlation of each change with the next, in what the terms other than states
+// leave of rows in time order. For a walk, an AR(1) process or noise, it is at most 0.
+func smoothness(f *regression.Fit) float64 {
+	s := regression.Borrow()
+	defer s.Return()
+	left := slices.Clone(f.Response)
+	for i := range left {
+		for k := range f.Design.Blocks {
+			if f.Design.States(k) == nil {
+				left[i] -= f.Part(s, k, f.Values.HighRow(i))
+			}
+		}
+	}
+	changes := floats.SubTo(make([]float64, len(left)-1), left[1:], left[:len(left)-1])
+	return stat.Correlation(changes[1:], changes[:len(changes)-1], nil)
+}
+
+// refine goes back to all the rows.
+func (p *pipeline) refine(team *parallel.Team) error {
+	thinned := p.fit
+	p.table = p.whole
+	if err := p.start(); err != nil {
+		return err
+	}
+	b := &builder{Table: p.table, list: p.choice.Mean}
+	blocks := slices.Clone(thinned.Design.Blocks)
+	var walk *terms.States
+	for k := range blocks {
+		before := thinned.Design.States(k)
+		if before == nil {
+			continue
+		}
+		if walk == nil {
+			walk = terms.NewWalk(b.Column(blocks[k].Inputs[0]), b.mostStates(formula.Term{}), 1)
+		}
+		blocks[k].Basis = walk
+		if !before.IsWalk() {
+			blocks[k].Basis = walk.Passing()
+		}
+	}
+	start := p.estimator.Start()
+	var err error
+	p.fit, err = thinned.Refined(team, p.table.Values, blocks, start.Response, start.Weights)
+	return err
+}
