@@ -49,7 +49,7 @@ func TestAutoFindsTheCyclesOfTheCalendar(t *testing.T) {
 	} {
 		rng := testkit.Seeded(1)
 		rows := everyDay(c.days+62, func(day time.Time) float64 { return c.truth(day) + rng.NormFloat64() })
-		model := reloaded(testkit.Must(tabular.Fit(rows[:c.days], "Y")))
+		model := reloaded[timed](testkit.Must(tabular.Fit(rows[:c.days], "Y")))
 		var squares float64
 		for _, row := range rows[c.days:] {
 			o := testkit.Must(model.Outcome(row))

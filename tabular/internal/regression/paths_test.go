@@ -11,7 +11,7 @@ import (
 type brownian struct{ terms.Process }
 
 func (brownian) Step(distance float64) terms.Transition {
-	return terms.Transition{Decay: 1, ValueVar: distance, SlopeVar: distance}
+	return terms.Transition{Keep: 1, Decay: 1, ValueVar: distance, SlopeVar: distance}
 }
 
 // The squared steps of a standard walk have the mean 1, in whatever order its points are drawn.

@@ -128,7 +128,7 @@ func TestMissingInputsTakeTheMeanColumns(t *testing.T) {
 func TestColumnsRepeatForEachLevel(t *testing.T) {
 	nan := math.NaN()
 	d := designOf(2, Block{Basis: RawLine(1), Inputs: []int{0}, By: 1, Levels: 3}).
-		WithMeans(linalg.Floats([]float64{1, 0, 1, 1, 1, 1, 1, 1, 1, nan}).Matrix(5))
+		WithMeans(linalg.Floats([]float64{1, 0, 1, 1, 1, 1, 1, 1}).Matrix(4))
 	got := appended(d, linalg.Floats([]float64{8, 1, 8, -1, 8, nan}).Matrix(3))
 	testkit.CheckMatrix(t, "a seen, an unseen and a missing level", got, testkit.DenseOf([][]float64{{0, 8, 0}, {0, 0, 8}, {2, 6, 0}}), 0)
 }
@@ -156,6 +156,11 @@ func saved(d *Design) (records []BlockRecord) {
 
 func TestRecordsRoundTrip(t *testing.T) {
 	d, table := sample()
+	times := table.Column(0).Hi
+	d = designOf(3, slices.Concat(d.Blocks[:atLevels], []Block{
+		{Basis: &Calendar{Weekend, Day, 2}, Inputs: []int{0}, Means: make([]float64, 4)},
+		{Basis: NewWalk(times, 9, 1).Passing(), Inputs: []int{0}, By: 2, Levels: 4, Shares: []float64{0.5, 0.2, 0.3, 0}},
+	}, d.Blocks[atLevels:])...)
 	loaded := testkit.Must(Load(saved(d), sampleInputs, d.Columns()))
 	if !reflect.DeepEqual(loaded, d) || !mat.Equal(appended(loaded, table), appended(d, table)) {
 		t.Error("the loaded design differs")
