@@ -85,7 +85,7 @@ func TestEveryCallServesCrossedFactors(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			m, err := tabular.Fit(rows, c.target, c.parts...)
 			succeed(t, err)
-			if m.Posterior() != nil {
+			if !m.IsCrossed() {
 				t.Fatal("the model has an exact form")
 			}
 			checkCrossedSummary(t, m)

@@ -74,7 +74,6 @@ func answers(m *Model[savedRow]) string {
 	say := func(values ...any) { fmt.Fprintf(&b, "%#v\n", values[0]); fmt.Fprintln(&b, values[1:]...) }
 	for _, row := range rows {
 		say(m.Outcome(row))
-		say(m.Features(nil, row))
 		say(m.Difference(row, rows[0]))
 		for _, field := range m.Fields() {
 			say(m.Effect(field, row))
@@ -84,7 +83,6 @@ func answers(m *Model[savedRow]) string {
 		say(m.Profile(field, 3))
 	}
 	say(m.Total(rows[:3]))
-	say(len(m.Options()))
 	say(m.Discounted())
 	summary, err := m.Summary()
 	fmt.Fprintln(&b, summary, err)

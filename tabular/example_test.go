@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/blr/blr"
 	"github.com/blr/blr/tabular"
 )
 
@@ -112,68 +111,5 @@ func Example_forecast() {
 	// Mon 1 Jul: 325 ± 11
 	// Wed 3 Jul: 352 ± 13
 	// Sat 6 Jul: 298 ± 17
-	// Mon 29 Jul: 345 ± 41
-}
-
-// A sample fixes the knots and levels. All the rows then stream through
-// [blr.Stats], the model is saved, and the server that loads it follows a change
-// with [Model.Online].
-func ExampleModel_WithPosterior() {
-	check := func(err error) {
-		if err != nil {
-			log.Fatal(err)
-		}
-	}
-	type Trip struct{ Minutes, Km float64 }
-	rng := rand.New(rand.NewPCG(7, 8))
-	nextTrip := func(delay float64) Trip {
-		km := 1 + 24*rng.Float64()
-		return Trip{delay + 6*math.Sqrt(km) + 2*rng.NormFloat64(), km}
-	}
-	show := func(when string, model *tabular.Model[Trip]) {
-		minutes, err := model.Outcome(Trip{Km: 9})
-		check(err)
-		fmt.Printf("%s, 9 km take %.0f minutes\n", when, minutes.Mean())
-	}
-
-	sample := make([]Trip, 200)
-	for i := range sample {
-		sample[i] = nextTrip(0)
-	}
-	model, err := tabular.Fit(sample, "Minutes", tabular.Smooth("Km"))
-	check(err)
-
-	var (
-		stats    blr.Stats
-		features []float64
-	)
-	for range 10_000 {
-		trip := nextTrip(0)
-		features, err = model.Features(features, trip)
-		check(err)
-		check(stats.Add(features, trip.Minutes))
-	}
-	post, err := stats.Fit(model.Options()...)
-	check(err)
-	model, err = model.WithPosterior(post)
-	check(err)
-	saved, err := model.MarshalBinary()
-	check(err)
-
-	served := new(tabular.Model[Trip])
-	check(served.UnmarshalBinary(saved))
-	show("As saved", served)
-
-	online, err := served.Online()
-	check(err)
-	for range 5000 {
-		check(online.Decay(0.998))
-		check(online.Add(nextTrip(5))) // roadworks
-	}
-	served, err = online.Model()
-	check(err)
-	show("With roadworks", served)
-	// Output:
-	// As saved, 9 km take 18 minutes
-	// With roadworks, 9 km take 23 minutes
+	// Mon 29 Jul: 345 ± 40
 }

@@ -119,7 +119,7 @@ func TestUnseenLevelHasThePrior(t *testing.T) {
 		rows := sales(4*levels, levels)
 		m := testkit.Must(tabular.Fit(rows, "Y", additive(reml)...))
 		stranger := sale{X: 3, G: "new"}
-		features := testkit.Must(m.Features(nil, stranger))
+		features := m.Features(stranger)
 		alike(t, "prediction", mustStudentT(m.Outcome(stranger)).Dist, testkit.Must(m.Posterior().Predict(features)).Dist, 1e-9)
 		// The levels' effects are 3.5·sin(2g) in the mean.
 		alike(t, "effect", testkit.Must(m.Effect("G", stranger)), blr.Dist{Scale: 3.5 / math.Sqrt2}, 0.15)
@@ -205,36 +205,6 @@ func TestQuestionsAgreeWithEachOther(t *testing.T) {
 	}
 	if math.Abs(rest) > 1e-9 {
 		t.Errorf("the effects leave %v of a prediction", rest)
-	}
-}
-
-func TestStatsGoOnFromFeatures(t *testing.T) {
-	rows := sales(100, 4)
-	for name, parts := range map[string][]tabular.Part{
-		"additive":   additive(reml),
-		"only flat":  {tabular.Fixed("X", "G"), reml},
-		"aliased":    additive(tabular.Fixed("W"), reml),
-		"no columns": {tabular.Smooth("W"), reml},
-		"by":         additive(tabular.Linear("X").By("G"), tabular.AllowMissing(), reml),
-	} {
-		t.Run(name, func(t *testing.T) {
-			m := testkit.Must(tabular.Fit(rows, "Y", parts...))
-			var stats blr.Stats
-			for _, row := range rows {
-				if err := stats.Add(testkit.Must(m.Features(nil, row)), row.Y); err != nil {
-					t.Fatal(err)
-				}
-			}
-			posterior := testkit.Must(stats.Fit(append(m.Options(), blr.MaxEvidence())...))
-			online := testkit.Must(posterior.Online())
-			for _, p := range []*blr.Posterior{posterior, testkit.Must(online.Posterior())} {
-				back := testkit.Must(m.WithPosterior(p))
-				for _, row := range []sale{rows[0], {X: 9, W: 1, G: "g1"}} {
-					alike(t, "prediction", mustStudentT(back.Outcome(row)).Dist, mustStudentT(m.Outcome(row)).Dist, 1e-4)
-				}
-				alike(t, "effect", blr.Dist{Mean: testkit.Must(back.Effect(m.Fields()[0], rows[0])).Mean, Scale: 1}, blr.Dist{Mean: testkit.Must(m.Effect(m.Fields()[0], rows[0])).Mean, Scale: 1}, 1e-4)
-			}
-		})
 	}
 }
 

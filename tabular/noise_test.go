@@ -98,8 +98,6 @@ func TestNoiseWithEveryTerm(t *testing.T) {
 			if allocs := testing.AllocsPerRun(100, func() { _, _ = m.Outcome(rows[0]) }); allocs > 0 && !testkit.RaceEnabled {
 				t.Errorf("Outcome allocates %v times", allocs)
 			}
-			_, err := m.WithPosterior(m.Posterior())
-			failsWith(t, err, blr.ErrOption, "NoiseBy")
 		})
 	}
 }
@@ -235,7 +233,7 @@ func TestNoiseOnAwkwardTables(t *testing.T) {
 			}
 			p := mustStudentT(m.Outcome(rows[2]))
 			s := testkit.Must(m.Summary())
-			if p.Scale < 1e-9 && len(s.Warnings) == 0 {
+			if o := testkit.Must(m.Outcome(rows[2])); o.StdDev() < 1e-9 && len(s.Warnings) == 0 {
 				t.Errorf("%s, %s: a scale of %v has no warning", table, name, p.Scale)
 			}
 			if math.IsNaN(0*(p.Mean+p.Scale+p.DoF)) || strings.Contains(s.String(), "NaN") {

@@ -322,7 +322,6 @@ func TestTargetPartsAtTheirLimits(t *testing.T) {
 	for _, kind := range targetKinds[1:] {
 		rows := newMarket(kind, 4).visits(90, "s", 5)
 		m := testkit.Must(tabular.Fit(rows, "Y", kind.with()...))
-		wantRefusal(t, blr.ErrOption, "use Fit")(m.WithPosterior(m.Posterior()))
 		wantRefusal(t, blr.ErrNoData, "no rows")(m.Total(nil))
 		wantRefusal(t, blr.ErrNoData, "b has 0")(m.MeanDifference(rows, nil))
 		for _, x := range []float64{-1e9, 1e9} {

@@ -42,7 +42,7 @@ func TestBlocksEqualTheDenseFit(t *testing.T) {
 		var x []float64
 		y, w := make([]float64, len(rows)), make([]float64, len(rows))
 		for i, r := range rows {
-			x, y[i], w[i] = append(x, testkit.Must(m.Features(nil, r))...), r.Y, []float64{1, r.W, 1}[seed]
+			x, y[i], w[i] = append(x, m.Features(r)...), r.Y, []float64{1, r.W, 1}[seed]
 		}
 		dense := testkit.Must(blr.Fit(mat.NewDense(len(rows), len(x)/len(rows), x), y, append(m.Options(), blr.Weights(w), blr.MaxEvidence())...))
 		saved, loaded := testkit.Must(m.MarshalJSON()), new(tabular.Model[panelRow])
@@ -61,7 +61,7 @@ func TestBlocksEqualTheDenseFit(t *testing.T) {
 		}
 		for _, r := range append(panelRows(9, 5, 50), panelRow{X: 990, User: -1, Item: -1, W: 1}) {
 			got := mustStudentT(loaded.Outcome(r))
-			want := testkit.Must(dense.Predict(testkit.Must(m.Features(nil, r))))
+			want := testkit.Must(dense.Predict(m.Features(r)))
 			testkit.CheckClose(t, "a prediction", []float64{got.Mean, got.LatentScale / want.LatentScale}, []float64{want.Mean, 1}, 1e-5)
 		}
 		var draws []float64

@@ -36,7 +36,7 @@ func TestWideTableFallsBackAsBlrFitDoes(t *testing.T) {
 	m := testkit.Must(tabular.Fit(rows[:n], "Y", tabular.Linear("Bands"), tabular.With(noise)))
 	x := mat.NewDense(n, columns, nil)
 	for i, row := range rows[:n] {
-		x.SetRow(i, testkit.Must(m.Features(nil, row)))
+		x.SetRow(i, m.Features(row))
 		y[i] = row.Y
 	}
 	same := append(m.Options(), noise)
@@ -48,7 +48,7 @@ func TestWideTableFallsBackAsBlrFitDoes(t *testing.T) {
 		t.Errorf("the form is %v, want %v", got, blr.Primal)
 	}
 	for i, row := range rows {
-		features := testkit.Must(m.Features(nil, row))
+		features := m.Features(row)
 		got, want := testkit.Must(m.Posterior().Predict(features)), testkit.Must(p.Predict(features))
 		alike(t, fmt.Sprint("row ", i), got.Dist, want.Dist, 1e-6)
 	}

@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/blr/blr"
+	"github.com/blr/blr/internal/test/testkit"
 	"github.com/blr/blr/tabular"
 )
 
@@ -65,13 +66,7 @@ func TestSummaryOfAFactorMatchesANOVA(t *testing.T) {
 	}
 	between := 20 * stat.Variance(means, nil)
 	m, fitted := summarize(t, "Y", tabular.Factor("Shop"), tabular.With(blr.MaxEvidence()))
-	saved, _ := m.Posterior().MarshalBinary()
-	var loaded blr.Posterior
-	if err := loaded.UnmarshalBinary(saved); err != nil {
-		t.Fatal(err)
-	}
-	m, _ = m.WithPosterior(&loaded)
-	again, _ := m.Summary()
+	again := testkit.Must(reloaded[map[string]any](m).Summary())
 	for _, s := range []*tabular.Summary{fitted, again} {
 		got := []float64{float64(s.Terms[0].Size), s.Terms[0].StdDev, s.Terms[0].EffectiveParams, s.NoiseScale, s.Fixed[0].Dist.Mean, s.Fixed[0].Dist.Scale}
 		want := []float64{30, math.Sqrt((between - within) / 20), 29 * (1 - within/between), math.Sqrt(within), stat.Mean(means, nil), math.Sqrt(between / 600)}

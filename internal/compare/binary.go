@@ -43,8 +43,9 @@ func clicks(t task, n, d int) contest {
 			model = must(tabular.Fit(rows, "Y", tabular.Binary(), tabular.Fixed("X"), tabular.Factor("User"), tabular.Factor("Item"), tabular.With(blr.MaxEvidence())))
 		},
 		report: func() string {
-			post := model.Posterior()
-			return describeMixed(post, []int{1, len(post.PriorVars()) - 1})
+			s := must(model.Summary())
+			users, items, effect := s.Terms[0].StdDev, s.Terms[1].StdDev, s.Fixed[1].Dist
+			return fmt.Sprintf("variances %.5f %.5f, effect %.6f +/- %.6f", users*users, items*items, effect.Mean, effect.Scale)
 		},
 	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 
 	"github.com/blr/blr"
@@ -33,7 +34,7 @@ func slopes(t task, n, d int) contest {
 		},
 		report: func() string {
 			found := must(model.Summary()).Covariances[0]
-			return fmt.Sprintf("SDs %.5f %.5f, correlation %.5f, noise %.5f", found.StdDevs[0], found.StdDevs[1], found.Correlations[0][1], model.Posterior().NoiseVar())
+			return fmt.Sprintf("SDs %.5f %.5f, correlation %.5f, noise %.5f", found.StdDevs[0], found.StdDevs[1], found.Correlations[0][1], math.Pow(must(model.Summary()).NoiseScale, 2))
 		},
 	}
 }

@@ -61,7 +61,7 @@ func smooths(t task, n, d int) contest {
 		report: func() string {
 			first := must(model.Outcome(rows[0]))
 			stdErr := standardError(first, must(model.Summary()).DoF)
-			return fmt.Sprintf("noise %.5f, first row %.5f +/- %.5f", model.Posterior().NoiseVar(), first.Mean(), stdErr)
+			return fmt.Sprintf("noise %.5f, first row %.5f +/- %.5f", math.Pow(must(model.Summary()).NoiseScale, 2), first.Mean(), stdErr)
 		},
 	}
 }

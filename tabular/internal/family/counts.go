@@ -22,7 +22,7 @@ func init() {
 		if r.Dispersion == 0 {
 			return nil
 		}
-		return &counts{logLink: logLink{r.MaxVariance, r.MaxRate}, dispersion: r.Dispersion, balance: r.LogSmearing}
+		return &counts{logLink: logLink{r.MaxVariance, r.MaxRate}, dispersion: r.Dispersion}
 	}
 }
 
@@ -59,8 +59,6 @@ type counts struct {
 	Counts
 	logLink
 	dispersion float64
-	// balance is added to the log of every mean, so that the means of the training rows add up to no more than their counts.
-	balance float64
 }
 
 func (c *counts) logistic(o Observation) logisticRow {
@@ -127,6 +125,7 @@ func (c *counts) finish(team *parallel.Team, d *Data, last *regression.Fit, p *r
 		return learned, nil
 	}
 	// A trend leaves every row's rate in doubt, however many rows there are, and with a high dispersion that doubt leans upwards.
+	// So the means of the training rows are held to their total.
 	var expected float64
 	for i, residual := range residuals {
 		o := d.observation(i)
@@ -134,19 +133,19 @@ func (c *counts) finish(team *parallel.Team, d *Data, last *regression.Fit, p *r
 		expected += o.Weight * learned.Linearise(eta, Row{Size: o.Size}).Mean
 	}
 	events, _ := d.totals()
-	learned.balance = min(0, math.Log(events/expected))
+	*p = *p.Shifted(min(0, math.Log(events/expected))).WithSteadyTotals(learned, last.Values)
 	return learned, nil
 }
 
 func (c *counts) Record() Record {
-	return Record{Kind: countsKind, Dispersion: c.dispersion, MaxVariance: c.maxVariance, MaxRate: c.maxRate, LogSmearing: c.balance}
+	return Record{Kind: countsKind, Dispersion: c.dispersion, MaxVariance: c.maxVariance, MaxRate: c.maxRate}
 }
 
 func (c *counts) Dispersion() float64 { return c.dispersion }
 
 func (c *counts) Outcome(eta blr.Dist, r Row) outcome.Dist {
 	maxVariance := c.at(eta.Mean).maxVariance
-	eta.Mean += c.offset(r)
+	eta.Mean += math.Log(r.Size)
 	eta.DoF = 0
 	return outcome.Counts(eta, c.dispersion, maxVariance)
 }
@@ -156,13 +155,10 @@ func (c *counts) Forecast(eta blr.Dist, r Row) shape.Forecast {
 	return shape.Forecast{Mean: mean, Noise: math.Sqrt(mean) * math.Sqrt(1+c.dispersion*mean), Doubt: eta.Scale, Counted: c.counted(eta)}
 }
 
-// offset returns what the log of the expected count has besides the linear predictor.
-func (c *counts) offset(r Row) float64 { return math.Log(r.Size) + c.balance }
-
-func (c *counts) Expected(eta float64, r Row) float64 { return finiteExp(eta + c.offset(r)) }
+func (c *counts) Expected(eta float64, r Row) float64 { return finiteExp(eta + math.Log(r.Size)) }
 
 func (c *counts) Linearise(eta blr.Dist, r Row) Linearisation {
-	return c.linearise(eta, c.offset(r))
+	return c.linearise(eta, math.Log(r.Size))
 }
 
 func (c *counts) Working(o Observation, _ Row, mean, variance float64) (response, weight float64) {

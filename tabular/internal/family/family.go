@@ -95,13 +95,6 @@ type Total interface {
 	Outcome(linear blr.Dist, remainder float64) outcome.Dist
 }
 
-// A Drifting likelihood has a mean that grows with the variance of the linear predictor.
-type Drifting interface {
-	// Drift returns what to take off a linear predictor of the given scale, so that a part
-	// of its variance does not raise its mean.
-	Drift(scale, part float64) float64
-}
-
 // A Smeared likelihood has a mean that grows with its noise.
 type Smeared interface {
 	// NoiseShift returns how far the noise lifts the log of the mean. That is

@@ -72,6 +72,8 @@ func (l logLink) at(mean float64) logLink {
 // counted returns the scale that the mean at a linear predictor counts.
 func (l logLink) counted(eta blr.Dist) float64 { return math.Sqrt(l.at(eta.Mean).capped(eta.Scale)) }
 
+func (l logLink) Lift(eta blr.Dist) float64 { return l.at(eta.Mean).capped(eta.Scale) / 2 }
+
 func (l logLink) Drift(scale, part float64) float64 {
 	return (l.capped(scale) - min(scale*scale-part, l.maxVariance)) / 2
 }
@@ -82,7 +84,7 @@ func (logLink) Remainder(v float64) float64 { return max(0, math.Expm1(v)-v) }
 
 // linearise is that of [Curved], when the log of the mean is the linear predictor plus an offset.
 func (l logLink) linearise(eta blr.Dist, offset float64) Linearisation {
-	mean := finiteExp(eta.Mean + offset + l.at(eta.Mean).capped(eta.Scale)/2)
+	mean := finiteExp(eta.Mean + offset + l.Lift(eta))
 	return Linearisation{mean, mean, mean}
 }
 

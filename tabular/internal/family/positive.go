@@ -60,6 +60,7 @@ func (e positiveEstimator) Finish(team *parallel.Team, last *regression.Fit) (*R
 	floats.Scale(last.NoiseVar(), variances)
 	p := &positive{logLink: newLogLink(e.Data, last, r.Mean, variances)}
 	p.learnSmearing(last, &r.Noise, e.Weights, residuals, variances)
+	r.Mean = r.Mean.WithSteadyTotals(p, last.Values)
 	r.Likelihood = p
 	r.Quality.EvidenceOffset = -floats.Sum(e.response)
 	return r, nil

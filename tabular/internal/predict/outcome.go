@@ -78,23 +78,20 @@ func (m *Model) drifted(s *regression.Scratch, eta blr.Dist) (blr.Dist, error) {
 }
 
 // drift returns what is taken off the linear predictor of the row whose expansion s holds, and for which term.
-// Under a log link a level's own walk multiplies its future by a factor whose mean is 1.
-// If instead its log had the mean 0, the total of many levels would be sure to grow.
 func (m *Model) drift(s *regression.Scratch, scale float64) (drift float64, term int) {
-	own, term := m.Mean.OwnFuture(s)
-	if own == 0 {
+	if len(s.Effects) == 0 {
 		return 0, 0
 	}
-	drifting, ok := m.Likelihood.(family.Drifting)
+	link, ok := m.Likelihood.(regression.Link)
 	if !ok {
 		return 0, 0
 	}
-	return drifting.Drift(scale, own), term
+	return m.Mean.Drift(s, link, scale)
 }
 
 // driftAt is drift for a row whose prediction is not at hand.
 func (m *Model) driftAt(s *regression.Scratch, row []float64) (drift float64, term int) {
-	if _, ok := m.Likelihood.(family.Drifting); !ok {
+	if _, ok := m.Likelihood.(regression.Link); !ok {
 		return 0, 0
 	}
 	return m.drift(s, m.Mean.At(s, row).Scale)

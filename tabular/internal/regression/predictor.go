@@ -91,27 +91,6 @@ func (p *Predictor) passingDoF() float64 {
 	return max(least, total*total/doubt)
 }
 
-// WithPosterior returns p with a posterior from elsewhere, whose variances are taken as known.
-// The design holds aliased columns at 0, so no later row can have taught them.
-func (p *Predictor) WithPosterior(posterior *model.Posterior) *Predictor {
-	design := *p.Design
-	design.Pooled = pooledColumns(&design, posterior)
-	return NewPredictor(Predictor{Posterior: posterior, Terms: p.Terms, Design: &design, DoF: posterior.DoF(), MaxEvidence: true, Aliases: p.Aliases})
-}
-
-// pooledColumns finds [terms.Design.Pooled] for a posterior whose rows are not at hand. A
-// column that no row had has no centre and no slope, and the prior of the rest of its block.
-func pooledColumns(d *terms.Design, p *model.Posterior) map[int]bool {
-	pooled := map[int]bool{}
-	for j := range d.UnseenColumns() {
-		first := d.Start[d.BlockOf(j)]
-		if p.Groups == nil || p.Slope.Hi[j] != 0 || p.Center.Hi[j] != 0 || p.Prior.Variance(j) != p.Prior.Variance(first) {
-			pooled[j] = true
-		}
-	}
-	return pooled
-}
-
 // LeastDoF is the fewest degrees of freedom that learned terms leave.
 const LeastDoF = 3
 
@@ -159,6 +138,10 @@ func (p *Predictor) Expand(s *Scratch, row []float64) {
 // At returns the distribution of the linear predictor at a row, and leaves its expansion in s.
 func (p *Predictor) At(s *Scratch, row []float64) blr.Dist {
 	p.Expand(s, row)
+	return p.ofExpansion(s)
+}
+
+func (p *Predictor) ofExpansion(s *Scratch) blr.Dist {
 	mean, stdErr := p.SparseAt(&s.Worker, s.Columns, s.Values)
 	parts := Parts{Coefficients: stdErr, Effects: s.EffectsScale()}
 	for k := range p.atCenter {
@@ -227,23 +210,4 @@ func (p *Predictor) Coefficient(s *Scratch, j int, scale float64) blr.Dist {
 		return p.Contrast(s, 0, unit, 0)
 	}
 	return d
-}
-
-// OwnFuture returns the variance that the latest row has from the walks of its own levels beyond
-// the training rows, and the term that has the most of it.
-func (p *Predictor) OwnFuture(s *Scratch) (variance float64, term int) {
-	var most float64
-	for k := range s.Effects {
-		e := &s.Effects[k]
-		b := &p.Design.Blocks[e.Block]
-		if b.Levels == 0 || !math.IsInf(e.Stretch, 0) || e.Process.Step(1).Keep < 1 {
-			continue
-		}
-		stdDev := p.scaling.Scale(e.Scale())
-		variance += stdDev * stdDev
-		if stdDev > most {
-			most, term = stdDev, b.Term
-		}
-	}
-	return variance, term
 }

@@ -130,3 +130,16 @@ func (r *Record) Load(inputs fields.Inputs, allowMissing bool, autoFactors []int
 	}
 	return NewPredictor(p), nil
 }
+
+// pooledColumns finds [terms.Design.Pooled] in a record before version 5. A
+// column that no row had has no centre and no slope, and the prior of the rest of its block.
+func pooledColumns(d *terms.Design, p *model.Posterior) map[int]bool {
+	pooled := map[int]bool{}
+	for j := range d.UnseenColumns() {
+		first := d.Start[d.BlockOf(j)]
+		if p.Groups == nil || p.Slope.Hi[j] != 0 || p.Center.Hi[j] != 0 || p.Prior.Variance(j) != p.Prior.Variance(first) {
+			pooled[j] = true
+		}
+	}
+	return pooled
+}

@@ -43,8 +43,8 @@ type Design struct {
 	Start  []int // the first column of each block, and then the number of columns
 	Inputs int   // the length of a row
 
-	// Pooled has the columns of unseen levels that some rows have taught, as those of a
-	// posterior from elsewhere may. All unseen levels are then one level there.
+	// Pooled has the columns of unseen levels that some rows have taught, as in some models
+	// that were saved before version 5. All unseen levels are then one level there.
 	Pooled map[int]bool
 	// Imputer fills the gaps of lines and of flat labels. If it is nil, they take their Means.
 	Imputer *Imputer

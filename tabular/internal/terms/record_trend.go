@@ -59,19 +59,20 @@ type statesRecord struct {
 	Knots   []float64 `json:"knots"`
 	Covered []int     `json:"covered,omitempty"`
 	// TimeConstant is 0 for a walk.
-	TimeConstant float64 `json:"timeConstant"`
-	StandsIn     bool    `json:"standsIn"`
+	TimeConstant float64   `json:"timeConstant"`
+	StandsIn     bool      `json:"standsIn"`
+	Growth       []float64 `json:"growth,omitempty"`
 }
 
 func (s *States) save(r *BlockRecord) {
-	r.States = &statesRecord{s.low, s.high, s.knots, s.covered, s.timeConstant, s.standsIn}
+	r.States = &statesRecord{s.low, s.high, s.knots, s.covered, s.timeConstant, s.standsIn, s.growth}
 	if s.IsWalk() {
 		r.States.TimeConstant = 0
 	}
 }
 
 func (r *statesRecord) load() Basis {
-	s := &States{grid{r.Low, r.High, r.Knots}, crossed.Passing, r.Covered, r.StandsIn, r.TimeConstant}
+	s := &States{grid{r.Low, r.High, r.Knots}, crossed.Passing, r.Covered, r.StandsIn, r.TimeConstant, r.Growth}
 	if r.TimeConstant == 0 {
 		s.kind = crossed.Walk
 	}
@@ -80,5 +81,5 @@ func (r *statesRecord) load() Basis {
 
 func (r *statesRecord) check(inputs int) (width int, ok bool) {
 	_, ok = (&walkRecord{r.Low, r.High, r.Knots}).check(inputs)
-	return len(r.Knots), ok && r.Knots[0] == 0 && r.TimeConstant >= 0 && slices.IsSorted(r.Covered)
+	return len(r.Knots), ok && r.Knots[0] == 0 && r.TimeConstant >= 0 && slices.IsSorted(r.Covered) && (len(r.Growth) == 0 || len(r.Growth) == len(horizons))
 }

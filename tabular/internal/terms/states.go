@@ -21,6 +21,8 @@ type States struct {
 	standsIn bool
 	// timeConstant is how long a passing deviation takes to fall to 1/e. The fit learns it.
 	timeConstant float64
+	// growth is what a log link takes off the mean of a level at each of the horizons, or nil.
+	growth []float64
 }
 
 // NewWalk returns a random walk with up to so many states, over a column of times. Its variance grows by 1 in so many
@@ -192,18 +194,22 @@ func isStates(b Basis) bool {
 	return ok
 }
 
-// WithTimeConstants returns d with those that a fit has learned, given the first column of each block.
-func (d *Design) WithTimeConstants(learned func(column int) float64) *Design {
-	tuned := *d
-	tuned.Blocks, tuned.processes = slices.Clone(d.Blocks), slices.Clone(d.processes)
+// WithStates returns d with a copy of the states of each block, which change may alter.
+func (d Design) WithStates(change func(block int, s *States)) *Design {
+	d.Blocks, d.processes = slices.Clone(d.Blocks), slices.Clone(d.processes)
 	for k := range d.Blocks {
-		if s := d.States(k); s != nil && !s.IsWalk() {
+		if s := d.States(k); s != nil {
 			own := *s
-			own.timeConstant = learned(d.Start[k])
-			tuned.Blocks[k].Basis, tuned.processes[k] = &own, &own
+			change(k, &own)
+			d.Blocks[k].Basis, d.processes[k] = &own, &own
 		}
 	}
-	return &tuned
+	return &d
+}
+
+// WithTimeConstants returns d with those that a fit has learned, given the first column of each block.
+func (d *Design) WithTimeConstants(learned func(column int) float64) *Design {
+	return d.WithStates(func(k int, s *States) { s.timeConstant = learned(d.Start[k]) })
 }
 
 // expandStates adds a share of the states of one level, or of the path of an unseen one.
