@@ -17,8 +17,11 @@ const (
 	lingeringGroup
 )
 
-// The knots of a slope under By are few, since thousands of levels may have them.
-const slopeKnotsBy = 4
+// A slope has few knots where each costs much memory: under By, and in a vast series.
+const fewSlopeKnots = 4
+
+// These are numbers of distinct times.
+const longSeries, vastSeries = 300, 250_000
 
 // damped returns the blocks of a damped trend.
 func (b *builder) damped(term formula.Term, places []int, slopeKnots int) (blocks []terms.Block) {
@@ -30,13 +33,13 @@ func (b *builder) damped(term formula.Term, places []int, slopeKnots int) (block
 	if walk == nil {
 		return blocks
 	}
-	if term.By != nil && term.Size == nil {
-		slopeKnots = slopeKnotsBy
+	states := walk.Traits().Width
+	if term.Size == nil && (term.By != nil || states > vastSeries) {
+		slopeKnots = fewSlopeKnots
 	}
 	blocks = append(blocks, terms.Block{Inputs: places, Group: passingGroup, Basis: walk.Passing()})
 	// A long series has deviations of hours and others of days. The walk would take the slower ones for lasting changes.
-	const longSeries = 300
-	if term.By == nil && walk.Traits().Width >= longSeries {
+	if term.By == nil && states >= longSeries && states <= vastSeries {
 		blocks = append(blocks, terms.Block{Inputs: places, Group: lingeringGroup, Basis: walk.Passing()})
 	}
 	return append(blocks,
@@ -47,7 +50,7 @@ func (b *builder) damped(term formula.Term, places []int, slopeKnots int) (block
 // mostStates returns how many states a trend may have for each level. That is enough for every time, unless
 // most levels lack most times, or the states' products with the other columns would take too much memory.
 func (b *builder) mostStates(trend formula.Term) int {
-	const mostValues, perRow, least, alwaysAffordable = 1 << 25, 4, 13, 20_000
+	const mostValues, perRow, least, alwaysAffordable = 25_000_000, 4, 13, 20_000
 	dense := 1
 	for _, term := range b.list {
 		if term.By == nil {
