@@ -10,13 +10,14 @@ import (
 	"github.com/blr/blr/tabular/internal/formula"
 )
 
-// Auto adds suitable terms for each exported field, but for those given, the
-// target, the [Weight], and those that another term without By names. A number gets
-// a [Smooth], a time a damped [Trend], a string a [Factor] and a slice [Linear]. If the evidence
-// finds that its numbers and factors act together, a surface is added for that alone:
-// each main effect stays in its own term, and [Model.Summary] names the surface's fields.
-// A field that another term names is not in it.
-// Auto may choose better terms in a later release; a saved model keeps its own.
+// Auto chooses terms for each exported field, but for those given, the target, the [Weight], and those
+// that another term without By names. A number gets a [Smooth], a time a damped [Trend] and a [Calendar],
+// a string a [Factor] and a slice [Linear]. A field that has gaps in the training rows may have them later too.
+//
+// It then adds what the residuals ask for: whole numbers as labels, pairs of labels, a slope, a trend or
+// cycles for each level, more detail, and a surface over the fields that act together. Each main effect stays
+// in its own term. With no part for the target, it takes [Counts] or [Positive] if that predicts better.
+// [Summary.Inferred] says what it chose. It may choose better in a later release; a saved model keeps its terms.
 //
 // A string whose values are numbers is [blr.ErrOption], since it was probably meant to
 // be parsed. One that differs in most rows, as an ID does, is left out with a warning.

@@ -21,6 +21,8 @@ type Summary struct {
 	Fixed []Coefficient
 	// Terms has an entry for each term with a learned variance.
 	Terms []TermSummary
+	// Importance has an entry for each field that some term reads, the greatest first.
+	Importance []Importance
 	// Covariances has an entry for each [Correlated] term. Those of [NoiseBy] come last, with
 	// "NoiseBy: " before their Term, and are in units of the log of the noise variance.
 	Covariances []Covariance
@@ -66,9 +68,17 @@ type TermSummary struct {
 	Size int
 	// EffectiveParams is Size, less what the prior holds back.
 	EffectiveParams float64
-	// StdDev is the root mean square that the prior expects of the term over the
-	// training rows, in the target's units or on the scale of [Summary.Link]. For a [Factor]
-	// it is the standard deviation of a level's effect.
+	// StdDev is the standard deviation of the term's fitted part over the training rows, in the target's units or
+	// on the scale of [Summary.Link]. For a [Factor], for [Correlated] and for [Linear] with By, it is the
+	// learned standard deviation of what a level adds, as in lme4.
+	StdDev float64
+}
+
+// An Importance says how far a field moves the predictions.
+type Importance struct {
+	Field string
+	// StdDev is that of the field's fitted part over the training rows, with its share of the interactions. It is in the target's units
+	// or on the scale of [Summary.Link]. It is approximate for a snapshot of [Online], and for a model that an earlier release saved.
 	StdDev float64
 }
 
@@ -94,6 +104,7 @@ func (m *Model[T]) Summary() (*Summary, error) {
 	s := &Summary{Target: r.Target, Link: r.Family.Traits().Link, DoF: r.Mean.DoF, N: r.Mean.N, Warnings: r.Warnings()}
 	s.Inferred = slices.Concat(r.Training.Inferred, r.Shape.Describe(r.Inputs))
 	s.Fixed, s.Terms = s.describe(r, "")
+	s.Importance = convert(r.Importance(), func(i diagnose.Importance) Importance { return Importance(i) })
 	s.R2, s.LogEvidence = r.Goodness()
 	if dispersed, ok := r.Likelihood.(family.Dispersed); ok {
 		s.Dispersion = dispersed.Dispersion()

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/blr/blr/internal/model/report"
+	"github.com/blr/blr/tabular/internal/fields"
 )
 
 // String returns a table of the first 50 fixed effects with their 95% credible
@@ -31,6 +32,7 @@ func (s *Summary) String() string {
 	text.WriteString(report.Legend)
 	writeTerms(&text, s.Terms)
 	s.writeCovariances(&text, false)
+	s.writeImportance(&text)
 	variesBy := len(s.NoiseFixed)+len(s.NoiseTerms) > 0
 	if variesBy {
 		text.WriteString("Log of the noise variance:\n\n")
@@ -102,6 +104,19 @@ func writeTerms(text *strings.Builder, list []TermSummary) {
 	}
 	report.WriteAligned(text, table)
 	text.WriteString("\n")
+}
+
+// writeImportance adds a line of the first few fields, if there are several and not all are fixed.
+func (s *Summary) writeImportance(text *strings.Builder) {
+	const most = 8
+	if len(s.Importance) < 2 || len(s.Terms) == 0 {
+		return
+	}
+	var entries []string
+	for _, i := range s.Importance {
+		entries = append(entries, report.Printable(i.Field)+" "+report.Number(i.StdDev, 3))
+	}
+	fmt.Fprintf(text, "Importance: %s\n", strings.Join(fields.Abridged(entries, most), ", "))
 }
 
 func (s *Summary) writeCovariances(text *strings.Builder, ofNoise bool) {

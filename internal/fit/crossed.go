@@ -8,42 +8,37 @@ import (
 	"github.com/blr/blr/internal/form/crossed"
 	"github.com/blr/blr/internal/learn"
 	"github.com/blr/blr/internal/model"
+	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
 
 // MaxBytes bounds the memory that the fit of a [Design] may take, beside its rows.
 const MaxBytes = 6 << 30
 
-// chooseFactors returns the factors to eliminate in the crossed form, or nil if an exact form suits the design. Chains always need
-// the crossed form. Otherwise it is taken once the factors beside the largest would make the dense part too slow.
-func chooseFactors(d Design, suitsDual bool) (chosen []crossed.Factor) {
-	const mostExact, mostDualRows, mostThin = 700, 1000, 150
-	size := func(f crossed.Factor) (columns int) {
-		for _, p := range f.Parts {
-			columns += f.Levels * p.Width
-		}
-		return columns
-	}
-	hasChain := func(f crossed.Factor) bool {
-		return slices.ContainsFunc(f.Parts, func(p crossed.Part) bool { return p.Times != nil })
-	}
-	factors := slices.SortedStableFunc(slices.Values(d.Factors), func(a, b crossed.Factor) int { return size(b) - size(a) })
-	thin := 0
+// chooseFactors returns the factors to eliminate in the crossed form, and reports false if an exact form suits the design. Chains always
+// need the crossed form. Otherwise it is taken once the factors beside the largest would make the dense part too slow, or the design is to be light.
+func chooseFactors(d Design, suitsDual bool) (chosen []crossed.Factor, ok bool) {
+	const mostExact, mostDualRows, mostThin, leastLight = 700, 1000, 150, 200
+	factors := slices.SortedStableFunc(slices.Values(d.Factors), func(a, b crossed.Factor) int { return b.Columns() - a.Columns() })
+	others := 0
 	for _, f := range factors[min(1, len(factors)):] {
-		thin += size(f)
+		others += f.Columns()
 	}
-	if !slices.ContainsFunc(factors, hasChain) && (thin <= mostExact || suitsDual && d.Rows <= mostDualRows) && !d.hasManyCells(mostExact) {
-		return nil
+	isWide := suitsDual && d.Rows <= mostDualRows
+	isLight := d.Light && len(d.Groups) > leastLight && !isWide
+	if !isLight && (others <= mostExact || isWide) && !slices.ContainsFunc(factors, crossed.Factor.HasChain) && !d.hasManyCells(mostExact) {
+		return nil, false
 	}
 	// Small factors go to the dense side, where they are exact, and do not slow the iterations.
-	thin = 0
-	for _, f := range slices.Backward(factors) {
-		thin += size(f)
-		if hasChain(f) || thin > mostThin {
+	thin := 0
+	for k, f := range slices.Backward(factors) {
+		thin += f.Columns()
+		isSmall := thin <= mostThin || isLight && k > 0 && others <= mostExact
+		if f.HasChain() || !isSmall {
 			chosen = append(chosen, f)
 		}
 	}
-	return chosen
+	return chosen, true
 }
 
 // hasManyCells reports whether the exact forms would hold a large dense block for each level of a factor, for cells that a row has only one of.
@@ -62,6 +57,10 @@ func (r *PlannedDesign) cross(team *parallel.Team, d Design, factors []crossed.F
 	r.X = d.View(true)
 	if err := team.Err(); err != nil {
 		return err
+	}
+	if r.X.Sparse == nil {
+		plain := r.X
+		r.X = linalg.SparseView(&linalg.SparseRows{Start: make([]int, d.Rows+1)}, plain.Cols, &plain)
 	}
 	layout := crossed.NewLayout(&r.X, factors)
 	if layout.Bytes(d.Rows, len(r.X.Sparse.Columns)) > Room || layout.Dense() > MaxDenseColumns {

@@ -27,6 +27,8 @@ type Design struct {
 	Width, Dense int
 	// Factors lists the columns that repeat for each level of some label, or are the states of a chain.
 	Factors []crossed.Factor
+	// Light asks for the crossed form if there are many columns. It has fewer digits, but is quicker and smaller.
+	Light bool
 	// Rivals are the labels of the groups of [crossed.Problem.Rivals].
 	Rivals []int
 	// FlatVariances, unless it is nil, gives each of Flat a known prior instead, in units of the noise variance.
@@ -74,7 +76,7 @@ func (c *Config) PlanDesign(team *parallel.Team, d Design) (r *PlannedDesign, er
 	if r.blocks = chooseBlocks(d, c.AsIfLarge); r.blocks != nil {
 		r.suits, err = form.NestedForm, nil
 	}
-	if factors := chooseFactors(d, r.suits == form.DualForm); factors != nil {
+	if factors, ok := chooseFactors(d, r.suits == form.DualForm); ok {
 		return r, r.cross(team, d, factors)
 	}
 	if err != nil {

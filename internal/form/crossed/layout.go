@@ -24,6 +24,19 @@ type Factor struct {
 	Parts  []Part
 }
 
+// Columns counts the columns of all its levels.
+func (f Factor) Columns() (columns int) {
+	for _, p := range f.Parts {
+		columns += f.Levels * p.Width
+	}
+	return columns
+}
+
+// HasChain reports whether some part is a chain.
+func (f Factor) HasChain() bool {
+	return slices.ContainsFunc(f.Parts, func(p Part) bool { return p.Kind.isChain() })
+}
+
 // A Part has Width columns for each level, one level after another from First on.
 type Part struct {
 	First, Width int

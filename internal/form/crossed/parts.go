@@ -65,7 +65,7 @@ func Assemble(team *parallel.Team, stored Stored, parts Parts, penalties []float
 }
 
 func (p *Posterior) isValid(parts Parts) bool {
-	if p.Columns != len(p.penalties) || !p.Layout.IsValid() || len(p.Sparse) == 0 {
+	if p.Columns != len(p.penalties) || !p.Layout.IsValid() {
 		return false
 	}
 	size := len(p.Reach)
@@ -74,7 +74,7 @@ func (p *Posterior) isValid(parts Parts) bool {
 	}
 	rows := len(p.Sparse)
 	if p.RowOf != nil {
-		if len(p.RowOf) != rows || slices.Min(p.RowOf) < 0 || slices.Max(p.RowOf) >= rows {
+		if len(p.RowOf) != rows || rows == 0 || slices.Min(p.RowOf) < 0 || slices.Max(p.RowOf) >= rows {
 			return false
 		}
 		rows = 1 + slices.Max(p.RowOf)
@@ -131,38 +131,4 @@ func (p *Posterior) setJoins(parts Parts) bool {
 	})
 	e.checked = kernel.NewIndices(e.columns, n)
 	return true
-}
-
-// Light returns p for prediction. Long chains keep the rows of G of only some states, among them the last, from which
-// forecasts start. A state between them reads the next that is kept, which adds a little to its variance.
-func (p Posterior) Light() *Posterior {
-	const mostValues = 1 << 17
-	states := 0
-	for _, c := range p.Chains {
-		states += len(c.Starts) * len(c.Times)
-	}
-	every := (states*p.Dense() + mostValues - 1) / mostValues
-	if every <= 1 || p.RowOf != nil {
-		return &p
-	}
-	p.RowOf = make([]int, len(p.Sparse))
-	for i := range p.RowOf {
-		p.RowOf[i] = i
-	}
-	for _, c := range p.Chains {
-		c.eachState(func(i, t int) { p.RowOf[i] = i + (len(c.Times)-1-t)%every*c.Stride })
-	}
-	var kept []float64
-	rows := make([]int, len(p.RowOf))
-	for i, source := range p.RowOf {
-		if source == i {
-			rows[i] = len(kept) / p.Dense()
-			kept = append(kept, p.regression.row(i)...)
-		}
-	}
-	for i, source := range p.RowOf {
-		p.RowOf[i] = rows[source]
-	}
-	p.regression = block{values: kept, cols: p.Dense(), stride: p.Dense()}
-	return &p
 }

@@ -121,9 +121,11 @@ func (s *search) subtractPosterior(sc *score, p *point, forces block, onDense li
 	sc.solved = s.newSolution(s.lanes)
 	p.solve(s.team, sc.solved, forces.row, tolerance)
 	brought, within := linalg.NewMatrix(s.lanes, dense, linalg.Float64), linalg.NewMatrix(s.lanes, s.lanes, linalg.Float64)
-	byLane := linalg.Columns{Matrix: forces.matrix(0, n)}
-	linalg.MultiplyOn(s.team, brought, 1, byLane, linalg.Columns{Matrix: p.regression.columns(0, dense).matrix(0, n)}, linalg.Full)
-	linalg.MultiplyOn(s.team, within, 1, byLane, linalg.Columns{Matrix: sc.solved.matrix(0, n)}, linalg.Full)
+	if n > 0 {
+		byLane := linalg.Columns{Matrix: forces.matrix(0, n)}
+		linalg.MultiplyOn(s.team, brought, 1, byLane, linalg.Columns{Matrix: p.regression.columns(0, dense).matrix(0, n)}, linalg.Full)
+		linalg.MultiplyOn(s.team, within, 1, byLane, linalg.Columns{Matrix: sc.solved.matrix(0, n)}, linalg.Full)
+	}
 	for k, lane := range s.lane {
 		if lane >= 0 {
 			floats.Sub(onDense.HighRow(k), brought.HighRow(lane))

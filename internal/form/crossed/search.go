@@ -313,7 +313,7 @@ func (s *search) tolerance(p Prior) float64 {
 		rows += s.inside.diagonal(i) / p.Penalties[j]
 		prior++
 	}
-	return min(loosest, max(tightest, ofSchur*prior/(prior+rows)))
+	return min(loosest, max(tightest, ofSchur*prior/max(1, prior+rows)))
 }
 
 // polished solves the means at a peak to convergence.
@@ -345,7 +345,7 @@ func (s *search) run() (_ *peak, bad int) {
 	if s.Coarse {
 		enough = 0.2
 	}
-	if s.joins.isEmpty() && len(s.Sparse)*s.Dense() < 1e5 && !s.Coarse { // Its steps are cheap.
+	if s.joins.isEmpty() && (len(s.Sparse)+s.Dense()*s.Dense()/20)*s.Dense() < 1e5 && !s.Coarse { // Its steps are cheap.
 		enough = 1e-4
 	}
 	regression := s.newSolution(s.Dense() + 1)

@@ -58,9 +58,13 @@ type sums struct {
 func (d *Design) accumulate(team *parallel.Team, data *moments.Data) *sums {
 	n := d.Dense() + 1
 	s := &sums{Design: d, shift: make([]float64, n), dense: linalg.NewMatrix(n, n, linalg.Float64), inside: newEnvelope(d.Reach)}
-	s.cross = newBlock(1+int(slices.Max(d.crossRows)), n)
+	if len(d.crossRows) > 0 {
+		s.cross = newBlock(1+int(slices.Max(d.crossRows)), n)
+	}
 	s.addLeading(team, data)
-	s.addRows(team, data)
+	if len(d.x.Sparse.Columns) > 0 {
+		s.addRows(team, data)
+	}
 	s.joins = d.pattern.weighted(team, d.x.Sparse, d.places, s.inside, data.Weights)
 	return s
 }

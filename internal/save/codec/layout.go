@@ -95,6 +95,8 @@ func (l *layout) minSize(version int) (size int) {
 	switch l.kind {
 	case reflect.Bool, reflect.Pointer:
 		return 1
+	case reflect.Int:
+		return intSize(version)
 	case reflect.Struct:
 		for _, f := range l.fields {
 			if f.since <= version {

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -21,7 +22,10 @@ func (w writer) appendValue(data []byte, l *layout, v reflect.Value) (_ []byte, 
 	case reflect.Bool:
 		return appendBool(data, v.Bool()), nil
 	case reflect.Int:
-		return order.AppendUint64(data, uint64(v.Int())), nil
+		if n := v.Int(); n != int64(int32(n)) && w.version >= compactVersion {
+			return nil, errRange
+		}
+		return order.AppendUint64(data, uint64(v.Int()))[:len(data)+intSize(w.version)], nil
 	case reflect.Float64:
 		return appendFloats(data, v.Float())
 	case reflect.String:
@@ -38,7 +42,7 @@ func (w writer) appendValue(data []byte, l *layout, v reflect.Value) (_ []byte, 
 	case reflect.Slice:
 		data = order.AppendUint64(data, uint64(v.Len()))
 		if floats, ok := v.Interface().([]float64); ok {
-			return appendFloats(data, floats...)
+			return w.appendList(data, floats)
 		}
 		for i := 0; i < v.Len() && err == nil; i++ {
 			data, err = w.appendValue(data, l.elem, v.Index(i))
@@ -58,6 +62,31 @@ func appendBool(data []byte, b bool) []byte {
 		return append(data, 1)
 	}
 	return append(data, 0)
+}
+
+// compactVersion is the first in which an integer takes four bytes, and so does each number of a list that float32 can hold.
+const compactVersion = 5
+
+func intSize(version int) int {
+	if version >= compactVersion {
+		return 4
+	}
+	return 8
+}
+
+func (w writer) appendList(data []byte, values []float64) ([]byte, error) {
+	if w.version < compactVersion || len(values) == 0 {
+		return appendFloats(data, values...)
+	}
+	isSingle := !slices.ContainsFunc(values, func(v float64) bool { return float64(float32(v)) != v || math.IsInf(v, 0) })
+	data = appendBool(data, isSingle)
+	if !isSingle {
+		return appendFloats(data, values...)
+	}
+	for _, v := range values {
+		data = order.AppendUint32(data, math.Float32bits(float32(cmp.Or(v, 0))))
+	}
+	return data, nil
 }
 
 func appendFloats(data []byte, values ...float64) ([]byte, error) {
@@ -107,7 +136,14 @@ func (r *reader) bool() bool {
 }
 
 func (r *reader) float() float64 {
-	v := math.Float64frombits(r.uint(8))
+	return r.finite(math.Float64frombits(r.uint(8)))
+}
+
+func (r *reader) single() float64 {
+	return r.finite(float64(math.Float32frombits(uint32(r.uint(4)))))
+}
+
+func (r *reader) finite(v float64) float64 {
 	r.require(!math.IsNaN(v) && !math.IsInf(v, 0), errNotFinite)
 	return v
 }
@@ -122,13 +158,23 @@ func (r *reader) length(entrySize int) int {
 }
 
 func (r *reader) list(l *layout, v reflect.Value) {
-	n := r.length(l.elem.minSize(r.version))
+	floats, isFloats := v.Addr().Interface().(*[]float64)
+	isCompact := isFloats && r.version >= compactVersion
+	size := l.elem.minSize(r.version)
+	if isCompact {
+		size /= 2
+	}
+	n := r.length(size)
 	v.Grow(n)
 	v.SetLen(n)
 	v.SetCap(n)
-	if floats, ok := v.Addr().Interface().(*[]float64); ok {
+	if isFloats {
+		read := r.float
+		if isCompact && n > 0 && r.bool() {
+			read = r.single
+		}
 		for i := range *floats {
-			(*floats)[i] = r.float()
+			(*floats)[i] = read()
 		}
 		return
 	}
@@ -143,8 +189,9 @@ func (r *reader) value(l *layout, v reflect.Value) {
 	case reflect.Bool:
 		v.SetBool(r.bool())
 	case reflect.Int:
-		if n := int64(r.uint(8)); r.require(n == int64(int32(n)), errRange) {
-			v.SetInt(n)
+		n := int64(r.uint(intSize(r.version)))
+		if r.require(n == int64(int32(n)) || r.version >= compactVersion, errRange) {
+			v.SetInt(int64(int32(n)))
 		}
 	case reflect.Float64:
 		v.SetFloat(r.float())

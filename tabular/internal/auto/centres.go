@@ -26,6 +26,23 @@ func (s subsample) shuffled() *subsample {
 	return &s
 }
 
+// informed returns the first of some centres, without those that the rows can tell next to nothing of. A whitened column whose
+// squares are d times its penalty takes d²/(1 + d) of the noise's variance from the squared errors of all the rows.
+func (s *subsample) informed(m *metric, centres []int) []int {
+	const mayLose, fewest = 0.004, 20 // The first is a share of the mean squared error.
+	whitened := s.whitened(m, centres)
+	squares := whitened.ColumnSquares()
+	rows, lost := float64(s.Values.Rows), 0.0
+	for count := len(centres); count > fewest; count-- {
+		d := squares[count-1] * rows / float64(whitened.Rows) / m.penalty()
+		lost += d * d / (1 + d) / rows
+		if lost > mayLose {
+			return centres[:count]
+		}
+	}
+	return centres[:min(fewest, len(centres))]
+}
+
 // surfaceOf returns the block of the surface of m, which is to go before those of the fit.
 func (s *subsample) surfaceOf(m *metric, most int) (terms.Block, error) {
 	axes, scales := make([]terms.Axis, len(m.axes)), m.scales()
@@ -35,7 +52,7 @@ func (s *subsample) surfaceOf(m *metric, most int) (terms.Block, error) {
 	if m.kernel == terms.Matern { // whose fine detail the noise would hide
 		most = min(most, s.Values.Rows/2)
 	}
-	centres := m.chooseCentres(most)
+	centres := s.informed(m, m.chooseCentres(most))
 	surface := terms.NewInteraction(s.team, axes, m.kernel, m.scaled(centres))
 	block := terms.Block{Basis: surface, Inputs: m.places}
 	blocks := slices.Concat([]terms.Block{block}, s.Design.Blocks)
@@ -73,5 +90,8 @@ func (s *subsample) surfaceOf(m *metric, most int) (terms.Block, error) {
 	u, root := s.ridge(mains, penalties)
 	along := s.product(linalg.Columns{Matrix: z}, linalg.Columns{Matrix: u}, linalg.Full)
 	surface.Projection = s.product(linalg.Columns{Matrix: root}, linalg.Rows{Matrix: along}, linalg.Full)
+	for k, v := range surface.Projection.Data.Hi { // It only shares the fit among the terms, and is saved in half the room.
+		surface.Projection.Data.Hi[k] = float64(float32(v))
+	}
 	return block, s.team.Err()
 }

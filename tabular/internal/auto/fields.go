@@ -78,7 +78,11 @@ func (c *Chooser) complete(choice *Choice, schema fields.Schema, f *formula.Form
 			identifiers = append(identifiers, field.Name)
 		}
 		for _, kind := range kinds {
-			list = append(list, formula.Term{Kind: kind, Fields: []string{field.Name}, Damped: kind == terms.KindTrend, Auto: true})
+			term := termOf(kind, field.Name)
+			if kind == terms.KindTrend { // Most tables with a time show little in it. One that shows much gets more.
+				term.States = firstStates
+			}
+			list = append(list, term)
 		}
 	}
 	choice.Identifiers = append(choice.Identifiers, identifiers...)

@@ -42,7 +42,7 @@ func (s *subsample) search(p pass, places []int, outlook Outlook) *metric {
 		}
 	}
 	best = best.pruned()
-	if len(best.places) < 2 || !(best.gain > leastGain) {
+	if len(best.places) < 2 || !(best.gain > leastGain) || !s.predictsBetter(best, centres) {
 		return nil
 	}
 	return best
@@ -127,7 +127,7 @@ func (s *subsample) axis(k terms.Kernel, at int) (axis terms.Axis, scales int, o
 
 // pruned returns m with its inputs in falling order of scale, and without those that have next to none.
 func (m *metric) pruned() *metric {
-	const negligible = 0.03
+	const negligible, mostInputs = 0.03, 25
 	type input struct {
 		index, first int
 		scale        float64
@@ -142,7 +142,7 @@ func (m *metric) pruned() *metric {
 	p := &metric{kernel: m.kernel, logs: m.logs, gain: m.gain}
 	var kept []int
 	for _, in := range inputs {
-		if in.scale < negligible*min(1, inputs[0].scale) {
+		if in.scale < negligible*min(1, inputs[0].scale) || len(p.places) == mostInputs {
 			break
 		}
 		p.places, p.axes = append(p.places, m.places[in.index]), append(p.axes, m.axes[in.index])

@@ -202,3 +202,31 @@ func (s *subsample) learn(m *metric, centres int, report func(done float64) erro
 	}
 	m.logs = best
 }
+
+// predictsBetter reports whether m lowers the errors of rows that are left out one by one. The evidence
+// also rewards a surface that takes up a few outliers, and predicts nothing.
+func (s *subsample) predictsBetter(m *metric, count int) bool {
+	const leastGain, leastSlack = 0.003, 0.01
+	z := s.residuals(s.whitened(m, m.chooseCentres(count)))
+	own, _ := s.ridge(z, slices.Repeat([]float64{m.penalty()}, z.Cols))
+	along := linalg.NewVector(own.Cols, linalg.Float64)
+	own.AddRows(along, 1, s.left)
+	var with, without float64
+	for i, residual := range s.left.Hi {
+		slack := 1 - floats.Dot(s.u.HighRow(i), s.u.HighRow(i))
+		without += math.Pow(residual/max(leastSlack, slack), 2)
+		row := own.HighRow(i)
+		with += math.Pow((residual-floats.Dot(row, along.Hi))/max(leastSlack, slack-floats.Dot(row, row)), 2)
+	}
+	return with < (1-leastGain)*without
+}
+
+// whitened returns Z, for some centres.
+func (s *subsample) whitened(m *metric, centreRows []int) linalg.Matrix {
+	at := m.scaled(centreRows)
+	centres := terms.NewCentres(at)
+	bumps, _ := s.bumps(m.kernel, m.scaled(nil), centres, at.Rows)
+	gram, _ := s.bumps(m.kernel, at, centres, at.Rows)
+	s.weigh(bumps)
+	return s.product(linalg.Rows{Matrix: bumps}, linalg.Rows{Matrix: terms.Whitener(s.team, gram)}, linalg.LowerB)
+}

@@ -153,15 +153,19 @@ type TermSummary struct {
 func (r *Review) Terms() (list []TermSummary) {
 	for index, term := range r.Mean.Terms {
 		t := TermSummary{Name: term.Name}
-		isLearned := false
+		isLearned, isRandomSlope := false, false
 		for k, b := range r.Mean.Design.Blocks {
 			if b.Term != index || b.Group == terms.Flat {
 				continue
 			}
 			isLearned = true
+			isRandomSlope = isRandomSlope || term.Kind == terms.KindLinear && b.Levels > 0
 			t.Size += r.uses[k].size
 			t.EffectiveParams += r.uses[k].params
 			t.StdDev = math.Hypot(t.StdDev, math.Sqrt(r.uses[k].variance))
+		}
+		if !term.IsRandom() && !isRandomSlope {
+			t.StdDev = r.fittedSize(index)
 		}
 		if isLearned {
 			list = append(list, t)

@@ -14,7 +14,7 @@ import (
 func (r *Review) isUsedUp(k int) bool {
 	const nearlyAll, rowsForEach = 0.9, 2
 	b, u := &r.Mean.Design.Blocks[k], r.uses[k]
-	if u.params < nearlyAll*float64(u.size) || r.Mean.N < rowsForEach*float64(u.size) {
+	if r.Mean.Terms[b.Term].Auto || u.params < nearlyAll*float64(u.size) || r.Mean.N < rowsForEach*float64(u.size) {
 		return false
 	}
 	switch basis := b.Basis.(type) {

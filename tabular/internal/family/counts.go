@@ -75,9 +75,14 @@ func (*counts) rate(eta float64) float64 { return math.Exp(eta) }
 
 // update takes Newton's steps in log α, and returns how far they went. Unless MaxEvidence
 // was given, the root of α has a half-Cauchy prior, since a few events cannot bound it.
-func (c *counts) update(team *parallel.Team, v *variational, _ float64) (change float64) {
+func (c *counts) update(team *parallel.Team, v *variational, moved float64) (change float64) {
 	const mostRows, steps, nudge, longestStep, least, most = 50_000, 3, 1e-2, 1.5, 1e-10, 1e4
-	chosen := regression.SubsampleRows(len(v.sites), mostRows)
+	const farOff = 1 // While the fit moves by so much, fewer rows serve.
+	count := mostRows
+	if moved > farOff {
+		count /= 5
+	}
+	chosen := regression.SubsampleRows(len(v.sites), count)
 	start := c.dispersion
 	var slopes [2]float64
 	for range steps {

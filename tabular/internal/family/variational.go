@@ -65,6 +65,8 @@ type variational struct {
 	damping float64 // the share of its way that each site moves
 	change  float64 // the most that a row's fit moved in the last round, in its standard deviations
 
+	steady *regression.Fit // the latest result of Steady
+
 	best     *round // by its bound
 	setbacks int    // the steps that were taken back since then
 }
@@ -112,11 +114,16 @@ func (v *variational) Weigh(team *parallel.Team, first *regression.Fit) (*regres
 }
 
 func (v *variational) Steady(team *parallel.Team, latest *regression.Fit) (*regression.Fit, error) {
-	steady, _, err := regression.IRLS(team, v, latest, fit.Coarse)
-	return steady, err
+	if latest == v.steady {
+		return latest, nil
+	}
+	var err error
+	v.steady, _, err = regression.IRLS(team, v, latest, fit.Coarse)
+	return v.steady, err
 }
 
 func (v *variational) Converge(team *parallel.Team, latest *regression.Fit) (*regression.Fit, error) {
+	v.steady = nil
 	last, _, err := regression.IRLS(team, v, latest, fit.Full)
 	return last, err
 }

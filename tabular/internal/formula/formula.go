@@ -17,7 +17,9 @@ type Formula struct {
 	Auto         bool
 	Except       []string // the fields that Auto leaves out
 	AllowMissing bool
-	Weight       []string // one field, or none
+	// Gappy has the fields of Auto that are known to have gaps, though the rows of one fold may not.
+	Gappy  []string
+	Weight []string // one field, or none
 
 	Family family.Family
 	Size   []string // the field of the trials or the exposure, or none
@@ -106,6 +108,9 @@ func (f *Formula) Complete() (err error) {
 func (f *Formula) InfersBinary() bool {
 	return f.Family == family.Plain{} && !f.Robust && f.Noise == nil && !f.Config.SetsNoise()
 }
+
+// InfersKind reports whether Auto may choose Counts or Positive, as nothing was said of the target or of its noise.
+func (f *Formula) InfersKind() bool { return f.Auto && f.InfersBinary() && !f.Config.MaxEvidence() }
 
 // LearnsShape reports whether the distribution of the target is to be learned from the rows.
 func (f *Formula) LearnsShape() bool {

@@ -20,6 +20,8 @@ type Term struct {
 	By     []string
 	Damped bool
 	Auto   bool // Auto chose it
+	// States is the most states of a trend, or 0 for one at every time.
+	States int
 	// Amounts are the fields of a Fixed term that are numbers, though they print as labels do.
 	Amounts []string
 }

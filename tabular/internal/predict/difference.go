@@ -137,7 +137,7 @@ func (m *Model) cancelled(rows Rows) (Rows, error) {
 	}
 	a, b := both[0], both[1]
 	for at, dropsOut := range m.dropsOut(a, b) {
-		isRefusedGap := math.IsNaN(a[at]) && (!m.AllowMissing || at == m.Weight)
+		isRefusedGap := math.IsNaN(a[at]) && (!m.MayLack(at) || at == m.Weight)
 		isUnseen := a[at] < 0 && m.Inputs.At(at).Role == fields.AsLabel
 		if dropsOut && (isRefusedGap || isUnseen) {
 			a[at], b[at] = m.Training.Lows[at], m.Training.Lows[at]

@@ -28,6 +28,7 @@ type layoutRecord struct {
 	AllowMissing bool           `json:"allowMissing"`
 	Family       family.Record  `json:"family,omitzero" since:"4"`
 	Sampling     table.Sampling `json:"sampling,omitzero" since:"5"`
+	Gappy        []string       `json:"gappy,omitzero" since:"5"`
 }
 
 type trainingRecord struct {
@@ -53,7 +54,7 @@ func (m *Model) Record() *Record {
 	f.EvidenceOffset, f.R2 = m.Quality.EvidenceOffset, m.Quality.R2
 	t := &m.Training
 	r := &Record{
-		Layout: layoutRecord{m.Inputs, m.Weight, m.AllowMissing, f, m.Sampling},
+		Layout: layoutRecord{m.Inputs, m.Weight, m.AllowMissing, f, m.Sampling, m.Gappy},
 		Training: trainingRecord{
 			Lows: t.Lows, Highs: t.Highs, FarRanges: t.FarRanges, Zones: t.Zones,
 			Autocorrelation: t.Autocorrelation, Pairs: t.Pairs, Ties: t.Ties, Warnings: t.Warnings, Inferred: t.Inferred,
@@ -78,7 +79,7 @@ func (r *Record) Load() (*Model, error) {
 		return nil, l.Err
 	}
 	hasNoise := likelihood.Traits().HasNoise
-	layout := table.Layout{Inputs: r.Layout.Inputs, Weight: r.Layout.Weight, Size: f.Size - 1, AllowMissing: r.Layout.AllowMissing, Family: likelihood, Sampling: r.Layout.Sampling}
+	layout := table.Layout{Inputs: r.Layout.Inputs, Weight: r.Layout.Weight, Size: f.Size - 1, AllowMissing: r.Layout.AllowMissing, Family: likelihood, Sampling: r.Layout.Sampling, Gappy: r.Layout.Gappy}
 	requireLayout(&l, &layout, len(t.Lows))
 	l.Require(slices.EqualFunc(t.Lows, t.Highs, func(low, high float64) bool { return low <= high }), "highs")
 	l.Require(t.Pairs >= 0, "pairs")

@@ -31,6 +31,10 @@ type Problem struct {
 	// Observations, unless it is nil, counts the trials behind each row of a discrete target.
 	// Flat columns then get a weak prior.
 	Observations []float64
+	// Earlier, unless it is nil, is a fit of similar terms, from whose variances the first search starts.
+	// Penalties then has a guess at the λ of some new terms, by their names.
+	Earlier   *Fit
+	Penalties map[string]float64
 }
 
 // A Fit is the posterior of a design, given one response and its weights.
@@ -74,13 +78,23 @@ func (f Fit) plan(team *parallel.Team, blocks []terms.Block) (*Fit, error) {
 	byLevel, width := f.Design.LevelBlocks(f.Values)
 	f.planned, err = f.Config.PlanDesign(team, fit.Design{
 		Rows: f.Values.Rows, Flat: flat, Groups: groups, Levels: levels, Blocks: byLevel, Width: width, Factors: f.Design.Factors(), Dense: d.PlainColumns(),
-		Rivals: d.SlopeGroups(), FlatVariances: variances, Observations: floats.Sum(f.Observations), Sparse: d.Columns() - d.PlainColumns(),
+		Light: f.isLight(), Rivals: d.SlopeGroups(), FlatVariances: variances, Observations: floats.Sum(f.Observations), Sparse: d.Columns() - d.PlainColumns(),
 		View: func(sparse bool) linalg.View { return view(f.Design, team, f.Values, sparse) },
 	})
 	if err != nil {
 		return nil, cmp.Or(team.Err(), f.errNoRoom(&blocks[d.Costliest(f.Values.Rows)]))
 	}
 	return &f, nil
+}
+
+// isLight reports whether the terms are Auto's, and have no need of every digit, as a flat prior or a fit with next to no noise has.
+func (f *Fit) isLight() bool {
+	for k, b := range f.Design.Blocks {
+		if s := f.Design.Interaction(k); b.Group == terms.Flat || s != nil && s.Kernel() == terms.Gaussian {
+			return false
+		}
+	}
+	return slices.ContainsFunc(f.Terms, func(t terms.Term) bool { return t.Auto })
 }
 
 // imputer returns the imputer of f's rows, which it learns for their first design.
@@ -125,7 +139,9 @@ func (f Fit) solveFrom(team *parallel.Team, start fit.Start) (_ *Fit, err error)
 // solveFirst is solve for a design whose flat columns may be dependent. If they
 // are, it leaves out those that earlier ones span.
 func (f *Fit) solveFirst(team *parallel.Team) (*Fit, error) {
-	solved, err := f.solve(team)
+	start := f.startFromEarlier()
+	f.Earlier = nil // Its memory can go.
+	solved, err := f.solveFrom(team, start)
 	if !errors.Is(err, check.ErrSingular) && !errors.Is(err, check.ErrNoData) {
 		return solved, err
 	}

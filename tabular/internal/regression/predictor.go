@@ -26,6 +26,8 @@ type Predictor struct {
 	MaxEvidence bool
 	// Aliases say which rows and contrasts are estimable.
 	Aliases []Alias
+	// Sizes is nil unless the posterior is that of a fit to rows that were at hand.
+	Sizes *Sizes
 
 	scaling       Scaling
 	satterthwaite *Satterthwaite // or nil
@@ -70,6 +72,7 @@ func (f *Fit) Predictor(team *parallel.Team) *Predictor {
 	if c := f.Crossed(); c != nil {
 		p.Design = f.Design.WithTimeConstants(c.TimeConstant)
 	}
+	p.Sizes = f.sizes(team)
 	p.satterthwaite = f.satterthwaite(team)
 	finished := NewPredictor(p)
 	finished.Design = finished.finishLevelling()

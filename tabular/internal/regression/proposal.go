@@ -54,3 +54,27 @@ func shifted(aliases []Alias) (moved []Alias) {
 	}
 	return moved
 }
+
+// startFromEarlier gives each block the penalty of the one that had its place in a term of the same name.
+func (f *Fit) startFromEarlier() fit.Start {
+	if f.Earlier == nil {
+		return nil
+	}
+	before, start := fit.StartOf(f.Earlier.Posterior), fit.Start{}
+	left := map[string][]float64{}
+	for _, b := range f.Earlier.Design.Blocks {
+		name := f.Earlier.Terms[b.Term].Name
+		left[name] = append(left[name], before[b.Group])
+	}
+	for _, b := range f.Design.Blocks {
+		name := f.Terms[b.Term].Name
+		penalty := f.Penalties[name]
+		if own := left[name]; len(own) > 0 {
+			penalty, left[name] = own[0], own[1:]
+		}
+		if b.Group != terms.Flat && penalty > 0 {
+			start[b.Group] = penalty
+		}
+	}
+	return start
+}

@@ -24,6 +24,7 @@ type Record struct {
 	Facts         *facts               `json:"facts,omitzero" since:"5"`
 	Imputer       *terms.ImputerRecord `json:"imputer,omitzero" since:"5"`
 	Sandwich      *Sandwich            `json:"sandwich,omitzero" since:"5"`
+	Sizes         *Sizes               `json:"sizes,omitzero" since:"5"`
 }
 
 // facts are what a record before version 5 left to be inferred.
@@ -56,6 +57,7 @@ func (p *Predictor) Record() Record {
 		Aliases:       p.Aliases,
 		Satterthwaite: p.satterthwaite,
 		Sandwich:      p.sandwich,
+		Sizes:         p.Sizes,
 		Facts:         &facts{MaxEvidence: p.MaxEvidence, Pooled: slices.Sorted(maps.Keys(p.Design.Pooled))},
 	}
 	if imputer := p.Design.Imputer; imputer != nil {
@@ -104,6 +106,7 @@ func (r *Record) Load(inputs fields.Inputs, allowMissing bool, autoFactors []int
 	if r.Imputer != nil {
 		design.Imputer = &terms.Imputer{ImputerRecord: *r.Imputer}
 	}
+	l.Require(r.Sizes.suits(len(r.Names), design.Inputs), "sizes")
 	l.Require(r.Sandwich.suits(columns), "sandwich")
 	l.Require(r.Satterthwaite.suits(columns), "satterthwaite")
 	if l.Err != nil {
@@ -120,7 +123,7 @@ func (r *Record) Load(inputs fields.Inputs, allowMissing bool, autoFactors []int
 	if !l.Require(len(f.Kinds) == len(r.Names), "kinds") {
 		return nil, l.Err
 	}
-	p := Predictor{Posterior: posterior, Design: design, Sensitivities: sensitivities, DoF: r.DoF, MaxEvidence: f.MaxEvidence, Aliases: r.Aliases, satterthwaite: r.Satterthwaite, sandwich: r.Sandwich}
+	p := Predictor{Posterior: posterior, Design: design, Sensitivities: sensitivities, DoF: r.DoF, MaxEvidence: f.MaxEvidence, Aliases: r.Aliases, satterthwaite: r.Satterthwaite, sandwich: r.Sandwich, Sizes: r.Sizes}
 	for k, name := range r.Names {
 		p.Terms = append(p.Terms, terms.Term{Name: name, Kind: terms.Kind(f.Kinds[k]), Auto: slices.Contains(f.Auto, k)})
 	}

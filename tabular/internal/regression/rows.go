@@ -103,3 +103,26 @@ func (f *Fit) Part(s *Scratch, k int, row []float64) float64 {
 	f.Design.Expand(&s.Worker, &s.Expansion, f.Design, row, k, k+1)
 	return f.Slope.DotSparse(s.Columns, s.Values).Hi
 }
+
+// Params returns the effective parameters of block k, or 0 if it shares its variance with another.
+func (f *Fit) Params(k int) (params float64) {
+	d := f.Design
+	for other, b := range d.Blocks {
+		if other != k && b.Group == d.Blocks[k].Group || d.Blocks[k].Group == terms.Flat {
+			return 0
+		}
+	}
+	if c := f.Crossed(); c != nil {
+		return c.Params[f.Groups.Of[d.Start[k]]]
+	}
+	s := Borrow()
+	defer s.Return()
+	for j := d.Start[k]; j < d.Start[k+1]; j++ {
+		unit := linalg.ScratchVector(&s.Worker, d.Columns(), linalg.Extended)
+		unit.Hi[j] = 1
+		_, stdErr := f.Combination(&s.Worker, 0, unit)
+		params += 1 - f.PenaltyOf(j)*stdErr*stdErr
+		s.Release(0)
+	}
+	return params
+}

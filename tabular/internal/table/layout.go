@@ -2,6 +2,7 @@ package table
 
 import (
 	"math"
+	"slices"
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/tabular/internal/family"
@@ -14,8 +15,10 @@ type Layout struct {
 	// Weight and Size are the places of a row's weight, and of its trials or exposure. Each is −1 if every row has 1.
 	Weight, Size int
 	AllowMissing bool
-	Family       family.Family
-	Sampling     Sampling
+	// Gappy, unless it is empty, has the only fields that may be missing.
+	Gappy    []string
+	Family   family.Family
+	Sampling Sampling
 }
 
 // WeightOf returns the weight of a row.
@@ -39,12 +42,17 @@ func (l *Layout) Observation(y float64, row []float64) family.Observation {
 // IsAbsent reports whether a row has a weight, trials or exposure of 0.
 func (l *Layout) IsAbsent(row []float64) bool { return l.WeightOf(row) == 0 || l.SizeOf(row) == 0 }
 
+// MayLack reports whether the value at a place may be missing.
+func (l *Layout) MayLack(place int) bool {
+	return l.AllowMissing && (len(l.Gappy) == 0 || slices.Contains(l.Gappy, l.Inputs.At(place).Field))
+}
+
 // CheckInputs refuses a row with a negative weight, or a missing input that is not allowed.
 func (l *Layout) CheckInputs(row []float64) error {
 	in := l.Inputs
 	for at, v := range row {
 		switch {
-		case math.IsNaN(v) && !l.AllowMissing && at != l.Weight:
+		case math.IsNaN(v) && !l.MayLack(at) && at != l.Weight:
 			return in.ErrorAt(at, blr.ErrNotFinite, "field %q is missing; fill it in, or fit with AllowMissing", in.NameAt(at))
 		case v < 0 && at == l.Weight:
 			return in.ErrorAt(at, blr.ErrOption, "the weight %q is %v, want 0 or more", in.NameAt(at), v)

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
 	"github.com/blr/blr/internal/num/linalg"
@@ -31,12 +33,13 @@ type Table struct {
 	// Inferred says in plain words what was decided from the rows.
 	Inferred []string
 
+	source  fields.Source
 	indices []int // the caller's index of each row, or nil if it is the same
 }
 
 // Read reads the fields that some terms name.
 func Read(rows fields.Source, schema fields.Schema, target string, f *formula.Formula, list []formula.Term) (*Table, error) {
-	t := &Table{Schema: schema, Target: target}
+	t := &Table{Schema: schema, Target: target, source: rows}
 	if err := t.learn(rows, f, list); err != nil {
 		return nil, err
 	}
@@ -44,6 +47,7 @@ func Read(rows fields.Source, schema fields.Schema, target string, f *formula.Fo
 		t.Family = family.Binomial{Binary: true}
 		t.Inferred = append(t.Inferred, "the target is 0 or 1, so it is Binary")
 	}
+	t.acceptGaps(f, list)
 	absent := map[int]bool{}
 	position := 0
 	for index := range rows.Indices() {
@@ -73,22 +77,9 @@ func Read(rows fields.Source, schema fields.Schema, target string, f *formula.Fo
 
 // learn sets the layout and the values.
 func (t *Table) learn(rows fields.Source, f *formula.Formula, list []formula.Term) error {
-	var in fields.Inputs
-	for _, term := range list {
-		for _, name := range term.Reads() {
-			role := term.Role(t.Schema, name)
-			field, err := t.Schema.Find(name)
-			if err == nil && term.Is(terms.KindCalendar) && role == fields.AsNumber {
-				return check.Errorf(blr.ErrOption, "%v needs a time.Time, which field %q is not; use Seasonal for a cycle in a number", term, name)
-			}
-			if field.Declared && role != fields.AsLabel {
-				return check.Errorf(blr.ErrOption, "%v needs a number, but the tag of field %q makes it a label; use Factor or Fixed", term, name)
-			}
-			if role == fields.AsWallClock { // The two together tell a time's offset from UTC.
-				in = in.With(name, fields.AsNumber)
-			}
-			in = in.With(name, role)
-		}
+	in, err := inputsOf(t.Schema, list)
+	if err != nil {
+		return err
 	}
 	for _, name := range f.Reserved() {
 		in = in.With(name, fields.AsNumber)
@@ -113,6 +104,20 @@ func (t *Table) learn(rows fields.Source, f *formula.Formula, list []formula.Ter
 		t.Sizes = t.Column(t.Size)
 	}
 	return nil
+}
+
+// acceptGaps lets the fields of Auto be missing if they are in some training row.
+func (t *Table) acceptGaps(f *formula.Formula, list []formula.Term) {
+	if t.AllowMissing {
+		return
+	}
+	for _, term := range list {
+		hasGaps := func(at int) bool { return floats.HasNaN(t.Column(at)) }
+		if term.Auto && (slices.Contains(f.Gappy, term.Fields[0]) || slices.ContainsFunc(t.AllPlaces(term), hasGaps)) {
+			t.Gappy = append(t.Gappy, term.Fields[0])
+			t.AllowMissing = true
+		}
+	}
 }
 
 // Select returns a table of some of the rows.

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/blr/blr/internal/num/kernel"
 	"github.com/blr/blr/internal/num/linalg"
@@ -17,6 +18,7 @@ type Interaction struct {
 	kernel   Kernel
 	centres  Centres
 	whitener linalg.Matrix
+	isStored bool      // The whitener came from a record, and is saved again.
 	unseen   []float64 // for each axis, the squared distance that an unseen level adds, or 0 for a number
 
 	// Mains lists the blocks of the main effects, counted on from its own. Projection has a row for each of
@@ -30,14 +32,21 @@ type Interaction struct {
 // NewInteraction takes a row of coordinates for each centre.
 func NewInteraction(team *parallel.Team, axes []Axis, k Kernel, centres linalg.Matrix) *Interaction {
 	s := &Interaction{axes: axes, kernel: k, centres: NewCentres(centres), unseen: unseenDistances(axes)}
+	s.whitener = s.newWhitener(team, centres)
+	return s
+}
+
+func (s *Interaction) newWhitener(team *parallel.Team, centres linalg.Matrix) linalg.Matrix {
 	gram := linalg.NewMatrix(centres.Rows, centres.Rows, linalg.Float64)
 	for i := range centres.Rows {
 		s.centres.Distances(gram.HighRow(i), centres.HighRow(i))
-		k.Apply(gram.HighRow(i), nil)
+		s.kernel.Apply(gram.HighRow(i), nil)
 	}
-	s.whitener = Whitener(team, gram)
-	return s
+	return Whitener(team, gram)
 }
+
+// Kernel returns the covariance of the process.
+func (s *Interaction) Kernel() Kernel { return s.kernel }
 
 func (s *Interaction) Traits() Traits {
 	return Traits{Width: s.whitener.Rows, Whitener: s.whitener, Imputes: true}
@@ -134,4 +143,16 @@ func (d *Design) project(w *parallel.Worker, dst linalg.Matrix, k int, rows lina
 	} else {
 		linalg.Multiply(w, dst, -1, linalg.Rows{Matrix: mains}, linalg.Columns{Matrix: *projection}, linalg.Full)
 	}
+}
+
+// Spreads returns, for each input, the variance of its coordinates over the centres. The process varies with it in proportion.
+func (s *Interaction) Spreads() []float64 {
+	spreads, first := make([]float64, len(s.axes)), 0
+	for j, a := range s.axes {
+		for range a.Coordinates.Cols {
+			spreads[j] += stat.PopVariance(s.centres.byAxis.HighRow(first), nil)
+			first++
+		}
+	}
+	return spreads
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/blr/blr/internal/num/linalg"
+	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/tabular/internal/fields"
 )
 
@@ -18,6 +19,9 @@ type interactionRecord struct {
 	Resolved   float64      `json:"resolved"`
 }
 
+// mostRecomputed is the most centres of a record without its whitener.
+const mostRecomputed = 1000
+
 type axisRecord struct {
 	Knots       []float64 `json:"knots,omitempty"`
 	Width       int       `json:"width"`
@@ -27,7 +31,11 @@ type axisRecord struct {
 
 func (s *Interaction) save(r *BlockRecord) {
 	centres := s.centres.byAxis.Transposed()
-	r.Interaction = &interactionRecord{nil, int(s.kernel), centres.Data.Hi, lowerTriangle(s.whitener), s.Mains, s.Projection.Data.Hi, s.Resolved}
+	r.Interaction = &interactionRecord{nil, int(s.kernel), centres.Data.Hi, nil, s.Mains, s.Projection.Data.Hi, s.Resolved}
+	// A Matérn's matrix is well conditioned, so loading can factorise it again.
+	if s.isStored || s.kernel != Matern {
+		r.Interaction.InvFactor = lowerTriangle(s.whitener)
+	}
 	for _, a := range s.axes {
 		r.Interaction.Axes = append(r.Interaction.Axes, axisRecord{a.Knots, a.Coordinates.Cols, a.Coordinates.Data.Hi, a.Season})
 	}
@@ -49,7 +57,7 @@ func (r *interactionRecord) count() (count int) {
 
 func (r *interactionRecord) check(inputs int) (int, bool) {
 	count := r.count()
-	return count, len(r.Axes) == inputs && count > 0 && count <= MaxSize && len(r.InvFactor) == count*(count+1)/2 && (r.Kernel == int(Matern) || r.Kernel == int(Gaussian))
+	return count, len(r.Axes) == inputs && count > 0 && count <= MaxSize && (len(r.InvFactor) == count*(count+1)/2 || len(r.InvFactor) == 0 && count <= mostRecomputed) && (r.Kernel == int(Matern) || r.Kernel == int(Gaussian))
 }
 
 func (a *axisRecord) suits(in *fields.Input) bool {
@@ -85,7 +93,13 @@ func (r *interactionRecord) suits(blocks []BlockRecord, places []*fields.Input) 
 
 func (r *interactionRecord) load() Basis {
 	count := r.count()
-	s := &Interaction{kernel: Kernel(r.Kernel), centres: NewCentres(linalg.Floats(r.Centres).Matrix(count)), whitener: fromTriangle(r.InvFactor, count), Mains: r.Mains, Resolved: r.Resolved}
+	centres := linalg.Floats(r.Centres).Matrix(count)
+	s := &Interaction{kernel: Kernel(r.Kernel), centres: NewCentres(centres), isStored: len(r.InvFactor) > 0, Mains: r.Mains, Resolved: r.Resolved}
+	if s.isStored {
+		s.whitener = fromTriangle(r.InvFactor, count)
+	} else {
+		s.whitener = s.newWhitener(parallel.NewTeam(1, nil), centres)
+	}
 	if len(r.Projection) > 0 {
 		s.Projection = linalg.Floats(r.Projection).Matrix(len(r.Projection) / count)
 	}

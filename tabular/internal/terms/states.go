@@ -80,6 +80,9 @@ func (s States) Passing() *States {
 	return &s
 }
 
+// IsThinned reports whether some training times have no state of their own.
+func (s *States) IsThinned() bool { return len(s.covered) > 0 }
+
 // IsWalk reports whether a deviation lasts for ever.
 func (s *States) IsWalk() bool { return s.kind == crossed.Walk }
 

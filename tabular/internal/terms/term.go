@@ -29,6 +29,11 @@ type Term struct {
 // String returns the name, safe to print.
 func (t Term) String() string { return report.Printable(t.Name) }
 
+// IsRandom reports whether the term gives each level a few effects, whose standard deviation is what lme4 prints.
+func (t Term) IsRandom() bool {
+	return t.Kind == KindFactor || t.Kind == KindCorrelated
+}
+
 // Extrapolates reports whether the term is meant to go beyond its training range.
 func (t Term) Extrapolates() bool {
 	return t.Kind == KindTrend || t.Kind == KindSeasonal || t.Kind == KindCalendar

@@ -163,6 +163,9 @@ func (b *builder) straight(term formula.Term, name string) []terms.Block {
 	switch {
 	case !isFlat:
 		block = terms.Block{Inputs: places, Basis: terms.NewLine(b.frequencies, columns...)}
+		if term.Auto && term.By != nil {
+			block.Levelling = terms.NewLevelling(terms.Sorted(columns[0]))
+		}
 	case fences != nil:
 		block.Means = terms.NewLine(b.frequencies, columns...).Centers
 	}

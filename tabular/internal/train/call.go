@@ -68,6 +68,7 @@ func (c *Call) Check(rows fields.Source) error {
 	if err != nil {
 		return err
 	}
+	c.formula.Gappy = j.table.Gappy
 	return (&pipeline{job: j}).start()
 }
 
@@ -100,5 +101,5 @@ func (c *Call) read(rows fields.Source) (*job, error) {
 	if c.formula.Robust && t.IsZeroOrOne() {
 		return nil, check.Errorf(blr.ErrOption, "the target %q is 0 or 1, and Robust would take the rarer value for outliers; use Binary instead", c.target)
 	}
-	return &job{formula: c.formula, choice: choice, table: t, proposers: auto.Proposers(t, choice.Mean)}, nil
+	return &job{formula: c.formula, choice: choice, table: t}, nil
 }

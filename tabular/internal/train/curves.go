@@ -18,6 +18,9 @@ const (
 // In a wide table, the smooths of Auto share one variance, and have few knots.
 const wideKnots = 6
 
+// Among many smooths, most of which bend little, each starts with few knots.
+const manySmooths, fewKnots = 15, 8
+
 // curve returns the blocks of a Smooth or a Trend.
 func (b *builder) curve(term formula.Term, places []int, column []float64, knots int) (blocks []terms.Block) {
 	hasFlatLine := func(kinds ...terms.Kind) bool {
@@ -39,6 +42,9 @@ func (b *builder) curve(term formula.Term, places []int, column []float64, knots
 	group := splineGroup
 	if isAutoSmooth(term) && b.isWide() {
 		group, knots = wideSplines, min(knots, wideKnots)
+	}
+	if isAutoSmooth(term) && term.Size == nil && b.autoSmooths() > manySmooths { // One that needs more will get them.
+		knots = min(knots, fewKnots)
 	}
 	sorted := terms.Sorted(column)
 	var levelling *terms.Levelling
@@ -82,11 +88,14 @@ func isAutoSmooth(term formula.Term) bool { return term.Auto && term.Is(terms.Ki
 // isWide reports whether the rows are too few to learn how much each of Auto's smooths bends.
 func (b *builder) isWide() bool {
 	const rowsForEach = 15
-	needed := 0
+	return len(b.Y) < rowsForEach*b.autoSmooths()
+}
+
+func (b *builder) autoSmooths() (count int) {
 	for _, term := range b.list {
 		if isAutoSmooth(term) {
-			needed += rowsForEach
+			count++
 		}
 	}
-	return len(b.Y) < needed
+	return count
 }

@@ -58,6 +58,9 @@ func (b *builder) mostStates(trend formula.Term) int {
 		}
 	}
 	most := min(mostValues/dense, max(alwaysAffordable, perRow*len(b.Y)))
+	if trend.States > 0 {
+		most = trend.States
+	}
 	for _, name := range trend.By {
 		most /= b.levelsAt(b.Inputs.Place(name, fields.AsLabel))
 	}

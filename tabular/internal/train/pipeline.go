@@ -17,10 +17,9 @@ import (
 
 // A job is the rows of one fit, and the terms that were chosen for them.
 type job struct {
-	formula   *formula.Formula
-	choice    *auto.Choice
-	table     *table.Table
-	proposers []auto.Proposer
+	formula *formula.Formula
+	choice  *auto.Choice
+	table   *table.Table
 }
 
 // A pipeline is a job on its way to a model.
@@ -28,7 +27,9 @@ type pipeline struct {
 	*job
 	throughFar []int // the places whose far values its terms go through
 	// whole has all the rows while the table has only some, and is otherwise nil.
-	whole     *table.Table
+	whole *table.Table
+	// inferred says in plain words what Auto has chosen.
+	inferred  []string
 	estimator family.Estimator
 	fit       *regression.Fit // the latest
 }
@@ -42,8 +43,13 @@ func (p *pipeline) run(team *parallel.Team) (_ *predict.Model, err error) {
 	if err := p.thin(progress.steps.Take(0)); err != nil {
 		return nil, err
 	}
-	if err := p.fitTerms(progress.firstFit()); err != nil {
+	if err := p.fitKind(progress.firstFit()); err != nil {
 		return nil, err
+	}
+	if p.formula.Auto {
+		if err := p.revise(progress); err != nil {
+			return nil, err
+		}
 	}
 	if p.fit.Design.Fences() != nil {
 		if err := p.chooseFar(progress.farValues()); err != nil {
@@ -94,7 +100,7 @@ func (p *pipeline) fitTerms(team *parallel.Team) (err error) {
 // propose asks each proposer for more terms, and keeps those by which the fit gains.
 func (p *pipeline) propose(progress progress) (err error) {
 	p.fit, err = p.estimator.Steady(progress.steadying(), p.fit)
-	for _, proposer := range p.proposers {
+	for _, proposer := range auto.Proposers(p.table, p.choice.Mean) {
 		for err == nil {
 			team, outlook := progress.search()
 			var proposal *regression.Proposal
@@ -123,11 +129,20 @@ func (p *pipeline) finish(team *parallel.Team) (*predict.Model, error) {
 
 // regress fits some terms to a response under normal noise.
 func (p *pipeline) regress(team *parallel.Team, list []formula.Term, start family.Start, accuracy fit.Accuracy) (*regression.Fit, error) {
+	problem, blocks, err := p.pose(team, list, start)
+	if err != nil {
+		return nil, err
+	}
+	return problem.Fit(team, blocks, start.Response, start.Weights, accuracy)
+}
+
+// pose builds the blocks of some terms.
+func (p *pipeline) pose(team *parallel.Team, list []formula.Term, start family.Start) (*regression.Problem, []terms.Block, error) {
 	t := p.table
 	for _, term := range list {
 		// Few rows bound knots, but not harmonics.
 		if term.SizeOrDefault() > terms.MaxSize && (len(t.Y) > terms.MaxSize || term.Is(terms.KindSeasonal, terms.KindCalendar)) {
-			return nil, regression.ErrTooLarge(term.Name())
+			return nil, nil, regression.ErrTooLarge(term.Name())
 		}
 	}
 	b := &builder{Table: t, list: list, throughFar: p.throughFar}
@@ -136,8 +151,8 @@ func (p *pipeline) regress(team *parallel.Team, list []formula.Term, start famil
 	}
 	blocks, fitted := b.blocks(team)
 	if err := team.Report(0); err != nil { // A stopped team leaves some terms without blocks.
-		return nil, err
+		return nil, nil, err
 	}
-	problem := regression.Problem{Config: start.Config, Values: t.Values, Inputs: t.Inputs, AllowMissing: t.AllowMissing, Terms: fitted, Observations: start.Observations}
-	return problem.Fit(team, blocks, start.Response, start.Weights, accuracy)
+	problem := &regression.Problem{Config: start.Config, Values: t.Values, Inputs: t.Inputs, AllowMissing: t.AllowMissing, Terms: fitted, Observations: start.Observations}
+	return problem, blocks, nil
 }

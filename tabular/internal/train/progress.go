@@ -26,16 +26,16 @@ func (p progress) take(cost, later float64) *parallel.Team {
 
 // firstFit is the step of the first fit of the chosen terms.
 func (p progress) firstFit() *parallel.Team {
-	return p.take(2*p.fitCost(0), p.steadyCost()+p.restCost(len(p.proposers), 0.25))
+	return p.take(2*p.fitCost(0), p.steadyCost()+p.restCost(p.searches(), 0.25))
 }
 
 // farValues is the step that compares two ways to take far values.
 func (p progress) farValues() *parallel.Team {
-	return p.take(3*p.fitCost(0)+2*p.steadyCost(), p.restCost(len(p.proposers), 0.5))
+	return p.take(3*p.fitCost(0)+2*p.steadyCost(), p.restCost(p.searches(), 0.5))
 }
 
 func (p progress) steadying() *parallel.Team {
-	return p.take(p.steadyCost(), p.restCost(len(p.proposers), 0.25))
+	return p.take(p.steadyCost(), p.restCost(p.searches(), 0.25))
 }
 
 // search returns the workers of a proposer, and what hears how it is getting on.
@@ -104,8 +104,16 @@ func (p progress) finishCost() float64 { return p.fitCost(0) / 4 }
 
 // restCost returns the cost of so many searches and proposals, and of the steps after them.
 func (p progress) restCost(searches int, proposals float64) float64 {
-	if len(p.proposers) == 0 {
+	if p.searches() == 0 {
 		proposals = 0
 	}
 	return float64(searches)*p.searchCost() + p.trialCost(proposals) + p.convergenceCost(min(1, proposals)) + p.finishCost()
+}
+
+// searches returns how many searches for a surface are likely.
+func (p progress) searches() int { return len(auto.Proposers(p.table, p.choice.Mean)) }
+
+// revision is the step that screens the residuals, and fits the terms that gain.
+func (p progress) revision() *parallel.Team {
+	return p.take(p.fitCost(0)/2, p.restCost(p.searches(), 0.5))
 }

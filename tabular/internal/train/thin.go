@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/blr/blr/internal/num/parallel"
+	"github.com/blr/blr/tabular/internal/auto"
 	"github.com/blr/blr/tabular/internal/formula"
 	"github.com/blr/blr/tabular/internal/regression"
 	"github.com/blr/blr/tabular/internal/terms"
@@ -22,15 +23,19 @@ import (
 // thin replaces the table by some of its rows, if those move smoothly.
 func (p *pipeline) thin(team *parallel.Team) error {
 	const leastRows, window, leastCorrelation, mostStep, mostRows = 1000, 1000, 0.2, 12, 4000
+	const noisy = -0.3 // Noise alone has −0.5.
 	order := p.timeOrder()
-	if len(order) < leastRows || p.estimator.Start().Iterates {
+	if len(order) < leastRows || p.estimator.Start().Iterates || !(smoothness(pick(p.table.Y, order)) > noisy) {
 		return nil
 	}
-	latest := &pipeline{job: p.withRows(order[len(order)-window:])}
+	choice := *p.choice
+	choice.Mean = auto.WithAllStates(choice.Mean)
+	fine := job{p.formula, &choice, p.table}
+	latest := &pipeline{job: fine.withRows(order[len(order)-window:])}
 	if latest.start() != nil || latest.fitTerms(team) != nil {
 		return team.Err() // So few rows may not bear the terms.
 	}
-	correlation := smoothness(latest.fit)
+	correlation := smoothness(besideStates(latest.fit))
 	if !(correlation > leastCorrelation) {
 		return nil
 	}
@@ -41,7 +46,7 @@ func (p *pipeline) thin(team *parallel.Team) error {
 			rows = append(rows, i)
 		}
 	}
-	p.whole, p.job = p.table, p.withRows(rows)
+	p.whole, p.job = p.table, fine.withRows(rows)
 	return p.start()
 }
 
@@ -67,9 +72,15 @@ func (p *pipeline) timeOrder() []int {
 	return order
 }
 
-// smoothness returns the correlation of each change with the next, in what the terms other than states
-// leave of rows in time order. For a walk, an AR(1) process or noise, it is at most 0.
-func smoothness(f *regression.Fit) float64 {
+func pick(values []float64, rows []int) (picked []float64) {
+	for _, i := range rows {
+		picked = append(picked, values[i])
+	}
+	return picked
+}
+
+// besideStates returns what the terms other than states leave of the response.
+func besideStates(f *regression.Fit) []float64 {
 	s := regression.Borrow()
 	defer s.Return()
 	left := slices.Clone(f.Response)
@@ -80,14 +91,24 @@ func smoothness(f *regression.Fit) float64 {
 			}
 		}
 	}
-	changes := floats.SubTo(make([]float64, len(left)-1), left[1:], left[:len(left)-1])
+	return left
+}
+
+// smoothness returns the correlation of each change in a series with the next. For a walk, an AR(1) process or noise, it is at most 0.
+func smoothness(series []float64) float64 {
+	changes := floats.SubTo(make([]float64, len(series)-1), series[1:], series[:len(series)-1])
 	return stat.Correlation(changes[1:], changes[:len(changes)-1], nil)
 }
 
 // refine goes back to all the rows.
 func (p *pipeline) refine(team *parallel.Team) error {
 	thinned := p.fit
-	p.table = p.whole
+	whole, err := p.whole.Rereading(p.choice.All())
+	if err != nil {
+		return err
+	}
+	whole.Family = p.table.Family
+	p.table = whole
 	if err := p.start(); err != nil {
 		return err
 	}
@@ -108,7 +129,6 @@ func (p *pipeline) refine(team *parallel.Team) error {
 		}
 	}
 	start := p.estimator.Start()
-	var err error
 	p.fit, err = thinned.Refined(team, p.table.Values, blocks, start.Response, start.Weights)
 	return err
 }

@@ -24,7 +24,7 @@ func (p *pipeline) training() (s predict.Training) {
 			}
 		}
 	}
-	s.Inferred = t.Inferred
+	s.Inferred = slices.Concat(t.Inferred, p.inferred)
 	s.Voids = voids(t)
 	s.Zones = zones(t)
 	s.Autocorrelation, s.Pairs = diagnose.Autocorrelation(p.fit)
