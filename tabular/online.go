@@ -43,7 +43,10 @@ func newStream[T any](core *predict.Model, newState func(*predict.Model, []*fiel
 	return s, err
 }
 
-// Online returns a model that starts from m, which is unchanged. A model with a [Trend] is [blr.ErrOption].
+// Online returns a model that starts from m, which is unchanged. With a [Trend] it is a Kalman filter: it takes
+// its rows in time order, and keeps the variances of all its terms as they were fitted. It knows only where the
+// trend stands now, and forecasts an earlier time backwards from there. A trend that was fitted
+// to too few times, or saved by an earlier release, is [blr.ErrOption].
 func (m *Model[T]) Online() (*Online[T], error) {
 	if !m.isFitted() {
 		return nil, check.ErrNotFitted
@@ -99,7 +102,8 @@ func (o *Online[T]) hold(lock sync.Locker) error {
 }
 
 // Add learns from all of the rows, or from none. A new level gets effects of its own, unless its label
-// is [Fixed], which is [blr.ErrNoData]. The variances of the terms follow the rows, and so do the
+// is [Fixed], which is [blr.ErrNoData]. Under a [Trend] a row may share the latest time, and an
+// earlier one is a [RowError] of [blr.ErrOption]. Without a trend, the variances of the terms follow the rows, and so do the
 // weights of earlier successes and counts. A row costs a few times what [Online.Outcome] does, and for
 // a struct whose levels are known it does not allocate, but for a rare copy of a large model.
 func (o *Online[T]) Add(rows ...T) error {
@@ -201,6 +205,7 @@ func (o *Online[T]) Drop(field, level string) error {
 // columns. It does nothing while a rate rests on under about ten events. It costs some tens of times
 // what [Online.Decay] does, and readers do not wait for it. With several large factors it reads
 // the latest rows again and settles the variances, and the correlations stay as they were fitted.
+// With a [Trend] it does nothing.
 func (o *Online[T]) Relearn() error {
 	if err := o.lockToWrite(); err != nil {
 		return err

@@ -292,7 +292,7 @@ func TestOnlineRefusesAndKeepsItsState(t *testing.T) {
 		change(&batch[1])
 		return o.Add(batch...)
 	}
-	_, timed := testkit.Must(tabular.Fit(rows, "Y", tabular.Trend("X"))).Online()
+	_, timed := testkit.Must(tabular.Fit(rows, "Y", tabular.Trend("Clicked"))).Online()
 	for _, c := range []struct {
 		err, kind error
 		names     string
@@ -308,7 +308,7 @@ func TestOnlineRefusesAndKeepsItsState(t *testing.T) {
 		{o.Drop("Plan", "p1"), blr.ErrOption, "Fixed"},
 		{o.Drop("User", "new"), blr.ErrNoData, `"new"`},
 		{o.UnmarshalBinary(before[:len(before)-1]), blr.ErrFormat, "tabular.Online"},
-		{timed, blr.ErrOption, "Decay"},
+		{timed, blr.ErrOption, "distinct times"},
 		{new(tabular.Online[arrival]).Add(rows[0]), blr.ErrNoData, ""},
 		{(*tabular.Online[arrival])(nil).Relearn(), blr.ErrNoData, ""},
 	} {

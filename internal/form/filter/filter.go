@@ -10,6 +10,8 @@
 //
 // A node with two lines of ancestors, such as the cell of two large factors, is a fork. It is never an ancestor itself. All that it
 // says of its ancestors is one row, its tie, which is split in the same way, and is split again whenever the fork changes.
+//
+// Columns that move with time need a [Kalman] filter, which has the same dense side.
 package filter
 
 import (
@@ -139,16 +141,17 @@ func (f *Filter) settle(x *Scratch) {
 }
 
 func (f *Filter) addMoments(s *Site, weight float64) {
-	add := func(m *nested.Moments, v float64) {
-		m.Sum += weight * v
-		m.Squares = max(0, m.Squares+weight*v*v)
-	}
 	for place, v := range s.Own[1:] {
-		add(&f.Moments[place], v)
+		addMoment(&f.Moments[place], weight, v)
 	}
 	for _, e := range s.Entries {
-		add(&f.Nodes[e.Node].Moments, e.Value)
+		addMoment(&f.Nodes[e.Node].Moments, weight, e.Value)
 	}
+}
+
+func addMoment(m *nested.Moments, weight, v float64) {
+	m.Sum += weight * v
+	m.Squares = max(0, m.Squares+weight*v*v)
 }
 
 // Weight returns the sum of the rows' weights.

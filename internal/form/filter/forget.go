@@ -154,12 +154,18 @@ func (f *Filter) DropPlace(x *Scratch, place int, sites iter.Seq[*Site]) {
 		shorten(&s.Message)
 	}
 	f.Moments = slices.Delete(f.Moments, place, place+1)
-	f.Dense.DropPlace(place)
-	f.Dense.Factor, f.Dense.Sides = f.Dense.Factor[:places-1], f.Dense.Sides[:places-1]
-	for at := nested.AtOnes; at < places-1; at++ {
-		f.Dense.Factor[at] = f.Dense.Factor[at][:places-1-at]
+	dropPlace(x, f.Dense, place)
+}
+
+// dropPlace takes a place from a dense side, and brings its factor up to date.
+func dropPlace(x *Scratch, dense *nested.Running, place int) {
+	dense.DropPlace(place)
+	places := len(dense.Rest)
+	dense.Factor, dense.Sides = dense.Factor[:places], dense.Sides[:places]
+	for at := nested.AtOnes; at < places; at++ {
+		dense.Factor[at] = dense.Factor[at][:places-at]
 	}
-	f.Dense.RefactorizeInPlace(&x.Worker)
+	dense.RefactorizeInPlace(&x.Worker)
 }
 
 // Drop integrates out some rising nodes, given all the others that have one of them for an ancestor. Every mean stays as it was.

@@ -13,7 +13,8 @@ import (
 
 // An Admission checks the rows of one call before any is learned from, and gives their new levels IDs.
 type Admission struct {
-	undos []func()
+	undos   []func()
+	hasRows bool
 }
 
 // Undo takes back the levels that the admission has added.
@@ -39,6 +40,9 @@ func (m *Model) Admit(x *Scratch, a *Admission, row []float64, y float64, nameOf
 	if at := f.ExtremePlace(row); at >= 0 && m.state.isDiscrete {
 		return f.Inputs.ErrorAt(at, blr.ErrOption, "field %q is %v, which is too far beyond the rows so far to learn a rate from; correct it, or drop the row", f.Inputs.NameAt(at), row[at])
 	}
+	if err := m.checkOrder(x, a, row); err != nil {
+		return err
+	}
 	place := 0
 	for k := range f.Inputs {
 		if f.Inputs[k].Role == fields.AsLabel && row[place] < 0 {
@@ -50,6 +54,34 @@ func (m *Model) Admit(x *Scratch, a *Admission, row []float64, y float64, nameOf
 	}
 	m.state.expand(&x.Scratch, &x.features, row)
 	return cmp.Or(m.checkRoom(x), m.checkSquares(x, row, y, f.WeightOf(row)*f.SizeOf(row)))
+}
+
+// checkOrder refuses a row that a trend cannot go on to, after the rows that it has and those that a has passed.
+func (m *Model) checkOrder(x *Scratch, a *Admission, row []float64) error {
+	// Every later row would be refused after a time that is in the wrong unit.
+	const furthest = 1000
+	if m.tracker == nil {
+		return nil
+	}
+	d, inputs := m.tracker.design(), m.fitted.Inputs
+	for _, k := range m.tracker.moving {
+		at, trend := d.Blocks[k].Inputs[0], d.Onward(k)
+		ahead, latest := trend.Ahead(row[at]), 0.0
+		if a.hasRows {
+			latest = trend.Ahead(x.latest[at])
+		}
+		switch {
+		case math.IsNaN(ahead):
+			return inputs.ErrorAt(at, blr.ErrNotFinite, "field %q is missing, and a trend needs the time of each new row; fill it in, or drop the row", inputs.NameAt(at))
+		case ahead < latest:
+			return inputs.ErrorAt(at, blr.ErrOption, "field %q is earlier than in a row before, and a trend takes its rows in time order; sort them, or drop the late one", inputs.NameAt(at))
+		case ahead-latest > furthest*(trend.Present()+latest):
+			return inputs.ErrorAt(at, blr.ErrOption, "field %q lies over %d times the span of the rows so far beyond them; correct it, or fit again", inputs.NameAt(at), furthest)
+		}
+	}
+	x.latest = append(x.latest[:0], row...)
+	a.hasRows = true
+	return nil
 }
 
 // checkRoom refuses the row whose expansion x holds if there is no room for its level of the main factor.

@@ -11,7 +11,7 @@ import (
 	"github.com/blr/blr/tabular/internal/terms"
 )
 
-// A posterior goes on learning. It is an exact [State], or a [Filter].
+// A posterior goes on learning. It is an exact [State], a [Filter], or a [Tracker].
 type posterior interface {
 	At(x *Scratch, row []float64) blr.Dist
 	draw(x *Scratch, rng *rand.Rand) predict.Draw
@@ -25,14 +25,24 @@ type posterior interface {
 	size() int
 }
 
-// current holds a posterior. In either kind the state has the labels, the noise and the variances.
+// current holds a posterior. In every kind the state has the labels, the noise and the variances.
 type current struct {
-	state  *State
-	filter *Filter // of which the state is the dense side, or nil
+	state   *State
+	filter  *Filter  // of which the state is the dense side, or nil
+	tracker *Tracker // the same
 }
+
+func (c *current) isExact() bool { return c.filter == nil && c.tracker == nil }
 
 // start returns the posterior of a fitted predictor, whose levels the labels have.
 func start(p *regression.Predictor, labels []*fields.Dictionary, target family.Result) (current, error) {
+	if canTrack(p) {
+		t, err := trackerOf(p, labels, target)
+		if err != nil {
+			return current{}, err
+		}
+		return current{state: t.dense, tracker: t}, nil
+	}
 	if p.Crossed() == nil {
 		s, err := stateOf(p, labels, target)
 		return current{state: s}, err
@@ -41,30 +51,37 @@ func start(p *regression.Predictor, labels []*fields.Dictionary, target family.R
 	if err != nil {
 		return current{}, err
 	}
-	return current{f.dense, f}, nil
+	return current{state: f.dense, filter: f}, nil
 }
 
 func (c *current) posterior() posterior {
-	if c.filter != nil {
+	switch {
+	case c.filter != nil:
 		return c.filter
+	case c.tracker != nil:
+		return c.tracker
 	}
 	return c.state
 }
 
 // giveWay replaces an exact state by a filter, given the design as it was fitted.
 func (c *current) giveWay(fitted *terms.Design) {
-	if c.filter != nil || len(c.state.keys) == 0 {
+	if !c.isExact() || len(c.state.keys) == 0 {
 		return
 	}
 	if f := c.state.filtered(fitted); f != nil {
-		*c = current{f.dense, f}
+		*c = current{state: f.dense, filter: f}
 	}
 }
 
 func (c *current) clone() current {
-	if c.filter == nil {
-		return current{state: c.state.clone()}
+	switch {
+	case c.filter != nil:
+		f := c.filter.clone()
+		return current{state: f.dense, filter: f}
+	case c.tracker != nil:
+		t := c.tracker.clone()
+		return current{state: t.dense, tracker: t}
 	}
-	f := c.filter.clone()
-	return current{f.dense, f}
+	return current{state: c.state.clone()}
 }

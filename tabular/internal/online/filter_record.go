@@ -62,8 +62,7 @@ func (f *Filter) record() *filterRecord {
 func (r *filterRecord) load(dense *State) (*Filter, error) {
 	var l record.Loader
 	l.Require(dense.run.Axes == 0 && len(dense.ledger.bins) == 0 && dense.fitted.Design.PlainColumns() < dense.fitted.Design.Columns(), "filter")
-	isNegative := func(m nested.Moments) bool { return m.Squares < 0 }
-	l.Require(len(r.Moments) == len(dense.run.Rest) && r.Moments[nested.AtOnes].Squares > 0 && !slices.ContainsFunc(r.Moments, isNegative), "moments")
+	l.Require(suitMoments(r.Moments, dense), "moments")
 	isNoLabel := func(place int) bool { return place < 0 || place >= len(dense.labels) }
 	l.Require(!slices.ContainsFunc(r.Nests, func(n nest) bool { return isNoLabel(n.Label) || slices.ContainsFunc(n.Within, isNoLabel) }), "nests")
 	if l.Err != nil {
@@ -86,6 +85,12 @@ func (r *filterRecord) load(dense *State) (*Filter, error) {
 		f.sites.add(&row.Site, units, family.Observation{Y: o[0], Size: o[1], Weight: o[2], Offset: o[3]})
 	}
 	return f, nil
+}
+
+// suitMoments checks the saved moments of the places of a dense side.
+func suitMoments(moments []nested.Moments, dense *State) bool {
+	isNegative := func(m nested.Moments) bool { return m.Squares < 0 }
+	return len(moments) == len(dense.run.Rest) && moments[nested.AtOnes].Squares > 0 && !slices.ContainsFunc(moments, isNegative)
 }
 
 // loadNodes reports whether some saved nodes fit together, and each is another column of the present levels.

@@ -53,7 +53,9 @@ func columnsIn(d *terms.Design, from map[int][]int) func(terms.Key) int {
 	}
 	return func(key terms.Key) int {
 		b := &d.Blocks[key.Block]
-		key.Level = index[b.By][key.Level]
+		if b.Levels > 0 {
+			key.Level = index[b.By][key.Level]
+		}
 		if d.HasCells(key.Block) {
 			key.Column = index[b.Inputs[0]][key.Column]
 		}
@@ -72,7 +74,7 @@ func (f *Filter) priorFor(d *terms.Design) (sol *form.Solution, penalties []floa
 	for k, b := range d.Blocks {
 		for j := d.Start[k]; j < d.Start[k+1]; j++ {
 			like := j
-			if b.Levels > 0 {
+			if b.IsSparse() {
 				like = f.design().Start[k]
 			}
 			groups.Of[j] = s.fitted.Groups.Of[like]

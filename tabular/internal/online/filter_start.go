@@ -112,9 +112,6 @@ func filterOf(p *regression.Predictor, labels []*fields.Dictionary, target famil
 		return nil, errForeign
 	}
 	weight, places := c.Count.Weight.Hi, c.Places()
-	momentsOf := func(mean, squares float64) nested.Moments {
-		return nested.Moments{Sum: weight * mean, Squares: squares + weight*mean*mean}
-	}
 	var sources []source
 	s.keys = make([]terms.Key, len(c.Thin))
 	s.eachColumn(d, nil, func(j int, key terms.Key) {
@@ -127,7 +124,7 @@ func filterOf(p *regression.Predictor, labels []*fields.Dictionary, target famil
 		case place >= 0:
 			s.keys[place-1-c.Leading] = key
 		default:
-			sources = append(sources, source{key, j, momentsOf(c.Means[j], c.Squares[j])})
+			sources = append(sources, source{key, j, momentsOf(weight, c.Means[j], c.Squares[j])})
 		}
 	})
 	if err != nil {
@@ -139,30 +136,21 @@ func filterOf(p *regression.Predictor, labels []*fields.Dictionary, target famil
 	meanY := p.Offset.Add(p.Slope.DotExtended(p.Center)).Hi
 	shift := append([]float64{meanY}, c.Shift[:full-1]...)
 	means, moments := make([]float64, n), make([]nested.Moments, n)
-	moments[nested.AtY], moments[nested.AtOnes] = momentsOf(0, p.Total), momentsOf(1, 0)
-	intercept := p.Offset
+	moments[nested.AtY], moments[nested.AtOnes] = momentsOf(weight, 0, p.Total), momentsOf(weight, 1, 0)
 	for j, place := range places {
 		if place < 0 {
 			continue
 		}
-		own := c.Shift[place]
-		means[1+place], moments[1+place] = p.Slope.Hi[j], momentsOf(c.Means[j]-own, c.Squares[j])
-		intercept = intercept.Add(p.Slope.At(j).Scale(own))
+		means[1+place], moments[1+place] = p.Slope.Hi[j], momentsOf(weight, c.Means[j]-c.Shift[place], c.Squares[j])
 	}
-	means[nested.AtOnes] = (intercept.Hi - meanY) + intercept.Lo
+	means[nested.AtOnes] = shiftedIntercept(p, meanY)
 
-	// The precision is W⁻¹W⁻ᵀ, so each column of W⁻¹ counts as a row that the means fit exactly.
-	whitener := mat.NewTriDense(n-1, mat.Lower, nil)
-	for a := range n - 1 {
-		for b, v := range c.Whitener.HighRow(a)[:a+1] {
-			whitener.SetTri(a, b, v)
-		}
-	}
-	_ = whitener.InverseTri(whitener) // It reports only a large condition number, and the columns' unequal scales make one.
+	// Each row of the root of the precision counts as a row that the means fit exactly.
+	root := c.DenseRoot()
 	rows := mat.NewDense(n-1, n, nil)
 	for a := range n - 1 {
 		row := rows.RawRowView(a)
-		mat.Col(row[1:], a, whitener)
+		mat.Row(row[1:], a, root)
 		row[nested.AtY] = floats.Dot(row, means)
 	}
 	var schur mat.SymDense
@@ -187,6 +175,22 @@ func filterOf(p *regression.Predictor, labels []*fields.Dictionary, target famil
 	s.setFloors(weight)
 	s.budget = s.fullBudget()
 	return f, nil
+}
+
+// momentsOf returns the sums of a column over rows of some weight, given its mean and its squares about that.
+func momentsOf(weight, mean, squares float64) nested.Moments {
+	return nested.Moments{Sum: weight * mean, Squares: squares + weight*mean*mean}
+}
+
+// shiftedIntercept returns the intercept of a predictor in the crossed form, once y and the dense side have lost their shifts.
+func shiftedIntercept(p *regression.Predictor, ofY float64) float64 {
+	c, intercept := p.Crossed(), p.Offset
+	for j, place := range c.Places() {
+		if place >= 0 {
+			intercept = intercept.Add(p.Slope.At(j).Scale(c.Shift[place]))
+		}
+	}
+	return (intercept.Hi - ofY) + intercept.Lo
 }
 
 // filtered returns a filter that goes on from s, or nil if the sums have too few digits. The fitted design has the shares of missing labels.

@@ -142,7 +142,7 @@ func (f *Filter) tune(x *Scratch, tolerance float64) (distance float64) {
 func (f *Filter) blockPenalties(dst []float64) []float64 {
 	clear(dst)
 	for k, b := range f.design().Blocks {
-		if b.Levels > 0 {
+		if b.IsSparse() {
 			dst[k] = f.dense.blockPenalty(k)
 		}
 	}

@@ -79,7 +79,7 @@ func (s *State) Drop(place, id int) {
 // isOfLevel reports whether a column belongs to a level of the label at a place.
 func isOfLevel(d *terms.Design, key terms.Key, place, id int) bool {
 	b := &d.Blocks[key.Block]
-	return b.By == place && key.Level == id || d.HasCells(key.Block) && b.Inputs[0] == place && key.Column == id
+	return b.Levels > 0 && b.By == place && key.Level == id || d.HasCells(key.Block) && b.Inputs[0] == place && key.Column == id
 }
 
 // index sets places from keys.

@@ -13,7 +13,6 @@ import (
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/predict"
 	"github.com/blr/blr/tabular/internal/regression"
-	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // A Model is a fitted model with a posterior that goes on learning. It is safe for any number of readers, or for one writer.
@@ -24,7 +23,7 @@ type Model struct {
 
 // New starts from a fitted model. The labels are the dictionaries by which its rows are read, and gain each new level.
 func New(fitted *predict.Model, labels []*fields.Dictionary) (*Model, error) {
-	if err := checkTimeless(fitted); err != nil {
+	if err := checkTrends(fitted.Mean); err != nil {
 		return nil, err
 	}
 	if fitted.Noise.Reweighted && fitted.Mean.Exact {
@@ -34,7 +33,7 @@ func New(fitted *predict.Model, labels []*fields.Dictionary) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.filter == nil {
+	if c.isExact() {
 		c.state.enterWarmUp(typicalSize(fitted))
 	}
 	return newModel(fitted, c), nil
@@ -50,32 +49,50 @@ func newModel(fitted *predict.Model, c current) *Model {
 	return &Model{predict.New(fitted.Layout, fitted.Target, fitted.Result, fitted.Training), c}
 }
 
-func checkTimeless(m *predict.Model) error {
-	for _, term := range m.Mean.Terms {
-		if term.Kind == terms.KindTrend {
-			return check.Errorf(blr.ErrOption, "%v cannot go online, as its knots end with the training rows; fit it again as rows arrive, or leave the time out, of Auto too, and follow drift by Decay", term)
-		}
-	}
-	return nil
-}
-
 // Outcome returns the distribution of the target at a row, given all the rows so far.
 func (m *Model) Outcome(x *Scratch, row []float64) (predict.Outcome, error) {
 	if err := cmp.Or(m.fitted.Check(row), m.fitted.CheckEstimable(&x.Scratch, row)); err != nil {
 		return predict.Outcome{}, err
 	}
-	eta, err := regression.Finite(m.posterior().At(x, row))
+	eta := m.posterior().At(x, row)
+	eta.Mean -= m.drift(x, eta.Scale)
+	eta, err := regression.Finite(eta)
 	if err != nil {
 		return predict.Outcome{}, err
 	}
 	return m.fitted.OutcomeGiven(&x.Scratch, row, eta, m.state.NoiseVar())
 }
 
+// link returns the link whose mean would drift with the future of a trend, or nil.
+func (m *Model) link() regression.Link {
+	if m.tracker == nil {
+		return nil
+	}
+	link, _ := m.fitted.Likelihood.(regression.Link)
+	return link
+}
+
+// drift returns what a fitted model would take off the linear predictor of the row that x holds, given its scale.
+func (m *Model) drift(x *Scratch, scale float64) float64 {
+	if m.link() == nil {
+		return 0
+	}
+	return m.state.fitted.DriftUnder(m.state.scaling(), &x.Scratch, m.link(), scale)
+}
+
 // Sample returns one joint draw of the expected targets of some rows, in dst if it has room.
 func (m *Model) Sample(dst []float64, rows predict.Rows, rng *rand.Rand) ([]float64, error) {
 	x := Borrow()
 	defer x.Return()
-	return m.fitted.Sample(dst, rows, m.posterior().draw(x, rng), rng)
+	draw := m.posterior().draw(x, rng)
+	if m.link() != nil {
+		at := draw.At
+		draw.At = func(s *regression.Scratch, row []float64) (mean, deviation float64) {
+			mean, deviation = at(s, row)
+			return mean - m.drift(x, m.tracker.At(x, row).Scale), deviation
+		}
+	}
+	return m.fitted.Sample(dst, rows, draw, rng)
 }
 
 // Decay makes every row so far count gamma times as much.

@@ -1,7 +1,6 @@
 package online
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/blr/blr/internal/form/nested"
@@ -19,6 +18,8 @@ type Record struct {
 	State  stateRecord    `json:"state,omitzero" since:"4"`
 	// Filter, unless it is nil, has State for its dense side.
 	Filter *filterRecord `json:"filter,omitzero" since:"5"`
+	// Tracker is in place of Filter for a model with a trend.
+	Tracker *trackerRecord `json:"tracker,omitzero" since:"5"`
 }
 
 // Record returns a copy of m.
@@ -29,13 +30,23 @@ func (m *Model) Record() *Record {
 	if m.filter != nil {
 		r.Filter = m.filter.record()
 	}
+	if m.tracker != nil {
+		r.Tracker = m.tracker.record()
+	}
 	return r
 }
 
 // Load is the inverse of [Model.Record], given the fitted model of r and new dictionaries of its levels.
 func (r *Record) Load(fitted *predict.Model, labels []*fields.Dictionary) (*Model, error) {
+	if hasTrend(fitted.Mean) || r.Tracker != nil {
+		t, err := r.loadTracker(fitted, labels)
+		if err != nil {
+			return nil, err
+		}
+		return newModel(fitted, current{state: t.dense, tracker: t}), nil
+	}
 	state, err := r.State.load(fitted.Mean, labels, fitted.Result, r.Filter == nil)
-	if err = cmp.Or(err, checkTimeless(fitted)); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	loaded := current{state: state}
@@ -152,7 +163,10 @@ func (s *State) hasColumn(key terms.Key) bool {
 		return false
 	}
 	b := &d.Blocks[key.Block]
-	if b.Levels == 0 || s.starts[key.Block] >= 0 || !s.labels[b.By].Has(key.Level) {
+	if b.Levels == 0 {
+		return b.IsSparse() && key.Level == 0 && key.Column < d.Width(key.Block)
+	}
+	if s.starts[key.Block] >= 0 || !s.labels[b.By].Has(key.Level) {
 		return false
 	}
 	if d.HasCells(key.Block) {

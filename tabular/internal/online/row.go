@@ -20,6 +20,9 @@ type Scratch struct {
 	binRow  nested.Row
 	site    filter.Site
 	filter  filter.Scratch
+	reading filter.Reading
+	touched []*unit   // of each touch of the reading
+	latest  []float64 // the last row that an [Admission] has passed
 	tallies []tally
 	means   []float64
 }
@@ -53,7 +56,7 @@ func (s *State) Locate(key terms.Key) int {
 	}
 	b := &d.Blocks[key.Block]
 	isDropped := func(place, id int) bool { return id >= 0 && !s.labels[place].Has(id) }
-	if isDropped(b.By, key.Level) || d.HasCells(key.Block) && isDropped(b.Inputs[0], key.Column) {
+	if b.Levels > 0 && isDropped(b.By, key.Level) || d.HasCells(key.Block) && isDropped(b.Inputs[0], key.Column) {
 		return terms.Dropped
 	}
 	return terms.Unlearned

@@ -29,7 +29,7 @@ func (p *Predictor) Drift(s *Scratch, link Link, scale float64) (drift float64, 
 	var variance, most float64
 	for k := range s.Effects {
 		e := &s.Effects[k]
-		b, states := &p.Design.Blocks[e.Block], p.Design.States(e.Block)
+		b, states := &p.Design.Blocks[e.Block], p.Design.Chain(e.Block)
 		if b.Levels == 0 || !math.IsInf(e.Stretch, 0) || states != nil && !states.IsWalk() {
 			continue
 		}
@@ -46,6 +46,13 @@ func (p *Predictor) Drift(s *Scratch, link Link, scale float64) (drift float64, 
 		return drift, term
 	}
 	return drift + link.Drift(scale, variance), term
+}
+
+// DriftUnder is [Predictor.Drift] in the units of another scaling.
+func (p Predictor) DriftUnder(scaling Scaling, s *Scratch, link Link, scale float64) float64 {
+	p.scaling = scaling
+	drift, _ := p.Drift(s, link, scale)
+	return drift
 }
 
 // WithSteadyTotals returns p with the growth that the slopes and passing deviations of each trend under By would still bring, given the training rows.

@@ -182,7 +182,7 @@ func (d *Design) fillGap(w *parallel.Worker, dst []float64, k int, in, row []flo
 }
 
 // IsSparse reports whether a row has only a few of the block's columns, as with levels or states.
-func (b *Block) IsSparse() bool { return b.Levels > 0 || isStates(b.Basis) }
+func (b *Block) IsSparse() bool { return b.Levels > 0 || isStates(b.Basis) || onwardOf(b.Basis) != nil }
 
 // Places returns all that a block reads: its inputs, and then any label of its levels.
 func (b *Block) Places() []int {

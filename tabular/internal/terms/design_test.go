@@ -160,6 +160,8 @@ func TestRecordsRoundTrip(t *testing.T) {
 	d = designOf(3, slices.Concat(d.Blocks[:atLevels], []Block{
 		{Basis: &Calendar{Weekend, Day, 2}, Inputs: []int{0}, Means: make([]float64, 4)},
 		{Basis: NewWalk(times, 9, 1).Passing(), Inputs: []int{0}, By: 2, Levels: 4, Shares: []float64{0.5, 0.2, 0.3, 0}},
+		{Basis: ended{NewWalk(times, 9, 1).Passing().last()}, Inputs: []int{0}},
+		{Basis: newOnward(d.Blocks[atSpline].Basis.(law), 1, 1.5), Inputs: []int{0}},
 	}, d.Blocks[atLevels:])...)
 	loaded := testkit.Must(Load(saved(d), sampleInputs, d.Columns()))
 	if !reflect.DeepEqual(loaded, d) || !mat.Equal(appended(loaded, table), appended(d, table)) {

@@ -88,7 +88,7 @@ func (d *Design) Locate(key Key) int {
 // Column returns the column of a key in the design matrix, where all unseen levels share the last of their block.
 func (d *Design) Column(key Key) (j int, isUnseen bool) {
 	levels, width := d.Blocks[key.Block].Levels, d.Width(key.Block)
-	level, column := levelOf(key.Level, levels), key.Column
+	level, column := max(0, levelOf(key.Level, levels)), key.Column
 	isUnseen = level == levels-1
 	if d.HasCells(key.Block) {
 		column = levelOf(column, width)
@@ -106,7 +106,7 @@ func (d *Design) Expand(w *parallel.Worker, e *Expansion, locator Locator, row [
 		case k < d.plain:
 			d.expandPlain(w, e, k, row)
 		case b.Levels == 0:
-			d.expandStates(e, locator, Key{Block: k}, 1, row[b.Inputs[0]])
+			d.expandLevel(w, e, locator, Key{Block: k}, 1, row)
 		case math.IsNaN(row[b.By]):
 			for level, share := range b.Shares {
 				if share > 0 {

@@ -38,6 +38,10 @@ type BlockRecord struct {
 	Levelling *Levelling      `json:"levelling,omitzero" since:"5"`
 	States    *statesRecord   `json:"states,omitzero" since:"5"`
 	Calendar  *calendarRecord `json:"calendar,omitzero" since:"5"`
+
+	// These make another basis of the block's own.
+	Onward *onwardRecord `json:"onward,omitzero" since:"5"`
+	Ended  bool          `json:"ended,omitzero" since:"5"`
 }
 
 // basisRecord is a saved [Basis].
@@ -53,7 +57,7 @@ func (r *BlockRecord) bases() []basisRecord {
 	return slices.DeleteFunc(all, func(b basisRecord) bool { return reflect.ValueOf(b).IsNil() })
 }
 
-func (r *BlockRecord) isSparse() bool { return r.Levels != 0 || r.States != nil }
+func (r *BlockRecord) isSparse() bool { return r.Levels != 0 || r.States != nil || r.Onward != nil }
 
 // Records returns the blocks as they are saved.
 func (d *Design) Records() []BlockRecord {
@@ -93,7 +97,7 @@ func Load(records []BlockRecord, inputs []fields.Input, columns int) (*Design, e
 	for k, r := range records {
 		blocks[k] = Block{Indicators(len(r.Inputs)), r.Term, r.Inputs, r.Group, r.By, r.Levels, r.Means, r.Shares, r.Aliased, r.Fences, r.Levelling}
 		if bases := r.bases(); len(bases) > 0 {
-			blocks[k].Basis = bases[0].load()
+			blocks[k].Basis = r.wrap(bases[0].load())
 		}
 	}
 	d, _, err := NewDesign(blocks, len(places))
@@ -106,7 +110,8 @@ func (r *BlockRecord) check() (width int, ok bool) {
 	if width, ok = len(r.Inputs), len(bases) == 0; len(bases) == 1 {
 		width, ok = bases[0].check(len(r.Inputs))
 	}
-	return width, ok && r.Levelling.isValid(len(r.Inputs)) && (r.Means == nil || len(r.Means) == width) && (r.Shares == nil || len(r.Shares) == r.Levels) &&
+	width, canWrap := r.checkWrap(width)
+	return width, ok && canWrap && r.Levelling.isValid(len(r.Inputs)) && (r.Means == nil || len(r.Means) == width) && (r.Shares == nil || len(r.Shares) == r.Levels) &&
 		(r.Fences == nil || len(r.Fences) == len(r.Inputs) && (r.Means != nil || len(bases) == 0 || r.Mixture != nil)) &&
 		!slices.ContainsFunc(r.Aliased, func(j int) bool { return j < 0 || j >= width })
 }
