@@ -1,6 +1,8 @@
 package tabular
 
 import (
+	"iter"
+
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/test/testkit"
@@ -44,4 +46,9 @@ func (m *Model[T]) Features(row T) []float64 {
 		}
 	}
 	return features
+}
+
+// FitSeqBy is FitSeq with a sample of another size.
+func FitSeqBy[T any](sampleRows int, rows iter.Seq2[T, error], target string, parts ...Part) (*Model[T], error) {
+	return fitSeq(rows, target, sampleRows, parts)
 }

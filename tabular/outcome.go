@@ -40,7 +40,7 @@ func (o Outcome) LogProb(y float64) float64 { return o.outcome.LogProb(y) }
 // Unfamiliar returns the first field whose value is unlike the training rows, or "". That is
 // an unseen level; a missing value in a field that had none; a number outside its training
 // range, unless only [Trend] and [Seasonal] read it; a number between a far value and the others; an unset
-// [Weight]; or, under [Seasonal], a time with a new offset from UTC. Otherwise weights,
+// [Weight]; a time with a new offset from UTC, under [Seasonal] or [Calendar]; or a day of the week or an hour that a Calendar never had. Otherwise weights,
 // trials and exposures count only if a term reads them.
 func (o Outcome) Unfamiliar() string { return o.outcome.Unfamiliar }
 

@@ -25,8 +25,8 @@ type Crossed struct {
 // NewCrossed returns the form of a posterior that was not just fitted.
 func NewCrossed(p *crossed.Posterior) *Crossed { return &Crossed{Posterior: p} }
 
-// SolveCrossed learns the variances of a design's groups, and returns its solution.
-func SolveCrossed(team *parallel.Team, d *crossed.Design, data *Data, spec *Spec, problem crossed.Problem) (*Solution, error) {
+// SolveCrossed learns the variances of some groups by a fit of their rows or their totals, and returns its solution.
+func SolveCrossed(team *parallel.Team, data *Data, spec *Spec, problem crossed.Problem, fit func(crossed.Problem) (*crossed.Fit, int)) (*Solution, error) {
 	const exactMisfit = 1e-11
 	if free := spec.FreeRows(data); spec.Noise.IsIntegrated() && spec.Noise.DoF(free) <= 0 {
 		return nil, check.Errorf(check.ErrNoData, "%v rows leave none to learn the noise from, beside %v coefficients that have no prior", data.N, data.N-free)
@@ -37,7 +37,7 @@ func SolveCrossed(team *parallel.Team, d *crossed.Design, data *Data, spec *Spec
 	if spec.LastGroupIsKnown {
 		problem.Known = len(spec.Groups.Labels) - 1
 	}
-	f, bad := d.Fit(team, data.Rows, problem)
+	f, bad := fit(problem)
 	switch {
 	case team.Err() != nil:
 		return nil, team.Err()

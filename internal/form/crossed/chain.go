@@ -85,14 +85,6 @@ func (l *Layout) states() []bool {
 	return isState
 }
 
-// usualStep returns the variance of an innovation over the usual gap.
-func (c *Chain) usualStep(timeConstant float64) float64 {
-	if c.Kind == Walk {
-		return c.usualGap()
-	}
-	return -math.Expm1(-2 * c.usualGap() / timeConstant)
-}
-
 // FirstStates returns the first column of each chain.
 func (l *Layout) FirstStates() (columns []int) {
 	for _, c := range l.Chains {

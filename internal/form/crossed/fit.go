@@ -30,7 +30,10 @@ type Fit struct {
 // Fit learns the variances of the only target of the design's rows. If that fails it returns nil and the
 // column that has too few digits, or −1 for the intercept.
 func (d *Design) Fit(team *parallel.Team, data *moments.Data, problem Problem) (_ *Fit, bad int) {
-	sums := d.accumulate(team.Part(0, 0.1), data)
+	return d.accumulate(team.Part(0, 0.1), data).fit(team, problem)
+}
+
+func (sums *sums) fit(team *parallel.Team, problem Problem) (_ *Fit, bad int) {
 	means, squares := sums.moments()
 	if j := slices.IndexFunc(squares, func(v float64) bool { return !(v <= moments.Largest) }); j >= 0 {
 		return nil, j
@@ -39,18 +42,18 @@ func (d *Design) Fit(team *parallel.Team, data *moments.Data, problem Problem) (
 	best, place := s.run()
 	switch {
 	case best == nil && place > 0:
-		return nil, d.denseColumn(place)
+		return nil, sums.denseColumn(place)
 	case best == nil:
 		return nil, -1
 	}
-	f := &Fit{Slope: make([]float64, d.Columns), Penalties: s.penaltiesAt(best.theta), Bounds: make([]int, len(s.ofGroup))}
+	f := &Fit{Slope: make([]float64, sums.Columns), Penalties: s.penaltiesAt(best.theta), Bounds: make([]int, len(s.ofGroup))}
 	f.Misfit, f.Total, f.LogDet = best.misfit, s.total, best.logDet
-	f.Offset = sums.shift[d.Dense()] + best.ofDense[0]
-	for place := 1; place < d.Dense(); place++ {
-		f.Slope[d.denseColumn(place)] = best.ofDense[place]
+	f.Offset = sums.shift[sums.Dense()] + best.ofDense[0]
+	for place := 1; place < sums.Dense(); place++ {
+		f.Slope[sums.denseColumn(place)] = best.ofDense[place]
 		f.Offset -= sums.shift[place] * best.ofDense[place]
 	}
-	for i, j := range d.Sparse {
+	for i, j := range sums.Sparse {
 		f.Slope[j] = best.ofSparse[i]
 	}
 	params := make([]float64, len(s.ofGroup))
@@ -66,16 +69,16 @@ func (d *Design) Fit(team *parallel.Team, data *moments.Data, problem Problem) (
 	}
 	f.Sensitivities = func() linalg.Matrix { return best.sensitivities(s.count) }
 	stored := Stored{
-		Layout: *d.Layout, Count: sums.count, Means: means[:d.Columns], Squares: squares[:d.Columns], Params: params,
-		Shift: sums.shift[:d.Dense()], Whitener: best.whitener, TimeConstants: best.prior.TimeConstants,
+		Layout: *sums.Layout, Count: sums.count, Means: means[:sums.Columns], Squares: squares[:sums.Columns], Params: params,
+		Shift: sums.shift[:sums.Dense()], Whitener: best.whitener, TimeConstants: best.prior.TimeConstants,
 	}
 	f.Posterior = &Posterior{
-		Stored: stored, inside: sums.inside, joins: sums.joins, regression: best.regression.columns(0, d.Dense()),
+		Stored: stored, inside: sums.inside, joins: sums.joins, regression: best.regression.columns(0, sums.Dense()),
 		penalties: best.prior.Penalties, solver: best.solver, draws: best.draws,
 	}
 	sums.cross = block{} // The sensitivities need no more than G.
 	if best.draws != nil && !problem.Coarse {
-		f.draws = best.draw(team.Part(0.9, 1), finalDraws, d.keys(), best.draws)
+		f.draws = best.draw(team.Part(0.9, 1), finalDraws, sums.keys(), best.draws)
 	}
 	f.complete(team)
 	return f, -1
@@ -85,7 +88,7 @@ func (d *Design) Fit(team *parallel.Team, data *moments.Data, problem Problem) (
 func (p *peak) sensitivities(count int) linalg.Matrix {
 	const mostValues = 1 << 17
 	var eigen mat.EigenSym
-	if count == 0 || p.Columns > mostValues || !eigen.Factorize(p.curvature, true) {
+	if p.curvature == nil || p.Columns > mostValues || !eigen.Factorize(p.curvature, true) {
 		return linalg.Matrix{}
 	}
 	var axes mat.Dense

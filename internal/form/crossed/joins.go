@@ -2,6 +2,7 @@ package crossed
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/blr/blr/internal/num/kernel"
 	"github.com/blr/blr/internal/num/linalg"
@@ -151,4 +152,47 @@ func (p *pattern) weighted(team *parallel.Team, x *linalg.SparseRows, places []i
 		}
 	})
 	return e
+}
+
+// newJoins makes E of one triangle's entries, in any order. It asks for them twice.
+func newJoins(n int, each func(visit func(i, j int, v float64))) joins {
+	e := joins{starts: make([]int, n+1)}
+	each(func(i, j int, _ float64) {
+		e.starts[i+1]++
+		e.starts[j+1]++
+	})
+	for i := range n {
+		e.starts[i+1] += e.starts[i]
+	}
+	e.columns, e.values = make([]int32, e.starts[n]), make([]float64, e.starts[n])
+	next := slices.Clone(e.starts)
+	put := func(i, j int, v float64) {
+		e.columns[next[i]], e.values[next[i]] = int32(j), v
+		next[i]++
+	}
+	each(func(i, j int, v float64) {
+		put(i, j, v)
+		put(j, i, v)
+	})
+	for i := range n {
+		if row := (entries{e.columns[e.starts[i]:e.starts[i+1]], e.values[e.starts[i]:]}); !slices.IsSorted(row.columns) {
+			sort.Sort(row)
+		}
+	}
+	e.checked = kernel.NewIndices(e.columns, n)
+	return e
+}
+
+// entries sorts a row by its columns.
+type entries struct {
+	columns []int32
+	values  []float64
+}
+
+func (e entries) Len() int           { return len(e.columns) }
+func (e entries) Less(a, b int) bool { return e.columns[a] < e.columns[b] }
+
+func (e entries) Swap(a, b int) {
+	e.columns[a], e.columns[b] = e.columns[b], e.columns[a]
+	e.values[a], e.values[b] = e.values[b], e.values[a]
 }

@@ -89,14 +89,20 @@ type Chain struct {
 
 // NewLayout lays out a sparse view, whose largest factor is the last. A column that no row has gets no place, unless it is the state of a chain.
 func NewLayout(x *linalg.View, factors []Factor) *Layout {
-	l := &Layout{Columns: x.Cols, Units: []int{0}}
+	leading := 0
 	if x.Leading != nil {
-		l.Leading = x.Leading.Cols
+		leading = x.Leading.Cols
 	}
-	isLeft := make([]bool, x.Cols)
+	hasRows := make([]bool, x.Cols)
 	for _, j := range x.Sparse.Columns {
-		isLeft[j] = true
+		hasRows[j] = true
 	}
+	return newLayout(leading, hasRows, factors)
+}
+
+// newLayout takes whether each column beyond the leading ones has rows, which it overwrites.
+func newLayout(leading int, isLeft []bool, factors []Factor) *Layout {
+	l := &Layout{Columns: len(isLeft), Leading: leading, Units: []int{0}}
 	for _, f := range factors {
 		l.Border = len(l.Sparse)
 		l.addFactor(f, isLeft)

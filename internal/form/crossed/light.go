@@ -4,34 +4,31 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
-
-	"github.com/blr/blr/internal/num/linalg"
 )
 
 // Light returns p for prediction, in less room. A variance needs fewer digits than a mean, so large matrices keep those of a float32.
+// It rounds them in place, since a copy could take hundreds of megabytes.
 func (p Posterior) Light() *Posterior {
 	const large = 1 << 14 // values
 	light := p.thinned()
 	if len(light.Whitener.Data.Hi) > large {
-		light.Whitener.Data = linalg.Floats(rounded(light.Whitener.Data.Hi))
+		round(light.Whitener.Data.Hi)
 	}
 	if len(light.regression.values) > large && light.Dense() > width {
-		light.regression.values = rounded(light.regression.values)
+		round(light.regression.values)
 	}
 	return light
 }
 
-// rounded returns values with the digits of a float32, unless they lie beyond its range.
-func rounded(values []float64) []float64 {
+// round leaves values the digits of a float32, unless they lie beyond its range.
+func round(values []float64) {
 	const least, most = 1e-25, 1e25
 	if size := floats.Norm(values, math.Inf(1)); size < least || size > most {
-		return values
+		return
 	}
-	singles := make([]float64, len(values))
 	for k, v := range values {
-		singles[k] = float64(float32(v))
+		values[k] = float64(float32(v))
 	}
-	return singles
 }
 
 // thinned lets long chains keep the rows of G of only some states, among them the last, from which

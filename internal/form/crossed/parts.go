@@ -3,7 +3,6 @@ package crossed
 import (
 	"slices"
 
-	"github.com/blr/blr/internal/num/kernel"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 )
@@ -91,12 +90,10 @@ func (p *Posterior) isValid(parts Parts) bool {
 
 // setJoins makes E of its lower triangle, and reports whether that lies outside the envelope.
 func (p *Posterior) setJoins(parts Parts) bool {
-	n, e := len(p.Sparse), &p.joins
-	e.starts = make([]int, n+1)
-	if len(parts.Columns) != len(parts.Joins) || len(parts.Counts) != n && len(parts.Counts) > 0 {
+	if len(parts.Columns) != len(parts.Joins) || len(parts.Counts) != len(p.Sparse) && len(parts.Counts) > 0 {
 		return false
 	}
-	eachEntry := func(visit func(i, j, k int)) bool {
+	eachEntry := func(visit func(i, j int, v float64)) bool {
 		k := 0
 		for i, count := range parts.Counts {
 			for before := -1; count > 0; count, k = count-1, k+1 {
@@ -104,31 +101,14 @@ func (p *Posterior) setJoins(parts Parts) bool {
 					return false
 				}
 				before = parts.Columns[k]
-				visit(i, before, k)
+				visit(i, before, parts.Joins[k])
 			}
 		}
 		return k == len(parts.Columns)
 	}
-	count := func(i, j, _ int) {
-		e.starts[i+1]++
-		e.starts[j+1]++
-	}
-	if !eachEntry(count) {
+	if !eachEntry(func(int, int, float64) {}) {
 		return false
 	}
-	for i := range n {
-		e.starts[i+1] += e.starts[i]
-	}
-	e.columns, e.values = make([]int32, e.starts[n]), make([]float64, e.starts[n])
-	next := slices.Clone(e.starts)
-	put := func(i, j, k int) {
-		e.columns[next[i]], e.values[next[i]] = int32(j), parts.Joins[k]
-		next[i]++
-	}
-	eachEntry(func(i, j, k int) {
-		put(i, j, k)
-		put(j, i, k)
-	})
-	e.checked = kernel.NewIndices(e.columns, n)
+	p.joins = newJoins(len(p.Sparse), func(visit func(i, j int, v float64)) { eachEntry(visit) })
 	return true
 }

@@ -30,7 +30,7 @@ type Problem struct {
 	// Observations is the number that the rows stand for, or 0 under normal noise. LinkScale then bounds the scale of the variances' priors.
 	Observations, LinkScale float64
 	Coarse                  bool
-	// Held keeps the variances where they start.
+	// Held keeps the variances where they start, and leaves their effective parameters unknown.
 	Held bool
 }
 
@@ -50,9 +50,7 @@ type search struct {
 
 	// centres has log ē, or the log of a time constant midway between the gaps and the span. Each parameter stays within its reach of that.
 	centres, reaches []float64
-	// dilutions has, for each variance, the log of how much the chains add to the noise from one time to the next.
-	dilutions       []float64
-	freeRows, total float64
+	freeRows, total  float64
 }
 
 func newSearch(team *parallel.Team, sums *sums, problem Problem, means, squares []float64) *search {
@@ -72,6 +70,9 @@ func newSearch(team *parallel.Team, sums *sums, problem Problem, means, squares 
 		if c.Kind == Passing && s.ofGroup[s.Groups[s.Sparse[c.Starts[0]]]] >= 0 {
 			// A time constant far below the gaps is mere noise, and one near the span is a walk.
 			low, high := math.Log(c.usualGap()/5), math.Log(c.span()/3)
+			if sharedTimes := 1.2 * float64(len(c.Starts)*len(c.Times)); sums.count.N < sharedTimes { // Only its lasting tells it from the noise.
+				low = math.Log(c.usualGap())
+			}
 			k = s.addParameter((low+high)/2, max(0.1, (high-low)/2))
 		}
 		s.ofChain = append(s.ofChain, k)
@@ -205,47 +206,9 @@ func (s *search) misfitAt(p *point) float64 {
 	return max(p.misfit, rounding*s.total, least)
 }
 
-// dilute sets the dilutions. Chains can leave next to no noise, and a variance whose prior had that scale would be held at 0.
-func (s *search) dilute(p Prior) {
-	added := make([]float64, s.variances)
-	for index, c := range s.Chains {
-		column := s.Sparse[c.Starts[0]]
-		if k := s.ofGroup[s.Groups[column]]; k >= 0 {
-			weight := s.sums.count.Weight.Hi / max(s.sums.count.N, float64(len(c.Starts)*len(c.Times)))
-			added[k] += weight * c.usualStep(p.TimeConstants[index]) / p.Penalties[column]
-		}
-	}
-	s.dilutions = make([]float64, s.variances)
-	all := floats.Sum(added)
-	for g, k := range s.ofGroup {
-		if k >= 0 && !slices.Contains(s.Rivals, g) {
-			s.dilutions[k] = math.Log1p(max(0, all-added[k]))
-		}
-	}
-}
-
-// hyperprior returns the log prior of one parameter, and its slope and curvature.
-func (s *search) hyperprior(k int, theta float64) (logProb, slope, curvature float64) {
-	offset := theta - s.centres[k]
-	switch {
-	case s.MaxEvidence:
-		return 0, 0, 0
-	case k >= s.variances:
-		precision := 1 / (s.reaches[k] * s.reaches[k])
-		return -precision * offset * offset / 2, -precision * offset, precision
-	}
-	offset += s.dilutions[k]
-	share := 1 / (1 + math.Exp(-offset))
-	return offset/2 - math.Log1p(math.Exp(offset)), 0.5 - share, share * (1 - share)
-}
-
 func (s *search) objective(p *point, theta []float64) float64 {
-	sum := s.Noise.LogLikelihood(s.freeRows, s.misfitAt(p)) - p.logDet/2
-	for k, v := range theta {
-		logProb, _, _ := s.hyperprior(k, v)
-		sum += logProb
-	}
-	return sum
+	logProb, _, _ := s.hyperprior(theta)
+	return s.Noise.LogLikelihood(s.freeRows, s.misfitAt(p)) - p.logDet/2 + logProb
 }
 
 // derivatives returns the gradient of the objective, and a positive definite matrix for its curvature.
@@ -258,10 +221,10 @@ func (s *search) derivatives(p *point, sc *score, theta []float64) (gradient []f
 		pulls := floats.ScaleTo(make([]float64, s.count), 1/noiseVar, sc.pulls)
 		curvature.SymRankOne(curvature, -1/(2*s.Noise.DoF(s.freeRows)), mat.NewVecDense(s.count, pulls))
 	}
-	for k := range gradient {
-		_, slope, bend := s.hyperprior(k, theta[k])
+	_, slopes, bends := s.hyperprior(theta)
+	for k, bend := range bends {
 		ofEvidence := (sc.params[k] - sc.pulls[k]/noiseVar) / 2
-		gradient[k] = ofEvidence + slope
+		gradient[k] = ofEvidence + slopes[k]
 		// The evidence for a variance that only its prior holds up is exponential in θ, and so bends as much as it slopes.
 		if math.Abs(gradient[k]) < nearPeak {
 			bend += max(0, ofEvidence)
@@ -358,11 +321,10 @@ func (s *search) run() (_ *peak, bad int) {
 	var promised float64 // the slope along the last step, where it started
 	p, bad := solveAt(theta)
 	for step := 1; p != nil; step++ {
-		if s.count == 0 {
-			return s.polished(&peak{point: p, score: new(score)})
+		if s.count == 0 || s.Held {
+			return s.polished(&peak{point: p, score: &score{params: make([]float64, s.count), pulls: make([]float64, s.count)}, theta: theta})
 		}
 		best := &peak{point: p, score: s.scoreAt(p), theta: theta}
-		s.dilute(p.prior)
 		var gradient []float64
 		gradient, best.curvature = s.derivatives(p, best.score, theta)
 		if last != nil && floats.Dot(last, gradient) < -promised/2 { // The last step went too far.
@@ -370,7 +332,7 @@ func (s *search) run() (_ *peak, bad int) {
 		}
 		moves := s.newtonStep(theta, gradient, best.curvature, longest)
 		s.team.Report(1 - math.Pow(0.8, float64(step)))
-		if !(floats.Dot(moves, gradient)/2 > enough) || step == mostSteps || s.Held || !(s.total > 0) || longest < shortestStep {
+		if !(floats.Dot(moves, gradient)/2 > enough) || step == mostSteps || !(s.total > 0) || longest < shortestStep {
 			return s.polished(best)
 		}
 		// The draws leave an error in the log determinant, and so the gradient has the last word.

@@ -54,13 +54,18 @@ type sums struct {
 	joins  joins
 }
 
-// accumulate sums the only target of the design's rows.
-func (d *Design) accumulate(team *parallel.Team, data *moments.Data) *sums {
+func (d *Design) newSums() *sums {
 	n := d.Dense() + 1
 	s := &sums{Design: d, shift: make([]float64, n), dense: linalg.NewMatrix(n, n, linalg.Float64), inside: newEnvelope(d.Reach)}
 	if len(d.crossRows) > 0 {
 		s.cross = newBlock(1+int(slices.Max(d.crossRows)), n)
 	}
+	return s
+}
+
+// accumulate sums the only target of the design's rows.
+func (d *Design) accumulate(team *parallel.Team, data *moments.Data) *sums {
+	s := d.newSums()
 	s.addLeading(team, data)
 	if len(d.x.Sparse.Columns) > 0 {
 		s.addRows(team, data)
@@ -118,7 +123,12 @@ func (s *sums) addRows(team *parallel.Team, data *moments.Data) {
 			})
 		}
 	})
-	for thin := 1 + s.Leading; thin < y; thin++ {
+	s.mirrorThin()
+}
+
+// mirrorThin copies the rows of the thin columns to their columns.
+func (s *sums) mirrorThin() {
+	for thin := 1 + s.Leading; thin < s.Dense(); thin++ {
 		for other, v := range s.dense.HighRow(thin) {
 			s.dense.HighRow(other)[thin] = v
 		}

@@ -41,8 +41,11 @@ func Binary(name string, record any) ([]byte, error) {
 
 // letter marks a type in the binary encoding. No two types may share one.
 func letter(name string) byte {
-	if name == "tabular.Online" { // tabular.Model has the t
+	switch name { // tabular.Model has the t.
+	case "tabular.Online":
 		return 'o'
+	case "tabular.Sums":
+		return 's'
 	}
 	return name[0]
 }

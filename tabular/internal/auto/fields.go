@@ -18,14 +18,15 @@ import (
 // every fold of a validation has the terms that a fit to all the rows would have.
 type Chooser struct {
 	rows    fields.Source
+	share   float64 // that they are of all the rows
 	formula *formula.Formula
 	target  string
 	surveys map[string]fields.Survey
 }
 
 // NewChooser returns the chooser for a target of some rows.
-func NewChooser(rows fields.Source, target string, f *formula.Formula) *Chooser {
-	return &Chooser{rows, f, target, map[string]fields.Survey{}}
+func NewChooser(rows fields.Source, share float64, target string, f *formula.Formula) *Chooser {
+	return &Chooser{rows, share, f, target, map[string]fields.Survey{}}
 }
 
 // A Choice is the terms of a fit.
@@ -156,7 +157,9 @@ func (c *Chooser) kindsFor(field fields.Field, isNoise bool) ([]terms.Kind, erro
 	}
 	// Rows with trials are often sums, one for each level.
 	areSums := !isNoise && c.formula.Family.Traits().Size == family.Trials
-	if isIdentifier(v) && !areSums {
+	// In a sample, a level of a few rows seldom has two.
+	repeats := float64(v.Rows-v.Commonest-v.Lone) >= c.share/2*float64(v.Rows-v.Commonest)
+	if isIdentifier(v) && !repeats && !areSums {
 		return nil, nil
 	}
 	return []terms.Kind{terms.KindFactor}, nil

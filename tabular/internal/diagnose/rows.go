@@ -31,7 +31,9 @@ func RowWarnings(rows *table.Table, choice *auto.Choice, last *regression.Fit) (
 	for _, name := range choice.Identifiers {
 		add(auto.WhyLeftOut(name))
 	}
-	add(t.loneLevels(choice.All(), last)...)
+	if !t.IsSample {
+		add(t.loneLevels(choice.All(), last)...)
+	}
 	if t.Copies > 0 {
 		add(fmt.Sprintf("%d rows are copies of others in their inputs and target, and were not counted as new evidence; if they are separate observations, give the model a field that tells them apart", t.Copies))
 	}

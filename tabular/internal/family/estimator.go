@@ -53,6 +53,8 @@ type Estimator interface {
 	Steady(team *parallel.Team, latest *regression.Fit) (*regression.Fit, error)
 	// Converge returns the last fit, with all its digits.
 	Converge(team *parallel.Team, latest *regression.Fit) (*regression.Fit, error)
+	// Follow takes a fit of the same rows and many others, in place of its own sequence.
+	Follow(team *parallel.Team, f *regression.Fit) error
 	// Finish learns the rest from the last fit.
 	Finish(team *parallel.Team, last *regression.Fit) (*Result, error)
 	// Rounds returns how many fits Steady and Converge are likely to make, for reports of progress.

@@ -119,3 +119,9 @@ type Revisable interface {
 
 // A Dispersed likelihood varies more than its mean alone implies.
 type Dispersed interface{ Dispersion() float64 }
+
+// An Expandable likelihood takes a row for the normal one with the same expected slope and curvature.
+type Expandable interface {
+	// Expand takes the present mean and variance of the row's linear predictor. The offset takes the normal row's log evidence to the target's.
+	Expand(o Observation, mean, variance float64) (response, weight, offset float64)
+}

@@ -55,9 +55,10 @@ func logisticMoments(m, v float64) (p, slope float64) {
 	return p, slope
 }
 
+func softplus(t float64) float64 { return max(t, 0) + math.Log1p(math.Exp(-math.Abs(t))) }
+
 // meanSoftplus returns the mean of log(1 + eᵗ) over Normal(m, v).
 func meanSoftplus(m, v float64) (mean float64) {
-	softplus := func(t float64) float64 { return max(t, 0) + math.Log1p(math.Exp(-math.Abs(t))) }
 	if isBroad(m, v) {
 		mean, _, _ = broadMoments(m, v)
 		return mean

@@ -51,3 +51,11 @@ func (r Rows[T]) Where(keep func(index int) bool) Source {
 	}
 	return kept
 }
+
+// Indexed returns so many rows, each of which has the index by which the caller knows it. The indices must rise.
+func Indexed[T any](count int, at func(k int) (index int, row *T)) Rows[T] {
+	return Rows[T]{count, func(yield func(int, *T) bool) {
+		for k := 0; k < count && yield(at(k)); k++ {
+		}
+	}}
+}

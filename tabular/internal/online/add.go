@@ -24,34 +24,30 @@ func (a *Admission) Undo() {
 	}
 }
 
-// Admit checks a row and its target. It replaces the ID of each unseen level, whose name it asks for, by a lasting one.
+// Name replaces the ID of each unseen level of a row, whose name it asks for, by a lasting one.
+func (a *Admission) Name(inputs fields.Inputs, labels []*fields.Dictionary, row []float64, nameOf func(input int, id float64) string) {
+	place := 0
+	for k := range inputs {
+		if inputs[k].Role == fields.AsLabel && row[place] < 0 {
+			id, undo := labels[place].Try(nameOf(k, row[place]))
+			row[place] = float64(id)
+			a.undos = append(a.undos, undo)
+		}
+		place += inputs[k].Width
+	}
+}
+
+// Admit checks a row and its target. It names its unseen levels.
 func (m *Model) Admit(x *Scratch, a *Admission, row []float64, y float64, nameOf func(input int, id float64) string) error {
 	defer x.Release(x.Mark())
 	f := m.fitted
-	if err := f.CheckTarget(f.Target, y, row); err != nil {
+	if err := f.CheckToLearn(&x.Scratch, row, y); err != nil || f.IsAbsent(row) {
 		return err
-	}
-	if f.IsAbsent(row) {
-		return f.Layout.CheckInputs(row)
-	}
-	if err := cmp.Or(f.CheckInputs(row), f.CheckEstimable(&x.Scratch, row)); err != nil {
-		return err
-	}
-	if at := f.ExtremePlace(row); at >= 0 && m.state.isDiscrete {
-		return f.Inputs.ErrorAt(at, blr.ErrOption, "field %q is %v, which is too far beyond the rows so far to learn a rate from; correct it, or drop the row", f.Inputs.NameAt(at), row[at])
 	}
 	if err := m.checkOrder(x, a, row); err != nil {
 		return err
 	}
-	place := 0
-	for k := range f.Inputs {
-		if f.Inputs[k].Role == fields.AsLabel && row[place] < 0 {
-			id, undo := m.state.labels[place].Try(nameOf(k, row[place]))
-			row[place] = float64(id)
-			a.undos = append(a.undos, undo)
-		}
-		place += f.Inputs[k].Width
-	}
+	a.Name(f.Inputs, m.state.labels, row, nameOf)
 	m.state.expand(&x.Scratch, &x.features, row)
 	return cmp.Or(m.checkRoom(x), m.checkSquares(x, row, y, f.WeightOf(row)*f.SizeOf(row)))
 }

@@ -154,27 +154,36 @@ func explainSums(err error) error {
 
 // Snapshot returns the model of all the rows so far, with its levels in order.
 func (m *Model) Snapshot() (*predict.Model, error) {
-	result := m.fitted.Result
 	mean, err := m.posterior().Predictor()
-	if err == nil && result.Noise.LogVariance != nil {
-		result.Noise.LogVariance, err = m.state.Relabeled(result.Noise.LogVariance, m.fitted.Inputs)
-	}
 	if err != nil {
 		return nil, explainSums(err)
 	}
-	result.Noise.Imputer = mean.Design.Imputer
-	result.Mean = mean.Widened(result.Noise.Widening()).WithSandwich(m.fitted.Mean.PlainSandwich())
-	result.Shape = result.Shape.Relabeled(func(place int) []int { return m.state.labels[place].Sorted() })
+	snapshot, err := WithMean(m.fitted, mean, m.state.labels)
+	return snapshot, explainSums(err)
+}
 
-	layout, training := m.fitted.Layout, m.fitted.Widened()
+// WithMean returns a fitted model with the mean of more rows, for the present levels of its labels, in order.
+func WithMean(fitted *predict.Model, mean *regression.Predictor, labels []*fields.Dictionary) (_ *predict.Model, err error) {
+	result := fitted.Result
+	if p := result.Noise.LogVariance; p != nil {
+		result.Noise.LogVariance, err = relabeled(p, fitted.Inputs, labels)
+		if err != nil {
+			return nil, err
+		}
+	}
+	result.Noise.Imputer = mean.Design.Imputer
+	result.Mean = mean.Widened(result.Noise.Widening()).WithSandwich(fitted.Mean.PlainSandwich())
+	result.Shape = result.Shape.Relabeled(func(place int) []int { return labels[place].Sorted() })
+
+	layout, training := fitted.Layout, fitted.Widened()
 	training.Pairs = 0
 	layout.Inputs = slices.Clone(layout.Inputs)
 	for k := range layout.Inputs {
 		in, place := &layout.Inputs[k], layout.Inputs.Start(k)
 		if in.Role == fields.AsLabel {
-			in.Levels = m.state.labels[place].SortedNames()
+			in.Levels = labels[place].SortedNames()
 			training.Highs[place] = max(training.Lows[place], float64(len(in.Levels)-1))
 		}
 	}
-	return predict.New(layout, m.fitted.Target, result, training), nil
+	return predict.New(layout, fitted.Target, result, training), nil
 }

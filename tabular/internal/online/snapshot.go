@@ -126,13 +126,13 @@ func (s *State) predictorOf(posterior *model.Posterior, d *terms.Design, sensiti
 	return regression.NewPredictor(p)
 }
 
-// Relabeled returns another predictor of the fitted rows, for the levels of [State.Predictor].
-func (s *State) Relabeled(p *regression.Predictor, inputs fields.Inputs) (*regression.Predictor, error) {
+// relabeled returns a predictor that was fitted with some inputs, for the present levels of their labels, in order.
+func relabeled(p *regression.Predictor, inputs fields.Inputs, labels []*fields.Dictionary) (*regression.Predictor, error) {
 	other, err := start(p, inputs.Dictionaries(), family.Result{})
 	if err != nil {
 		return nil, err
 	}
-	for place, l := range s.labels {
+	for place, l := range labels {
 		for id := range l.Fitted() {
 			if !l.Has(id) {
 				other.posterior().Drop(place, id)
@@ -142,12 +142,12 @@ func (s *State) Relabeled(p *regression.Predictor, inputs fields.Inputs) (*regre
 	thin := 0
 	for k, b := range p.Design.Blocks {
 		if b.Levels > 0 && other.state.starts[k] < 0 {
-			thin += s.labels[b.By].Len() * p.Design.Width(k)
+			thin += labels[b.By].Len() * p.Design.Width(k)
 		}
 	}
 	if thin > mostThin {
 		other.giveWay(p.Design)
 	}
-	other.state.labels = s.labels
+	other.state.labels = labels
 	return other.posterior().Predictor()
 }

@@ -61,6 +61,23 @@ func (m *Model) Check(row []float64) error {
 	return cmp.Or(m.CheckNewSize(row), m.CheckInputs(row))
 }
 
+// CheckToLearn refuses a row from which the model cannot go on learning.
+func (m *Model) CheckToLearn(s *regression.Scratch, row []float64, y float64) error {
+	if err := m.CheckTarget(m.Target, y, row); err != nil {
+		return err
+	}
+	if m.IsAbsent(row) {
+		return m.Layout.CheckInputs(row)
+	}
+	if err := cmp.Or(m.CheckInputs(row), m.CheckEstimable(s, row)); err != nil || m.Family.Traits().HasNoise {
+		return err
+	}
+	if at := m.extremePlace(row); at >= 0 {
+		return m.Inputs.ErrorAt(at, blr.ErrOption, "field %q is %v, which is too far beyond the rows so far to learn a rate from; correct it, or drop the row", m.Inputs.NameAt(at), row[at])
+	}
+	return nil
+}
+
 func (m *Model) checkLevels(d *terms.Design, row []float64) error {
 	for k := range d.Blocks {
 		b := &d.Blocks[k]

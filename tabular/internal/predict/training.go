@@ -33,6 +33,8 @@ type FarRange struct {
 type Zones struct {
 	Place   int       `json:"place"`
 	Offsets []float64 `json:"offsets"`
+	// Unseen has a bit for each day of the week, from Monday, that a Calendar has never had, and then for each hour.
+	Unseen int `json:"unseen,omitzero" since:"5"`
 }
 
 // Ties is a value that many targets have.
@@ -51,12 +53,12 @@ func (t *Training) rangeWithFar(place int) (low, high float64) {
 	return t.Lows[place], t.Highs[place]
 }
 
-// offsetsOf returns the offsets from UTC of the wall clock at a place, or nil if they are not known.
-func (t *Training) offsetsOf(place int) []float64 {
+// zonesAt returns those of the wall clock at a place, which are empty if they are not known.
+func (t *Training) zonesAt(place int) Zones {
 	for _, z := range t.Zones {
 		if z.Place == place {
-			return z.Offsets
+			return z
 		}
 	}
-	return nil
+	return Zones{}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // familiar says which values at one place of a row are like the training rows.
@@ -18,6 +19,7 @@ type familiar struct {
 	// The offsets of a wall clock from the time at the place utc, or nil.
 	offsets []float64
 	utc     int
+	unseen  int // as in Zones
 }
 
 // familiarValues returns what the record of a model tells of each place.
@@ -42,7 +44,8 @@ func (m *Model) familiarValues() (all []familiar) {
 			}
 			f.least, f.most = m.Mean.Design.Learnable(at)
 			if input.Role == fields.AsWallClock && m.Inputs.Index(input.Field, fields.AsNumber) >= 0 {
-				f.offsets = m.Training.offsetsOf(at)
+				zones := m.Training.zonesAt(at)
+				f.offsets, f.unseen = zones.Offsets, zones.Unseen
 				f.utc = m.Inputs.Place(input.Field, fields.AsNumber)
 			}
 			all = append(all, f)
@@ -88,6 +91,9 @@ func (f *familiar) admits(v, utc float64) bool {
 	if math.IsNaN(v) {
 		return f.hadMissing
 	}
+	if f.unseen != 0 && terms.ClockBits(v)&f.unseen != 0 {
+		return false
+	}
 	isIn := func(void FarRange) bool { return void.Low < v && v < void.High }
 	return f.low <= v && v <= f.high && !slices.ContainsFunc(f.voids, isIn) && f.admitsOffset(math.Round(v-utc))
 }
@@ -108,8 +114,8 @@ func (f *familiar) admitsOffset(offset float64) bool {
 // grows reports whether later rows widen the range.
 func (f *familiar) grows() bool { return f.low <= f.high && !math.IsInf(f.high, 1) }
 
-// ExtremePlace returns the place of a number that is beyond its range by a vast multiple of that range, or −1.
-func (m *Model) ExtremePlace(row []float64) int {
+// extremePlace returns the place of a number that is beyond its range by a vast multiple of that range, or −1.
+func (m *Model) extremePlace(row []float64) int {
 	const vast = 1e4
 	for at, v := range row {
 		if f := &m.familiar[at]; f.grows() && f.low < f.high && max(f.low-v, v-f.high) > vast*(f.high-f.low) {

@@ -7,58 +7,88 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/blr/blr/internal/fit"
-	"github.com/blr/blr/internal/form"
 	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/tabular/internal/terms"
 )
 
-// Refined returns the fit of more rows, on blocks that differ from those of f only in their states. The plain columns keep
-// the coefficients and the variances that f gave them, and the sparse ones are fitted to what those leave.
-func (f *Fit) Refined(team *parallel.Team, values linalg.Matrix, blocks []terms.Block, response, weights []float64) (*Fit, error) {
-	all := *f
-	all.Values, all.Response, all.Weights = values, response, weights
-	joint, err := all.plan(team, blocks)
+// Rows are some rows of a problem, with blocks whose states suit them.
+type Rows struct {
+	Values            linalg.Matrix
+	Blocks            []terms.Block
+	Response, Weights []float64
+}
+
+// Refined returns the fit of all the rows, of which f had only some that lie far apart. The variances of the states and the
+// daily cycles are learned again from rows that include neighbours. The other plain columns keep what f gave them.
+func (f *Fit) Refined(team *parallel.Team, neighbours, all Rows) (*Fit, error) {
+	known := slices.Clone(f.Slope.Hi[:f.Design.PlainColumns()])
+	isQuick := func(b terms.Block) bool {
+		c, ok := b.Basis.(*terms.Calendar)
+		return b.IsSparse() || ok && c.Season == terms.Day
+	}
+	var daily []int
+	for j := range known {
+		if isQuick(f.Design.Blocks[f.Design.BlockOf(j)]) {
+			daily = append(daily, j)
+			known[j] = 0
+		}
+	}
+	_, quick, err := f.fitRest(team.Part(0, 0.4), neighbours, known, isQuick, nil)
 	if err != nil {
 		return nil, err
 	}
-	plain := joint.Design.PlainColumns()
-	known := f.Slope.Hi[:plain]
-	all.Response = joint.lessPlain(team.Part(0, 0.1), known)
-	all.accuracy = fit.Full
-	rest, err := all.plan(team, blocks[slices.IndexFunc(blocks, func(b terms.Block) bool { return b.IsSparse() }):])
-	if err == nil {
-		rest, err = rest.solveFrom(team.Part(0.1, 0.5), nil)
+	for k, j := range daily {
+		known[j] = quick.Slope.Hi[k]
 	}
+	learned := fit.StartOf(quick.Posterior)
+	joint, rest, err := f.fitRest(team.Part(0.4, 0.6), all, known, func(b terms.Block) bool { return b.IsSparse() }, learned)
 	if err != nil {
 		return nil, err
 	}
 
+	// The joint fit gives the covariance, and the two before it the means.
 	start := fit.StartOf(f.Posterior)
 	for group := range start {
 		start[group] *= rest.NoiseVar() / f.NoiseVar()
 	}
+	maps.Copy(start, learned)
 	maps.Copy(start, fit.StartOf(rest.Posterior))
 	joint.accuracy = fit.Held
-	joint, err = joint.solveFrom(team.Part(0.5, 1), start)
+	joint, err = joint.solveFrom(team.Part(0.6, 1), start)
 	if err != nil {
 		return nil, err
 	}
+	for _, earlier := range []*Fit{f, quick, rest} {
+		for g, label := range earlier.Groups.Labels {
+			if k := slices.Index(joint.Groups.Labels, label); k >= 0 {
+				joint.Crossed().Params[k] = earlier.Crossed().Params[g]
+			}
+		}
+	}
 	sol := *joint.Solution
-	sol.Form = form.NewCrossed(joint.Crossed().Posterior)
 	sol.Slope = linalg.Floats(slices.Concat(known, rest.Slope.Hi)).Clone(linalg.Extended)
 	sol.Offset, sol.Misfit, sol.PriorMisfit = rest.Offset, rest.Misfit, rest.PriorMisfit
 	joint.Posterior, err = model.New(&sol, joint.Workers)
 	return joint, err
 }
 
-// lessPlain returns the response, less the plain columns times some coefficients.
-func (f *Fit) lessPlain(team *parallel.Team, coefficients []float64) []float64 {
+// fitRest plans all the blocks of some rows, and fits those that are free to what known plain coefficients leave.
+func (f Fit) fitRest(team *parallel.Team, rows Rows, known []float64, isFree func(terms.Block) bool, start fit.Start) (joint, rest *Fit, err error) {
 	const rowsPerTask = 1024
-	left := slices.Clone(f.Response)
-	team.Split(len(left), rowsPerTask, 100*float64(len(left)*len(coefficients)), func(w *parallel.Worker, from, to int) {
-		f.planned.X.Leading.EachRow(w, from, to, func(i int, row []float64) { left[i] -= floats.Dot(row, coefficients) })
+	f.Values, f.Response, f.Weights = rows.Values, rows.Response, rows.Weights
+	joint, err = f.plan(team, rows.Blocks)
+	if err != nil {
+		return nil, nil, err
+	}
+	f.Response, f.accuracy = slices.Clone(f.Response), fit.Full
+	team.Split(f.Values.Rows, rowsPerTask, 100*float64(f.Values.Rows*len(known)), func(w *parallel.Worker, from, to int) {
+		joint.planned.X.Leading.EachRow(w, from, to, func(i int, row []float64) { f.Response[i] -= floats.Dot(row, known) })
 	})
-	return left
+	rest, err = f.plan(team, slices.DeleteFunc(slices.Clone(rows.Blocks), func(b terms.Block) bool { return !isFree(b) }))
+	if err == nil {
+		rest, err = rest.solveFrom(team, start)
+	}
+	return joint, rest, err
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/blr/blr/internal/fit"
+	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/dd"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
@@ -125,4 +127,9 @@ func (f *Fit) Params(k int) (params float64) {
 		s.Release(0)
 	}
 	return params
+}
+
+// Of returns the fit that has a posterior from elsewhere, as far as the problem's rows show it. It still needs their response.
+func (p Problem) Of(team *parallel.Team, d *terms.Design, posterior *model.Posterior, aliases []Alias) *Fit {
+	return &Fit{Problem: p, Posterior: posterior, Design: d, aliases: aliases, planned: &fit.PlannedDesign{X: d.View(team, p.Values, true)}}
 }

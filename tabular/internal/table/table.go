@@ -30,6 +30,8 @@ type Table struct {
 	Offset float64
 	// Copies counts the rows that were left out as copies of others.
 	Copies int
+	// IsSample says that the fit will go on to many more rows.
+	IsSample bool
 	// Inferred says in plain words what was decided from the rows.
 	Inferred []string
 

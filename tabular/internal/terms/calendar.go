@@ -161,3 +161,25 @@ func (r *calendarRecord) check(inputs int) (width int, ok bool) {
 	}
 	return r.load().Traits().Width, true
 }
+
+// ClockBits returns a bit for the day of the week, and one for the hour.
+func ClockBits(seconds float64) int {
+	m := MomentOf(seconds)
+	return 1<<m.weekday | 1<<(7+min(23, int(24*m.phases[Day])))
+}
+
+// UnseenBits returns the [ClockBits] that none of some sorted wall clocks has, within the cycles that they show.
+func UnseenBits(sorted []float64) (bits int) {
+	const weekdays, hours, rowsForEach = 1<<7 - 1, 1<<31 - 1<<7, 7 // With fewer rows, chance leaves gaps.
+	phases := Shown(sorted)
+	if phases[Week] > 0 && len(sorted) >= rowsForEach*7 {
+		bits |= weekdays
+	}
+	if phases[Day] > 0 && len(sorted) >= rowsForEach*24 {
+		bits |= hours
+	}
+	for _, seconds := range sorted {
+		bits &^= ClockBits(seconds)
+	}
+	return bits
+}

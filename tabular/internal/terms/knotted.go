@@ -99,3 +99,17 @@ func (s *Shock) Locate(x float64) Location {
 }
 
 func (*Shock) Step(distance float64) Transition { return brownian(distance) }
+
+// HasKnottedTrend reports whether some level of a trend has no states.
+func (d *Design) HasKnottedTrend() bool {
+	for k, b := range d.Blocks {
+		switch b.Basis.(type) {
+		case *Walk, *Level, *Shock:
+			return true
+		}
+		if d.Onward(k) != nil {
+			return true
+		}
+	}
+	return false
+}

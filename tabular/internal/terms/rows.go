@@ -20,6 +20,9 @@ func (d *Design) Plain(team *parallel.Team, table linalg.Matrix) linalg.Matrix {
 	return plain
 }
 
+// FillPlain is Plain on one worker, in given memory.
+func (d *Design) FillPlain(dst, rows linalg.Matrix) { d.compute(dst, rows, 0, nil) }
+
 // compute sets dst to the plain columns from j0 on. Unless unresolved is nil, it is given each share above 0 that [Design.Fill] returns.
 func (d *Design) compute(dst, rows linalg.Matrix, j0 int, unresolved func(i, k int, share float64)) {
 	w := parallel.Borrow()

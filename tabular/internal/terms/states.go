@@ -241,3 +241,10 @@ func (d *Design) isBeyondWalk(k int, row []float64) bool {
 	s := d.States(k)
 	return s.IsWalk() && math.IsInf(s.Locate(row[d.Blocks[k].Inputs[0]]).Stretch, 0)
 }
+
+// IsWellBeyond reports whether a time lies outside the training times by more than a small share of their span.
+func (s *States) IsWellBeyond(x float64) bool {
+	const margin = 0.02
+	share := s.unit(x) / s.knots[len(s.knots)-1]
+	return share < -margin || share > 1+margin
+}

@@ -3,6 +3,8 @@ package train
 import (
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/formula"
@@ -110,6 +112,9 @@ func (b *builder) blocksOf(term formula.Term) (blocks []terms.Block) {
 		}
 	case term.Is(terms.KindFactor) && term.By == nil:
 		blocks = []terms.Block{{Basis: &terms.Dummies{Count: 1}, By: places[0], Levels: b.levelsAt(places[0])}}
+		if b.AllowMissing && floats.HasNaN(b.Column(places[0])) { // A gap may differ as much as any level does.
+			blocks = append(blocks, terms.Block{Inputs: places, Basis: terms.Indicators(1)})
+		}
 	case term.Is(terms.KindFactor):
 		blocks = []terms.Block{{Inputs: places, Basis: &terms.Dummies{Count: b.levelsAt(places[0])}}}
 	case term.Is(terms.KindCorrelated): // It starts with no correlation.

@@ -22,16 +22,23 @@ type Call struct {
 	formula *formula.Formula
 	target  string
 	chooser *auto.Chooser
+	share   float64
 }
 
-// Start makes the first report of progress.
-func Start(rows fields.Source, target string, f *formula.Formula) (*Call, error) {
-	c := &Call{formula: f, target: target, chooser: auto.NewChooser(rows, target, f)}
+// Start makes the first report of progress. The call then needs its rows.
+func Start(target string, f *formula.Formula) (*Call, error) {
+	c := &Call{formula: f, target: target}
 	c.Team = parallel.NewTeam(f.Config.Workers, reporter(f))
 	if c.Team.Report(0) != nil {
 		return nil, c.Finish(nil)
 	}
 	return c, nil
+}
+
+// On gives the call its rows, which are some share of all those of its source.
+func (c *Call) On(rows fields.Source, share float64) *Call {
+	c.chooser, c.share = auto.NewChooser(rows, share, c.target, c.formula), share
+	return c
 }
 
 // reporter returns what hears of progress and may stop the call, or nil if nothing does.
@@ -98,6 +105,7 @@ func (c *Call) read(rows fields.Source) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.IsSample = c.share < 1
 	if c.formula.Robust && t.IsZeroOrOne() {
 		return nil, check.Errorf(blr.ErrOption, "the target %q is 0 or 1, and Robust would take the rarer value for outliers; use Binary instead", c.target)
 	}

@@ -28,6 +28,7 @@ type pipeline struct {
 	throughFar []int // the places whose far values its terms go through
 	// whole has all the rows while the table has only some, and is otherwise nil.
 	whole *table.Table
+	step  float64 // One in so many rows is then in the table.
 	// inferred says in plain words what Auto has chosen.
 	inferred  []string
 	estimator family.Estimator
@@ -116,15 +117,23 @@ func (p *pipeline) propose(progress progress) (err error) {
 
 // finish learns what the last fit shows of the noise and of the rows, and makes the model.
 func (p *pipeline) finish(team *parallel.Team) (*predict.Model, error) {
-	result, err := p.estimator.Finish(team.Part(0, 0.5), p.fit)
+	m, err := p.model(team.Part(0, 0.5))
+	if err != nil {
+		return nil, err
+	}
+	return m, p.learnShape(team.Part(0.5, 1), m)
+}
+
+// model is finish, without the shape.
+func (p *pipeline) model(team *parallel.Team) (*predict.Model, error) {
+	result, err := p.estimator.Finish(team, p.fit)
 	if err = cmp.Or(team.Err(), err); err != nil {
 		return nil, err
 	}
 	for k, discount := range result.Noise.Discounts {
 		result.Noise.Discounts[k].Row = p.table.Index(discount.Row)
 	}
-	m := predict.New(p.table.Layout, p.table.Target, *result, p.training())
-	return m, p.learnShape(team.Part(0.5, 1), m)
+	return predict.New(p.table.Layout, p.table.Target, *result, p.training()), nil
 }
 
 // regress fits some terms to a response under normal noise.

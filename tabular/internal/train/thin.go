@@ -39,15 +39,19 @@ func (p *pipeline) thin(team *parallel.Team) error {
 	if !(correlation > leastCorrelation) {
 		return nil
 	}
-	step := max(min(mostStep, 3/(1-correlation)), float64(len(order))/mostRows)
-	var rows []int
+	p.step = max(min(mostStep, 3/(1-correlation)), float64(len(order))/mostRows)
+	p.whole, p.job = p.table, fine.withRows(apart(order, p.step))
+	return p.start()
+}
+
+// apart returns one in so many rows, at places that follow no cycle.
+func apart(order []int, step float64) (rows []int) {
 	for k, i := range order {
-		if step*evenly(k, math.Phi) < 1 { // These follow no cycle.
+		if step*evenly(k, math.Phi) < 1 {
 			rows = append(rows, i)
 		}
 	}
-	p.whole, p.job = p.table, fine.withRows(rows)
-	return p.start()
+	return rows
 }
 
 func (j job) withRows(rows []int) *job {
@@ -57,7 +61,7 @@ func (j job) withRows(rows []int) *job {
 
 // timeOrder returns the rows by the time of Auto's only trend. It returns nil if there is none, or many rows share a time.
 func (p *pipeline) timeOrder() []int {
-	trends := slices.DeleteFunc(slices.Clone(p.choice.Mean), func(t formula.Term) bool { return !t.Is(terms.KindTrend) })
+	trends := slices.DeleteFunc(slices.Clone(p.choice.Mean), func(t formula.Term) bool { return !t.Is(terms.KindTrend) || t.By != nil && t.Auto })
 	if len(trends) != 1 || !trends[0].Auto || p.table.SharesTimes(trends[0]) {
 		return nil
 	}
@@ -102,22 +106,33 @@ func smoothness(series []float64) float64 {
 
 // refine goes back to all the rows.
 func (p *pipeline) refine(team *parallel.Team) error {
-	thinned := p.fit
+	const latest = 3000 // rows, which show how one reading follows another
 	whole, err := p.whole.Rereading(p.choice.All())
 	if err != nil {
 		return err
 	}
 	whole.Family = p.table.Family
 	p.table = whole
-	if err := p.start(); err != nil {
+	order := p.timeOrder()
+	neighbours := &pipeline{job: p.withRows(slices.Concat(apart(order[:max(0, len(order)-latest)], p.step), order[max(0, len(order)-latest):])), fit: p.fit}
+	if err := cmp.Or(neighbours.start(), p.start()); err != nil {
 		return err
 	}
+	p.fit, err = p.fit.Refined(team, neighbours.withAllStates(), p.withAllStates())
+	return err
+}
+
+// withAllStates returns the rows of the table, and the blocks of the latest fit with a state at each of their times.
+func (p *pipeline) withAllStates() regression.Rows {
 	b := &builder{Table: p.table, list: p.choice.Mean}
-	blocks := slices.Clone(thinned.Design.Blocks)
+	blocks := slices.Clone(p.fit.Design.Blocks)
 	var walk *terms.States
 	for k := range blocks {
-		before := thinned.Design.States(k)
+		before := p.fit.Design.States(k)
 		if before == nil {
+			continue
+		}
+		if blocks[k].Levels > 0 {
 			continue
 		}
 		if walk == nil {
@@ -129,6 +144,5 @@ func (p *pipeline) refine(team *parallel.Team) error {
 		}
 	}
 	start := p.estimator.Start()
-	p.fit, err = thinned.Refined(team, p.table.Values, blocks, start.Response, start.Weights)
-	return err
+	return regression.Rows{Values: p.table.Values, Blocks: blocks, Response: start.Response, Weights: start.Weights}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/blr/blr/tabular/internal/diagnose"
 	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/formula"
 	"github.com/blr/blr/tabular/internal/predict"
 	"github.com/blr/blr/tabular/internal/table"
 	"github.com/blr/blr/tabular/internal/terms"
@@ -26,7 +27,7 @@ func (p *pipeline) training() (s predict.Training) {
 	}
 	s.Inferred = slices.Concat(t.Inferred, p.inferred)
 	s.Voids = voids(t)
-	s.Zones = zones(t)
+	s.Zones = zones(t, p.choice.Mean)
 	s.Autocorrelation, s.Pairs = diagnose.Autocorrelation(p.fit)
 	if p.formula.Robust {
 		s.Ties = diagnose.TiesOf(t.Y)
@@ -36,7 +37,7 @@ func (p *pipeline) training() (s predict.Training) {
 }
 
 // zones returns the offsets from UTC of each time that is read by its wall clock.
-func zones(t *table.Table) (all []predict.Zones) {
+func zones(t *table.Table, list []formula.Term) (all []predict.Zones) {
 	for k, input := range t.Inputs {
 		if input.Role != fields.AsWallClock {
 			continue
@@ -50,6 +51,9 @@ func zones(t *table.Table) (all []predict.Zones) {
 			if !found && !math.IsNaN(offset) {
 				z.Offsets = slices.Insert(z.Offsets, at, offset)
 			}
+		}
+		if slices.ContainsFunc(list, func(term formula.Term) bool { return term.Is(terms.KindCalendar) && term.Fields[0] == input.Field }) {
+			z.Unseen = terms.UnseenBits(terms.Sorted(t.Column(z.Place)))
 		}
 		if z.Offsets != nil {
 			all = append(all, z)
