@@ -17,8 +17,8 @@ type Outcome struct{ outcome predict.Outcome }
 // unseen levels would have, and stops at the greatest float64.
 func (o Outcome) Mean() float64 { return o.outcome.Mean() }
 
-// StdDev returns the standard deviation of the new target. Under a log link it counts
-// as much of the model's uncertainty as [Outcome.Mean] does.
+// StdDev returns the standard deviation of the new target. Under a log link, a doubt about the mean of
+// more than a factor of e counts only as far as it does in [Outcome.Mean].
 func (o Outcome) StdDev() float64 { return o.outcome.StdDev() }
 
 // MeanInterval returns the central interval that holds the expected value with the given probability.

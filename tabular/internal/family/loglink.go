@@ -9,6 +9,7 @@ import (
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/outcome"
 	"github.com/blr/blr/tabular/internal/regression"
 )
 
@@ -60,6 +61,9 @@ func newLogLink(d *Data, last *regression.Fit, p *regression.Predictor, variance
 
 // capped returns the variance that a mean counts, of a linear predictor with the given scale.
 func (l logLink) capped(scale float64) float64 { return min(scale*scale, l.maxVariance) }
+
+// spread returns the variance that a standard deviation counts.
+func (l logLink) spread(scale float64) float64 { return outcome.SpreadVariance(scale, l.capped(scale)) }
 
 // at returns the link for one row, whose linear predictor has the given mean.
 func (l logLink) at(mean float64) logLink {

@@ -135,7 +135,7 @@ func (p *positive) Outcome(eta blr.Dist, r Row) outcome.Dist {
 		logMean.Scale = model.Hypot(logMean.Scale, p.NoiseShift(r)*math.Sqrt(ofLog))
 	}
 	logTarget := r.Noise.AddTo(eta, r.NoiseVar).Dist
-	return outcome.Positive(logTarget, logMean, p.Linearise(eta, r).Mean, p.capped(eta.Scale)+p.noiseVariance(r)+p.excessNoise(r))
+	return outcome.Positive(logTarget, logMean, p.Linearise(eta, r).Mean, p.spread(eta.Scale)+p.noiseVariance(r)+p.excessNoise(r))
 }
 
 func (p *positive) Forecast(eta blr.Dist, r Row) shape.Forecast {
@@ -176,5 +176,5 @@ func (t *positiveTotal) Outcome(linear blr.Dist, remainder float64) outcome.Dist
 	if math.IsInf(t.noise.Variance(), 1) { // A row has the weight 0.
 		logTotal.Scale = math.Inf(1)
 	}
-	return outcome.Positive(logTotal, eta, linear.Mean, t.capped(eta.Scale)+noiseVar)
+	return outcome.Positive(logTotal, eta, linear.Mean, t.spread(eta.Scale)+noiseVar)
 }

@@ -30,6 +30,10 @@ func Positive(logTarget, logMean blr.Dist, mean, logVariance float64) Dist {
 	return Dist{Law: logT{}, Eta: logMean, Target: logTarget, Expected: mean, LogVariance: logVariance}
 }
 
+// SpreadVariance returns the variance that a standard deviation counts, of a log with the given scale. That is
+// what the mean counts, and any doubt too small for a far tail to rule it, such as that of a forecast.
+func SpreadVariance(scale, ofMean float64) float64 { return max(ofMean, min(scale*scale, 1)) }
+
 type logT struct{}
 
 func (logT) Mean(d Dist) float64                     { return d.Expected }

@@ -33,14 +33,14 @@ func (binomial) StdDev(d Dist) float64 {
 func (binomial) InverseLink(d Dist, eta float64) float64 { return d.Trials * logistic(eta) }
 
 // Counts returns the negative binomial with mean μ and variance μ + dispersion·μ², when log μ is the normal eta.
-// Its moments count at most maxVariance of eta's variance, which would otherwise rule them far from the data.
+// Its mean counts at most maxVariance of eta's variance, which would otherwise rule it far from the data.
 func Counts(eta blr.Dist, dispersion, maxVariance float64) Dist {
 	if !isNormal(eta) || !(0 <= dispersion && dispersion <= math.MaxFloat64) || !(maxVariance >= 0) {
 		return Dist{}
 	}
 	variance := min(eta.Scale*eta.Scale, maxVariance)
 	mean := min(math.Exp(eta.Mean+variance/2), math.MaxFloat64)
-	return Dist{Law: counts{}, Eta: eta, Expected: mean, LogVariance: variance, Trials: math.Inf(1), Dispersion: dispersion}
+	return Dist{Law: counts{}, Eta: eta, Expected: mean, LogVariance: SpreadVariance(eta.Scale, variance), Trials: math.Inf(1), Dispersion: dispersion}
 }
 
 type counts struct{ whole }

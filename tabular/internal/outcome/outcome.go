@@ -17,7 +17,7 @@ type Dist struct {
 	Target blr.Dist
 	// Expected is the mean, unless the law computes that when it is asked.
 	Expected float64
-	// LogVariance is the variance on the scale of a log link, as far as the moments count it.
+	// LogVariance is the variance on the scale of a log link, as far as the standard deviation counts it.
 	LogVariance        float64
 	Trials, Dispersion float64
 	Placement          Placement

@@ -95,6 +95,7 @@ func (s *Shape) match(p outcome.Placement, mean float64) (shift, matched float64
 func (s *Shape) Moments(d outcome.Dist) (stdDev, skewness float64) {
 	p := d.Placement
 	if s.Log {
+		p.Counted = math.Sqrt(outcome.SpreadVariance(p.Excess, p.Counted*p.Counted))
 		p = counted(p)
 	}
 	var t tabulation
