@@ -44,12 +44,7 @@ func plotIntervals(xLabel, yLabel string, dists []blr.Dist, names []string) (*pl
 	inner.LineStyle.Width = 4
 
 	p := newPlot(xLabel, yLabel, verticalZero{}, outer, inner)
-	ticks := make(plot.ConstantTicks, len(names))
-	for j, name := range names {
-		ticks[j] = plot.Tick{Value: float64(j), Label: name}
-	}
-	p.Y.Tick.Marker = ticks
-	p.Y.Scale = plot.InvertedScale{Normalizer: plot.LinearScale{}}
+	nameRows(p, numbered(names))
 	p.Legend.Add("mean", swatch{glyph: inner.GlyphStyle})
 	p.Legend.Add("50%", swatch{line: inner.LineStyle})
 	p.Legend.Add("95%", swatch{line: outer.LineStyle})

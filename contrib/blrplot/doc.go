@@ -12,9 +12,12 @@
 //	residuals of held-out predictions  PlotResiduals     Residuals
 //	coverage of their intervals        PlotCalibration   Calibration
 //	probabilities against outcomes     PlotReliability
+//	the fields that matter most        PlotImportance
 //	a number's effect in a table       PlotEffect        Band
 //	the effects of a label's levels    PlotEffect        Coefficients
-//	the parts of one prediction        PlotWaterfall
+//	a time's trend and its cycles      PlotComponents    Band
+//	the reasons for one prediction     PlotExplanation
+//	the same, from its parts           PlotWaterfall
 //	a history and its forecast         PlotForecast      Band
 //
 // A prior is drawn as a posterior is: before any row, [blr.Online.Posterior]

@@ -1,70 +1,162 @@
 package blrplot
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
+	"time"
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/tabular"
 	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg/draw"
 )
 
-const (
-	effectSamples = 1000 // points on a number's curve
-	maxLevelRows  = 25   // levels that get a row each
-	namedRanks    = 13   // levels that are named, when there are more
-)
+const effectSamples = 400 // points on a curve
 
-// PlotEffect plots what field, one of [tabular.Model.Fields], adds to the
-// target, with 50% and 95% intervals. Under [tabular.Binary] and
-// [tabular.Binomial] it adds to the log odds, and under [tabular.Counts] and
-// [tabular.Positive] to the log of the target. The axis says so.
+// PlotEffect plots what field, one of [tabular.Model.Fields], adds to the target, about its
+// training mean. If [tabular.Summary.Link] says that the terms multiply the target or its odds,
+// the coordinates are logs, and the axis shows them as factors.
 //
-// A number's effect is a curve over its training range, where a time is in Unix
-// seconds. A label's levels are sorted by their effect, from the top down. Up to
+// A number's effect is a curve over its training range, with 50% and 95% bands. A bool has two bars.
+// A time has dates on an axis of Unix seconds. If a field has a trend and more, such as cycles, the bands
+// are the trend's, and a grey line shows the whole effect; [PlotComponents] draws each cycle.
+//
+// A label's levels are sorted by their effect, from the top down. Up to
 // 25 get a row each. More make a band against their rank, on which 13 are
 // marked and named, the highest and the lowest among them.
 func PlotEffect[T any](model *tabular.Model[T], field string) (*plot.Plot, error) {
+	e, err := effectOfField(model, field)
+	if err != nil {
+		return nil, err
+	}
+	if len(e.parts) > 0 && e.parts[0].Name == trendName {
+		return e.plotTrend(e.parts[0])
+	}
+	return e.plotWhole()
+}
+
+// PlotComponents plots the trend of a field and each of its cycles apart, in the order of
+// [tabular.Model.Components]. The title of each plot names it. The plots have their own ranges,
+// so read the axes before comparing them. A field with no such parts has the one plot of [PlotEffect].
+func PlotComponents[T any](model *tabular.Model[T], field string) ([]*plot.Plot, error) {
+	e, err := effectOfField(model, field)
+	if err != nil {
+		return nil, err
+	}
+	if len(e.parts) == 0 {
+		p, err := e.plotWhole()
+		if err != nil {
+			return nil, err
+		}
+		p.Title.Text = e.field
+		return []*plot.Plot{p}, nil
+	}
+	plots := make([]*plot.Plot, len(e.parts))
+	for i, part := range e.parts {
+		plots[i], err = e.plotPart(part)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return plots, nil
+}
+
+const trendName = "trend"
+
+// A fieldEffect is what one field adds to the target.
+type fieldEffect struct {
+	scale
+	field string // safe to print
+	whole tabular.Component
+	parts []tabular.Component
+}
+
+func summaryOf[T any](model *tabular.Model[T]) (*tabular.Summary, error) {
 	if model == nil {
 		return nil, errorf(blr.ErrNoData, "the model is nil")
 	}
-	points, err := model.Profile(field, effectSamples)
+	return model.Summary()
+}
+
+func effectOfField[T any](model *tabular.Model[T], field string) (*fieldEffect, error) {
+	summary, err := summaryOf(model)
 	if err != nil {
 		return nil, err
 	}
-	summary, err := model.Summary()
+	all, err := model.Components(field, effectSamples)
 	if err != nil {
 		return nil, err
 	}
-	axis := effectAxis(summary.Link)
-	if len(points) == 0 || points[0].IsLevel {
-		return plotLevels(field, axis, points)
+	return &fieldEffect{scaleOf(summary), shortName(field), all[0], all[1:]}, nil
+}
+
+func (e *fieldEffect) plotWhole() (*plot.Plot, error) {
+	points := e.whole.Points
+	if len(points) < 2 || points[0].IsLevel {
+		return e.plotLevels(points)
 	}
-	at := make([]float64, len(points))
-	for i, pt := range points {
-		at[i] = pt.X
-	}
-	bands, err := newFan("effect", at, distsOf(points, effectOf))
+	return e.plotCurve(e.whole, "mean")
+}
+
+// plotTrend draws the trend over the whole effect.
+func (e *fieldEffect) plotTrend(trend tabular.Component) (*plot.Plot, error) {
+	whole, err := bandOf("effect", inputsOf(e.whole), distsOf(e.whole.Points, effectOf), 0.5)
 	if err != nil {
-		return nil, fmt.Errorf("the effect of %q: %w", field, err)
+		return nil, e.wrap(err)
 	}
-	p := newPlot(field, axis, bands.outer, bands.inner, horizontalZero{})
-	bands.addToLegend(p, "mean")
+	whole.lower, whole.upper = nil, nil
+	whole.FillColor = nil
+	whole.MeanStyle = solid(translucent(grey, 0.6), 0.5)
+	p, err := e.plotCurve(trend, trendName, whole)
+	if err != nil {
+		return nil, err
+	}
+	p.Legend.Add("whole effect", swatch{line: whole.MeanStyle})
 	return p, nil
 }
 
-// effectAxis names the scale of a model's effects.
-func effectAxis(link string) string {
-	switch link {
-	case "logit":
-		return "effect on the log odds"
-	case "log":
-		return "effect on the log scale"
+func (e *fieldEffect) plotPart(part tabular.Component) (p *plot.Plot, err error) {
+	if part.Points[0].IsLevel {
+		p, err = e.plotDays(part.Points)
+	} else {
+		p, err = e.plotCurve(part, "mean")
 	}
-	return "effect"
+	if err != nil {
+		return nil, err
+	}
+	p.Title.Text = shortName(part.Name)
+	if part.Location == nil {
+		return p, nil
+	}
+	p.X.Label.Text = ""
+	ticks := cycleTicks(part.Name, time.Unix(int64(part.Points[0].X), 0).In(part.Location))
+	if ticks != nil && !part.Points[0].IsLevel {
+		p.X.Tick.Marker = ticks
+	}
+	return p, nil
+}
+
+// plotCurve draws the bands of a component, over any other layers.
+func (e *fieldEffect) plotCurve(c tabular.Component, name string, under ...plot.Plotter) (*plot.Plot, error) {
+	bands, err := newFan("effect", inputsOf(c), distsOf(c.Points, effectOf))
+	if err != nil {
+		return nil, e.wrap(err)
+	}
+	p := newPlot(e.field, "", append(under, bands.outer, bands.inner, horizontalZero{})...)
+	e.markEffects(&p.Y)
+	if c.Location != nil {
+		p.X.Tick.Marker = DateTicks{c.Location}
+	}
+	bands.addToLegend(p, name)
+	return p, nil
+}
+
+func (e *fieldEffect) wrap(err error) error { return fmt.Errorf("the effect of %q: %w", e.field, err) }
+
+func inputsOf(c tabular.Component) (at []float64) {
+	for _, pt := range c.Points {
+		at = append(at, pt.X)
+	}
+	return at
 }
 
 func effectOf(pt tabular.Point) blr.Dist { return pt.Effect }
@@ -74,56 +166,4 @@ type horizontalZero struct{}
 
 func (horizontalZero) Plot(c draw.Canvas, p *plot.Plot) {
 	canvas{c, p}.stroke(dashed(grey), horizontal(0))
-}
-
-func plotLevels(field, axis string, levels []tabular.Point) (*plot.Plot, error) {
-	slices.SortStableFunc(levels, func(a, b tabular.Point) int { return cmp.Compare(b.Effect.Mean, a.Effect.Mean) })
-	if len(levels) > maxLevelRows {
-		return plotRanks(field, axis, levels)
-	}
-	names := make([]string, len(levels))
-	for i, level := range levels {
-		names[i] = levelName(level)
-	}
-	return plotIntervals(axis, field, distsOf(levels, effectOf), names)
-}
-
-// levelName is never empty, since package plot takes a tick with no label for a minor one.
-func levelName(level tabular.Point) string { return cmp.Or(level.Level, `""`) }
-
-// plotRanks plots sorted levels that are too many for a row each.
-func plotRanks(field, axis string, levels []tabular.Point) (*plot.Plot, error) {
-	ranks := make([]float64, len(levels))
-	for i := range ranks {
-		ranks[i] = float64(i)
-	}
-	bands, err := newFan("effect", ranks, distsOf(levels, effectOf))
-	if err != nil {
-		return nil, fmt.Errorf("the effect of %q: %w", field, err)
-	}
-	bands.outer.transpose()
-	bands.inner.transpose()
-
-	named := &marks{style: dot(ink, 2.2)}
-	ticks := make(plot.ConstantTicks, namedRanks)
-	for k := range ticks {
-		i := k * (len(levels) - 1) / (namedRanks - 1)
-		ticks[k] = plot.Tick{Value: ranks[i], Label: levelName(levels[i])}
-		named.points = append(named.points, plotter.XY{X: levels[i].Effect.Mean, Y: ranks[i]})
-	}
-	p := newPlot(axis, fmt.Sprintf("%s: %d levels, by rank", field, len(levels)), bands.outer, bands.inner, verticalZero{}, named)
-	p.Y.Tick.Marker = ticks
-	p.Y.Scale = plot.InvertedScale{Normalizer: plot.LinearScale{}}
-	named.addToLegend(p, "named")
-	bands.addToLegend(p, "mean")
-	return p, nil
-}
-
-// transpose makes the inputs of b run up the Y axis.
-func (b *Band) transpose() {
-	for _, line := range []plotter.XYs{b.lower, b.mean, b.upper} {
-		for i, pt := range line {
-			line[i] = plotter.XY{X: pt.Y, Y: pt.X}
-		}
-	}
 }

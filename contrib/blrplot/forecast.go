@@ -10,7 +10,7 @@ import (
 // predictions for two or more times at, with their 50% and 95% bands. The
 // history may be empty, or overlap the forecast to show how it turned out.
 //
-// For dates, pass Unix seconds and set X.Tick.Marker to a [plot.TimeTicks].
+// For dates, pass Unix seconds and set X.Tick.Marker to [DateTicks].
 func PlotForecast(times, y, at []float64, pred []blr.Prediction) (*plot.Plot, error) {
 	return plotForecast(times, y, func(level float64) (*Band, error) { return bandOf("pred", at, distsOf(pred, observed), level) })
 }

@@ -32,6 +32,20 @@ func newPlot(xLabel, yLabel string, layers ...plot.Plotter) *plot.Plot {
 	return p
 }
 
+// nameRows makes the Y axis a list that runs from the top down.
+func nameRows(p *plot.Plot, ticks plot.ConstantTicks) {
+	p.Y.Tick.Marker = ticks
+	p.Y.Scale = plot.InvertedScale{Normalizer: plot.LinearScale{}}
+}
+
+// numbered puts the names at 0, 1 and so on.
+func numbered(names []string) (ticks plot.ConstantTicks) {
+	for k, name := range names {
+		ticks = append(ticks, plot.Tick{Value: float64(k), Label: name})
+	}
+	return ticks
+}
+
 // addMargins keeps a positive axis positive, so that it can be made logarithmic.
 func addMargins(a *plot.Axis) {
 	margin := (a.Max - a.Min) / 30

@@ -44,10 +44,10 @@ var targets = []struct {
 	part        tabular.Part
 	of          func(visit) float64
 }{
-	{"Bought", "effect on the log odds", tabular.Binary(), func(v visit) float64 { return v.Bought }},
-	{"Clicks", "effect on the log odds", tabular.Binomial("Tries"), func(v visit) float64 { return v.Clicks }},
-	{"Items", "effect on the log scale", tabular.Counts(), func(v visit) float64 { return v.Items }},
-	{"Spend", "effect on the log scale", tabular.Positive(), func(v visit) float64 { return v.Spend }},
+	{"Bought", "factor on the odds of Bought (log scale)", tabular.Binary(), func(v visit) float64 { return v.Bought }},
+	{"Clicks", "factor on the odds of Clicks (log scale)", tabular.Binomial("Tries"), func(v visit) float64 { return v.Clicks }},
+	{"Items", "factor on Items (log scale)", tabular.Counts(), func(v visit) float64 { return v.Items }},
+	{"Spend", "factor on Spend (log scale)", tabular.Positive(), func(v visit) float64 { return v.Spend }},
 }
 
 func valuesOf(rows []visit, of func(visit) float64) (values []float64) {

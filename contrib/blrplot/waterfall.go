@@ -6,9 +6,6 @@ import (
 	"image/color"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/tabular"
@@ -17,10 +14,40 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 )
 
-const (
-	maxSteps     = 12 // bars of a waterfall
-	maxNameRunes = 36
-)
+const maxSteps = 12 // bars of a waterfall
+
+// PlotExplanation plots why a model predicts what it does at a row. It is [PlotWaterfall] of
+// [tabular.Model.Explain], in the target's own units, with each term called by its fields.
+//
+// If [tabular.Summary.Link] says that the terms multiply, the axis says so too. The coordinates are
+// then logs or log odds, each step is labelled as a factor, and the ends as values of the target or as probabilities.
+// Under a log link the product of the factors is a typical value, for one unit of any exposure. Where the
+// mean of the row's [tabular.Outcome] differs from it by over 1%, the last label gives both.
+func PlotExplanation[T any](model *tabular.Model[T], row T) (*plot.Plot, error) {
+	summary, err := summaryOf(model)
+	if err != nil {
+		return nil, err
+	}
+	parts, err := model.Explain(row)
+	if err != nil {
+		return nil, err
+	}
+	renamePlainly(parts)
+	s, w := scaleOf(summary), new(waterfall)
+	if s.link == logLink {
+		outcome, err := model.Outcome(row)
+		if err != nil {
+			return nil, err
+		}
+		w.mean = outcome.Mean()
+	}
+	p, err := w.plot(s, parts)
+	if err != nil {
+		return nil, err
+	}
+	s.markTotals(&p.X)
+	return p, nil
+}
 
 // PlotWaterfall plots the result of [tabular.Model.Explain] from the top down: the
 // average, a bar for each term that starts where the last one ended, and the
@@ -30,9 +57,13 @@ const (
 // The largest terms come first. Of more than 12, the smallest share the last bar,
 // which has no interval. A name of over 36 characters loses its middle.
 //
-// The parts of a model with a link are on its scale, which they do not record:
-// set X.Label.Text to "log odds" or the like.
+// It draws the parts as they are. They do not record whether they are logs or log odds,
+// so use [PlotExplanation] unless you have renamed, merged or dropped some.
 func PlotWaterfall(parts []tabular.Contribution) (*plot.Plot, error) {
+	return new(waterfall).plot(scale{}, parts)
+}
+
+func (w *waterfall) plot(s scale, parts []tabular.Contribution) (*plot.Plot, error) {
 	if len(parts) == 0 {
 		return nil, errorf(blr.ErrNoData, "there is no contribution to draw")
 	}
@@ -42,8 +73,8 @@ func PlotWaterfall(parts []tabular.Contribution) (*plot.Plot, error) {
 		}
 	}
 	steps := largestFirst(parts[1:])
-	w := &waterfall{totals: []float64{parts[0].Effect.Mean}}
-	intervals := &Coefficients{LineStyle: solid(ink, 1), Offset: 1}
+	w.totals = []float64{parts[0].Effect.Mean}
+	intervals := &Coefficients{LineStyle: whiskerStyle, Offset: 1}
 	for k, step := range steps {
 		start := w.totals[k]
 		lo, hi := step.Effect.Interval(helperLevel)
@@ -57,13 +88,7 @@ func PlotWaterfall(parts []tabular.Contribution) (*plot.Plot, error) {
 	ends := &marks{plotter.XYs{{X: w.totals[0]}, {X: w.totals[last], Y: float64(last + 1)}}, dot(ink, 3.5)}
 
 	p := newPlot("running total", "", w, intervals, ends)
-	format := w.formatter()
-	ticks := plot.ConstantTicks{{Label: "average  " + format("", w.totals[0])}}
-	for k, step := range steps {
-		ticks = append(ticks, plot.Tick{Value: float64(k + 1), Label: shortName(step.Term) + "  " + format("+", step.Effect.Mean)})
-	}
-	p.Y.Tick.Marker = append(ticks, plot.Tick{Value: float64(last + 1), Label: "prediction  " + format("", w.totals[last])})
-	p.Y.Scale = plot.InvertedScale{Normalizer: plot.LinearScale{}}
+	nameRows(p, numbered(w.names(s, steps)))
 	p.Legend.Add("raises", swatch{fill: barColor(1)})
 	p.Legend.Add("lowers", swatch{fill: barColor(-1)})
 	p.Legend.Add("a term's 95%", swatch{line: intervals.LineStyle})
@@ -86,20 +111,32 @@ func largestFirst(terms []tabular.Contribution) []tabular.Contribution {
 	return append(sorted[:maxSteps-1], rest)
 }
 
-// shortName keeps both ends of a name, since a By at its end may be all that sets it apart.
-func shortName(name string) string {
-	if !utf8.ValidString(name) || strings.ContainsFunc(name, func(r rune) bool { return !strconv.IsGraphic(r) }) {
-		name = strconv.Quote(name)
-	}
-	if runes := []rune(name); len(runes) > maxNameRunes {
-		const tail = maxNameRunes / 3
-		return string(runes[:maxNameRunes-tail-1]) + "…" + string(runes[len(runes)-tail:])
-	}
-	return name
+// A waterfall draws a bar from each total to the next, at the heights 1, 2 and so on.
+type waterfall struct {
+	totals []float64
+	mean   float64 // of the target under a log link, and otherwise 0
 }
 
-// A waterfall draws a bar from each total to the next, at the heights 1, 2 and so on.
-type waterfall struct{ totals []float64 }
+// names returns the label of each row, with its figure.
+func (w *waterfall) names(s scale, steps []tabular.Contribution) []string {
+	format := w.formatter()
+	totalText := func(v float64) string { return format("", v) }
+	stepText := func(v float64) string { return format("+", v) }
+	start := "average"
+	if s.multiplies() { // The average of the logs is not the log of the average.
+		start = "baseline"
+		totalText, stepText = s.totalText, factorText
+	}
+	names := []string{start + "  " + totalText(w.totals[0])}
+	for _, step := range steps {
+		names = append(names, shortName(step.Term)+"  "+stepText(step.Effect.Mean))
+	}
+	end := totalText(w.totals[len(steps)])
+	if w.mean > 0 && math.Abs(math.Log(w.mean)-w.totals[len(steps)]) > 0.01 {
+		end += "\n(mean " + threeDigits(w.mean) + ")"
+	}
+	return append(names, "prediction  "+end)
+}
 
 // formatter rounds every figure to the same place, the third digit of the span of the totals,
 // so that they can be added by eye. Its flags are those of package fmt.
@@ -121,13 +158,12 @@ func barColor(change float64) color.Color {
 }
 
 func (w *waterfall) Plot(c draw.Canvas, p *plot.Plot) {
-	const halfHeight = 0.32
 	on := canvas{c, p}
 	for k, total := range w.totals {
 		y := float64(k)
 		on.stroke(solid(grey, 0.5), plotter.XYs{{X: total, Y: y}, {X: total, Y: y + 1}})
 		if k > 0 {
-			start, top, bottom := w.totals[k-1], y-halfHeight, y+halfHeight
+			start, top, bottom := w.totals[k-1], y-halfBar, y+halfBar
 			on.fill(barColor(total-start), plotter.XYs{{X: start, Y: top}, {X: total, Y: top}, {X: total, Y: bottom}, {X: start, Y: bottom}})
 		}
 	}

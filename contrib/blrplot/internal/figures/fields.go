@@ -45,12 +45,16 @@ func priceEffects(fields ...string) ([]*plot.Plot, error) {
 	if err != nil {
 		return nil, err
 	}
-	panels := make([]*plot.Plot, len(fields))
+	return effectsOn(model, "Price", fields...)
+}
+
+func effectsOn[T any](model *tabular.Model[T], target string, fields ...string) (panels []*plot.Plot, err error) {
+	panels = make([]*plot.Plot, len(fields))
 	for i, field := range fields {
 		if panels[i], err = blrplot.PlotEffect(model, field); err != nil {
 			return nil, err
 		}
-		panels[i].Title.Text = "Price by " + field
+		panels[i].Title.Text = target + " by " + field
 	}
 	return panels, nil
 }
@@ -60,14 +64,10 @@ func waterfall() ([]*plot.Plot, error) {
 	if err != nil {
 		return nil, err
 	}
-	parts, err := model.Explain(house{Area: 180, Age: 50, Kind: "villa", Street: "street 7"})
+	p, err := blrplot.PlotExplanation(model, house{Area: 180, Age: 50, Kind: "villa", Street: "street 7"})
 	if err != nil {
 		return nil, err
 	}
-	p, err := blrplot.PlotWaterfall(parts)
-	if err != nil {
-		return nil, err
-	}
-	p.Title.Text, p.X.Label.Text = "Why this price? A villa of 180 m², 50 years old", "Price"
+	p.Title.Text = "Why this price? A villa of 180 m², 50 years old"
 	return []*plot.Plot{p}, nil
 }

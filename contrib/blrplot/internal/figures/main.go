@@ -14,7 +14,7 @@ import (
 	"gonum.org/v1/plot/vg"
 )
 
-// A figure is a row of panels, saved under one name.
+// A figure is a row of panels, or two rows of two, saved under one name.
 type figure struct {
 	name   string
 	height vg.Length
@@ -22,19 +22,23 @@ type figure struct {
 }
 
 var figures = []figure{
+	{"importance", 200, importance},
+	{"effects", 230, effects},
+	{"levels", 300, levels},
+	{"dates", 250, dates},
+	{"components", 440, components},
+	{"waterfall", 240, waterfall},
+	{"factors", 260, factors},
+	{"forecast", 290, forecast},
+	{"counts", 250, counts},
+	{"checks", 250, checks},
+	{"binary", 250, binary},
 	{"lines", 270, manyLines},
 	{"prior", 250, linePrior},
 	{"posterior", 250, linePosterior},
 	{"band", 310, curveBands},
 	{"draws", 230, curveDraws},
 	{"coefficients", 250, coefficients},
-	{"checks", 250, checks},
-	{"effects", 230, effects},
-	{"levels", 300, levels},
-	{"waterfall", 240, waterfall},
-	{"forecast", 290, forecast},
-	{"counts", 250, counts},
-	{"binary", 250, binary},
 }
 
 func main() {

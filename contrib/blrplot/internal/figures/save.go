@@ -16,14 +16,18 @@ import (
 	"gonum.org/v1/plot/vg/vgimg"
 )
 
-// save writes the panels side by side as a PNG.
+// save writes the panels side by side, or four in a square, as a PNG.
 func save(path string, height vg.Length, panels []*plot.Plot) error {
 	const width, pad = 640, 10
 	canvas := vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(144))
 	tiles := draw.Tiles{Rows: 1, Cols: len(panels), PadX: 2 * pad, PadTop: pad, PadBottom: pad, PadLeft: pad, PadRight: pad}
+	if len(panels) == 4 {
+		tiles.Rows, tiles.Cols = 2, 2
+		tiles.PadY = 2 * pad
+	}
 	for i, p := range panels {
 		p.X.Label.TextStyle.Font.Size, p.Y.Label.TextStyle.Font.Size = 11, 11
-		p.Draw(tiles.At(draw.New(canvas), i, 0))
+		p.Draw(tiles.At(draw.New(canvas), i%tiles.Cols, i/tiles.Cols))
 	}
 	var file bytes.Buffer
 	encoder := png.Encoder{CompressionLevel: png.BestCompression}

@@ -3,6 +3,7 @@ package main
 import (
 	"math"
 	"math/rand/v2"
+	"time"
 
 	"github.com/blr/blr/contrib/blrplot"
 	"github.com/blr/blr/tabular"
@@ -24,10 +25,11 @@ func counts() ([]*plot.Plot, error) {
 	rng := rand.New(rand.NewPCG(7, 7))
 	rows, times, y := make([]day, total), make([]float64, total), make([]float64, total)
 	for i := range rows {
-		times[i] = float64(i)
-		mean := math.Exp(0.6 + times[i]/300 + 0.8*math.Sin(2*math.Pi*times[i]/7))
+		days := float64(i)
+		times[i] = float64(time.Date(2024, 1, 1+i, 0, 0, 0, 0, time.UTC).Unix())
+		mean := math.Exp(0.6 + days/300 + 0.8*math.Sin(2*math.Pi*days/7))
 		y[i] = distuv.Poisson{Lambda: distuv.Gamma{Alpha: 8, Beta: 8 / mean, Src: rng}.Rand(), Src: rng}.Rand()
-		rows[i] = day{times[i], y[i]}
+		rows[i] = day{days, y[i]}
 	}
 	parts := []tabular.Part{tabular.Counts(), tabular.Linear("Day"), tabular.Seasonal("Day", 7)}
 	model, err := tabular.Fit(rows[:known], "Orders", parts...)
@@ -42,6 +44,7 @@ func counts() ([]*plot.Plot, error) {
 	if err != nil {
 		return nil, err
 	}
+	left.X.Tick.Marker = blrplot.DateTicks{}
 	heldOut, err := tabular.CrossValidateOutcomes(rows, "Orders", fiveFolds(total), parts...)
 	if err != nil {
 		return nil, err
@@ -50,7 +53,7 @@ func counts() ([]*plot.Plot, error) {
 	if err != nil {
 		return nil, err
 	}
-	left.Title.Text, left.X.Label.Text, left.Y.Label.Text = "A forecast of counts", "day", "orders"
+	left.Title.Text, left.X.Label.Text, left.Y.Label.Text = "A forecast of counts", "", "orders"
 	right.Title.Text = "Calibration of counts"
 	return []*plot.Plot{left, right}, nil
 }
