@@ -55,6 +55,7 @@ func (f *Fit) Refined(team *parallel.Team, neighbours, all Rows) (*Fit, error) {
 	}
 	maps.Copy(start, learned)
 	maps.Copy(start, fit.StartOf(rest.Posterior))
+	rest.stretch(start, f)
 	joint.accuracy = fit.Held
 	joint, err = joint.solveFrom(team.Part(0.6, 1), start)
 	if err != nil {
@@ -72,6 +73,35 @@ func (f *Fit) Refined(team *parallel.Team, neighbours, all Rows) (*Fit, error) {
 	sol.Offset, sol.Misfit, sol.PriorMisfit = rest.Offset, rest.Misfit, rest.PriorMisfit
 	joint.Posterior, err = model.New(&sol, joint.Workers)
 	return joint, err
+}
+
+// passingVariance returns the variance of the noise and of the passing deviations of a common trend.
+func (f *Fit) passingVariance() float64 {
+	variance := f.NoiseVar()
+	for k, b := range f.Design.Blocks {
+		if s := f.Design.States(k); s != nil && !s.IsWalk() && b.Levels == 0 {
+			variance += f.NoiseVar() / f.PenaltyOf(f.Design.Start[k])
+		}
+	}
+	return variance
+}
+
+// stretch lets the common trend of a start go as far as in a fit to rows that lie apart, which show that better than
+// neighbours do. Those show how fast it moves, and so a passing deviation that grows larger grows as much slower.
+func (f *Fit) stretch(start fit.Start, apart *Fit) {
+	ratio := max(1, apart.passingVariance()/f.passingVariance())
+	ofApart := fit.StartOf(apart.Posterior)
+	for chain, j := range f.Crossed().FirstStates() {
+		k := f.Design.BlockOf(j)
+		switch b := f.Design.Blocks[k]; {
+		case b.Levels > 0:
+		case f.Design.States(k).IsWalk():
+			start[b.Group] = min(start[b.Group], ofApart[b.Group]*f.NoiseVar()/apart.NoiseVar())
+		default:
+			start[b.Group] /= ratio
+			start[^chain] *= ratio
+		}
+	}
 }
 
 // fitRest plans all the blocks of some rows, and fits those that are free to what known plain coefficients leave.
