@@ -56,7 +56,7 @@ func NoiseReview(m *predict.Model) *Review {
 	if m.Noise.LogVariance == nil {
 		return nil
 	}
-	return NewReview(&predict.Model{Layout: m.Layout, Result: family.Result{Mean: m.Noise.LogVariance}})
+	return NewReview(&predict.Model{Layout: m.Layout, Result: family.Result{Mean: m.Noise.LogVariance}, Training: m.Training})
 }
 
 func (r *Review) useOf(k int, priorVars []float64) (u use) {

@@ -142,10 +142,6 @@ func (f *Filter) fill(sol *form.Solution, d *terms.Design, columnOf func(terms.K
 		}
 		stored.Units = append(stored.Units, len(stored.Sparse))
 	}
-	if len(stored.Sparse) == 0 { // The form needs a unit, and the last column is that of an unseen level.
-		stored.Sparse, stored.Reach = []int{n - 1}, []int{0}
-		stored.Units, parts.Regression = []int{0, 1}, make([]float64, stored.Dense())
-	}
 	sol.LogDet += f.setProducts(&parts, stored.Reach, indices)
 
 	y := f.run.Moments[nested.AtY]
