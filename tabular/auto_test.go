@@ -103,8 +103,8 @@ func TestAutoFindsAFactorsInteraction(t *testing.T) {
 	if s := heldOutScores(m, rows[600:], y); s.RMSE > 0.33 || s.Coverage95 < 0.92 {
 		t.Errorf("got %+v, for a noise of 0.3", s)
 	}
-	if name := surfaces(testkit.Must(m.Summary()))[0]; !strings.HasPrefix(name, "Surface(X, G") && !strings.HasPrefix(name, "Surface(G, X") {
-		t.Errorf("the surface is %s, want it on X and G first", name)
+	if s := testkit.Must(m.Summary()); !strings.Contains(m.String(), "Linear(X).By(G)") || surfaces(s) != nil {
+		t.Errorf("want a slope on X for each G, which leaves nothing to a surface; got\n%v", s)
 	}
 	one := mustStudentT(m.Outcome(rows[700]))
 	sum := mustStudentT(m.Total(rows[700:701]))

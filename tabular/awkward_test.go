@@ -107,7 +107,7 @@ func TestFitErrorsNameTheCauseAndPlace(t *testing.T) {
 		{rows, parts{nil}, blr.ErrOption, []string{"nil"}},
 		{rows, parts{tabular.With(blr.ARD())}, blr.ErrOption, []string{"ARD"}},
 		{changed(rows, func(i int, r *sale) { r.G = fmt.Sprint(i) }), nil, blr.ErrOption, []string{`"G"`}},
-		{spoilt(func(r *sale) { r.X = math.NaN() }), nil, blr.ErrNotFinite, []string{`"X"`, "row 13"}},
+		{spoilt(func(r *sale) { r.X = math.NaN() }), parts{tabular.Smooth("X")}, blr.ErrNotFinite, []string{`"X"`, "row 13"}},
 		{spoilt(func(r *sale) { r.X = math.Inf(1) }), parts{tabular.AllowMissing()}, blr.ErrNotFinite, []string{`"X"`, "row 13"}},
 		{spoilt(func(r *sale) { r.Y = math.NaN() }), parts{tabular.AllowMissing()}, blr.ErrNotFinite, []string{`"Y"`, "row 13"}},
 		{spoilt(func(r *sale) { r.Y = math.Inf(1) }), nil, blr.ErrNotFinite, []string{`"Y"`, "row 13"}},

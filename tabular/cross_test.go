@@ -185,17 +185,18 @@ func checkCopiesAgree(t *testing.T, m *tabular.Model[trade], rows []trade, outco
 	if got, want := testkit.Must(loaded.Summary()).String(), testkit.Must(m.Summary()).String(); got != want {
 		t.Errorf("loaded, the summary is\n%s\nwant\n%s", got, want)
 	}
-	copies := []func(trade) (tabular.Outcome, error){loaded.Outcome}
-	if online, err := m.Online(); err == nil {
-		copies = append(copies, online.Outcome)
-	} else if !hasTrend {
-		t.Error(err)
-	}
-	for k, outcome := range copies {
-		for i, row := range rows {
-			if got := testkit.Must(outcome(row)); !sameOutcome(got, outcomes[i]) {
-				t.Errorf("copy %d, row %d: got %v, want %v", k, i, got, outcomes[i])
-			}
+	online := testkit.Must(m.Online())
+	for i, row := range rows {
+		want := outcomes[i]
+		if got := testkit.Must(loaded.Outcome(row)); !sameOutcome(got, want) {
+			t.Errorf("loaded, row %d: got %v, want %v", i, got, want)
+		}
+		// Online, a trend is a filter that starts near the fit's present, and keeps no past.
+		const present = 39
+		got := testkit.Must(online.Outcome(row))
+		isNear := math.Abs(got.Mean()-want.Mean()) < 0.02*want.StdDev() && scalar.EqualWithinRel(got.StdDev(), want.StdDev(), 0.02)
+		if !hasTrend && !sameOutcome(got, want) || hasTrend && row.Day > present && !isNear {
+			t.Errorf("online, row %d: got %v, want %v", i, got, want)
 		}
 	}
 }

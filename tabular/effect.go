@@ -52,7 +52,9 @@ type Point struct {
 }
 
 // Profile returns [Model.Effect] at each level of a label, or at so many points
-// over the training range of a number. A time is in Unix seconds.
+// over the training range of a number. A time is in Unix seconds. A number whose values
+// also have effects of their own, as [Auto] may find, has a point at each of those
+// values instead, in rising order, with both X and Level.
 func (m *Model[T]) Profile(field string, points int) ([]Point, error) {
 	if !m.isFitted() {
 		return nil, check.ErrNotFitted

@@ -66,7 +66,7 @@ func TestContributionsAddUpToThePrediction(t *testing.T) {
 		rows[i].A, rows[i+1].B = math.NaN(), math.NaN()
 	}
 	for name, parts := range map[string][]tabular.Part{
-		"auto":    {tabular.Auto()},
+		"auto":    {tabular.Auto(), tabular.Normal()}, // Under a link the parts add up on another scale.
 		"by":      {tabular.Factor("Soil"), tabular.Smooth("A").Size(4).By("Soil"), tabular.Linear("B").By("Soil")},
 		"surface": {tabular.Fixed("A"), tabular.Surface("A", "B").Size(20)},
 		"series":  {tabular.Trend("A").Size(5), tabular.Seasonal("B", 2).Size(2)},

@@ -62,7 +62,7 @@ func (s *Summary) String() string {
 	}
 	fmt.Fprintf(&text, "Rows: %.10g,  R-squared: %.4f,  log evidence: %.2f\n", s.N, s.R2, s.LogEvidence)
 	for _, line := range s.Inferred {
-		fmt.Fprintf(&text, "Inferred: %s\n", report.Printable(line))
+		fmt.Fprintf(&text, "Inferred: %s\n", report.Escaped(line))
 	}
 	for _, warning := range s.Warnings {
 		fmt.Fprintf(&text, "Warning: %s\n", report.Escaped(warning))

@@ -129,8 +129,9 @@ func TestZeroTimeIsMissing(t *testing.T) {
 	_, err := m.Outcome(cell[time.Time]{})
 	failsWith(t, err, blr.ErrNotFinite, `"V" is missing`)
 	rows[3].V = time.Time{}
-	_, err = tabular.Fit(rows, "Y")
+	_, err = tabular.Fit(rows, "Y", tabular.Trend("V"))
 	failsWith(t, err, blr.ErrNotFinite, `"V"`, "row 3")
+	testkit.Must(testkit.Must(tabular.Fit(rows, "Y")).Outcome(cell[time.Time]{}))
 	m = wantTerms(t, cells(30, func(int) time.Time { return time.Time{} }), "", "constant in training")
 	testkit.Must(m.Outcome(cell[time.Time]{}))
 }

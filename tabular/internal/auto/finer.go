@@ -27,8 +27,9 @@ func finerTerms(t *table.Table, fields []*reading) (all []*candidate) {
 		default:
 			continue
 		}
-		reason := fmt.Sprintf("%s has a Size of %d, since the rows show finer detail", f.term.Name(), size)
-		all = append(all, &candidate{term: sized(f.term, size), reason: reason, cells: cells{outer: bins}})
+		term := sized(f.term, size)
+		term.Why = fmt.Sprintf("%v has a Size of %d, since the rows show finer detail", term, size)
+		all = append(all, &candidate{term: term, cells: cells{outer: bins}})
 	}
 	return all
 }

@@ -1,7 +1,6 @@
 package auto
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -33,9 +32,9 @@ func (r *Revision) findIdentifiers(s *screen, latest *regression.Fit, fields []*
 		*s = *without
 		s.take(own, found.variance)
 		k := slices.IndexFunc(r.Terms, func(other formula.Term) bool { return isAlike(other, f.term) })
-		r.Terms[k] = factor
+		r.Terms[k] = because(factor, "%s is read as a label, since the effects of its values follow no order", f.field)
 		r.Penalties[factor.Name()] = 1 / found.variance
-		r.Reasons = append(r.Reasons, fmt.Sprintf("%s is read as a label, since its values have effects in no order", f.field))
+		r.isChanged = true
 		r.LeastRise -= mayCost
 		f.term, f.standard = factor, nil
 		f.penalty = 1 / found.variance
@@ -109,8 +108,8 @@ func labelsBesideCurves(_ *table.Table, fields []*reading) (all []*candidate) {
 	for _, f := range fields {
 		// A curve has a knot at each of fewer values.
 		if f.standard != nil && f.levels != nil && f.levels.count > f.size {
-			reason := fmt.Sprintf("each value of %s has an effect of its own, beside its curve", f.field)
-			all = append(all, &candidate{term: termOf(terms.KindFactor, f.field), reason: reason, cells: cells{outer: f.levels}})
+			term := because(termOf(terms.KindFactor, f.field), "each value of %s has an effect of its own, beside its curve", f.field)
+			all = append(all, &candidate{term: term, cells: cells{outer: f.levels}})
 		}
 	}
 	return all

@@ -1,8 +1,6 @@
 package auto
 
 import (
-	"fmt"
-
 	"github.com/blr/blr/tabular/internal/table"
 	"github.com/blr/blr/tabular/internal/terms"
 )
@@ -27,8 +25,8 @@ func pairsOfLabels(_ *table.Table, fields []*reading) (all []*candidate) {
 			if inner.levels.count > outer.levels.count { // The fit eliminates the By first.
 				outer, inner = b, a
 			}
-			reason := fmt.Sprintf("each pair of %s and %s has an effect of its own", b.field, a.field)
-			all = append(all, &candidate{term: termOf(terms.KindFactor, inner.field, outer.field), reason: reason, cells: cells{outer: outer.levels, inner: inner.levels}})
+			term := because(termOf(terms.KindFactor, inner.field, outer.field), "each pair of %s and %s has an effect of its own", b.field, a.field)
+			all = append(all, &candidate{term: term, cells: cells{outer: outer.levels, inner: inner.levels}})
 		}
 	}
 	return all
@@ -39,36 +37,8 @@ func slopesByLevel(_ *table.Table, fields []*reading) (all []*candidate) {
 	for _, by := range fields {
 		for _, f := range fields {
 			if by.term.Is(terms.KindFactor) && f.standard != nil && f.field != by.field {
-				reason := fmt.Sprintf("the slope on %s differs by %s", f.field, by.field)
-				all = append(all, &candidate{term: termOf(terms.KindLinear, f.field, by.field), reason: reason, cells: cells{outer: by.levels, x: f.standard, penalty: by.penalty}})
-			}
-		}
-	}
-	return all
-}
-
-// trendsByLevel offers each level of a label its own trend and its own cycles, as the series of a panel have.
-func trendsByLevel(t *table.Table, fields []*reading) (all []*candidate) {
-	const stretches = 8
-	for _, f := range fields {
-		var groupings []*grouping
-		what := "trend"
-		switch column := t.Column(f.place); f.term.Kind {
-		case terms.KindTrend:
-			groupings = []*grouping{binned(column, stretches)}
-		case terms.KindCalendar:
-			what = "cycles"
-			phases := terms.Shown(terms.Sorted(column))
-			for season, parts := range [...]int{terms.Day: 8, terms.Week: 7, terms.Year: 6} {
-				if parts > 0 && phases[season] > 0 {
-					groupings = append(groupings, phased(column, terms.Season(season), parts))
-				}
-			}
-		}
-		for _, by := range fields {
-			for k := 0; k < len(groupings) && by.canGroup() && (by.standard == nil || what == "cycles"); k++ {
-				reason := fmt.Sprintf("each %s has its own %s in %s", by.field, what, f.field)
-				all = append(all, &candidate{term: termOf(f.term.Kind, f.field, by.field), reason: reason, cells: cells{outer: by.levels, inner: groupings[k]}})
+				term := because(termOf(terms.KindLinear, f.field, by.field), "the slope on %s differs by %s", f.field, by.field)
+				all = append(all, &candidate{term: term, cells: cells{outer: by.levels, x: f.standard, penalty: by.penalty}})
 			}
 		}
 	}

@@ -20,6 +20,8 @@ type reading struct {
 	// levels is nil unless it is a label, or its values are whole numbers that repeat. Numbers' levels rise with them.
 	levels  *grouping
 	penalty float64 // the λ of its factor
+	// times is nil unless it is a time or a whole number, and its values repeat.
+	times *grouping
 	// size is the knots or harmonics that it has, and isUsedUp says that it might use more.
 	size     int
 	isUsedUp bool
@@ -45,12 +47,15 @@ func readingsOf(team *parallel.Team, t *table.Table, list []formula.Term, latest
 			r.levels = groupBy(column, len(t.Inputs.At(r.place).Levels), func(id float64) int { return int(id) })
 		case terms.KindSmooth:
 			r.levels = wholeLevels(column)
+			r.times = r.levels
 			r.standard = standardised(column)
 			for _, k := range blocksOf(latest, r.term) {
 				if _, ok := latest.Design.Blocks[k].Basis.(*terms.Spline); ok {
 					r.size = latest.Design.Width(k)
 				}
 			}
+		default:
+			r.times = wholeLevels(column)
 		}
 	})
 	return all

@@ -2,9 +2,11 @@ package auto
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
+	"github.com/blr/blr/internal/model/report"
 	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/tabular/internal/formula"
 	"github.com/blr/blr/tabular/internal/regression"
@@ -17,16 +19,15 @@ type Revision struct {
 	Terms []formula.Term
 	// Penalties has a guess at the λ of each new term, by its name.
 	Penalties map[string]float64
-	// Reasons says in plain words what changed and why.
-	Reasons []string
 	// LeastRise is how far the log evidence must rise for the revision to be kept.
 	LeastRise float64
+
+	isChanged bool
 }
 
 // A candidate is a term that a screen can judge by some cells.
 type candidate struct {
-	term   formula.Term
-	reason string
+	term formula.Term
 	cells
 	// charge is the gain that it must show, as the best of many.
 	charge float64
@@ -36,7 +37,7 @@ type candidate struct {
 // A candidateSource is a proposer of terms that the residuals can show in one pass.
 type candidateSource func(t *table.Table, fields []*reading) []*candidate
 
-var candidateSources = []candidateSource{labelsBesideCurves, finerTerms, pairsOfLabels, slopesByLevel, trendsByLevel}
+var candidateSources = []candidateSource{labelsBesideCurves, finerTerms, pairsOfLabels, slopesByLevel, seriesOfPanels}
 
 // Revise screens every candidate, and takes the best in turn, each on what the earlier ones leave. It returns nil if none gains.
 func Revise(team *parallel.Team, t *table.Table, list []formula.Term, latest *regression.Fit) *Revision {
@@ -53,7 +54,7 @@ func Revise(team *parallel.Team, t *table.Table, list []formula.Term, latest *re
 		return nil
 	}
 	r.findIdentifiers(s, latest, fields)
-	if r.Reasons != nil && latest.Observations != nil { // The weights of the rows will change with their rates.
+	if r.isChanged && latest.Observations != nil { // The weights of the rows will change with their rates.
 		return r
 	}
 	candidates := candidatesOf(t, fields)
@@ -68,10 +69,10 @@ func Revise(team *parallel.Team, t *table.Table, list []formula.Term, latest *re
 		}
 		best := slices.MaxFunc(candidates, func(a, b *candidate) int { return cmp.Compare(a.gain-a.charge, b.gain-b.charge) })
 		s.take(&best.cells, best.variance)
-		r.put(best.term, best.variance, best.reason)
+		r.put(best.term, best.variance)
 		r.LeastRise += best.charge / 2
 	}
-	if r.Reasons == nil {
+	if !r.isChanged {
 		return nil
 	}
 	return r
@@ -110,8 +111,8 @@ func isAlike(a, b formula.Term) bool {
 }
 
 // put adds a term, or replaces a smaller one.
-func (r *Revision) put(term formula.Term, variance float64, reason string) {
-	r.Reasons = append(r.Reasons, reason)
+func (r *Revision) put(term formula.Term, variance float64) {
+	r.isChanged = true
 	if k := slices.IndexFunc(r.Terms, func(other formula.Term) bool { return isAlike(other, term) }); k >= 0 {
 		r.Terms[k] = term
 		return
@@ -125,6 +126,16 @@ func (r *Revision) put(term formula.Term, variance float64, reason string) {
 // termOf returns a term of Auto's on one field, for each level of any other.
 func termOf(kind terms.Kind, field string, by ...string) formula.Term {
 	return formula.Term{Kind: kind, Fields: []string{field}, By: by, Damped: kind == terms.KindTrend, Auto: true}
+}
+
+// because gives a term its reason, with the names of some fields in the place of each %s.
+func because(term formula.Term, format string, names ...string) formula.Term {
+	var printable []any
+	for _, name := range names {
+		printable = append(printable, report.Printable(name))
+	}
+	term.Why = fmt.Sprintf(format, printable...)
+	return term
 }
 
 func sized(term formula.Term, size int) formula.Term {

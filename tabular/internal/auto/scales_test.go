@@ -12,6 +12,7 @@ import (
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/internal/test/testkit"
+	"github.com/blr/blr/tabular/internal/fields"
 	"github.com/blr/blr/tabular/internal/regression"
 	"github.com/blr/blr/tabular/internal/terms"
 )
@@ -30,7 +31,8 @@ func additiveSample(options ...blr.Option) *subsample {
 		{Basis: terms.NewLine(nil, values.Column(1).Hi), Inputs: []int{1}},
 		{Basis: &terms.Dummies{Count: 1}, Group: 1, By: 2, Levels: 5},
 	}
-	p := regression.Problem{Config: testkit.Must(fit.NewConfig(options, "test", 0)), Values: values, Terms: []terms.Term{{Name: "all"}}}
+	inputs := fields.Inputs{{Field: "A", Width: 1}, {Field: "B", Width: 1}, {Field: "G", Role: fields.AsLabel, Width: 1}}
+	p := regression.Problem{Config: testkit.Must(fit.NewConfig(options, "test", 0)), Values: values, Inputs: inputs, Terms: []terms.Term{{Name: "all"}}}
 	return newSubsample(team, testkit.Must(p.Fit(team, blocks, y, weights, fit.Full)), values.Rows)
 }
 

@@ -32,7 +32,9 @@ func (r *Review) Importance() (list []Importance) {
 				at = len(list)
 				list = append(list, Importance{Field: name})
 			}
-			list[at].StdDev = math.Hypot(list[at].StdDev, r.roughSize(k)/math.Sqrt(float64(len(names))))
+			if r.Mean.Sizes == nil {
+				list[at].StdDev = math.Hypot(list[at].StdDev, r.roughSize(k)/math.Sqrt(float64(len(names))))
+			}
 		}
 	}
 	for k := 0; r.Mean.Sizes != nil && k < len(list); k++ {

@@ -18,8 +18,10 @@ type Formula struct {
 	Except       []string // the fields that Auto leaves out
 	AllowMissing bool
 	// Gappy has the fields of Auto that are known to have gaps, though the rows of one fold may not.
-	Gappy  []string
-	Weight []string // one field, or none
+	Gappy []string
+	// Targets has those of all the folds of a validation, which a kind that is inferred from one fold must allow.
+	Targets []float64
+	Weight  []string // one field, or none
 
 	Family family.Family
 	Size   []string // the field of the trials or the exposure, or none

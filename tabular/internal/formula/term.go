@@ -20,6 +20,8 @@ type Term struct {
 	By     []string
 	Damped bool
 	Auto   bool // Auto chose it
+	// Why says in plain words why Auto added or changed the term, if the residuals asked for that.
+	Why string
 	// States is the most states of a trend, or 0 for one at every time.
 	States int
 	// Amounts are the fields of a Fixed term that are numbers, though they print as labels do.

@@ -1,7 +1,10 @@
 package predict
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
+	"time"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -81,12 +84,7 @@ func (m *Model) Profile(field string, points int) ([]Point, error) {
 	if err != nil {
 		return nil, err
 	}
-	var places []int // of each way in which the field is read
-	for role := fields.AsNumber; role <= fields.AsVector; role++ {
-		if at := m.Inputs.Place(field, role); at >= 0 {
-			places = append(places, at)
-		}
-	}
+	places := m.placesOf(blocks)
 	profile, err := m.axis(places, points)
 	if err != nil {
 		return nil, err
@@ -96,35 +94,71 @@ func (m *Model) Profile(field string, points int) ([]Point, error) {
 	row, lows := make([]float64, m.Mean.Design.Inputs), m.Training.Lows
 	effectAt := m.Mean.Effects(s, blocks)
 	for i := range profile {
-		for _, at := range places { // A wall clock keeps the offset that it had at the start.
-			row[at] = profile[i].X + (lows[at] - lows[places[0]])
+		for _, at := range places {
+			row[at] = profile[i].X + (lows[at] - lows[places[0]]) // A wall clock keeps the offset that it had at the start.
+			if m.Inputs.At(at).Role == fields.AsLabel {
+				row[at] = float64(i)
+			}
 		}
 		profile[i].Effect, err = regression.Finite(effectAt(row))
 		if err != nil {
 			return nil, err
 		}
 	}
+	slices.SortStableFunc(profile, func(a, b Point) int { return cmp.Compare(a.X, b.X) })
 	return profile, nil
 }
 
-// axis returns the points of a profile, without their effects.
+// placesOf returns the place of each way in which some blocks read their one field, in the order of the roles.
+// A time's number comes first even if they read only its wall clock.
+func (m *Model) placesOf(blocks []int) (places []int) {
+	for _, k := range blocks {
+		for _, at := range m.Mean.Design.Blocks[k].Places() {
+			places = append(places, at)
+			in := m.Inputs.At(at)
+			if utc := m.Inputs.Place(in.Field, fields.AsNumber); in.Role == fields.AsWallClock && utc >= 0 {
+				places = append(places, utc)
+			}
+		}
+	}
+	slices.SortFunc(places, func(a, b int) int { return cmp.Compare(m.Inputs.At(a).Role, m.Inputs.At(b).Role) })
+	return slices.Compact(places)
+}
+
+// axis returns the points of a profile, without their effects. If the field is read as a label, point i is at level i.
 func (m *Model) axis(places []int, points int) (profile []Point, err error) {
 	const mostPoints = 1 << 20
-	first := m.Inputs.At(places[0])
-	isLabel := func(at int) bool { return m.Inputs.At(at).Role == fields.AsLabel }
+	first, last := m.Inputs.At(places[0]), m.Inputs.At(places[len(places)-1])
 	switch {
-	case first.Role == fields.AsVector || len(places) > 1 && slices.ContainsFunc(places, isLabel):
-		return nil, check.Errorf(blr.ErrOption, "field %q is a slice, or is read both as a number and as a label, and so has no one axis; use Effect", first.Field)
+	case last.Role == fields.AsVector:
+		return nil, check.Errorf(blr.ErrOption, "field %q is a slice, and so has no one axis; use Effect", last.Field)
 	case first.Role == fields.AsLabel:
 		for k, level := range first.Levels {
 			profile = append(profile, Point{X: float64(k), Level: level, IsLevel: true})
 		}
+	case last.Role == fields.AsLabel:
+		return numberedLevels(last)
 	case points < 2 || points > mostPoints:
 		return nil, check.Errorf(blr.ErrOption, "a profile has %d points, want from 2 to %d", points, mostPoints)
 	default:
 		for _, x := range floats.Span(make([]float64, points), m.Training.Lows[places[0]], m.Training.Highs[places[0]]) {
 			profile = append(profile, Point{X: x})
 		}
+	}
+	return profile, nil
+}
+
+// numberedLevels returns a point for each level of a label that is read as a number too.
+func numberedLevels(label *fields.Input) (profile []Point, err error) {
+	for _, level := range label.Levels {
+		x, err := strconv.ParseFloat(level, 64)
+		if t, notTime := time.Parse(time.RFC3339Nano, level); notTime == nil {
+			x, err = float64(t.Unix())+float64(t.Nanosecond())/1e9, nil
+		}
+		if err != nil || label.Named {
+			return nil, check.Errorf(blr.ErrOption, "field %q is read both as a number and by names such as %q, and so has no one axis; use Effect", label.Field, level)
+		}
+		profile = append(profile, Point{X: x, Level: level})
 	}
 	return profile, nil
 }

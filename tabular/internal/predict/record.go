@@ -29,6 +29,7 @@ type layoutRecord struct {
 	Family       family.Record  `json:"family,omitzero" since:"4"`
 	Sampling     table.Sampling `json:"sampling,omitzero" since:"5"`
 	Gappy        []string       `json:"gappy,omitzero" since:"5"`
+	IsInferred   bool           `json:"inferred,omitzero" since:"5"`
 }
 
 type trainingRecord struct {
@@ -54,7 +55,7 @@ func (m *Model) Record() *Record {
 	f.EvidenceOffset, f.R2 = m.Quality.EvidenceOffset, m.Quality.R2
 	t := &m.Training
 	r := &Record{
-		Layout: layoutRecord{m.Inputs, m.Weight, m.AllowMissing, f, m.Sampling, m.Gappy},
+		Layout: layoutRecord{m.Inputs, m.Weight, m.AllowMissing, f, m.Sampling, m.Gappy, m.IsInferred},
 		Training: trainingRecord{
 			Lows: t.Lows, Highs: t.Highs, FarRanges: t.FarRanges, Zones: t.Zones,
 			Autocorrelation: t.Autocorrelation, Pairs: t.Pairs, Ties: t.Ties, Warnings: t.Warnings, Inferred: t.Inferred,
@@ -79,7 +80,7 @@ func (r *Record) Load() (*Model, error) {
 		return nil, l.Err
 	}
 	hasNoise := likelihood.Traits().HasNoise
-	layout := table.Layout{Inputs: r.Layout.Inputs, Weight: r.Layout.Weight, Size: f.Size - 1, AllowMissing: r.Layout.AllowMissing, Family: likelihood, Sampling: r.Layout.Sampling, Gappy: r.Layout.Gappy}
+	layout := table.Layout{Inputs: r.Layout.Inputs, Weight: r.Layout.Weight, Size: f.Size - 1, AllowMissing: r.Layout.AllowMissing, Family: likelihood, Sampling: r.Layout.Sampling, Gappy: r.Layout.Gappy, IsInferred: r.Layout.IsInferred}
 	requireLayout(&l, &layout, len(t.Lows))
 	l.Require(slices.EqualFunc(t.Lows, t.Highs, func(low, high float64) bool { return low <= high }), "highs")
 	l.Require(t.Pairs >= 0, "pairs")

@@ -27,6 +27,7 @@ func (p *Predictor) finishLevelling() *terms.Design {
 			l := *b.Levelling
 			l.LowSlope = p.lostSlope(b, l.Low, -l.Reach)
 			l.HighSlope = p.lostSlope(b, l.High, l.Reach)
+			l.MayBeID = l.MayBeID && p.mayBeIdentifier(b)
 			b.Levelling = &l
 		}
 	}

@@ -42,7 +42,12 @@ func (f *Fit) sizes(team *parallel.Team) *Sizes {
 				part[i] = floats.Dot(plain.HighRow(i)[d.Start[k]:d.Start[k+1]], f.Slope.Hi[d.Start[k]:d.Start[k+1]])
 			}
 		}
-		parts.add(k, part)
+		floats.Add(parts.ofTerms[b.Term], part)
+		if d.Traits(k).MarksMissing {
+			parts.addMarks(k, plain)
+		} else {
+			parts.add(k, part)
+		}
 	}
 	return parts.sizes()
 }
@@ -75,18 +80,33 @@ func newPartSums(f *Fit, rows int) *partSums {
 	return p
 }
 
+// add gives the part of block k to its fields.
 func (p *partSums) add(k int, part []float64) {
-	b := &p.Design.Blocks[k]
-	floats.Add(p.ofTerms[b.Term], part)
-	if p.Design.Traits(k).MarksMissing || p.Inputs == nil {
-		return
-	}
-	weights := slices.Repeat([]float64{1}, len(b.Places()))
+	places := p.Design.Blocks[k].Places()
+	weights := slices.Repeat([]float64{1}, len(places))
 	if surface := p.Design.Interaction(k); surface != nil {
 		weights = surface.Spreads()
 	}
+	p.share(part, places, weights)
+}
+
+// addMarks gives each field the part of its own indicator in block k, since a gap or a far value may be all that it tells.
+func (p *partSums) addMarks(k int, plain linalg.Matrix) {
+	for j, at := range p.Design.Blocks[k].Inputs {
+		column := p.Design.Start[k] + j
+		part := plain.Column(column).Hi
+		floats.Scale(p.Slope.Hi[column], part)
+		p.share(part, []int{at}, []float64{1})
+	}
+}
+
+// share adds a part to the set of the fields at some places, which have shares in proportion to some weights.
+func (p *partSums) share(part []float64, places []int, weights []float64) {
+	if p.Inputs == nil {
+		return
+	}
 	var set fieldSet
-	for j, at := range b.Places() {
+	for j, at := range places {
 		first := p.Inputs.Start(slices.IndexFunc(p.Inputs, func(in fields.Input) bool { return in.Field == p.Inputs.At(at).Field }))
 		if !slices.Contains(set.places, first) {
 			set.places, set.shares = append(set.places, first), append(set.shares, 0)

@@ -16,9 +16,16 @@ type Layout struct {
 	Weight, Size int
 	AllowMissing bool
 	// Gappy, unless it is empty, has the only fields that may be missing.
-	Gappy    []string
-	Family   family.Family
-	Sampling Sampling
+	Gappy  []string
+	Family family.Family
+	// IsInferred says that the caller left the Family to the fit.
+	IsInferred bool
+	Sampling   Sampling
+}
+
+// Allows reports whether some targets are all of a kind, at a size of 1.
+func Allows(kind family.Family, targets []float64) bool {
+	return !slices.ContainsFunc(targets, func(y float64) bool { return kind.WantTarget(y, 1) != "" })
 }
 
 // WeightOf returns the weight of a row.
@@ -79,10 +86,14 @@ func (l *Layout) CheckTarget(name string, y float64, row []float64) error {
 	case size < 0:
 		return wrongValue(l.Inputs.NameAt(l.Size), size, "an exposure of 0 or more")
 	}
-	if want := l.Family.WantTarget(y, size); want != "" {
+	switch want := l.Family.WantTarget(y, size); {
+	case want == "":
+		return nil
+	case l.IsInferred:
+		return fields.Errorf(name, blr.ErrOption, "field %q is %v, but the training rows had no such target, and Fit took it for %s; fit again with this row, or with Normal to allow any number", name, y, l.Family.Traits().Name)
+	default:
 		return wrongValue(name, y, want)
 	}
-	return nil
 }
 
 // CheckWeight refuses a row whose weight is missing.

@@ -45,8 +45,9 @@ func Read(rows fields.Source, schema fields.Schema, target string, f *formula.Fo
 	if err := t.learn(rows, f, list); err != nil {
 		return nil, err
 	}
-	if f.InfersBinary() && t.IsZeroOrOne() {
-		t.Family = family.Binomial{Binary: true}
+	binary := family.Binomial{Binary: true}
+	if f.InfersBinary() && t.IsZeroOrOne() && Allows(binary, f.Targets) {
+		t.Family = binary
 		t.Inferred = append(t.Inferred, "the target is 0 or 1, so it is Binary")
 	}
 	t.acceptGaps(f, list)
@@ -94,7 +95,7 @@ func (t *Table) learn(rows fields.Source, f *formula.Formula, list []formula.Ter
 
 	in = in[:len(in)-1] // A new row need not have the target.
 	all := linalg.Floats(values).Matrix(rows.Len())
-	t.Layout = Layout{Inputs: in, Weight: -1, Size: -1, AllowMissing: f.AllowMissing, Family: f.Family}
+	t.Layout = Layout{Inputs: in, Weight: -1, Size: -1, AllowMissing: f.AllowMissing, Family: f.Family, IsInferred: f.InfersBinary()}
 	t.Values = all.Block(0, all.Rows, 0, in.Width())
 	t.Y = all.Column(in.Width()).Hi
 	for _, name := range f.Weight {
@@ -115,7 +116,10 @@ func (t *Table) acceptGaps(f *formula.Formula, list []formula.Term) {
 	}
 	for _, term := range list {
 		hasGaps := func(at int) bool { return floats.HasNaN(t.Column(at)) }
-		if term.Auto && (slices.Contains(f.Gappy, term.Fields[0]) || slices.ContainsFunc(t.AllPlaces(term), hasGaps)) {
+		if !term.Auto || slices.Contains(t.Gappy, term.Fields[0]) {
+			continue
+		}
+		if slices.Contains(f.Gappy, term.Fields[0]) || slices.ContainsFunc(t.AllPlaces(term), hasGaps) {
 			t.Gappy = append(t.Gappy, term.Fields[0])
 			t.AllowMissing = true
 		}

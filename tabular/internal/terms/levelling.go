@@ -3,6 +3,7 @@ package terms
 import (
 	"cmp"
 	"math"
+	"slices"
 )
 
 // A Levelling makes a curve level off beyond the range of its input. The slope at the edge of the data rests on a
@@ -16,6 +17,9 @@ type Levelling struct {
 	// all, over that of the noise. Only one block of a term has them.
 	LowSlope  float64 `json:"lowSlope"`
 	HighSlope float64 `json:"highSlope"`
+	// MayBeID says that the values are whole numbers with no clear slope. A far ID is no
+	// stranger than a near one, so those slopes then end after another Reach.
+	MayBeID bool `json:"mayBeID,omitzero"`
 }
 
 // NewLevelling returns the levelling of a column, which reaches a quarter of its central 98% beyond it.
@@ -26,7 +30,8 @@ func NewLevelling(sorted []float64) *Levelling {
 		return nil
 	}
 	central := cmp.Or(sorted[last-last/100]-sorted[last/100], sorted[last]-sorted[0])
-	return &Levelling{Low: sorted[0], High: sorted[last], Reach: central / 4}
+	areWhole := !slices.ContainsFunc(sorted, func(v float64) bool { return v != math.Round(v) })
+	return &Levelling{Low: sorted[0], High: sorted[last], Reach: central / 4, MayBeID: areWhole}
 }
 
 // held returns the value at which the curve is read for x.
@@ -44,7 +49,11 @@ func (l *Levelling) effect(key Key, x float64) Effect {
 	if x > l.High {
 		slope, key.Column = l.HighSlope, 1
 	}
-	return Effect{Key: key, Kind: BeyondRange, Loading: slope * math.Abs(x-l.held(x))}
+	distance := math.Abs(x - l.held(x))
+	if l.MayBeID {
+		distance = min(distance, l.Reach)
+	}
+	return Effect{Key: key, Kind: BeyondRange, Loading: slope * distance}
 }
 
 func (l *Levelling) isValid(inputs int) bool {

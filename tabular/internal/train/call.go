@@ -76,6 +76,7 @@ func (c *Call) Check(rows fields.Source) error {
 		return err
 	}
 	c.formula.Gappy = j.table.Gappy
+	c.formula.Targets = j.table.Y
 	return (&pipeline{job: j}).start()
 }
 

@@ -35,7 +35,9 @@ func (b *builder) curve(term formula.Term, places []int, column []float64, knots
 	case term.Is(terms.KindTrend) && !hasFlatLine(terms.KindFixed):
 		blocks = append(blocks, terms.Block{Inputs: places, Group: terms.Flat, Basis: terms.RawLine(1)})
 	case !hasFlatLine(terms.KindFixed, terms.KindTrend):
-		line.Group = smoothLines
+		if !b.variesByLevel(term.Fields[0]) {
+			line.Group = smoothLines
+		}
 		blocks = append(blocks, line)
 	}
 

@@ -11,6 +11,7 @@ import (
 	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/tabular/internal/family"
 	"github.com/blr/blr/tabular/internal/regression"
+	"github.com/blr/blr/tabular/internal/table"
 	"github.com/blr/blr/tabular/internal/terms"
 )
 
@@ -40,7 +41,7 @@ func (p *pipeline) fitKind(team *parallel.Team) error {
 	switch {
 	case isBetter && other.servesNewLevels(plain):
 		p.job, p.estimator, p.fit = other.job, other.estimator, other.fit
-		p.inferred = append(p.inferred, fmt.Sprintf("the target is fitted as %s, which predicts held-out rows better; so its terms multiply", kind.Traits().Name))
+		p.inferred = append(p.inferred, fmt.Sprintf("the target is fitted as %s, which suits held-out rows better, so the effects of its terms multiply", kind.Traits().Name))
 	case sample == p.job:
 		p.estimator, p.fit = plain.estimator, plain.fit
 	default:
@@ -69,7 +70,7 @@ func (p *pipeline) otherKind() family.Family {
 		t = p.whole
 	}
 	allows := func(kind family.Family) bool {
-		return !slices.ContainsFunc(t.Y, func(y float64) bool { return kind.WantTarget(y, 1) != "" })
+		return table.Allows(kind, t.Y) && table.Allows(kind, p.formula.Targets)
 	}
 	if !p.formula.InfersKind() || t.Family != (family.Plain{}) {
 		return nil
@@ -152,39 +153,51 @@ func (p *pipeline) inTargetUnits(means []float64) []float64 {
 
 // predictsBetter compares the means of a log link with those of a plain fit, by squared errors over the noise that each row has.
 func predictsBetter(y, logs, plain []float64) bool {
-	// Where the noise grows with the mean, a log link also suits its shape, and wins a tie.
-	const growing, clearly, mostLoss = 0.5, 2, 1.1
-	power := noisePower(y, logs)
-	gains := make([]float64, len(y))
-	for i, y := range y {
-		size := (logs[i] + max(0, plain[i])) / 2
-		gains[i] = ((y-plain[i])*(y-plain[i]) - (y-logs[i])*(y-logs[i])) / math.Pow(size, power)
-	}
-	mean, stdDev := stat.MeanStdDev(gains, nil)
-	score := mean / stat.StdErr(stdDev, float64(len(y)))
+	const growing, clearly, surely, mostLoss = 0.5, 2, 3, 1.1
 	if floats.Distance(y, logs, 2) > mostLoss*floats.Distance(y, plain, 2) {
 		return false
 	}
-	return score > clearly || power > growing && score > -clearly
+	power, stdErr := noisePower(y, logs)
+	gains := make([]float64, len(y))
+	var losses float64
+	for i, y := range y {
+		noise := math.Pow((logs[i]+max(0, plain[i]))/2, power)
+		loss := (y - plain[i]) * (y - plain[i]) / noise
+		gains[i] = loss - (y-logs[i])*(y-logs[i])/noise
+		losses += loss
+	}
+	rows := float64(len(y))
+	mean, stdDev := stat.MeanStdDev(gains, nil)
+	score := mean / stat.StdErr(stdDev, rows)
+	// Where the noise grows with the mean, a log link also suits its shape, and wins a tie.
+	if power > max(growing, surely*stdErr) {
+		return score > -clearly
+	}
+	// Two fits that hardly differ can differ steadily, so the gain must also count in log likelihood.
+	return score > clearly && rows/2*floats.Sum(gains)/losses > clearly
 }
 
 // noisePower returns the power of the mean, from 0 to 2, with which the variance of the noise grows.
-func noisePower(y, means []float64) float64 {
+// Its standard error is that under normal noise, and is large where the means hardly differ.
+func noisePower(y, means []float64) (power, stdErr float64) {
 	const bins = 6
 	order := make([]int, len(y))
 	floats.ArgsortStable(slices.Clone(means), order)
 	var logMeans, logVariances []float64
 	for bin := range bins {
 		var sum, squares float64
-		for _, i := range order[bin*len(y)/bins : (bin+1)*len(y)/bins] {
+		own := order[bin*len(y)/bins : (bin+1)*len(y)/bins]
+		for _, i := range own {
 			sum += means[i]
 			squares += (y[i] - means[i]) * (y[i] - means[i])
 		}
-		logMeans, logVariances = append(logMeans, math.Log(sum)), append(logVariances, math.Log(squares))
+		logMeans = append(logMeans, math.Log(sum/float64(len(own))))
+		logVariances = append(logVariances, math.Log(squares/float64(len(own))))
 	}
+	stdErr = math.Sqrt(2 / float64(len(y)) / stat.PopVariance(logMeans, nil))
 	_, slope := stat.LinearRegression(logMeans, logVariances, nil, false)
 	if !(slope > 0) {
-		return 0
+		return 0, stdErr
 	}
-	return min(2, slope)
+	return min(2, slope), stdErr
 }

@@ -1,13 +1,28 @@
 package train
 
 import (
+	"slices"
+
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/tabular/internal/auto"
+	"github.com/blr/blr/tabular/internal/formula"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
-// revise changes the terms of Auto for as long as the residuals ask for it, and the evidence agrees.
-func (p *pipeline) revise(progress progress) (err error) {
+// revise changes the terms of Auto, and notes why.
+func (p *pipeline) revise(progress progress) error {
+	err := p.reviseInRounds(progress)
+	for _, term := range p.choice.Mean {
+		if term.Why != "" {
+			p.inferred = append(p.inferred, term.Why)
+		}
+	}
+	return err
+}
+
+// reviseInRounds goes on for as long as the residuals ask for a change, and the evidence agrees.
+func (p *pipeline) reviseInRounds(progress progress) (err error) {
 	const mostRounds = 4
 	for round := 0; ; round++ {
 		p.fit, err = p.estimator.Steady(progress.steadying(), p.fit)
@@ -20,6 +35,14 @@ func (p *pipeline) revise(progress progress) (err error) {
 			return team.Err()
 		}
 	}
+}
+
+// variesByLevel reports whether Auto gave each level of some label its own slope on a number. The common slope then
+// needs a variance of its own, since lines with no effect would pull a shared one to 0, and leave it all to the levels.
+func (b *builder) variesByLevel(field string) bool {
+	return slices.ContainsFunc(b.list, func(term formula.Term) bool {
+		return term.Auto && term.By != nil && term.Is(terms.KindLinear, terms.KindTrend) && term.Fields[0] == field
+	})
 }
 
 // try fits a revision, and keeps it if it gains. One that cannot be fitted, as for want of room, is not kept.
@@ -41,6 +64,5 @@ func (p *pipeline) try(team *parallel.Team, r *auto.Revision) (isKept bool) {
 		return false
 	}
 	p.job, p.fit = revised.job, fitted
-	p.inferred = append(p.inferred, r.Reasons...)
 	return true
 }
