@@ -109,12 +109,12 @@ func Uncertainty(team *parallel.Team, p *model.Posterior, maxEvidence bool) (sen
 	}
 	// What the learned terms take up can no longer show the noise.
 	spent := p.Form.EffectiveParams() - float64(len(p.Prior.Flat))
-	if c := p.Crossed(); c != nil { // The steps of a chain show the scale too, which rests on a third of the rows at least.
+	if c := p.Crossed(); c != nil { // The steps of a chain show the scale too, which rests on a fifth of the rows at least.
 		var steps float64
 		for _, j := range c.FirstStates() {
 			steps += c.Params[p.Groups.Of[j]]
 		}
-		spent = min(spent, (2*dof+spent-steps)/3)
+		spent = min(spent, (4*dof+spent-steps)/5)
 	}
 	spent = max(0, spent)
 	return sensitivities, max(dof-spent, min(dof, LeastDoF))
