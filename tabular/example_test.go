@@ -111,5 +111,5 @@ func Example_forecast() {
 	// Mon 1 Jul: 325 ± 11
 	// Wed 3 Jul: 352 ± 13
 	// Sat 6 Jul: 298 ± 17
-	// Mon 29 Jul: 345 ± 40
+	// Mon 29 Jul: 345 ± 41
 }

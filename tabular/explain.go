@@ -11,6 +11,8 @@ import (
 type Contribution struct {
 	Term   string
 	Effect blr.Dist
+	// Link is the scale of the effect, as in [Summary].
+	Link string
 }
 
 // Explain splits the prediction at a row into parts whose means add up to it. The
@@ -40,9 +42,10 @@ func (m *Model[T]) Explain(row T) ([]Contribution, error) {
 	if err != nil {
 		return nil, ofOneRow(err)
 	}
-	parts := []Contribution{{"(Average)", m.core.Mean.Average()}}
+	link := m.core.Family.Traits().Link
+	parts := []Contribution{{"(Average)", m.core.Mean.Average(), link}}
 	for k, effect := range effects {
-		parts = append(parts, Contribution{m.core.Mean.Terms[k].Name, effect})
+		parts = append(parts, Contribution{m.core.Mean.Terms[k].Name, effect, link})
 	}
 	return parts, nil
 }

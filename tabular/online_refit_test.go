@@ -1,7 +1,9 @@
 package tabular_test
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -213,7 +215,7 @@ func TestAMissingLabelInTheWarmUpCostsNothing(t *testing.T) {
 		for k := range 1000 {
 			succeed(t, o.Add(visitor{User: pointerTo(fmt.Sprint(k))}))
 		}
-		sizes[gaps] = float64(len(testkit.Must(o.MarshalBinary())))
+		sizes[gaps] = float64(savedValues(o))
 	}
 	wantBetween(t, "the size with a gap over that without", sizes[1]/sizes[0], 1, 1.2) // The gap has a variance to learn.
 }
@@ -298,4 +300,9 @@ func TestARobustArmIsLearnedInAnyOrder(t *testing.T) {
 		addEach(t, o, rows)
 		wantBetween(t, "the distance from a refit", distance(o, refit, rows[0]), 0, 1.0/3)
 	}
+}
+
+// savedValues counts what is saved, since the bytes of each value depend on its digits.
+func savedValues(v json.Marshaler) int {
+	return bytes.Count(testkit.Must(v.MarshalJSON()), []byte(","))
 }

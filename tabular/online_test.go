@@ -413,7 +413,7 @@ func BenchmarkOnlineStep(b *testing.B) {
 func TestASnapshotKeepsWhatASurfaceAllowsAnUnseenLevel(t *testing.T) {
 	rows := arrivals(1, 240, 4)
 	for i := range rows {
-		rows[i].Y += map[string]float64{"p0": 2, "p1": -1}[rows[i].Plan] * rows[i].Z
+		rows[i].Y += map[string]float64{"p0": 2, "p1": -1}[rows[i].Plan] * 2 * math.Abs(rows[i].Z)
 	}
 	o := goOnline(rows, "Y", tabular.Auto("X", "W", "Clicked", "Count", "Price", "User", "Item"))
 	later, unseen := rows[0], rows[1]

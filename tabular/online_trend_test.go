@@ -240,7 +240,7 @@ func TestAnOnlineTrendNeitherGrowsNorAllocates(t *testing.T) {
 	const users = 25
 	rows := drifting(6, 60, users)
 	o := goOnline(rows[:30*users], "Y", panelOfTrends()...)
-	size, next := len(testkit.Must(o.MarshalBinary())), 30*users
+	size, next := savedValues(o), 30*users
 	allocations := testing.AllocsPerRun(25*users, func() {
 		_, err := o.Outcome(rows[next])
 		if err != nil || o.Add(rows[next]) != nil {
@@ -248,8 +248,8 @@ func TestAnOnlineTrendNeitherGrowsNorAllocates(t *testing.T) {
 		}
 		next++
 	})
-	if grown := len(testkit.Must(o.MarshalBinary())); grown != size || allocations > 0 && !testkit.RaceEnabled {
-		t.Errorf("%d bytes have become %d, with %v allocations for each row", size, grown, allocations)
+	if grown := savedValues(o); grown != size || allocations > 0 && !testkit.RaceEnabled {
+		t.Errorf("%d saved values have become %d, with %v allocations for each row", size, grown, allocations)
 	}
 }
 

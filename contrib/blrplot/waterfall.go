@@ -7,11 +7,12 @@ import (
 	"math"
 	"slices"
 
-	"github.com/blr/blr"
-	"github.com/blr/blr/tabular"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/blr/blr"
+	"github.com/blr/blr/tabular"
 )
 
 const maxSteps = 12 // bars of a waterfall
@@ -41,12 +42,7 @@ func PlotExplanation[T any](model *tabular.Model[T], row T) (*plot.Plot, error) 
 		}
 		w.mean = outcome.Mean()
 	}
-	p, err := w.plot(s, parts)
-	if err != nil {
-		return nil, err
-	}
-	s.markTotals(&p.X)
-	return p, nil
+	return w.plot(s, parts)
 }
 
 // PlotWaterfall plots the result of [tabular.Model.Explain] from the top down: the
@@ -57,16 +53,15 @@ func PlotExplanation[T any](model *tabular.Model[T], row T) (*plot.Plot, error) 
 // The largest terms come first. Of more than 12, the smallest share the last bar,
 // which has no interval. A name of over 36 characters loses its middle.
 //
-// It draws the parts as they are. They do not record whether they are logs or log odds,
-// so use [PlotExplanation] unless you have renamed, merged or dropped some.
+// If the first part has a Link, the labels and the axis are those of [PlotExplanation].
 func PlotWaterfall(parts []tabular.Contribution) (*plot.Plot, error) {
-	return new(waterfall).plot(scale{}, parts)
-}
-
-func (w *waterfall) plot(s scale, parts []tabular.Contribution) (*plot.Plot, error) {
 	if len(parts) == 0 {
 		return nil, errorf(blr.ErrNoData, "there is no contribution to draw")
 	}
+	return new(waterfall).plot(scale{parts[0].Link, "the target"}, parts)
+}
+
+func (w *waterfall) plot(s scale, parts []tabular.Contribution) (*plot.Plot, error) {
 	for i, part := range parts {
 		if err := checkDist("parts", i, part.Effect); err != nil {
 			return nil, err
@@ -87,7 +82,8 @@ func (w *waterfall) plot(s scale, parts []tabular.Contribution) (*plot.Plot, err
 	last := len(steps)
 	ends := &marks{plotter.XYs{{X: w.totals[0]}, {X: w.totals[last], Y: float64(last + 1)}}, dot(ink, 3.5)}
 
-	p := newPlot("running total", "", w, intervals, ends)
+	p := newPlot("", "", w, intervals, ends)
+	s.markTotals(&p.X)
 	nameRows(p, numbered(w.names(s, steps)))
 	p.Legend.Add("raises", swatch{fill: barColor(1)})
 	p.Legend.Add("lowers", swatch{fill: barColor(-1)})

@@ -49,6 +49,10 @@ func (t trainingRows) describeFar(place int) string {
 	if first < 0 {
 		return ""
 	}
+	var value any = column[first]
+	if field, _ := t.Schema.Find(t.Inputs.At(place).Field); field.Kind == fields.Time {
+		value = clockOf(column[first])
+	}
 	return check.Sprintf("field %q is far from its other values in %d of %d rows, such as %v (row %d): ",
-		t.Inputs.NameAt(place), floats.Count(fences.Excludes, column), len(column), column[first], t.Index(first))
+		t.Inputs.NameAt(place), floats.Count(fences.Excludes, column), len(column), value, t.Index(first))
 }

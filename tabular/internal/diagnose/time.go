@@ -39,8 +39,7 @@ func (r *Review) cycleWarnings() (warnings []string) {
 		}
 		span, unit := fmt.Sprintf("%.6g to %.6g", low, high), "in the field's own units"
 		if isTime {
-			clock := func(seconds float64) string { return time.Unix(int64(seconds), 0).UTC().Format(time.DateTime) }
-			span, unit = fmt.Sprintf("%s to %s (%.4g seconds)", clock(low), clock(high), high-low), "in seconds"
+			span, unit = fmt.Sprintf("%s to %s (%.4g seconds)", clockOf(low), clockOf(high), high-low), "in seconds"
 		}
 		warning := fmt.Sprintf("%s runs from %s, and its Seasonal has a period of %.10g: %s; check that the period is %s", report.Printable(in.Field), span, period, fault, unit)
 		if !slices.Contains(warnings, warning) {
@@ -49,6 +48,8 @@ func (r *Review) cycleWarnings() (warnings []string) {
 	}
 	return warnings
 }
+
+func clockOf(seconds float64) string { return time.Unix(int64(seconds), 0).UTC().Format(time.DateTime) }
 
 // isOnePhase reports whether the columns of a cycle differ between rows only by rounding.
 func (r *Review) isOnePhase(k int) bool {

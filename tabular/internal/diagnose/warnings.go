@@ -107,7 +107,8 @@ func (r *Review) hasFewLevels(k int) bool {
 	const handful = 4
 	b := &r.Mean.Design.Blocks[k]
 	// Auto's factors are often plain yes or no, with no other level to come.
-	return (len(b.Inputs) == 0 || r.Mean.Design.IsCovarianceAxis(k)) && r.uses[k].size <= handful && !r.Mean.Terms[b.Term].Auto
+	term := r.Mean.Terms[b.Term]
+	return (len(b.Inputs) == 0 || r.Mean.Design.IsCovarianceAxis(k)) && r.uses[k].size <= handful && !term.Auto && term.IsRandom()
 }
 
 func (r *Review) isNoiseless() bool {
