@@ -96,8 +96,19 @@ func (s *SparseMatrix) view() View {
 
 // DotSparse returns, in double-double, vᵀx for the x that has the given non-zeros.
 func (v Vector) DotSparse(columns []int32, values []float64) (sum dd.Float) {
-	for k, j := range columns {
-		sum = sum.Add(v.At(int(j)).Scale(values[k]))
+	const longRun = 8 // of neighbouring columns, which repays a kernel
+	for from := 0; from < len(columns); {
+		to := from + 1
+		for to < len(columns) && columns[to] == columns[to-1]+1 {
+			to++
+		}
+		if j := int(columns[from]); to-from >= longRun {
+			sum = sum.Add(v.Slice(j, j+to-from).DotExtended(Floats(values[from:to])))
+			from = to
+		}
+		for ; from < to; from++ {
+			sum = sum.Add(v.At(int(columns[from])).Scale(values[from]))
+		}
 	}
 	return sum
 }

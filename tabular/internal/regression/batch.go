@@ -26,8 +26,7 @@ func (p *Predictor) AtEach(s *Scratch, rows linalg.Matrix, visit func(i int, eta
 		means[i], stdErrs[i] = mean.Hi, stdErr
 	})
 
-	// Each sensitivity shifts a row's mean by its product with the centred row. The plain columns take one
-	// matrix product, and the levels add theirs in double-double.
+	// Each sensitivity shifts a row's mean by its product with the centred row. The plain columns take one matrix product.
 	axes, center := p.Sensitivities, p.Center.Slice(0, plain.Cols)
 	shifts := linalg.ScratchMatrix(&s.Worker, rows.Rows, axes.Rows, linalg.Float64)
 	if axes.Rows > 0 && plain.Cols > 0 {
@@ -37,10 +36,9 @@ func (p *Predictor) AtEach(s *Scratch, rows linalg.Matrix, visit func(i int, eta
 		linalg.Multiply(&s.Worker, shifts, 1, linalg.Rows{Matrix: plain}, linalg.Rows{Matrix: axes.Block(0, axes.Rows, 0, plain.Cols)}, linalg.Full)
 	}
 	for k := 0; levels != nil && k < axes.Rows; k++ {
-		atCenter := p.atCenter[k].Sub(center.DotExtended(axes.Segment(k, 0, plain.Cols)))
 		for i := range rows.Rows {
 			columns, values := levels.Row(i)
-			shifts.HighRow(i)[k] += axes.Row(k).DotSparse(columns, values.Hi).Sub(atCenter).Hi
+			shifts.HighRow(i)[k] += axes.Row(k).DotSparse(columns, values.Hi).Hi - p.atSparseCenter[k]
 		}
 	}
 	for i := range rows.Rows {

@@ -3,6 +3,8 @@ package regression
 import (
 	"math/rand/v2"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/blr/blr/internal/num/dd"
 )
 
@@ -37,10 +39,8 @@ func (d *Draw) At(s *Scratch, row []float64) (mean, deviation float64) {
 	for k, j := range s.Columns {
 		fitted = fitted.Add(d.slope(int(j)).Scale(s.Values[k]))
 	}
-	parts := Parts{Coefficients: fitted.Hi, Effects: d.effects.Sum(s.Effects)}
-	for k, step := range d.steps {
-		parts.Variances += step * p.shift(k, s)
-	}
+	defer s.Release(s.Mark())
+	parts := Parts{Coefficients: fitted.Hi, Effects: d.effects.Sum(s.Effects), Variances: floats.Dot(d.steps, p.shifts(s))}
 	mean = p.Offset.Add(p.Slope.DotSparse(s.Columns, s.Values)).Hi
 	return mean, d.Mixing * p.scaling.Deviation(parts)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/model"
 	"github.com/blr/blr/internal/num/dd"
+	"github.com/blr/blr/internal/num/kernel"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/tabular/internal/terms"
@@ -29,17 +30,21 @@ type Predictor struct {
 	// Sizes is nil unless the posterior is that of a fit to rows that were at hand.
 	Sizes *Sizes
 
-	scaling       Scaling
-	satterthwaite *Satterthwaite // or nil
-	sandwich      *Sandwich      // or nil
-	atCenter      []dd.Float     // the product of each sensitivity with the centre
+	scaling        Scaling
+	satterthwaite  *Satterthwaite // or nil
+	sandwich       *Sandwich      // or nil
+	atCenter       []dd.Float     // the product of each sensitivity with the centre
+	atSparseCenter []float64      // the part of that which lies beyond the plain columns
 }
 
 // NewPredictor completes a predictor whose exported fields are set. It is not widened.
 func NewPredictor(p Predictor) *Predictor {
 	p.atCenter = make([]dd.Float, p.Sensitivities.Rows)
+	p.atSparseCenter = make([]float64, p.Sensitivities.Rows)
+	plain, all := p.Design.PlainColumns(), p.Design.Columns()
 	for k := range p.atCenter {
 		p.atCenter[k] = p.Center.DotExtended(p.Sensitivities.Row(k))
+		p.atSparseCenter[k] = p.Center.Slice(plain, all).DotExtended(p.Sensitivities.Segment(k, plain, all)).Hi
 	}
 	return p.Widened(1)
 }
@@ -146,16 +151,33 @@ func (p *Predictor) At(s *Scratch, row []float64) blr.Dist {
 
 func (p *Predictor) ofExpansion(s *Scratch) blr.Dist {
 	mean, stdErr := p.SparseAt(&s.Worker, s.Columns, s.Values)
-	parts := Parts{Coefficients: stdErr, Effects: s.EffectsScale()}
-	for k := range p.atCenter {
-		parts.Variances = model.Hypot(parts.Variances, p.shift(k, s))
-	}
+	defer s.Release(s.Mark())
+	parts := Parts{Coefficients: stdErr, Effects: s.EffectsScale(), Variances: linalg.Floats(p.shifts(s)).Norm()}
 	return p.scaling.Dist(mean.Hi, parts)
 }
 
-// shift returns how far the mean at the latest row moves along sensitivity k.
-func (p *Predictor) shift(k int, s *Scratch) float64 {
-	return p.Sensitivities.Row(k).DotSparse(s.Columns, s.Values).Sub(p.atCenter[k]).Hi
+// shifts returns how far the mean at the latest row moves along each sensitivity, in the memory of s.
+func (p *Predictor) shifts(s *Scratch) []float64 {
+	axes := &p.Sensitivities
+	if axes.Rows == 0 {
+		return nil
+	}
+	shifts := s.Floats(axes.Rows)
+	centered := linalg.ScratchVector(&s.Worker, p.Design.PlainColumns(), linalg.Float64).Hi
+	plain := 0
+	for ; plain < len(s.Columns) && int(s.Columns[plain]) < len(centered); plain++ {
+		centered[s.Columns[plain]] = s.Values[plain]
+	}
+	kernel.Difference(centered, centered, p.Center.Hi, p.Center.Lo)
+	kernel.Dots(shifts, axes.Data.Hi, axes.Stride, centered, false)
+	for k := range shifts {
+		axis := axes.HighRow(k)
+		shifts[k] -= p.atSparseCenter[k]
+		for at := plain; at < len(s.Columns); at++ {
+			shifts[k] += axis[s.Columns[at]] * s.Values[at]
+		}
+	}
+	return shifts
 }
 
 // Contrast returns the distribution of intercepts·φ₀ + slopes·φ, plus effects of the given scale.

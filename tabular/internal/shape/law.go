@@ -65,38 +65,6 @@ func (s *Shape) edge() float64 {
 	return s.Support.Low - 0.5
 }
 
-// Below its centre a target is measured in the log of its height above the edge. That is a line if the edge is far.
-
-// bend returns the height of a row's centre above the edge, and the unit of its errors below the centre, over that height.
-func (s *Shape) bend(p outcome.Placement) (height, unit float64) {
-	height = p.Centre - s.edge()
-	return height, p.Spread / model.Hypot(p.Spread, height)
-}
-
-// standardise is the inverse of unstandardise.
-func (s *Shape) standardise(p outcome.Placement, y float64) float64 {
-	const leastRatio = 1e-6
-	if y >= p.Centre || !s.Support.hasLow() {
-		return (y - p.Centre) / p.Spread
-	}
-	height, unit := s.bend(p)
-	return math.Log1p(max(leastRatio-1, (y-p.Centre)/height)) / unit
-}
-
-func (s *Shape) unstandardise(p outcome.Placement, q float64) float64 {
-	if q >= 0 || !s.Support.hasLow() {
-		return p.Centre + p.Spread*q
-	}
-	height, unit := s.bend(p)
-	if !(height > 0) {
-		return p.Centre
-	}
-	if ratio := math.Exp(q * unit); ratio < 0.5 { // This keeps the digits of a target near its edge.
-		return s.edge() + height*ratio
-	}
-	return p.Centre + height*math.Expm1(q*unit)
-}
-
 // counted returns p with only as much excess as a mean counts.
 func counted(p outcome.Placement) outcome.Placement {
 	p.Excess = p.Counted
@@ -106,31 +74,9 @@ func counted(p outcome.Placement) outcome.Placement {
 // noiseOf returns the spread of a row on the link's scale.
 func (s *Shape) noiseOf(p outcome.Placement) float64 {
 	if s.Log {
-		return math.Sqrt(math.Log1p(math.Pow(p.Spread/p.Centre, 2)))
+		return math.Sqrt(math.Log1p(p.Spread / p.Centre * (p.Spread / p.Centre)))
 	}
 	return p.Spread
-}
-
-// value returns the target at a normal score, among those above the point mass, before it is rounded.
-// The score is shared between the noise and the excess by their sizes, which is exact if both are normal.
-func (s *Shape) value(p outcome.Placement, z float64) float64 {
-	var y float64
-	switch {
-	case p.Excess == 0:
-		y = s.unstandardise(p, quantileAt(s.Bins, p.Bin, z))
-	case s.Log:
-		noise := s.noiseOf(p)
-		both := model.Hypot(noise, p.Excess)
-		y = s.unstandardise(p, quantileAt(s.Bins, p.Bin, z*noise/both))
-		y = max(y, 0) * math.Exp(p.Excess*(p.Excess/both)*z-p.Counted*p.Counted/2)
-	default:
-		both := model.Hypot(p.Spread, p.Excess)
-		y = s.unstandardise(p, quantileAt(s.Bins, p.Bin, z*p.Spread/both)) + p.Excess*(p.Excess/both)*z
-	}
-	if s.Support.Whole { // An edge is half a step beyond the bound.
-		return min(s.Support.High+0.5, max(s.Support.Low-0.5, y))
-	}
-	return min(s.Support.High, max(s.Support.Low, y))
 }
 
 // Outcome returns the distribution of a row, given the textbook's.
@@ -195,35 +141,12 @@ func (s *Shape) Quantile(d outcome.Dist, probability float64) float64 {
 		return b.High
 	}
 	z := p.Shift + mathext.NormalQuantile(min(1, (probability-atom)/between))
+	t := s.transformAt(p)
 	if !b.Whole {
-		return s.value(p, z)
+		return t.value(z)
 	}
 	const rounding = 1e-9 // It must not decide at the very probability of some whole number.
-	return cmp.Or(s.Bounded(math.Ceil(s.value(p, z-rounding)-0.5)), 0)
-}
-
-// score returns the greatest standard normal score at which the target above the point mass is at most y.
-func (s *Shape) score(p outcome.Placement, y float64) float64 {
-	const bisections, widest = 56, 1 << 11
-	low, high := -8.0, 8.0
-	for ; s.value(p, low) > y; low *= 2 {
-		if low < -widest {
-			return math.Inf(-1)
-		}
-	}
-	for ; s.value(p, high) <= y; high *= 2 {
-		if high > widest {
-			return math.Inf(1)
-		}
-	}
-	for range bisections {
-		if middle := (low + high) / 2; s.value(p, middle) <= y {
-			low = middle
-		} else {
-			high = middle
-		}
-	}
-	return low - p.Shift
+	return cmp.Or(s.Bounded(math.Ceil(t.value(z-rounding)-0.5)), 0)
 }
 
 func (s *Shape) CDF(d outcome.Dist, y float64) float64 {
@@ -236,7 +159,8 @@ func (s *Shape) CDF(d outcome.Dist, y float64) float64 {
 		y = math.Floor(y) + 0.5
 	}
 	atom, between := masses(d.Placement)
-	return atom + between*normalCDF(s.score(d.Placement, y))
+	t := s.transformAt(d.Placement)
+	return atom + between*normalCDF(t.score(y))
 }
 
 // LogProb is the log of a probability at a whole number or a bound, and otherwise of a density.
@@ -247,6 +171,7 @@ func (s *Shape) LogProb(d outcome.Dist, y float64) float64 {
 	}
 	_, between := masses(p)
 	above := math.Log(between)
+	t := s.transformAt(p)
 	var logProb float64
 	switch {
 	case y == b.Low:
@@ -254,11 +179,11 @@ func (s *Shape) LogProb(d outcome.Dist, y float64) float64 {
 	case y == b.High:
 		logProb = math.Log1p(-s.CDF(d, math.Nextafter(y, math.Inf(-1))))
 	case b.Whole && p.Spread < 1e6:
-		logProb = above + logMass(s.score(p, y-0.5), s.score(p, y+0.5))
+		logProb = above + logMass(t.score(y-0.5), t.score(y+0.5))
 	default:
 		const step = 1e-5
-		z := s.score(p, y)
-		slope := (s.value(p, p.Shift+z+step) - s.value(p, p.Shift+z-step)) / (2 * step)
+		z := t.score(y)
+		slope := (t.value(p.Shift+z+step) - t.value(p.Shift+z-step)) / (2 * step)
 		logProb = above + distuv.UnitNormal.LogProb(z) - math.Log(slope)
 	}
 	// A value that the bounds allow is never ruled out: one row in so many may be wild.

@@ -234,7 +234,8 @@ func (s *Shape) errorsOf(rows []HeldOut, isBent bool) []float64 {
 		}
 		errors[i] = (r.Y - p.Centre) / p.Spread
 		if isBent {
-			errors[i] = s.standardise(p, r.Y)
+			transform := s.transformAt(p)
+			errors[i] = transform.standardise(r.Y)
 		}
 	}
 	return errors

@@ -19,8 +19,9 @@ const (
 type tabulation [gridNodes]float64
 
 func (s *Shape) tabulate(t *tabulation, p outcome.Placement) {
+	transform := s.transformAt(p)
 	for k := range t {
-		t[k] = s.value(p, gridStep*float64(k)-gridEdge)
+		t[k] = transform.value(gridStep*float64(k) - gridEdge)
 	}
 	const fine = 20 // A spread of so many steps hides them.
 	if !s.Support.Whole || p.Spread > fine {
