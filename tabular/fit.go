@@ -33,8 +33,8 @@ func Fit[T any](rows []T, target string, parts ...Part) (*Model[T], error) {
 //
 // Of more rows, the first pass draws a sample, which misses no range, no rare target, and no level of a small
 // label. That chooses the terms. Later passes add up [Sums] until the answer stops moving: one under normal
-// noise, and otherwise about four. The rows may come in any order, but each pass must have the same ones,
-// so a query must run again each time. An error of the source ends the fit, and is wrapped.
+// noise, two under [Positive], and otherwise about three. The rows may come in any order, but each pass must
+// have the same ones, so a query must run again each time. An error of the source ends the fit, and is wrapped.
 func FitSeq[T any](rows iter.Seq2[T, error], target string, parts ...Part) (*Model[T], error) {
 	return fitSeq(rows, target, sums.SampleRows, parts)
 }

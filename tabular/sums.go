@@ -10,8 +10,9 @@ import (
 // Sums are one pass over some rows, under the terms of a model that was fitted to a sample. Shards of the rows can be summed
 // apart and merged. The result does not depend on the order of the rows or on how they were sharded, but for rounding.
 //
-// Under normal noise one pass is exact. Otherwise each pass is one Newton step from the model that made the sums. Knots,
-// centres, the times of a trend, correlations, the dispersion of [Counts] and the shape of the noise stay as the sample had them.
+// Under normal noise one pass is exact. Otherwise each pass is one Newton step from the model that made the sums, which
+// is shortened where it would overshoot. For successes and counts, [Model.Summary] warns until another pass would change little.
+// Knots, centres, the times of a trend, correlations, what fills a gap, and the dispersion and shape of the noise stay as the sample had them.
 //
 // Sums are not safe for concurrent use. They marshal as binary and JSON, with their model.
 type Sums[T any] struct{ typed *sums.Typed[T] }
@@ -36,7 +37,7 @@ func (s *Sums[T]) Add(rows ...T) error {
 	if !s.isMade() {
 		return check.ErrNotFitted
 	}
-	return exported(s.typed.AddRows(rows, 0, nil))
+	return exported(s.typed.AddRows(rows, 0))
 }
 
 // Merge adds the rows of other, which must come from the same model or a loaded copy of it. Levels match by name.

@@ -1,6 +1,8 @@
 package crossed
 
 import (
+	"runtime/debug"
+
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
@@ -14,6 +16,10 @@ type Totals struct {
 	Shift []float64
 	// Columns has an entry for every column. Those of the leading ones, and of any that no row has, are empty.
 	Columns []ColumnTotals
+	// ColumnOf has the column that each number in Others stands for.
+	ColumnOf []int32
+	// Step is nil unless the rows are the linearisation of a likelihood.
+	Step *Step
 }
 
 // ColumnTotals are the products of one column beyond the leading ones.
@@ -33,8 +39,35 @@ func (t *Totals) Layout(factors []Factor) *Layout {
 	return newLayout(len(t.Shift)-2, hasRows, factors)
 }
 
-// Fit is [Design.Fit] for the totals.
+// Fit is [Design.Fit] for the totals. It lets go of their columns, which may take as much memory as the fit.
 func (t *Totals) Fit(team *parallel.Team, l *Layout, problem Problem) (_ *Fit, bad int) {
+	reclaim(len(l.Sparse) * l.Dense())
+	s := t.sumsFor(l)
+	t.Columns = nil
+	reclaim(len(s.cross.values))
+	if t.Step == nil {
+		return s.fit(team, problem)
+	}
+	return t.Step.take(team, s, problem)
+}
+
+// Release frees the bulk of p, which can then give no variance. Its fit can still be the start of another.
+func (p *Posterior) Release() {
+	values := len(p.regression.values)
+	*p = Posterior{Stored: p.Stored}
+	reclaim(values)
+}
+
+// reclaim collects the garbage at once, if about so many values of it are many. The collector
+// would wait until the heap had doubled, and the next matrix of that size comes before then.
+func reclaim(values int) {
+	const many = 1 << 23
+	if values > many {
+		debug.FreeOSMemory()
+	}
+}
+
+func (t *Totals) sumsFor(l *Layout) *sums {
 	d := &Design{Layout: l, places: l.Places(), crossRows: l.twinRows()}
 	s := d.newSums()
 	s.count = t.Count
@@ -58,7 +91,7 @@ func (t *Totals) Fit(team *parallel.Team, l *Layout, problem Problem) (_ *Fit, b
 	}
 	s.addProducts(t)
 	s.mirrorThin()
-	return s.fit(team, problem)
+	return s
 }
 
 // addProducts puts each product of two columns beyond the leading ones in its place.
@@ -66,6 +99,7 @@ func (s *sums) addProducts(t *Totals) {
 	s.joins = newJoins(len(s.Sparse), func(join func(i, j int, v float64)) {
 		for j, c := range t.Columns {
 			for k, other := range c.Others {
+				other = t.ColumnOf[other]
 				a, b := int(min(s.places[j], s.places[other])), int(max(s.places[j], s.places[other]))
 				switch v := c.Products[k]; {
 				case a >= 0:

@@ -34,7 +34,9 @@ func RowWarnings(rows *table.Table, choice *auto.Choice, last *regression.Fit) (
 	if !t.IsSample {
 		add(t.loneLevels(choice.All(), last)...)
 	}
-	if t.Copies > 0 {
+	if t.Copies > 0 && t.IsSample {
+		add("many rows are copies of others in their inputs and target, and FitSeq counts each as new evidence; unless they are separate observations, leave them out of the source")
+	} else if t.Copies > 0 {
 		add(fmt.Sprintf("%d rows are copies of others in their inputs and target, and were not counted as new evidence; if they are separate observations, give the model a field that tells them apart", t.Copies))
 	}
 	add(t.farValues(choice.All(), last)...)

@@ -18,11 +18,6 @@ func (b *binomial) Expand(o Observation, mean, variance float64) (response, weig
 }
 
 func (c *counts) Expand(o Observation, mean, variance float64) (response, weight, offset float64) {
-	// Newton's step from far below a count would overshoot it by far.
-	const farBelow, many = 3, 10
-	if level := math.Log(o.Y / o.Size); o.Y >= many && level > mean+farBelow && c.dispersion*o.Y < many {
-		mean = level - farBelow
-	}
 	return expand(c, o, mean, variance)
 }
 
@@ -71,4 +66,17 @@ func (v *variational) Follow(team *parallel.Team, f *regression.Fit) error {
 func (a *additive) Follow(_ *parallel.Team, f *regression.Fit) error {
 	f.Response, f.Weights = a.response, a.weights
 	return nil
+}
+
+// A Resmearable likelihood is a [Smeared] one that can take its smearing from more rows.
+type Resmearable interface {
+	// Resmeared returns the likelihood of so many times as many rows, for which that is higher by a factor.
+	Resmeared(times, factor float64) Likelihood
+}
+
+func (p *positive) Resmeared(times, factor float64) Likelihood {
+	more := *p
+	more.logSmearing += math.Log(factor)
+	more.smearingStdDev /= math.Sqrt(times)
+	return &more
 }

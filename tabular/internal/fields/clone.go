@@ -21,12 +21,16 @@ func hasReferences(t reflect.Type) bool {
 		return hasReferences(t.Elem())
 	case reflect.Struct:
 		for k := range t.NumField() {
-			if field := t.Field(k); (field.IsExported() || field.Anonymous) && hasReferences(field.Type) {
+			if isRead(t.Field(k)) && hasReferences(t.Field(k).Type) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+func isRead(f reflect.StructField) bool {
+	return (f.IsExported() || f.Anonymous) && f.Tag.Get("blr") != "-"
 }
 
 // detach replaces what the exported parts of v point to by copies. It goes no deeper than a field can lie.
@@ -37,7 +41,9 @@ func detach(v reflect.Value, depth int) {
 	case depth > deepest || !hasReferences(v.Type()):
 	case kind == reflect.Struct:
 		for k := range v.NumField() {
-			detach(v.Field(k), depth)
+			if isRead(v.Type().Field(k)) && v.Field(k).Kind() != reflect.Map { // A map in a field is never read, and may be large and shared.
+				detach(v.Field(k), depth)
+			}
 		}
 	case kind == reflect.Array:
 		for k := range v.Len() {

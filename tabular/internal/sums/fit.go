@@ -2,7 +2,6 @@ package sums
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/blr/blr"
 	"github.com/blr/blr/internal/check"
@@ -41,7 +40,11 @@ func (s *Sums) solve(team *parallel.Team) (*predict.Model, *model.Posterior, err
 	if err != nil || fit.LeastBytes(0, d.Columns(), nil) > fit.Room {
 		return nil, nil, errNoRoom
 	}
-	posterior, err := s.totalsFor(d, ranks).Posterior(team)
+	totals := s.totalsFor(d, ranks)
+	if s.isSingleUse {
+		s.columns, s.pending = nil, batch{}
+	}
+	posterior, err := totals.Posterior(team)
 	if errors.Is(err, blr.ErrTooLarge) {
 		err = errNoRoom
 	}
@@ -59,6 +62,7 @@ func (s *Sums) solve(team *parallel.Team) (*predict.Model, *model.Posterior, err
 		return nil, nil, err
 	}
 	m.Quality.EvidenceOffset = s.offset
+	m.Quality.Unsettled = totals.Step != nil && !totals.Step.IsShort
 	return m, posterior, nil
 }
 
@@ -79,20 +83,37 @@ func (s *Sums) totalsFor(d *terms.Design, ranks [][]int) *fit.Totals {
 			t.Like = append(t.Like, like)
 		}
 	}
-	moved := s.movedTo(ranks, func(key terms.Key) int32 {
+	t.ColumnOf = s.movedTo(ranks, func(key terms.Key) int32 {
 		j, _ := d.Column(key)
 		return int32(j)
 	})
 	t.Columns = make([]crossed.ColumnTotals, d.Columns())
 	for slot, c := range s.columns {
-		if c.Full == nil {
-			continue
+		if c.Full != nil {
+			t.Columns[t.ColumnOf[slot]] = c
 		}
-		c.Others = slices.Clone(c.Others)
-		for k, other := range c.Others {
-			c.Others[k] = moved[other]
-		}
-		t.Columns[moved[slot]] = c
+	}
+	if s.isDiscrete() {
+		t.Step = s.stepFor(d.Columns(), t.ColumnOf)
 	}
 	return t
+}
+
+// stepFor returns where Newton's step starts among so many columns, given that of each slot.
+func (s *Sums) stepFor(columns int, columnOf []int32) *crossed.Step {
+	step := &crossed.Step{From: make([]float64, columns), Cubes: make([]float64, columns), Offset: s.fitted.Mean.Offset.Hi}
+	slopes := s.fitted.Mean.Slope.Hi
+	for slot, c := range s.columns {
+		j := slot
+		if c.Full != nil {
+			j = int(columnOf[slot])
+		} else if slot >= s.design.PlainColumns() {
+			continue
+		}
+		step.Cubes[j] = s.cubes[slot]
+		if slot < len(slopes) {
+			step.From[j] = slopes[slot]
+		}
+	}
+	return step
 }

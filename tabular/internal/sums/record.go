@@ -20,8 +20,10 @@ type Record struct {
 	Observations float64        `json:"observations"`
 	Offset       float64        `json:"offset"`
 	Shift        []float64      `json:"shift"`
-	Full         record.Numbers `json:"full"`
+	Cubes        []float64      `json:"cubes,omitempty"`
 	Columns      []columnRecord `json:"columns,omitempty"`
+	// Full is never empty, and so every record states the version in which Sums began.
+	Full record.Numbers `json:"full,omitzero" since:"5"`
 }
 
 type laterLevels struct {
@@ -34,6 +36,7 @@ type columnRecord struct {
 	// Others are indices among the saved columns.
 	Others   []int     `json:"others"`
 	Products []float64 `json:"products"`
+	Cubes    float64   `json:"cubes"`
 }
 
 // Record returns s as it is saved. It shares memory with s.
@@ -41,6 +44,7 @@ func (s *Sums) Record() *Record {
 	s.flush()
 	f := s.fitted
 	r := &Record{Count: record.OfCount(s.count), Observations: s.observations, Offset: s.offset, Shift: s.shift, Full: record.OfMatrix(s.full, record.Upper)}
+	r.Cubes = s.cubes[:len(s.shift)-2]
 	r.Fitted = *predict.New(f.Layout, f.Target, f.Result, f.Widened()).Record()
 	for _, labels := range s.labels {
 		r.Later = append(r.Later, laterLevels{labels.Changes().Later})
@@ -56,7 +60,7 @@ func (s *Sums) Record() *Record {
 		if c.Full == nil {
 			continue
 		}
-		saved := columnRecord{Key: s.keyOf(slot), Full: c.Full, Products: c.Products}
+		saved := columnRecord{Key: s.keyOf(slot), Full: c.Full, Products: c.Products, Cubes: s.cubes[slot]}
 		for _, other := range c.Others {
 			saved.Others = append(saved.Others, indices[other])
 		}
@@ -78,11 +82,13 @@ func (r *Record) Load(fitted *predict.Model, labels []*fields.Dictionary) (*Sums
 		l.Require((len(names) == 0 || fitted.Inputs.At(place).Role == fields.AsLabel) && labels[place].Apply(fields.Changes{Later: names}), "later")
 	}
 	l.Require(len(r.Shift) == len(s.shift) && r.Shift[0] == 0, "shift")
+	l.Require(len(r.Cubes) == len(s.shift)-2 && !slices.ContainsFunc(r.Cubes, func(v float64) bool { return v < 0 }), "cubes")
 	l.Require(r.Observations >= 0, "observations")
 	s.count, s.observations, s.offset = l.Count(r.Count), r.Observations, r.Offset
 	s.full = l.Matrix("full", r.Full, len(s.shift), len(s.shift), record.Upper, linalg.Float64)
 	if l.Err == nil {
 		s.shift = r.Shift
+		copy(s.cubes, r.Cubes)
 		l.Require(s.loadColumns(r.Columns), "columns")
 	}
 	return s, l.Err
@@ -91,7 +97,7 @@ func (r *Record) Load(fitted *predict.Model, labels []*fields.Dictionary) (*Sums
 func (s *Sums) loadColumns(columns []columnRecord) bool {
 	slots := make([]int32, len(columns))
 	for k, c := range columns {
-		if !s.isKey(c.Key) || len(c.Full) != len(s.shift) || len(c.Others) != len(c.Products) || fit.LeastBytes(0, s.slots.len(), nil) > fit.Room {
+		if !s.isKey(c.Key) || len(c.Full) != len(s.shift) || len(c.Others) != len(c.Products) || c.Cubes < 0 || fit.LeastBytes(0, s.slots.len(), nil) > fit.Room {
 			return false
 		}
 		slots[k] = s.slotOf(c.Key)
@@ -103,6 +109,7 @@ func (s *Sums) loadColumns(columns []columnRecord) bool {
 		}
 		own := &s.columns[slots[k]]
 		own.Full = c.Full
+		s.cubes[slots[k]] = c.Cubes
 		for at, other := range c.Others {
 			if other < 0 || other >= len(slots) {
 				return false

@@ -6,7 +6,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/blr/blr/tabular/internal/family"
 	"github.com/blr/blr/tabular/internal/fields"
+	"github.com/blr/blr/tabular/internal/formula"
 )
 
 // SampleRows is the most rows that a first pass draws at random.
@@ -35,21 +37,32 @@ func (r *reservoir[T]) offer(rng *rand.Rand, keep func() kept[T]) {
 
 // A sampler is the first pass. Beside an even sample it keeps the rows that one could miss.
 type sampler[T any] struct {
-	rng    *rand.Rand
-	clone  func(T) T
-	target string
-	even   reservoir[T]
+	rng     *rand.Rand
+	clone   func(T) T
+	formula *formula.Formula
+	even    reservoir[T]
+	current T
+
 	// The rest starts once the even sample is full.
-	watches       []*watch[T]
-	zeros, others reservoir[T] // by their target
-	kinds         map[int]kept[T]
-	current       T
+	target           *probe[T]
+	weight, size     *probe[T] // or nil
+	watches          []*watch[T]
+	events, failures reservoir[T]
+	kinds            map[kind]kept[T]
 }
 
-func newSampler[T any](target string, size int) *sampler[T] {
-	const ofEachKind = 2000
-	s := &sampler[T]{rng: rand.New(rand.NewPCG(1, 1)), clone: fields.Cloner[T](), target: target, kinds: map[int]kept[T]{}}
-	s.even.size, s.zeros.size, s.others.size = size, ofEachKind, ofEachKind
+func newSampler[T any](target string, f *formula.Formula, size int) *sampler[T] {
+	const rowsPerRare = 50
+	s := &sampler[T]{rng: rand.New(rand.NewPCG(1, 1)), clone: fields.Cloner[T](), formula: f, kinds: map[kind]kept[T]{}}
+	s.even.size = size
+	s.events.size, s.failures.size = size/rowsPerRare+1, size/rowsPerRare+1
+	s.target = newProbe[T](target, fields.AsNumber)
+	for _, field := range f.Weight {
+		s.weight = newProbe[T](field, fields.AsNumber)
+	}
+	for _, field := range f.Size {
+		s.size = newProbe[T](field, fields.AsNumber)
+	}
 	return s
 }
 
@@ -65,17 +78,16 @@ func (s *sampler[T]) add(index int, row T) {
 	s.even.offer(s.rng, keep)
 }
 
-// startWatching takes the fields from the rows so far, and goes over those again. The target's watch is the first.
+// startWatching takes the fields from the rows so far, and goes over those again.
 func (s *sampler[T]) startWatching() {
 	schema, _ := sourceOf(s.even.rows).Fields() // The fit will say what is wrong.
-	s.watches = []*watch[T]{newWatch[T](fields.Input{Field: s.target, Role: fields.AsNumber})}
 	for _, field := range schema {
 		switch {
-		case field.Name == s.target:
+		case field.Name == s.target.input.Field:
 		case field.Kind == fields.Label:
-			s.watches = append(s.watches, newWatch[T](fields.Input{Field: field.Name, Role: fields.AsLabel}))
+			s.watches = append(s.watches, newWatch[T](field.Name, fields.AsLabel))
 		case field.Kind == fields.Number, field.Kind == fields.Time:
-			s.watches = append(s.watches, newWatch[T](fields.Input{Field: field.Name, Role: fields.AsNumber}))
+			s.watches = append(s.watches, newWatch[T](field.Name, fields.AsNumber))
 		}
 	}
 	for k := range s.even.rows {
@@ -84,51 +96,128 @@ func (s *sampler[T]) startWatching() {
 }
 
 func (s *sampler[T]) watch(row *T, keep func() kept[T]) {
-	y := s.watches[0].read(row)
-	if y == 0 {
-		s.zeros.offer(s.rng, keep)
-	} else {
-		s.others.offer(s.rng, keep)
+	y, size := s.target.take(row, 0), 1.0
+	if s.size != nil {
+		size = s.size.read(row)
 	}
-	// The kinds of value decide which families the target allows. Its extremes would only distort the sample.
-	kind := 2 * int(max(-1, min(2, math.Ceil(y))))
-	if y != math.Floor(y) {
-		kind = -3 - int(max(0, min(1, math.Ceil(y))))
+	// The fit leaves out an absent row, which so cannot stand for a level or a range.
+	isAbsent := size == 0 || s.weight != nil && s.weight.read(row) == 0
+	for _, w := range s.watches {
+		if isAbsent {
+			w.take(row, y)
+		} else {
+			w.see(s.rng, w.take(row, y), keep)
+		}
 	}
-	if _, ok := s.kinds[kind]; !ok {
-		s.kinds[kind] = keep()
+	if isAbsent {
+		return
 	}
-	s.watches[0].sum += fields.Mix(fields.Mix(0, y), y)
-	for _, w := range s.watches[1:] {
-		w.see(row, y, keep)
+	if y > 0 {
+		s.events.offer(s.rng, keep)
+	}
+	if y < size {
+		s.failures.offer(s.rng, keep)
+	}
+	k := kindOf(y, size)
+	if _, ok := s.kinds[k]; !ok {
+		s.kinds[k] = keep()
 	}
 }
 
-// rows returns the sample in the order of the source. If asked, it adds the rows of a target that the even sample has few of.
-// It then also returns how far that lifts the log odds of the other targets against 0.
-func (s *sampler[T]) rows(withRare bool) (rows []kept[T], lift float64) {
-	const few = 500
-	rows = slices.Concat(s.even.rows, slices.Collect(maps.Values(s.kinds)))
-	for _, w := range s.watches {
-		rows = append(rows, w.notable()...)
+// A kind is what a target says of the families that could fit it. Its extremes would only distort the sample.
+type kind int
+
+const (
+	notFinite kind = iota
+	negative
+	zero
+	fraction
+	short // of its trials
+	one
+	many
+)
+
+func kindOf(y, size float64) kind {
+	switch {
+	case math.IsNaN(y) || math.IsInf(y, 0):
+		return notFinite
+	case y < 0:
+		return negative
+	case y == 0:
+		return zero
+	case y != math.Floor(y):
+		return fraction
+	case y < size:
+		return short
+	case y == 1:
+		return one
 	}
+	return many
+}
+
+// A sample is some rows in the order of their source.
+type sample[T any] struct {
+	rows []kept[T]
+	// extra has the indices of the rows that were added for their rare target, and lift is how far those raise the linear predictor.
+	extra map[int]bool
+	lift  float64
+}
+
+// sample ends the first pass.
+func (s *sampler[T]) sample() sample[T] {
 	share := float64(len(s.even.rows)) / float64(s.even.seen)
-	for sign, kind := range map[float64]*reservoir[T]{-1: &s.zeros, 1: &s.others} {
-		if expected := share * float64(kind.seen); withRare && kind.seen > 0 && expected < few {
-			rows = append(rows, kind.rows...)
-			added := float64(len(kind.rows)) / float64(kind.seen)
-			lift += sign * math.Log((added+share*(1-added))/share)
-		}
+	fair := slices.Concat(s.even.rows, slices.Collect(maps.Values(s.kinds)))
+	for _, w := range s.watches {
+		fair = append(fair, w.notable(share)...)
 	}
-	slices.SortFunc(rows, func(a, b kept[T]) int { return a.index - b.index })
-	return slices.CompactFunc(rows, func(a, b kept[T]) bool { return a.index == b.index }), lift
+	rare, sign := s.rare(share)
+	drawn := sample[T]{rows: slices.Concat(fair, rare.rows), extra: map[int]bool{}}
+	slices.SortFunc(drawn.rows, func(a, b kept[T]) int { return a.index - b.index })
+	drawn.rows = slices.CompactFunc(drawn.rows, func(a, b kept[T]) bool { return a.index == b.index })
+	if rare.seen == 0 {
+		return drawn
+	}
+	for _, r := range rare.rows {
+		drawn.extra[r.index] = true
+	}
+	for _, r := range fair {
+		delete(drawn.extra, r.index)
+	}
+	added := float64(len(rare.rows)) / float64(rare.seen)
+	drawn.lift = sign * math.Log((added+share*(1-added))/share)
+	return drawn
+}
+
+// rare returns the events or the failures, if the even sample has too few of them, and the way in which they move the fit.
+func (s *sampler[T]) rare(share float64) (_ reservoir[T], sign float64) {
+	isRare := func(r reservoir[T]) bool { return 4*share*float64(r.seen) < float64(r.size) }
+	traits := s.formula.Family.Traits()
+	if s.formula.InfersBinary() && s.isZeroOrOne() {
+		traits = family.Binomial{Binary: true}.Traits()
+	}
+	switch {
+	case !traits.HasNoise && isRare(s.events):
+		return s.events, 1
+	case traits.Link == "logit" && isRare(s.failures):
+		return s.failures, -1
+	}
+	return reservoir[T]{}, 0
 }
 
 // isZeroOrOne reports whether no target was anything else.
 func (s *sampler[T]) isZeroOrOne() bool {
-	_, hasZero := s.kinds[0]
-	_, hasOne := s.kinds[2]
+	_, hasZero := s.kinds[zero]
+	_, hasOne := s.kinds[one]
 	return hasZero && hasOne && len(s.kinds) == 2
+}
+
+// probes returns those of the target and of the other fields, as the first pass has left them.
+func (s *sampler[T]) probes() []*probe[T] {
+	all := []*probe[T]{s.target}
+	for _, w := range s.watches {
+		all = append(all, w.probe)
+	}
+	return all
 }
 
 func sourceOf[T any](rows []kept[T]) fields.Source {

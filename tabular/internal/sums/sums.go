@@ -17,6 +17,7 @@ import (
 	"github.com/blr/blr/tabular/internal/online"
 	"github.com/blr/blr/tabular/internal/predict"
 	"github.com/blr/blr/tabular/internal/regression"
+	"github.com/blr/blr/tabular/internal/terms"
 )
 
 // Sums are the weighted products of some rows, under the terms of a model. They are not safe for concurrent use.
@@ -26,7 +27,10 @@ type Sums struct {
 	slots
 	totals
 	pending batch
-	squares []float64 // of each fitted column
+	// doubts has about the variance of each fitted coefficient, over that of the noise.
+	doubts []float64
+	// isSingleUse lets the first fit free the totals.
+	isSingleUse bool
 }
 
 // totals are what the rows add up to.
@@ -38,6 +42,8 @@ type totals struct {
 	full    linalg.Matrix
 	shift   []float64
 	columns []crossed.ColumnTotals // by slot
+	// cubes has for each slot the weighted sum of the cubes of its sizes, under a discrete target. Over its squares, that is its typical size.
+	cubes []float64
 }
 
 // New starts with no rows. The labels are the dictionaries by which they are read, and gain each new level.
@@ -53,7 +59,7 @@ func New(fitted *predict.Model, labels []*fields.Dictionary) (*Sums, error) {
 	s := &Sums{fitted: predict.New(fitted.Layout, fitted.Target, fitted.Result, fitted.Training), labels: labels, slots: newSlots(p.Design)}
 	s.full = linalg.NewMatrix(plain+2, plain+2, linalg.Float64)
 	s.shift = slices.Concat([]float64{0}, p.Center.Hi[:plain], []float64{p.Average().Mean})
-	s.columns = make([]crossed.ColumnTotals, p.Design.Columns())
+	s.grow()
 	return s, nil
 }
 
@@ -104,14 +110,14 @@ func (s *Sums) Add(x *regression.Scratch, row []float64, y float64) {
 
 // Merge adds the rows of other sums, which stay as they are.
 func (s *Sums) Merge(other *Sums) error {
-	if fingerprint(s.fitted) != fingerprint(other.fitted) || len(s.labels) != len(other.labels) || s.design.Columns() != other.design.Columns() || s.full.Rows != other.full.Rows {
+	switch {
+	case other == s:
+		return check.Errorf(blr.ErrOption, "sums cannot be merged into themselves")
+	case !s.isLike(other):
 		return check.Errorf(blr.ErrOption, "the sums come from different models; make them all from one")
 	}
 	other.flush()
 	s.flush()
-	if other == s {
-		return check.Errorf(blr.ErrOption, "sums cannot be merged into themselves")
-	}
 	ids := make([][]int, len(s.labels))
 	for place, theirs := range other.labels {
 		for id := range theirs.Len() {
@@ -130,19 +136,23 @@ func (s *Sums) Merge(other *Sums) error {
 		}
 		own := s.column(moved[slot])
 		floats.Add(own.Full, theirs.Full)
+		s.cubes[moved[slot]] += other.cubes[slot]
 		for k, partner := range theirs.Others {
 			addProduct(own, moved[partner], theirs.Products[k])
 		}
 	}
-	floats.Add(s.full.Data.Hi, other.full.Data.Hi)
-	s.addCounts(&other.totals)
+	s.addPlain(&other.totals)
 	ranges := other.fitted.Widened()
 	s.fitted.Widen(ranges.Lows)
 	s.fitted.Widen(ranges.Highs)
 	return nil
 }
 
-func (t *totals) addCounts(more *totals) {
+// addPlain adds the totals that no level has a part in.
+func (t *totals) addPlain(more *totals) {
+	plain := len(t.shift) - 2
+	floats.Add(t.full.Data.Hi, more.full.Data.Hi)
+	floats.Add(t.cubes[:plain], more.cubes[:plain])
 	t.count.N += more.count.N
 	t.count.Weight = t.count.Weight.Add(more.count.Weight)
 	t.count.LogWeight += more.count.LogWeight
@@ -150,18 +160,20 @@ func (t *totals) addCounts(more *totals) {
 	t.offset += more.offset
 }
 
-// fingerprint tells models apart by their coefficients.
-func fingerprint(m *predict.Model) uint64 {
-	key := fields.Mix(0, m.Mean.Offset.Hi)
-	for _, slope := range m.Mean.Slope.Hi {
-		key = fields.Mix(key, slope)
+// isLike tells models apart by their coefficients and their layout.
+func (s *Sums) isLike(other *Sums) bool {
+	a, b := s.fitted.Mean, other.fitted.Mean
+	isSame := func(a, b terms.Block) bool {
+		return a.Levels == b.Levels && a.By == b.By && slices.Equal(a.Inputs, b.Inputs)
 	}
-	return key
+	return a.Offset.Hi == b.Offset.Hi && slices.Equal(a.Slope.Hi, b.Slope.Hi) && slices.Equal(s.shift, other.shift) &&
+		len(s.labels) == len(other.labels) && slices.Equal(a.Design.Start, b.Design.Start) && slices.EqualFunc(a.Design.Blocks, b.Design.Blocks, isSame)
 }
 
 // grow gives each new slot its totals.
 func (s *Sums) grow() {
 	s.columns = append(s.columns, make([]crossed.ColumnTotals, s.slots.len()-len(s.columns))...)
+	s.cubes = append(s.cubes, make([]float64, s.slots.len()-len(s.cubes))...)
 }
 
 // column returns the totals of a slot that has rows.

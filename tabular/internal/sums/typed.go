@@ -29,8 +29,8 @@ func Bind[T any](fitted *predict.Model, newSums func(*predict.Model, []*fields.D
 	return t, err
 }
 
-// AddRows adds all of the rows, or none. The first has the given index. Unless visit is nil, it is shown each row's values.
-func (t *Typed[T]) AddRows(rows []T, first int, visit func(row []float64, y float64)) error {
+// AddRows adds all of the rows, or none. The first has the given index.
+func (t *Typed[T]) AddRows(rows []T, first int) error {
 	if t.target == nil {
 		return t.reason
 	}
@@ -53,9 +53,6 @@ func (t *Typed[T]) AddRows(rows []T, first int, visit func(row []float64, y floa
 	}
 	for i, y := range targets {
 		t.Add(x, inputs[i*width:][:width], y)
-		if visit != nil {
-			visit(inputs[i*width:][:width], y)
-		}
 	}
 	return nil
 }
