@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-var contrib = flag.Bool("contrib", false, "also run the code that needs blrplot or blrbeam; Linux, as root")
+var contrib = flag.Bool("contrib", false, "also run the code that needs blrplot, blrbeam or SQLite; Linux, as root")
 
 // A block of Go may be followed by a block of text, which is its output.
 var codeBlock = regexp.MustCompile("(?s)```go\n(.*?)```\n(?:\n```text\n(.*?)```)?")
@@ -112,7 +112,11 @@ func run(t *testing.T, root string, files map[string]string) string {
 	command := []string{filepath.Join(dir, "program.exe")}
 	build := []string{"go", "build", "-o", command[0]}
 	for name, text := range files {
-		if nested := regexp.MustCompile(`contrib/blr\w+`).FindString(text); nested != "" {
+		nested := regexp.MustCompile(`contrib/blr\w+`).FindString(text)
+		if strings.Contains(text, "modernc.org/sqlite") {
+			nested = "internal/test/database"
+		}
+		if nested != "" {
 			if !*contrib {
 				t.Skip("needs -contrib")
 			}
