@@ -13,7 +13,8 @@ type Option struct{ deadLetter *beam.PCollection }
 
 // DeadLetter keeps bad rows, and keys or windows that cannot be fitted, from
 // failing the job. The transform sets *dst to a collection of what it left out:
-// [Rejected], or KV<K, Rejected> if the rows have keys.
+// [Rejected], or KV<K, Rejected> if the rows have keys. For [FitTable] and
+// [PredictTable] it holds KV<T, string>: each row with its cause.
 func DeadLetter(dst *beam.PCollection) Option { return Option{deadLetter: dst} }
 
 // Rejected is an element of the output of [DeadLetter].

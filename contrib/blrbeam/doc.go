@@ -11,6 +11,12 @@
 //	PredictPerKey  KV<K, Row>  →  KV<K, Predicted>
 //	CombineFn      Row         →  *blr.Stats
 //
+// Structs are fitted through the Sums of package tabular, under the terms of a
+// sample's model. Their type T needs [RegisterTable].
+//
+//	FitTable       T  →  []byte, a saved model
+//	PredictTable   T  →  KV<T, Forecast>
+//
 // # Errors
 //
 // What can be checked while the pipeline is built is checked then, and returned
