@@ -15,7 +15,7 @@ import (
 // These tasks fit several large factors with package tabular. Each fit is timed once.
 
 var (
-	scale     = flag.Float64("scale", 1, "multiplies the rows and levels of shops, shopsbinary, lmer and users, and the rows of flights")
+	scale     = flag.Float64("scale", 1, "multiplies the rows and levels of shops, shopsbinary, lmer, users and sequence, the rows of flights, tall, growth, wide and times, and the number of origins")
 	lmerLimit = flag.Duration("lmerlimit", 10*time.Minute, "when the task lmer stops its peer")
 )
 

@@ -17,9 +17,9 @@ import (
 )
 
 var (
-	python  = flag.String("python", "python3", "a Python with numpy, scipy and scikit-learn, or with catboost for boosting, catboost and lightgbm for service and quantiles, or vowpalwabbit for streams")
+	python  = flag.String("python", "python3", "a Python with numpy, scipy and scikit-learn, or with catboost for boosting, catboost and lightgbm for service, quantiles, tall and wide, or vowpalwabbit for streams")
 	rscript = flag.String("rscript", "Rscript", "an Rscript with lme4, mgcv and MASS, and for their tasks glmmTMB and forecast")
-	only    = flag.String("only", "bare,learned,learning,dummies,batch,single,online,forgetting,ard", "the tasks to run; there are also insteval, crossed, items, million, tenmillion, correlated, smooths, glmer, glmmtmb, logistic, m3, tables, boosting, service, quantiles and streams, and for several large factors shops, shopsbinary, lmer, flights and users")
+	only    = flag.String("only", "bare,learned,learning,dummies,batch,single,online,forgetting,ard", "the tasks to run; there are also insteval, crossed, items, million, tenmillion, correlated, smooths, glmer, glmmtmb, logistic, m3, tables, boosting, service, quantiles and streams; for several large factors shops, shopsbinary, lmer, flights and users; for FitSeq sequence; for Auto tall, growth and wide; and for trends origins and times")
 	alone   = flag.Bool("alone", false, "run blr without its peers; boosting, service and quantiles then print their recorded scores")
 	turns   = flag.Int("turns", 9, "turns for each side")
 	seconds = flag.Float64("seconds", 0.5, "length of a turn")
@@ -38,6 +38,13 @@ var scoredTasks = map[string]func(){
 	"lmer":        timeLmer,
 	"flights":     timeFlights,
 	"users":       timeUsers,
+
+	"sequence": timeSequence,
+	"tall":     timeTallAuto,
+	"growth":   timeAutoGrowth,
+	"wide":     timeWideAuto,
+	"origins":  scoreOrigins,
+	"times":    timeTimes,
 }
 
 func main() {
