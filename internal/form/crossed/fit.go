@@ -30,7 +30,16 @@ type Fit struct {
 // Fit learns the variances of the only target of the design's rows. If that fails it returns nil and the
 // column that has too few digits, or −1 for the intercept.
 func (d *Design) Fit(team *parallel.Team, data *moments.Data, problem Problem) (_ *Fit, bad int) {
-	return d.accumulate(team.Part(0, 0.1), data).fit(team, problem)
+	kept, y := d.coarse, targetOf(data)
+	d.coarse = nil
+	if kept == nil || !slices.Equal(kept.y, y) || !slices.Equal(kept.weights, data.Weights) {
+		kept = &keptSums{d.accumulate(team.Part(0, 0.1), data), y, slices.Clone(data.Weights)}
+	}
+	if problem.Coarse && problem.Observations == 0 {
+		d.coarse = kept
+	}
+	own := *kept.sums // A fit lets go of a part of its sums.
+	return own.fit(team, problem)
 }
 
 func (sums *sums) fit(team *parallel.Team, problem Problem) (_ *Fit, bad int) {

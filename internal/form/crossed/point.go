@@ -40,7 +40,12 @@ func (s *sums) solveAt(team *parallel.Team, prior Prior, regression block, toler
 		}
 		p.draws = p.draw(team, count, s.keys(), nil)
 	}
-	return p.refined(team, tolerance)
+	solved, bad := p.refined(team, tolerance)
+	if solved == nil && p.draws != nil { // The Schur complement has cancelled by more than was foreseen.
+		const further = 1e-4
+		return p.refined(team, max(1e-13, further*tolerance))
+	}
+	return solved, bad
 }
 
 // refined returns p with its means solved to some tolerance, as [sums.solveAt] does.

@@ -18,6 +18,14 @@ type Design struct {
 	// crossRows has the row of B for each index of S. Twins share one.
 	crossRows []int32
 	pattern   *pattern
+	// coarse has the sums of the latest fit if that was coarse, since a full fit of the same target often follows.
+	coarse *keptSums
+}
+
+// keptSums are sums, with the target and the weights that they are of.
+type keptSums struct {
+	*sums
+	y, weights []float64
 }
 
 // NewDesign finds which columns share rows.
@@ -66,64 +74,66 @@ func (d *Design) newSums() *sums {
 // accumulate sums the only target of the design's rows.
 func (d *Design) accumulate(team *parallel.Team, data *moments.Data) *sums {
 	s := d.newSums()
-	s.addLeading(team, data)
-	if len(d.x.Sparse.Columns) > 0 {
-		s.addRows(team, data)
+	s.count = moments.Count{N: data.N, LogWeight: data.LogWeight}
+	for part := range slabsOf(team, data) {
+		s.addLeading(part)
+		if len(d.x.Sparse.Columns) > 0 {
+			s.addRows(part)
+		}
 	}
+	s.mirrorThin()
+	s.dense.Mirror()
 	s.joins = d.pattern.weighted(team, d.x.Sparse, d.places, s.inside, data.Weights)
 	return s
 }
 
-// addLeading sets the products among the ones, the leading columns and y.
-func (s *sums) addLeading(team *parallel.Team, data *moments.Data) {
-	dense := *data
-	dense.X = data.Y // Without leading columns y stands in, as there must be one.
-	if s.Leading > 0 {
-		dense.X = *data.X.Leading
-	}
-	centered := moments.Accumulate(team, &dense, linalg.Float64)[0]
-	s.count = centered.Count
+// addLeading adds the products among the ones, the leading columns and y. The means of the first slab are the shifts.
+func (s *sums) addLeading(part slab) {
+	centered := moments.Accumulate(part.team, part.Data, linalg.Float64)[0]
 	y, weight := s.Dense(), centered.Weight.Hi
-	s.shift[y] = centered.YMean.Hi
-	ones := s.dense.HighRow(0)
-	ones[0], ones[y] = weight, weight*centered.YMean.Lo
-	s.dense.HighRow(y)[y] = centered.YY.Hi
-	for j := range s.Leading {
-		s.shift[1+j] = centered.XMean.Hi[j]
-		ones[1+j] = weight * centered.XMean.Lo[j]
-		row := s.dense.HighRow(1 + j)
-		for k := j; k < s.Leading; k++ {
-			row[1+k] = centered.XX.At(j, k).Hi
-		}
-		row[y] = centered.XY.Hi[j]
+	if s.count.Weight.Hi == 0 {
+		copy(s.shift[1:], centered.XMean.Hi[:s.Leading])
+		s.shift[y] = centered.YMean.Hi
 	}
-	s.dense.Mirror()
+	s.count.Weight = s.count.Weight.Add(centered.Weight)
+	gaps := make([]float64, y+1)
+	gaps[0] = 1
+	gaps[y] = centered.YMean.Hi - s.shift[y] + centered.YMean.Lo
+	s.dense.HighRow(y)[y] += centered.YY.Hi
+	for j := range s.Leading {
+		gaps[1+j] = centered.XMean.Hi[j] - s.shift[1+j] + centered.XMean.Lo[j]
+		row := s.dense.HighRow(1 + j)
+		floats.Add(row[1+j:1+s.Leading], centered.XX.HighRow(j)[j:])
+		row[y] += centered.XY.Hi[j]
+	}
+	for place, gap := range gaps {
+		floats.AddScaled(s.dense.HighRow(place)[place:], weight*gap, gaps[place:])
+	}
 }
 
-// addRows adds the products that have a sparse or a thin column. The workers compute the leading columns, and take turns to add them.
-func (s *sums) addRows(team *parallel.Team, data *moments.Data) {
+// addRows adds the products that have a sparse or a thin column. The workers read the leading columns, and take turns to add them.
+func (s *sums) addRows(part slab) {
 	const rowsPerTask = 512
-	n, y := data.X.Rows, s.Dense()
+	n, y := part.X.Rows, s.Dense()
 	var turns parallel.Turns
-	team.Split(n, rowsPerTask, float64(n)*float64(100+20*s.Leading), func(w *parallel.Worker, from, to int) {
+	part.team.Split(n, rowsPerTask, float64(n)*float64(100+20*s.Leading), func(w *parallel.Worker, from, to int) {
 		rows := linalg.ScratchMatrix(w, to-from, y+1, linalg.Float64)
 		defer turns.Take(from/rowsPerTask, func() {
 			for i := from; i < to; i++ {
-				s.addRow(i, rows.HighRow(i-from), data.WeightOf(i))
+				s.addRow(part.first+i, rows.HighRow(i-from), part.WeightOf(i))
 			}
 		})
-		targets := data.Y.Block(w, from, to, 0, 1)
+		targets := part.Y.Block(w, from, to, 0, 1)
 		for k := range rows.Rows {
 			row := rows.HighRow(k)
 			row[0], row[y] = 1, targets.HighRow(k)[0]-s.shift[y]
 		}
 		if s.Leading > 0 {
-			data.X.Leading.EachRow(w, from, to, func(i int, leading []float64) {
+			part.X.EachRow(w, from, to, func(i int, leading []float64) {
 				floats.SubTo(rows.HighRow(i - from)[1:][:s.Leading], leading, s.shift[1:][:s.Leading])
 			})
 		}
 	})
-	s.mirrorThin()
 }
 
 // mirrorThin copies the rows of the thin columns to their columns.

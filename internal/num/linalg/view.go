@@ -19,6 +19,8 @@ type View struct {
 	Leading *View
 	// IsScaled, if not nil, reports whether column j is either 0 or large enough to square.
 	IsScaled func(j int) bool
+	// IsCostly says that some columns take as long to compute as all. A reader does well to [View.Hold] its rows.
+	IsCostly bool
 	// Cubics lists, in order, some runs of columns that have a shorter description.
 	Cubics []Cubic
 
@@ -134,6 +136,14 @@ func (v *View) Select(columns []int) View {
 	chosen := NewMatrix(v.Rows, len(columns), Float64)
 	v.EachRow(w, 0, v.Rows, func(i int, row []float64) { chosen.Row(i).Gather(Floats(row), columns) })
 	return chosen.View()
+}
+
+// Hold copies as many rows as dst has, from some row on.
+func (v *View) Hold(team *parallel.Team, dst Matrix, first int) {
+	const rowsPerTask = 192
+	team.Split(dst.Rows, rowsPerTask, float64(dst.Rows)*float64(v.Cols*v.Cols), func(_ *parallel.Worker, from, to int) {
+		v.Read(dst.Data.Hi[from*dst.Stride:], dst.Stride, first+from, first+to, 0, v.Cols)
+	})
 }
 
 // Block returns rows i0 up to i1 and columns j0 up to j1, for reading. It is

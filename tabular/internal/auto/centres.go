@@ -75,11 +75,10 @@ func (s *subsample) surfaceOf(m *metric, most int) (terms.Block, error) {
 	for k := range s.Design.Blocks {
 		if at, ok := mainInput(s.Design, k); ok && slices.Contains(m.places, at) {
 			surface.Mains = append(surface.Mains, k+1)
-			for j := s.Design.Start[k]; j < s.Design.Start[k+1]; j++ { // as if there were as many rows as in training
-				penalties = append(penalties, s.PenaltyOf(j)*float64(z.Rows)/float64(s.Values.Rows))
-			}
+			penalties = append(penalties, s.penaltiesOf(k)...)
 		}
 	}
+	floats.Scale(float64(z.Rows)/float64(s.Values.Rows), penalties) // as if there were as many rows as in training
 	mains, w := linalg.NewMatrix(z.Rows, len(penalties), linalg.Float64), parallel.Borrow()
 	defer w.Return()
 	for i := range mains.Rows {

@@ -46,10 +46,10 @@ func WithAllStates(list []formula.Term) []formula.Term {
 	return list
 }
 
-// needsAllStates reports whether some trend is short of states, and makes much use of those that it has.
-func needsAllStates(list []formula.Term, latest *regression.Fit) bool {
-	const much = 0.15 * firstStates
-	return slices.ContainsFunc(list, func(term formula.Term) bool {
+// MoreStates gives a state at every time to a trend that is short of them, and makes much use of those that it has. It is nil if there is none.
+func MoreStates(list []formula.Term, latest *regression.Fit) *Revision {
+	const much, leastRise = 0.15 * firstStates, 3
+	isShort := func(term formula.Term) bool {
 		var params float64
 		for _, k := range blocksOf(latest, term) {
 			if states := latest.Design.States(k); states != nil && term.States > 0 && states.IsThinned() {
@@ -57,7 +57,11 @@ func needsAllStates(list []formula.Term, latest *regression.Fit) bool {
 			}
 		}
 		return params > much
-	})
+	}
+	if latest.Exact || !slices.ContainsFunc(list, isShort) {
+		return nil
+	}
+	return &Revision{Terms: WithAllStates(list), LeastRise: leastRise}
 }
 
 // isUsedUp reports whether the prior holds back little of some curve or cycle of a term.

@@ -104,20 +104,15 @@ func (s *subsample) axis(k terms.Kernel, at int) (axis terms.Axis, scales int, o
 		axis, ok = terms.RankAxis(column)
 		return axis, 1, ok
 	}
-	// The fitted effects would leak the target, unless the rows of each level outweigh the prior.
-	const wellKnown = 0.7
-	first, counts, known := d.Start[factor], make([]float64, d.Blocks[factor].Levels-1), 0.0
+	counts := make([]float64, d.Blocks[factor].Levels-1)
 	for _, level := range column {
 		if !math.IsNaN(level) {
 			counts[int(level)]++
 		}
 	}
-	for _, squares := range s.Form.Columns().Squares[first:][:len(counts)] {
-		known += squares / (squares + s.PenaltyOf(first))
-	}
 	var effects []float64
-	if len(counts) > 2 && known > wellKnown*float64(len(counts)) {
-		effects = s.Slope.Hi[first:][:len(counts)]
+	if s.isWellKnown(factor) {
+		effects = s.Slope.Hi[d.Start[factor]:][:len(counts)]
 	}
 	if axis, ok = terms.LabelAxis(counts, effects); effects != nil {
 		return axis, 2, ok

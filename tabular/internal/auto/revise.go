@@ -45,9 +45,6 @@ func Revise(team *parallel.Team, t *table.Table, list []formula.Term, latest *re
 	if latest.Exact || len(t.Y) < leastRows {
 		return nil
 	}
-	if needsAllStates(list, latest) {
-		return &Revision{Terms: WithAllStates(list), LeastRise: math.Inf(-1)}
-	}
 	r := &Revision{Terms: slices.Clone(list), Penalties: map[string]float64{}}
 	s, fields := newScreen(team, latest), readingsOf(team, t, list, latest)
 	if team.Err() != nil {
@@ -102,9 +99,9 @@ func (r *Revision) has(term formula.Term) bool {
 	})
 }
 
-// isAlike takes no notice of which of two labels is the By.
+// isAlike takes no notice of which of two fields is the By. Of the two whole numbers of a panel, only one is its time.
 func isAlike(a, b formula.Term) bool {
-	if a.Is(terms.KindFactor) && b.Is(terms.KindFactor) && a.By != nil && slices.Equal(a.By, b.Fields) && slices.Equal(a.Fields, b.By) {
+	if a.Kind == b.Kind && a.Is(terms.KindFactor, terms.KindTrend) && a.By != nil && slices.Equal(a.By, b.Fields) && slices.Equal(a.Fields, b.By) {
 		return true
 	}
 	return a.Kind == b.Kind && slices.Equal(a.Fields, b.Fields) && slices.Equal(a.By, b.By)

@@ -45,9 +45,16 @@ func newSubsample(team *parallel.Team, f *regression.Fit, most int) *subsample {
 	// The other columns keep their fitted coefficients: those of large factors, and those that the prior holds at 0.
 	var penalties []float64
 	place, squares := slices.Repeat([]int{-1}, d.Columns()), f.Form.Columns().Squares
-	for j := range place {
-		if penalty := f.PenaltyOf(j); d.Blocks[d.BlockOf(j)].Levels <= mostLevels && d.States(d.BlockOf(j)) == nil && len(penalties) < mostColumns && squares[j] > leastSay*penalty {
-			place[j], penalties = len(penalties), append(penalties, penalty)
+	for k, b := range d.Blocks {
+		if b.Levels > mostLevels || d.States(k) != nil {
+			continue
+		}
+		for at, penalty := range s.penaltiesOf(k) {
+			j := d.Start[k] + at
+			if len(penalties) < mostColumns && squares[j] > leastSay*penalty {
+				place[j] = len(penalties)
+				penalties = append(penalties, penalty)
+			}
 		}
 	}
 	additive := linalg.NewMatrix(len(chosen), len(penalties), linalg.Float64)
@@ -83,6 +90,34 @@ func newSubsample(team *parallel.Team, f *regression.Fit, most int) *subsample {
 	s.u, _ = s.ridge(additive, penalties)
 	s.left = s.residuals(s.y).Data
 	return s
+}
+
+// isWellKnown reports whether block k is a factor whose levels' rows outweigh its prior. A surface may then see its effects.
+func (s *subsample) isWellKnown(k int) bool {
+	const share = 0.7
+	b, first := s.Design.Blocks[k], s.Design.Start[k]
+	levels := b.Levels - 1
+	if levels <= 2 || len(b.Inputs) > 0 {
+		return false
+	}
+	var known float64
+	for _, squares := range s.Form.Columns().Squares[first:][:levels] {
+		known += squares / (squares + s.PenaltyOf(first))
+	}
+	return known > share*float64(levels)
+}
+
+// penaltiesOf returns the λ of each column of block k, as a surface must take them. One that sees the effects of a factor
+// could give them back at the cost of one slope, and gain by that alone. So those effects are free.
+func (s *subsample) penaltiesOf(k int) (penalties []float64) {
+	const nearlyFree = 1e-3
+	for j := s.Design.Start[k]; j < s.Design.Start[k+1]; j++ {
+		penalties = append(penalties, s.PenaltyOf(j))
+	}
+	if s.isWellKnown(k) {
+		floats.Scale(nearlyFree, penalties)
+	}
+	return penalties
 }
 
 // mainInput returns the input whose main effect block k is a part of.

@@ -42,8 +42,11 @@ func newSurface(t *table.Table, list []formula.Term) Proposer {
 	return &surface{inputs: t.Inputs, places: places}
 }
 
-// searchRows is the most rows on which a surface is sought.
-const searchRows = 2000
+// SearchRows returns on how many of some rows a surface is sought. A large table can show an interaction that a few rows cannot.
+func SearchRows(rows int) int {
+	const usual, most, share = 2000, 16_000, 8
+	return min(rows, most, max(usual, rows/share))
+}
 
 // worthAnother is what the first surface must gain for a second to be sought, in log evidence for each row.
 const worthAnother = 0.1
@@ -69,7 +72,7 @@ func (s *surface) Propose(team *parallel.Team, latest *regression.Fit, outlook O
 	if !s.advance(latest) {
 		return nil, nil
 	}
-	sample := newSubsample(team, latest, searchRows)
+	sample := newSubsample(team, latest, SearchRows(latest.Values.Rows))
 	m := sample.search(s.pass, s.places, outlook)
 	if m == nil {
 		return nil, team.Report(0)

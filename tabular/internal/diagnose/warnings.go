@@ -38,7 +38,9 @@ func (r *Review) Warnings() (warnings []string) {
 	}
 	warnings = append(warnings, r.targetWarnings()...)
 	warn("the Size is used up in %s, so the data may hold more detail than the term can show; raise the Size, and compare the log evidence", r.termsWhere(r.isUsedUp))
-	warn("a variance is at its upper bound in %s, which leaves next to nothing to the noise: the intervals may be far too narrow", r.termsWhere(func(k int) bool { return r.bound(k) < 0 }))
+	if !r.Mean.Design.HasStates() { // They can stand in for the noise.
+		warn("a variance is at its upper bound in %s, which leaves next to nothing to the noise: the intervals may be far too narrow", r.termsWhere(func(k int) bool { return r.bound(k) < 0 }))
+	}
 	if r.isNoiseless() {
 		warnings = append(warnings, fmt.Sprintf("%s is fitted with next to no noise, so the intervals may be far too narrow; check that no field is made from it", report.Printable(r.Target)))
 	}

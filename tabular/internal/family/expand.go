@@ -57,7 +57,7 @@ func (v *variational) Follow(team *parallel.Team, f *regression.Fit) error {
 			break
 		}
 	}
-	v.change = 0
+	v.left = 0
 	f.Response, f.Weights = regression.Working(v, len(v.sites))
 	return team.Err()
 }

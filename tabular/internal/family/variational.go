@@ -64,6 +64,7 @@ type variational struct {
 
 	damping float64 // the share of its way that each site moves
 	change  float64 // the most that a row's fit moved in the last round, in its standard deviations
+	left    float64 // the same, as far as it calls for more rounds
 
 	steady *regression.Fit // the latest result of Steady
 
@@ -86,7 +87,7 @@ func (s *site) own(variance float64) (m, v float64) {
 
 // newVariational takes the linear predictor from which each row starts.
 func newVariational(d *Data, likelihood discrete, observations []float64, start func(Observation) float64) *variational {
-	v := &variational{Data: d, likelihood: likelihood, observations: observations, sites: make([]site, len(d.Y)), damping: 1, change: math.Inf(1)}
+	v := &variational{Data: d, likelihood: likelihood, observations: observations, sites: make([]site, len(d.Y)), change: math.Inf(1), left: math.Inf(1)}
 	for i := range v.sites {
 		o := d.observation(i)
 		m := start(o) - o.Offset
@@ -118,20 +119,29 @@ func (v *variational) Steady(team *parallel.Team, latest *regression.Fit) (*regr
 		return latest, nil
 	}
 	var err error
-	v.steady, _, err = regression.IRLS(team, v, latest, fit.Coarse)
+	v.steady, err = v.rounds(team, latest, fit.Coarse)
 	return v.steady, err
 }
 
 func (v *variational) Converge(team *parallel.Team, latest *regression.Fit) (*regression.Fit, error) {
 	v.steady = nil
-	last, _, err := regression.IRLS(team, v, latest, fit.Full)
+	return v.rounds(team, latest, fit.Full)
+}
+
+// rounds start with whole steps, since earlier swings were those of other terms or of a poor start.
+func (v *variational) rounds(team *parallel.Team, latest *regression.Fit, accuracy fit.Accuracy) (*regression.Fit, error) {
+	v.damping = 1
+	for i := range v.sites {
+		v.sites[i].move = 0
+	}
+	last, _, err := regression.IRLS(team, v, latest, accuracy)
 	return last, err
 }
 
 func (v *variational) Finish(team *parallel.Team, last *regression.Fit) (_ *Result, err error) {
-	const nearly = 0.05
+	const nearly = 0.15
 	r := &Result{Mean: last.Predictor(team.Part(0, 0.5)), Noise: noise.Model{Weight: v.Weight}}
-	r.Quality = Quality{EvidenceOffset: v.evidenceOffset(team, v.sites), R2: v.rSquared(), Unsettled: !(v.change < nearly)}
+	r.Quality = Quality{EvidenceOffset: v.evidenceOffset(team, v.sites), R2: v.rSquared(), Unsettled: !(v.left < nearly)}
 	r.Likelihood, err = v.likelihood.finish(team.Part(0.5, 1), v.Data, last, r.Mean)
 	return r, err
 }
@@ -151,13 +161,17 @@ func (v *variational) Update(team *parallel.Team, latest *regression.Fit) (chang
 	}
 	floats.SubTo(means, latest.Response, means)
 	now := v.newRound(latest, means, variances)
-	var along, squares float64
+	var along, squares, left float64
 	for i, variance := range variances {
 		s := &v.sites[i]
 		reach := longestStep + math.Sqrt(variance)
 		move := max(-reach, min(reach, means[i]-s.m))
 		growth := 1 - s.v/variance
-		change = max(change, move*move/variance, growth*growth)
+		own := max(move*move/variance, growth*growth)
+		change = max(change, own)
+		// Over a short stretch the likelihood is all but normal, and the next fit then leaves little of this change.
+		bend := min(1, 3*(math.Abs(move)+math.Sqrt(variance)))
+		left = max(left, own*bend*bend)
 		along += move * s.move / variance
 		squares += s.move * s.move / variance
 		s.m += move
@@ -169,14 +183,18 @@ func (v *variational) Update(team *parallel.Team, latest *regression.Fit) (chang
 	if along < -squares/2 { // The fit swings to and fro.
 		v.damping = max(leastDamping, 0.7*v.damping)
 	}
-	change = max(math.Sqrt(change), v.likelihood.update(team, v, math.Sqrt(change)))
+	ofLikelihood := v.likelihood.update(team, v, math.Sqrt(change))
 	team.Split(len(v.sites), rowsPerTask, flopsPerRow*float64(len(v.sites)), func(_ *parallel.Worker, from, to int) {
 		for i := from; i < to; i++ {
 			v.expand(i, means[i])
 		}
 	})
-	v.change = change / v.damping
-	return v.change, team.Err()
+	v.change = max(math.Sqrt(change), ofLikelihood) / v.damping
+	v.left = v.change
+	if v.damping == 1 {
+		v.left = max(math.Sqrt(left), ofLikelihood)
+	}
+	return v.left, team.Err()
 }
 
 // expand moves the site of row i, whose fit has the given mean.

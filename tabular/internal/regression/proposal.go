@@ -21,6 +21,7 @@ type Proposal struct {
 
 // Try returns a coarse fit with the proposed term if that raises the evidence, and otherwise f itself.
 func (f *Fit) Try(team *parallel.Team, p *Proposal) (*Fit, error) {
+	const leastRise = 1 // Less is not worth the columns.
 	block := p.Block
 	block.Term = len(f.Terms)
 	block.Group = len(f.Design.Blocks)
@@ -37,7 +38,7 @@ func (f *Fit) Try(team *parallel.Team, p *Proposal) (*Fit, error) {
 		start[block.Group] = p.Penalty
 	}
 	solved, err := planned.solveFrom(team, start)
-	if errors.Is(err, check.ErrSingular) || err == nil && solved.LogEvidence() <= f.LogEvidence() {
+	if errors.Is(err, check.ErrSingular) || err == nil && solved.LogEvidence() <= f.LogEvidence()+leastRise {
 		return f, team.Err()
 	}
 	return solved, err

@@ -112,7 +112,7 @@ func (f Fit) fitRest(team *parallel.Team, rows Rows, known []float64, isFree fun
 	if err != nil {
 		return nil, nil, err
 	}
-	f.Response, f.accuracy = slices.Clone(f.Response), fit.Full
+	f.Response, f.accuracy = slices.Clone(f.Response), fit.Coarse
 	team.Split(f.Values.Rows, rowsPerTask, 100*float64(f.Values.Rows*len(known)), func(w *parallel.Worker, from, to int) {
 		joint.planned.X.Leading.EachRow(w, from, to, func(i int, row []float64) { f.Response[i] -= floats.Dot(row, known) })
 	})

@@ -23,6 +23,7 @@ func (d *Design) view(team *parallel.Team, table linalg.Matrix, sparse, hold boo
 	plain := linalg.ComputedView(table.Rows, d.PlainColumns(), func(dst linalg.Matrix, i0, j0 int) {
 		d.compute(dst, table.Block(i0, i0+dst.Rows, 0, table.Cols), j0, nil)
 	})
+	plain.IsCostly = d.traits[0].Whitener.Rows > 0
 	const mostHeld = 1 << 25 // values
 	if hold && plain.Cols > 0 && table.Rows <= mostHeld/plain.Cols {
 		held := d.Plain(team, table)

@@ -85,9 +85,9 @@ func (p progress) steadyCost() float64 {
 }
 
 func (p progress) searchCost() float64 {
-	const flopsPerRow, mostRows, rowsForAllCentres = 6e6, 2000, 500
-	rows := float64(len(p.table.Y))
-	return flopsPerRow * min(rows, mostRows) * min(1, rows/rowsForAllCentres)
+	const flopsPerRow, rowsForAllCentres = 6e6, 500
+	rows := float64(auto.SearchRows(len(p.table.Y)))
+	return flopsPerRow * rows * min(1, rows/rowsForAllCentres)
 }
 
 // trialCost returns the cost of fitting so many proposals in turn.

@@ -24,12 +24,19 @@ func (p *pipeline) revise(progress progress) error {
 // reviseInRounds goes on for as long as the residuals ask for a change, and the evidence agrees.
 func (p *pipeline) reviseInRounds(progress progress) (err error) {
 	const mostRounds = 4
+	triedStates := false
 	for round := 0; ; round++ {
 		p.fit, err = p.estimator.Steady(progress.steadying(), p.fit)
 		if err != nil || round == mostRounds {
 			return err
 		}
 		team := progress.revision()
+		if more := auto.MoreStates(p.choice.Mean, p.fit); more != nil && !triedStates {
+			triedStates = true
+			if p.try(team, more) {
+				continue
+			}
+		}
 		revision := auto.Revise(team, p.table, p.choice.Mean, p.fit)
 		if revision == nil || !p.try(team, revision) {
 			return team.Err()
