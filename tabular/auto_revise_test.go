@@ -212,6 +212,37 @@ func TestAutoGivesEachSeriesItsTrend(t *testing.T) {
 	}
 }
 
+// Each day has its own course over the hours, beside one that they share.
+func TestOneWholeNumberOfAPanelIsItsTime(t *testing.T) {
+	const days, hours = 30, 16
+	courses := make([]float64, days)
+	var course float64
+	rows, _ := entriesOf(1, days*hours, 0.2, func(rng *rand.Rand, i int) (entry, float64) {
+		course = 0.8*course + 0.5*rng.NormFloat64()
+		courses[i%days] += 0.5 * rng.NormFloat64()
+		return entry{"Day": i % days, "Hour": i / days}, course + courses[i%days]
+	})
+	names := termNamesOf(testkit.Must(tabular.Fit(rows, "Y")))
+	trends := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasPrefix(name, "Trend") })
+	if len(trends) != 1 {
+		t.Errorf("got %v, want one trend", names)
+	}
+}
+
+// A surface sees the fitted effects of a label, and must not gain by giving them back.
+func TestNoSurfaceStandsInForALabel(t *testing.T) {
+	for seed := range 3 {
+		effects := testkit.Normals(testkit.Seeded(10+seed), 120)
+		rows, _ := entriesOf(seed, 1500, 1, func(rng *rand.Rand, _ int) (entry, float64) {
+			user, x := rng.IntN(len(effects)), rng.NormFloat64()
+			return entry{"User": fmt.Sprint("u", user), "X": x}, math.Sin(x) + effects[user]
+		})
+		if got := surfaces(testkit.Must(testkit.Must(tabular.Fit(rows, "Y")).Summary())); got != nil {
+			t.Errorf("seed %d: got %v", seed, got)
+		}
+	}
+}
+
 func TestAutoGivesACurveMoreKnots(t *testing.T) {
 	rows, means := entriesOf(1, 1300, 0.2, func(rng *rand.Rand, _ int) (entry, float64) {
 		x := rng.Float64()

@@ -217,7 +217,7 @@ func checkServes(t *testing.T, m *tabular.Model[logRow], rows []logRow) {
 	row := rows[slices.IndexFunc(rows, func(r logRow) bool { return r.Day == 39 && r.Size > 0 && !math.IsNaN(r.X) })]
 	loaded := new(tabular.Model[logRow])
 	testkit.OK(loaded.UnmarshalBinary(testkit.Must(m.MarshalBinary())))
-	testkit.CheckClose(t, "loaded", figuresOf(loaded, []logRow{row}), figuresOf(m, []logRow{row}), 1e-9)
+	testkit.CheckClose(t, "loaded", meansAndBands(loaded, []logRow{row}), meansAndBands(m, []logRow{row}), 1e-9)
 	want := testkit.Must(m.Outcome(row))
 	testkit.CheckNear(t, "total", testkit.Must(loaded.Total([]logRow{row, row})).Mean(), 2*want.Mean(), 1e-9)
 	testkit.Must(loaded.Explain(row))

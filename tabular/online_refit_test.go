@@ -207,17 +207,17 @@ func TestAMissingLabelIsTheSameOnline(t *testing.T) {
 	}
 }
 
-func TestAMissingLabelInTheWarmUpCostsNothing(t *testing.T) {
-	var sizes [2]float64
-	for gaps := range sizes {
+// A level takes about 80 bytes, whether or not there was a gap. A matrix of levels × levels would take a hundred times that.
+func TestAMissingLabelInTheWarmUpCostsLittle(t *testing.T) {
+	const levels = 1000
+	for gaps := range 2 {
 		rows := visitors(testkit.Seeded(7), 100, 5, 1)
 		o := goOnline(append(rows, make([]visitor, gaps)...), "Y", tabular.Factor("User"), tabular.AllowMissing())
-		for k := range 1000 {
+		for k := range levels {
 			succeed(t, o.Add(visitor{User: pointerTo(fmt.Sprint(k))}))
 		}
-		sizes[gaps] = float64(savedValues(o))
+		wantBetween(t, "the bytes for each level", float64(len(testkit.Must(o.MarshalBinary())))/levels, 0, 85)
 	}
-	wantBetween(t, "the size with a gap over that without", sizes[1]/sizes[0], 1, 1.2) // The gap has a variance to learn.
 }
 
 func TestDroppingLevelsAddsNothing(t *testing.T) {

@@ -156,6 +156,9 @@ func TestOnlineStreamsRealTables(t *testing.T) {
 	all, _ := realTables(t, "binary-[cv][re]*") // credit and verbagg
 	for _, table := range all {
 		s, parts := table.Splits()[0], []tabular.Part{tabular.Binary(), tabular.AllowMissing()}
+		if table.Name == "binary-verbagg" { // A stream keeps the terms of its warm-up, whose rows are too few to show Auto this pair.
+			parts = append(parts, tabular.Auto(), tabular.Factor("btype").By("id"))
+		}
 		fifth := len(s.Train)/5 + 1
 		o, batch := goOnline(s.Train[:fifth], table.Target(), parts...), testkit.Must(tabular.Fit(s.Train, table.Target(), parts...))
 		for part := range slices.Chunk(s.Train[fifth:], fifth) {

@@ -413,6 +413,7 @@ func BenchmarkOnlineStep(b *testing.B) {
 func TestASnapshotKeepsWhatASurfaceAllowsAnUnseenLevel(t *testing.T) {
 	rows := arrivals(1, 240, 4)
 	for i := range rows {
+		rows[i].Z += math.Sin(float64(i)) / 2 // Whole numbers would make pairs with the plans.
 		rows[i].Y += map[string]float64{"p0": 2, "p1": -1}[rows[i].Plan] * 2 * math.Abs(rows[i].Z)
 	}
 	o := goOnline(rows, "Y", tabular.Auto("X", "W", "Clicked", "Count", "Price", "User", "Item"))

@@ -25,8 +25,8 @@ func sumsOf(m *tabular.Model[logRow], rows []logRow) *tabular.Sums[logRow] {
 	return sums
 }
 
-// figuresOf returns what a model says of some rows, and of itself.
-func figuresOf(m *tabular.Model[logRow], rows []logRow) []float64 {
+// meansAndBands returns what a model says of some rows, and of itself.
+func meansAndBands(m *tabular.Model[logRow], rows []logRow) []float64 {
 	summary := testkit.Must(m.Summary())
 	figures := []float64{summary.N, summary.LogEvidence}
 	for _, o := range testkit.Must(m.Outcomes(nil, rows)) {
@@ -64,7 +64,7 @@ func TestShardsGiveTheAnswerOfOne(t *testing.T) {
 				left = left[1:]
 			}
 			at := slices.DeleteFunc(rows[:30], func(r logRow) bool { return r.Size == 0 })
-			got, wanted := figuresOf(testkit.Must(left[0].Fit()), at), figuresOf(want, at)
+			got, wanted := meansAndBands(testkit.Must(left[0].Fit()), at), meansAndBands(want, at)
 			for k := range got {
 				if !(math.Abs(got[k]-wanted[k]) <= 1e-8*max(1, math.Abs(wanted[k]))) {
 					t.Fatalf("figure %d is %v, want %v", k, got[k], wanted[k])
@@ -219,10 +219,10 @@ func TestSavedSums(t *testing.T) {
 		}
 		var loaded [2]tabular.Sums[logRow]
 		testkit.OK(errors.Join(loaded[0].UnmarshalBinary(data), json.Unmarshal(text, &loaded[1]), sums.Add(rows[200:]...)))
-		want := figuresOf(testkit.Must(sums.Fit()), rows[:9])
+		want := meansAndBands(testkit.Must(sums.Fit()), rows[:9])
 		for k := range loaded {
 			testkit.OK(loaded[k].Add(rows[200:]...))
-			testkit.CheckClose(t, "figures", figuresOf(testkit.Must(loaded[k].Fit()), rows[:9]), want, 1e-10)
+			testkit.CheckClose(t, "figures", meansAndBands(testkit.Must(loaded[k].Fit()), rows[:9]), want, 1e-10)
 		}
 
 		flipped := slices.Clone(data)

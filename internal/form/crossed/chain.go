@@ -97,3 +97,12 @@ func (l *Layout) FirstStates() (columns []int) {
 func (s *Stored) TimeConstant(j int) float64 {
 	return s.TimeConstants[slices.Index(s.FirstStates(), j)]
 }
+
+// longestConstant returns the greatest time constant of a deviation that is to pass. A few times can tell less from a walk than many.
+func (c *Chain) longestConstant() float64 {
+	const fewStates, ofFew, ofMany = 150, 8, 4
+	if len(c.Starts)*len(c.Times) <= fewStates {
+		return c.span() / ofFew
+	}
+	return c.span() / ofMany
+}

@@ -249,7 +249,7 @@ func (c *testCase) checkPeak(t *testing.T, f *Fit) {
 	}
 	peak := at(0, 0)
 	for k := 2; k < len(all); k++ {
-		if k >= len(f.Penalties) && all[k] > 0.333 { // A time constant is held to a third of the span.
+		if k >= len(f.Penalties) && all[k] > 0.999*f.Chains[k-len(f.Penalties)].longestConstant() { // It is held there.
 			continue
 		}
 		up, down := at(k, step), at(k, -step)

@@ -69,7 +69,7 @@ func newSearch(team *parallel.Team, sums *sums, problem Problem, means, squares 
 		k := -1
 		if c.Kind == Passing && s.ofGroup[s.Groups[s.Sparse[c.Starts[0]]]] >= 0 {
 			// A time constant far below the gaps is mere noise, and one near the span is a walk.
-			low, high := math.Log(c.usualGap()/5), math.Log(c.span()/8)
+			low, high := math.Log(c.usualGap()/5), math.Log(c.longestConstant())
 			if sharedTimes := 1.2 * float64(len(c.Starts)*len(c.Times)); sums.count.N < sharedTimes { // Only its lasting tells it from the noise.
 				low = min(high, math.Log(c.usualGap()))
 			}

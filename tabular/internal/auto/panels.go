@@ -18,7 +18,8 @@ func trendsByLevel(t *table.Table, fields []*reading) (all []*candidate) {
 	const stretches, fewestTimes = 8, 12
 	for _, f := range fields {
 		isTime := f.term.Is(terms.KindTrend)
-		mayBeTime := f.standard != nil && f.times != nil && f.times.count >= fewestTimes
+		// A number that has just been read as a label may be a time whose shocks all the series share.
+		mayBeTime := f.term.Is(terms.KindSmooth, terms.KindFactor) && f.times != nil && f.times.count >= fewestTimes
 		if !isTime && !mayBeTime {
 			continue
 		}

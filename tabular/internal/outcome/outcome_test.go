@@ -56,6 +56,17 @@ func TestMeansFollowTheLink(t *testing.T) {
 	}
 }
 
+// A forecast is less certain than any training row, whose variances bound what a mean counts.
+func TestAStdDevCountsTheDoubtOfAForecast(t *testing.T) {
+	const scale, ofMean = 0.8, 0.01
+	d := Counts(blr.Dist{Mean: 3, Scale: scale}, 0, ofMean)
+	mean := d.Mean()
+	want := math.Sqrt(mean + mean*mean*math.Expm1(scale*scale)) // that of a Poisson whose rate is log-normal
+	if got := d.StdDev(); !(math.Abs(got/want-1) <= 1e-12) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestEdgesOfTheDomain(t *testing.T) {
 	eta, inf, nan := blr.Dist{Scale: 1}, math.Inf(1), math.NaN()
 	for _, d := range []Dist{
