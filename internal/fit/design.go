@@ -55,6 +55,7 @@ type PlannedDesign struct {
 	crossed      *crossed.Design
 	rivals       []int
 	observations float64
+	values       int // about as many as the large matrices of one fit have
 }
 
 // PlanDesign plans a design. One that is too large is a bare [check.ErrTooLarge],
@@ -62,6 +63,7 @@ type PlannedDesign struct {
 func (c *Config) PlanDesign(team *parallel.Team, d Design) (r *PlannedDesign, err error) {
 	const leastSparse = 100 // fewer such columns cost less as dense ones
 	r = &PlannedDesign{config: *c, levels: append([]int{}, d.Levels...), rivals: d.Rivals, observations: d.Observations}
+	r.values = min(len(d.Groups)+2*d.Dense, math.MaxInt32/max(1, d.Dense)) * d.Dense
 	r.config.given |= OptIntercept | OptFlat | OptGroups
 	r.config.Flat, r.config.Groups = d.Flat, d.Groups
 	if len(d.FlatVariances) > 0 {
@@ -128,6 +130,7 @@ func (s Start) Of(labels []int) (penalties []float64) {
 
 // Fit returns the posterior of a target.
 func (r *PlannedDesign) Fit(team *parallel.Team, y, weights []float64, start Start, accuracy Accuracy) (*model.Posterior, error) {
+	crossed.Reclaim(r.values) // Those of the fit before the last are garbage by now.
 	data, err := form.OfRows(linalg.Viewed{View: &r.X}, y, weights)
 	if err != nil {
 		return nil, err

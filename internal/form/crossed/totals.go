@@ -1,8 +1,6 @@
 package crossed
 
 import (
-	"runtime/debug"
-
 	"github.com/blr/blr/internal/form/moments"
 	"github.com/blr/blr/internal/num/linalg"
 	"github.com/blr/blr/internal/num/parallel"
@@ -41,30 +39,14 @@ func (t *Totals) Layout(factors []Factor) *Layout {
 
 // Fit is [Design.Fit] for the totals. It lets go of their columns, which may take as much memory as the fit.
 func (t *Totals) Fit(team *parallel.Team, l *Layout, problem Problem) (_ *Fit, bad int) {
-	reclaim(len(l.Sparse) * l.Dense())
+	Reclaim(len(l.Sparse) * l.Dense())
 	s := t.sumsFor(l)
 	t.Columns = nil
-	reclaim(len(s.cross.values))
+	Reclaim(len(s.cross.values))
 	if t.Step == nil {
 		return s.fit(team, problem)
 	}
 	return t.Step.take(team, s, problem)
-}
-
-// Release frees the bulk of p, which can then give no variance. Its fit can still be the start of another.
-func (p *Posterior) Release() {
-	values := len(p.regression.values)
-	*p = Posterior{Stored: p.Stored}
-	reclaim(values)
-}
-
-// reclaim collects the garbage at once, if about so many values of it are many. The collector
-// would wait until the heap had doubled, and the next matrix of that size comes before then.
-func reclaim(values int) {
-	const many = 1 << 23
-	if values > many {
-		debug.FreeOSMemory()
-	}
 }
 
 func (t *Totals) sumsFor(l *Layout) *sums {
