@@ -25,12 +25,12 @@ func Working(l Learner, rows int) (response, weights []float64) {
 
 // tolerance returns the change at which the rounds end. The cheaper they are, the further they go.
 func tolerance(f *Fit, accuracy fit.Accuracy) float64 {
-	const coarse, loosest, tightest, perFlop = 0.3, 0.03, 1e-7, 1e-10
+	const coarse, loosest, tightest, perFlop = 0.3, 0.1, 1e-7, 1e-10
 	if accuracy == fit.Coarse {
 		return coarse
 	}
 	if f.Design.HasStates() { // Their rounds are costly, and close in slowly on what no forecast feels.
-		return coarse / 3
+		return loosest
 	}
 	columns := float64(min(f.Design.Columns(), f.Design.PlainColumns()+100) + 20)
 	return max(tightest, min(loosest, perFlop*float64(f.Values.Rows)*columns*columns))
