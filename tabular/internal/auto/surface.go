@@ -3,6 +3,8 @@ package auto
 import (
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/blr/blr/internal/fit"
 	"github.com/blr/blr/internal/num/parallel"
 	"github.com/blr/blr/tabular/internal/fields"
@@ -77,8 +79,16 @@ func (s *surface) Propose(team *parallel.Team, latest *regression.Fit, outlook O
 	if m == nil {
 		return nil, team.Report(0)
 	}
-	block, err := sample.surfaceOf(m, s.pass.centres)
+	block, err := sample.surfaceOf(m, min(s.pass.centres, affordableCentres(latest)))
 	return &regression.Proposal{Term: s.term(m.places, latest.Terms), Block: block, Penalty: m.penalty()}, err
+}
+
+// affordableCentres is fewer beside many levels or states, since a model keeps a number for each pair of one of those and a centre.
+func affordableCentres(f *regression.Fit) int {
+	const mostPairs, fewest = 1_500_000, 200
+	ofLevels := f.Form.Columns().Squares[f.Design.PlainColumns():]
+	inUse := floats.Count(func(squares float64) bool { return squares > 0 }, ofLevels)
+	return max(fewest, mostPairs/(1+inUse))
 }
 
 // term names a surface by the places that it rests on, the weightiest first.
