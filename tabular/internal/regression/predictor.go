@@ -61,9 +61,6 @@ func (p Predictor) WithDoF(dof float64) *Predictor {
 	return p.Widened(p.scaling.widening)
 }
 
-// Scaling returns the units of p's uncertainty.
-func (p *Predictor) Scaling() Scaling { return p.scaling }
-
 // ScalingAt returns the units of p's uncertainty, had it another noise variance and other degrees of freedom.
 func (p *Predictor) ScalingAt(noiseVar, dof float64) Scaling {
 	return NewScaling(noiseVar, p.scaling.widening, dof)

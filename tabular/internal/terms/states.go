@@ -89,9 +89,6 @@ func (s *States) IsWalk() bool { return s.kind == crossed.Walk }
 // TimeConstant returns that of a passing deviation, in spans of the training rows.
 func (s *States) TimeConstant() float64 { return s.timeConstant / s.knots[len(s.knots)-1] }
 
-// Duration returns the time constant of a passing deviation, in the units of the input.
-func (s *States) Duration() float64 { return s.timeConstant * (s.high - s.low) }
-
 // MeanVariance returns the variance of the prior over the training times, in that of its block.
 func (s *States) MeanVariance() float64 {
 	if s.IsWalk() {
