@@ -229,6 +229,33 @@ func TestOneWholeNumberOfAPanelIsItsTime(t *testing.T) {
 	}
 }
 
+func TestSharedShocksGiveAnIDNoTrend(t *testing.T) {
+	const firms, years = 60, 20
+	for _, step := range []float64{0, 0.5} {
+		shocks, levels := testkit.Normals(testkit.Seeded(2), years), testkit.Normals(testkit.Seeded(3), firms)
+		rows, _ := entriesOf(1, firms*years, 0.5, func(rng *rand.Rand, i int) (entry, float64) {
+			levels[i%firms] += step * rng.NormFloat64()
+			return entry{"Firm": i % firms, "Year": 2000 + i/firms}, levels[i%firms] + shocks[i/firms]
+		})
+		names := termNamesOf(testkit.Must(tabular.Fit(rows, "Y")))
+		if slices.Contains(names, "Trend(Firm).Damped().By(Year)") || slices.Contains(names, "Trend(Year).Damped().By(Firm)") != (step > 0) {
+			t.Errorf("with steps of %v: got %v", step, names)
+		}
+	}
+}
+
+func TestASerialNumberLeavesTheTrendToTheTime(t *testing.T) {
+	const n = 600
+	rows, means := entriesOf(1, n+1, 1, func(rng *rand.Rand, i int) (entry, float64) {
+		cents := 1000*i + rng.IntN(30_000) // It grows too, but in no strict order.
+		return entry{"ID": 5000 + 2*i, "At": newYear.AddDate(0, 0, i/4), "Cents": cents}, float64(i)/20 + float64(cents)/5000
+	})
+	m := testkit.Must(tabular.Fit(rows[:n], "Y", tabular.Normal()))
+	wantChosen(t, m, "Smooth(Cents)", "ID is left out, since it numbers the rows in the order of At")
+	rows[n]["ID"] = 0 // An order has no number until it is placed.
+	wantBetween(t, "the miss", missOf(m, rows[n:], means[n:]), 0, 1)
+}
+
 // A surface sees the fitted effects of a label, and must not gain by giving them back.
 func TestNoSurfaceStandsInForALabel(t *testing.T) {
 	for seed := range 3 {

@@ -22,11 +22,12 @@ type Chooser struct {
 	formula *formula.Formula
 	target  string
 	surveys map[string]fields.Survey
+	serials map[string]string
 }
 
 // NewChooser returns the chooser for a target of some rows.
 func NewChooser(rows fields.Source, share float64, target string, f *formula.Formula) *Chooser {
-	return &Chooser{rows, share, f, target, map[string]fields.Survey{}}
+	return &Chooser{rows, share, f, target, map[string]fields.Survey{}, map[string]string{}}
 }
 
 // A Choice is the terms of a fit.
@@ -34,6 +35,8 @@ type Choice struct {
 	Mean, Noise []formula.Term
 	// Identifiers are the fields that Auto left out, as most rows have a level of their own.
 	Identifiers []string
+	// Inferred says why any others were left out.
+	Inferred []string
 }
 
 // All returns the terms of the mean, and then those of the noise.
@@ -66,9 +69,16 @@ func (c *Chooser) complete(choice *Choice, schema fields.Schema, f *formula.Form
 	if err != nil {
 		return nil, err
 	}
+	times := timesWithTrends(schema, f.Terms, taken)
 	var identifiers []string
 	for _, field := range schema {
 		if !f.Auto || field.PartOf != "" || slices.Contains(taken, field.Name) {
+			continue
+		}
+		if why := c.whySerial(field, times); why != "" {
+			if !slices.Contains(choice.Inferred, why) {
+				choice.Inferred = append(choice.Inferred, why)
+			}
 			continue
 		}
 		kinds, err := c.kindsFor(field, f.IsNoise)

@@ -33,7 +33,7 @@ func trendsByLevel(t *table.Table, fields []*reading) (all []*candidate) {
 				bins = binned(t.Column(f.place), stretches)
 			}
 			term := because(termOf(terms.KindTrend, f.field, by.field), "each level of %s has its own trend in %s", by.field, f.field)
-			all = append(all, &candidate{term: term, cells: cells{outer: by.levels, inner: bins}})
+			all = append(all, &candidate{term: term, cells: cells{outer: by.levels, inner: bins, isWithin: true}})
 		}
 	}
 	return all

@@ -53,6 +53,14 @@ func (s screen) winsorised() *screen {
 	return &s
 }
 
+// within takes the mean of each group out of its residuals.
+func (s screen) within(groups *grouping) *screen {
+	const noPrior = 1e100
+	s.residuals = slices.Clone(s.residuals)
+	s.take(&cells{outer: groups}, noPrior)
+	return &s
+}
+
 func (s *screen) measure() {
 	s.misfit = 0
 	for i, r := range s.residuals {
@@ -72,6 +80,8 @@ type cells struct {
 	x            []float64
 	// penalty is the λ of the intercept that the fit has for each cell of a slope, or 0 if it has none.
 	penalty float64
+	// isWithin says that only the differences within each outer group count, and not its mean.
+	isWithin bool
 }
 
 func (c *cells) count() int {
@@ -135,6 +145,9 @@ type verdict struct {
 
 // judge counts only a gain that remains once the residuals are winsorised, since two outliers in one cell would pass for its effect.
 func (s *screen) judge(c *cells) verdict {
+	if c.isWithin {
+		s = s.within(c.outer)
+	}
 	v := s.weigh(c)
 	if v.gain > 0 && s.hasOutliers {
 		v.gain = min(v.gain, s.winsorised().weigh(c).gain)

@@ -32,7 +32,7 @@ func (r *Review) Warnings() (warnings []string) {
 		return append(warnings, fmt.Sprintf("%s is %v in %.0f%% of the rows, so Robust takes the others for outliers, and its means and intervals are not to be trusted; leave Robust out", report.Printable(r.Target), t.Value, 100*t.Share))
 	}
 	if r.Quality.Unsettled && !r.Noise.Reweighted {
-		warnings = append(warnings, "the rounds of the fit did not settle, so it and its intervals are approximate; check whether a field tells the target exactly, or after Sums.Fit make another pass")
+		warnings = append(warnings, "the rounds of the fit did not settle, so it and its intervals are approximate; check whether a field tells the target exactly; if the model is from Sums, make another pass")
 	} else if r.Quality.Unsettled {
 		warnings = append(warnings, "the weights of the rows did not settle, so the fit and its intervals are approximate; check whether many rows have the same target, or a term is missing")
 	}

@@ -1,6 +1,7 @@
 package family
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -130,7 +131,9 @@ func (v *variational) Converge(team *parallel.Team, latest *regression.Fit) (*re
 
 // rounds start with whole steps, since earlier swings were those of other terms or of a poor start.
 func (v *variational) rounds(team *parallel.Team, latest *regression.Fit, accuracy fit.Accuracy) (*regression.Fit, error) {
+	v.change *= cmp.Or(v.damping, 1)
 	v.damping = 1
+	v.setbacks = 0
 	for i := range v.sites {
 		v.sites[i].move = 0
 	}

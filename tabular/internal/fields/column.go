@@ -247,7 +247,7 @@ func (c *column) entry(p *plan, at unsafe.Pointer) (float64, *fault) {
 	case at == nil:
 		return math.NaN(), nil
 	case !p.isNumber():
-		return 0, c.faultf(check.ErrOption, "field %q is of type %v, want a number", c.name, p.typ)
+		return 0, c.faultf(check.ErrOption, "field %q is of type %v, want a number or a time.Time", c.name, p.typ)
 	}
 	return c.number(p, at)
 }

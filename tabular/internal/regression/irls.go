@@ -39,7 +39,10 @@ func tolerance(f *Fit, accuracy fit.Accuracy) float64 {
 // IRLS runs rounds of iteratively reweighted least squares from a first fit, and returns the
 // last with the given accuracy. It reports whether the rounds settled.
 func IRLS(team *parallel.Team, l Learner, latest *Fit, accuracy fit.Accuracy) (last *Fit, settled bool, err error) {
-	const mostRounds = 100
+	mostRounds := 100
+	if accuracy == fit.Coarse {
+		mostRounds = 25
+	}
 	steps := NewSteps(team, 2*LikelyRounds(accuracy))
 	for round := 1; ; round++ {
 		settled = latest.Exact || latest.NoiseVar() == 0 // There is then no noise to describe.

@@ -25,7 +25,7 @@ func (p *pipeline) training() (s predict.Training) {
 			}
 		}
 	}
-	s.Inferred = slices.Concat(t.Inferred, p.inferred)
+	s.Inferred = slices.Concat(t.Inferred, p.choice.Inferred, p.inferred)
 	s.Voids = voids(t)
 	s.Zones = zones(t, p.choice.Mean)
 	s.Autocorrelation, s.Pairs = diagnose.Autocorrelation(p.fit)
