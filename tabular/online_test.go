@@ -390,22 +390,30 @@ func TestOnlineStepsDoNotAllocate(t *testing.T) {
 
 func BenchmarkOnlineStep(b *testing.B) {
 	for _, users := range []int{1000, 1_000_000} {
-		rows := arrivals(12, 4000, 100)
-		o := goOnline(rows, "Y", tabular.Fixed("X", "Z", "Plan"), user, slopes)
-		names, rng := make([]string, users), testkit.Seeded(1)
-		for k := range names {
-			row := rows[k%len(rows)]
-			names[k] = fmt.Sprint(k)
-			row.User = names[k]
-			succeed(b, o.Add(row))
-		}
-		for name, step := range map[string]func(arrival){"Add": func(r arrival) { testkit.Must(0, o.Add(r)) }, "Outcome": func(r arrival) { testkit.Must(o.Outcome(r)) }} {
-			b.Run(fmt.Sprint(name, "/", users), func(b *testing.B) {
-				for row := rows[0]; b.Loop(); step(row) {
-					row.User = names[rng.IntN(users)]
+		b.Run(fmt.Sprint(users), func(b *testing.B) {
+			rows := arrivals(12, 4000, 100)
+			o := goOnline(rows, "Y", tabular.Fixed("X", "Z", "Plan"), user, slopes)
+			names, rng := make([]string, users), testkit.Seeded(1)
+			rowOf := func(user int) arrival {
+				row := rows[rng.IntN(len(rows))]
+				row.User = names[user]
+				return row
+			}
+			for k := range names {
+				names[k] = fmt.Sprint(k)
+				succeed(b, o.Add(rowOf(k)))
+			}
+			b.Run("Outcome", func(b *testing.B) {
+				for b.Loop() {
+					testkit.Must(o.Outcome(rowOf(rng.IntN(users))))
 				}
 			})
-		}
+			b.Run("Add", func(b *testing.B) {
+				for b.Loop() {
+					testkit.OK(o.Add(rowOf(rng.IntN(users))))
+				}
+			})
+		})
 	}
 }
 

@@ -18,11 +18,12 @@ func (t trainingRows) farValues(list []formula.Term, last *regression.Fit) (warn
 	isAside := func(f *regression.Fit, place int) bool {
 		return f != nil && f.Design.Fences() != nil && f.Design.Fences()[place] != terms.NoFences
 	}
+	fences := t.Fences()
 	for _, term := range list {
 		for _, place := range t.AllPlaces(term) {
 			var outcome string
 			switch role := t.Inputs.At(place).Role; {
-			case role == fields.AsLabel, role == fields.AsWallClock, term.Is(terms.KindSeasonal, terms.KindCalendar), len(warnings) == mostWarnings:
+			case fences[place] == terms.NoFences, term.Is(terms.KindSeasonal, terms.KindCalendar), len(warnings) == mostWarnings:
 				continue
 			case term.Damped:
 				outcome = "such times stretch the span over which a damped trend's slope fades; correct them, or make them missing"
@@ -33,7 +34,7 @@ func (t trainingRows) farValues(list []formula.Term, last *regression.Fit) (warn
 			default:
 				outcome = "they fit its curve, which is drawn through them; correct them if they are mistakes"
 			}
-			if far := t.describeFar(place); far != "" && !slices.Contains(warnings, far+outcome) {
+			if far := t.describeFar(place, fences[place]); far != "" && !slices.Contains(warnings, far+outcome) {
 				warnings = append(warnings, far+outcome)
 			}
 		}
@@ -42,9 +43,8 @@ func (t trainingRows) farValues(list []formula.Term, last *regression.Fit) (warn
 }
 
 // describeFar returns the start of a warning of the far values at a place, or "" if it has none.
-func (t trainingRows) describeFar(place int) string {
+func (t trainingRows) describeFar(place int, fences terms.Fences) string {
 	column := t.Column(place)
-	fences := terms.FencesOf(column)
 	first := slices.IndexFunc(column, fences.Excludes)
 	if first < 0 {
 		return ""

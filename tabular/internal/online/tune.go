@@ -76,7 +76,10 @@ func (s *State) startTuning() {
 func (s *State) Tune(x *Scratch) {
 	const settled = 0.05
 	s.startTuning()
-	for step := 0; step < mostTuningSteps && s.showsVariances(s.run.Weight.Hi) && s.NoiseVar() > 0; step++ {
+	// A step reads every column while callers wait, so a large model takes few, and goes on at its next tuning.
+	const mostColumns = 1e6
+	steps := min(mostTuningSteps, 1+int(mostColumns/s.columns()))
+	for step := 0; step < steps && s.showsVariances(s.run.Weight.Hi) && s.NoiseVar() > 0; step++ {
 		if s.tuneOnce(x, settled) {
 			return
 		}

@@ -217,27 +217,25 @@ func (t *Table) SharesTimes(trend formula.Term) bool {
 
 // Ranges returns the least and the greatest value at each place, of those neither missing nor far.
 func (t *Table) Ranges(fences []terms.Fences) (lows, highs []float64) {
-	lows = slices.Repeat([]float64{math.Inf(1)}, t.Values.Cols)
-	highs = slices.Repeat([]float64{math.Inf(-1)}, t.Values.Cols)
-	for i := range t.Values.Rows {
-		for at, v := range t.Values.HighRow(i) {
-			if fences != nil && fences[at].Excludes(v) {
-				continue
-			}
-			if v < lows[at] {
-				lows[at] = v
-			}
-			if v > highs[at] {
-				highs[at] = v
-			}
-		}
-	}
+	lows, highs = terms.Ranges(t.Values, fences)
 	for at, low := range lows {
 		if math.IsInf(low, 1) { // It was never present.
 			lows[at], highs[at] = 0, 0
 		}
 	}
 	return lows, highs
+}
+
+// Fences returns those of the numbers at each place.
+func (t *Table) Fences() []terms.Fences {
+	fences := slices.Repeat([]terms.Fences{terms.NoFences}, t.Values.Cols)
+	lows, highs := t.Ranges(nil)
+	for at := range fences {
+		if role := t.Inputs.At(at).Role; role == fields.AsNumber || role == fields.AsVector {
+			fences[at] = terms.FencesAt(t.Values, at, lows[at], highs[at])
+		}
+	}
+	return fences
 }
 
 // IsZeroOrOne reports whether the targets have both 0 and 1, and nothing else.

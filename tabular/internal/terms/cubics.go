@@ -13,9 +13,10 @@ import (
 // cubics describes the splines among the plain columns of the training rows.
 // It leaves out one whose knots came from fewer rows, and do not span these.
 func (d *Design) cubics(table linalg.Matrix) (all []linalg.Cubic) {
+	lows, highs := Ranges(table, nil)
 	for k, b := range d.Blocks[:d.plain] {
 		s, ok := b.Basis.(*Spline)
-		if !ok || !b.spans(table) {
+		if !ok || !b.spans(table, lows[b.Inputs[0]], highs[b.Inputs[0]]) {
 			continue
 		}
 		c := linalg.Cubic{First: d.Start[k], Coefficients: s.pieces(b.Means), Locate: s.locator(&b, table)}
@@ -28,9 +29,11 @@ func (d *Design) cubics(table linalg.Matrix) (all []linalg.Cubic) {
 	return all
 }
 
-// spans reports whether the rows of a table lie within the knots of the block's spline.
-func (b *Block) spans(table linalg.Matrix) bool {
-	low, high := rangeOf(b.Values(table, 0))
+// spans reports whether the rows of a table lie within the knots of the block's spline, given the range of its input.
+func (b *Block) spans(table linalg.Matrix, low, high float64) bool {
+	if b.Fences != nil {
+		low, high = rangeOf(b.Values(table, 0))
+	}
 	s := b.Basis.(*Spline)
 	return s.low <= low && high <= s.high
 }

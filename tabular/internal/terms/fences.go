@@ -28,7 +28,7 @@ func FencesOf(column []float64) Fences {
 		leastGap                               = 4 // in ranges of the bulk
 		tailGap                                = 4 // times that range over the core's, as a long tail has long gaps
 	)
-	if fillsRange(column) {
+	if low, high := rangeOf(column); fillsRange(column, low, high) {
 		return NoFences
 	}
 	sorted := Sorted(column)
@@ -68,10 +68,19 @@ func FencesOf(column []float64) Fences {
 	return f
 }
 
+// FencesAt is FencesOf for a column of a table, given its range. The first rows can mostly show that it has none, which spares a copy.
+func FencesAt(table linalg.Matrix, at int, low, high float64) Fences {
+	const firstRows = 2000
+	first := table.Block(0, min(table.Rows, firstRows), 0, table.Cols)
+	if fillsRange(first.Column(at).Hi, low, high) {
+		return NoFences
+	}
+	return FencesOf(table.Column(at).Hi)
+}
+
 // fillsRange reports whether most eighths of a column's range hold a value, which spares a sort.
-func fillsRange(column []float64) bool {
+func fillsRange(column []float64, low, high float64) bool {
 	const parts, most = 8, 6
-	low, high := rangeOf(column)
 	var held uint
 	for _, v := range column {
 		if u := (v - low) / (high - low); u < 1 {

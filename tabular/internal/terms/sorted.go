@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/blr/blr/internal/check"
+	"github.com/blr/blr/internal/num/linalg"
 )
 
 // withoutMissing returns a copy of the values that are not missing.
@@ -24,6 +25,26 @@ func rangeOf(values []float64) (low, high float64) {
 		}
 	}
 	return low, high
+}
+
+// Ranges is rangeOf for every column of a table, in one pass. Unless fences is nil, it leaves out the values beyond them.
+func Ranges(table linalg.Matrix, fences []Fences) (lows, highs []float64) {
+	lows = slices.Repeat([]float64{math.Inf(1)}, table.Cols)
+	highs = slices.Repeat([]float64{math.Inf(-1)}, table.Cols)
+	for i := range table.Rows {
+		for at, v := range table.HighRow(i) {
+			if fences != nil && fences[at].Excludes(v) {
+				continue
+			}
+			if v < lows[at] {
+				lows[at] = v
+			}
+			if v > highs[at] {
+				highs[at] = v
+			}
+		}
+	}
+	return lows, highs
 }
 
 // Sorted returns the values that are not missing, in order. Dealing them into

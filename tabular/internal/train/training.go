@@ -64,17 +64,11 @@ func zones(t *table.Table, list []formula.Term) (all []predict.Zones) {
 
 // voids returns the stretches between the far values of each number and its other values.
 func voids(t *table.Table) (all []predict.FarRange) {
-	for k, input := range t.Inputs {
-		if input.Role != fields.AsNumber {
+	for at, fences := range t.Fences() {
+		if fences == terms.NoFences || t.Inputs.At(at).Role != fields.AsNumber {
 			continue
 		}
-		at := t.Inputs.Start(k)
-		column := t.Column(at)
-		fences := terms.FencesOf(column)
-		if fences == terms.NoFences {
-			continue
-		}
-		sorted := terms.Sorted(column)
+		sorted := terms.Sorted(t.Column(at))
 		for i, v := range sorted[1:] {
 			if isVoid(sorted[i], v, fences) {
 				all = append(all, predict.FarRange{Place: at, Low: sorted[i], High: v})
