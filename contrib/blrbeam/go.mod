@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/apache/beam/sdks/v2 v2.78.0
-	github.com/blr/blr v0.0.0-20261229122404-972bedd17d6c
+	github.com/blr/blr v0.0.0-20261231122218-cf93a4e85c2b
 	gonum.org/v1/gonum v0.17.0
 )
 
