@@ -59,12 +59,14 @@ func wantImportance(t *testing.T, rows []entry, want ...tabular.Importance) {
 }
 
 func TestImportanceIsTheSizeOfTheFittedPart(t *testing.T) {
+	slow(t)
 	// The wave needs a far greater prior than the line does.
 	rows := twoNumbers(500, func(a, b float64) float64 { return 2.6*math.Sqrt2*math.Sin(4*a) + 41*b })
 	wantImportance(t, rows, tabular.Importance{Field: "B", StdDev: 41}, tabular.Importance{Field: "A", StdDev: 2.6})
 }
 
 func TestImportanceSharesAnInteraction(t *testing.T) {
+	slow(t)
 	rows := twoNumbers(400, func(a, b float64) float64 { return 3*a*b + 2*a })
 	var alone, together []float64
 	for _, row := range rows {
@@ -86,6 +88,7 @@ func TestImportanceCountsWhatAGapTells(t *testing.T) {
 
 // Twelve curves have enough columns for the crossed form, though none is sparse. The same terms, spelled out, have an exact form.
 func TestEveryCallOnALightModelWithoutLevels(t *testing.T) {
+	slow(t)
 	rows, means := entriesOf(1, 900, 0.5, func(rng *rand.Rand, _ int) (row entry, mean float64) {
 		row = entry{}
 		for j := range 12 {

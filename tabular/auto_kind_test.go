@@ -32,6 +32,7 @@ func countOfSum(rng *rand.Rand, sum float64) float64 {
 func priceOfSum(rng *rand.Rand, sum float64) float64 { return math.Exp(sum + 0.3*rng.NormFloat64()) }
 
 func TestAutoChoosesTheKindOfTarget(t *testing.T) {
+	slow(t)
 	for name, c := range map[string]struct {
 		kind   string
 		target func(*rand.Rand, float64) float64

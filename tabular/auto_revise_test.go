@@ -81,6 +81,7 @@ func TestAutoReadsAnIDAsALabel(t *testing.T) {
 }
 
 func TestAnIDWithNoEffectLeavesAFarOneOrdinary(t *testing.T) {
+	slow(t)
 	for seed := range 4 {
 		for _, distinct := range []int{40, 400} {
 			rows, _ := entriesOf(seed, 400, 1, func(rng *rand.Rand, i int) (entry, float64) {
@@ -187,6 +188,7 @@ func walksOf(seed, series, days int, keyOf, timeOf func(int) any) ([]entry, []fl
 }
 
 func TestAutoGivesEachSeriesItsTrend(t *testing.T) {
+	slow(t)
 	asName := func(k int) any { return fmt.Sprint("s", k) }
 	asNumber := func(k int) any { return k }
 	asDate := func(k int) any { return time.Date(2024, 1, 1+k, 0, 0, 0, 0, time.UTC) }
@@ -230,6 +232,7 @@ func TestOneWholeNumberOfAPanelIsItsTime(t *testing.T) {
 }
 
 func TestSharedShocksGiveAnIDNoTrend(t *testing.T) {
+	slow(t)
 	const firms, years = 60, 20
 	for _, step := range []float64{0, 0.5} {
 		shocks, levels := testkit.Normals(testkit.Seeded(2), years), testkit.Normals(testkit.Seeded(3), firms)
@@ -258,6 +261,7 @@ func TestASerialNumberLeavesTheTrendToTheTime(t *testing.T) {
 
 // A surface sees the fitted effects of a label, and must not gain by giving them back.
 func TestNoSurfaceStandsInForALabel(t *testing.T) {
+	slow(t)
 	for seed := range 3 {
 		effects := testkit.Normals(testkit.Seeded(10+seed), 120)
 		rows, _ := entriesOf(seed, 1500, 1, func(rng *rand.Rand, _ int) (entry, float64) {
@@ -331,6 +335,7 @@ func addsToNoise(m *tabular.Model[entry]) bool {
 }
 
 func TestAutoAddsNothingToNoise(t *testing.T) {
+	slow(t)
 	for seed := range 10 {
 		if m := testkit.Must(tabular.Fit(noiseEntries(seed), "Y")); addsToNoise(m) {
 			t.Errorf("seed %d: got\n%v", seed, testkit.Must(m.Summary()))

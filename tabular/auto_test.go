@@ -43,6 +43,7 @@ func surfaces(s *tabular.Summary) (names []string) {
 }
 
 func TestAutoKeepsMainEffectsInTheirOwnTerms(t *testing.T) {
+	slow(t)
 	for seed := range 3 {
 		for _, together := range []float64{0, 4, 8} {
 			rows, _ := draw(seed, 280, []string{"A", "B"}, (*rand.Rand).Float64, 0.1, func(r record) float64 {
@@ -67,6 +68,7 @@ func TestAutoKeepsMainEffectsInTheirOwnTerms(t *testing.T) {
 }
 
 func TestAutoCoversOnWideTables(t *testing.T) {
+	slow(t)
 	for _, shape := range [][2]int{{50, 10}, {50, 50}, {200, 20}} {
 		var names []string
 		for j := range shape[1] {

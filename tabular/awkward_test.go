@@ -37,6 +37,7 @@ func awkwardTables() map[string][]sale {
 }
 
 func TestAwkwardTablesFit(t *testing.T) {
+	slow(t)
 	formulas := map[string][]tabular.Part{
 		"Auto":       nil,
 		"three flat": {tabular.Fixed("X", "Z", "W"), tabular.Factor("G")},

@@ -147,6 +147,7 @@ func TestFixedLevelForEachRow(t *testing.T) {
 }
 
 func TestUnevenDifferenceCoversAsWelch(t *testing.T) {
+	slow(t)
 	const trials = 400
 	for _, c := range []struct {
 		sizes  [2]int

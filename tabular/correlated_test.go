@@ -88,6 +88,7 @@ func restrictedLikelihood(rows []slopedRow, covariance mat.Matrix, noise float64
 }
 
 func TestCorrelatedMaximisesTheDenseLikelihood(t *testing.T) {
+	slow(t)
 	rng := rand.New(rand.NewPCG(1, 1))
 	for seed := range uint64(12) {
 		rows := slopedRows(seed, 10, 4, [][3][3]float64{fullRoot, {{1}, {-0.5}, {0.3}}, {}}[seed%3])
@@ -114,6 +115,7 @@ func TestCorrelatedMaximisesTheDenseLikelihood(t *testing.T) {
 }
 
 func TestCorrelatedIgnoresOriginsAndUnits(t *testing.T) {
+	slow(t)
 	rows := slopedRows(1, 15, 8, fullRoot)
 	var moved []slopedRow
 	for _, r := range rows {

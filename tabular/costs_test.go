@@ -28,6 +28,7 @@ func receipts(shops int, noise float64) (rows []receipt) {
 }
 
 func TestProfileOfManyLevelsIsTheirEffects(t *testing.T) {
+	slow(t)
 	shop, x, town := tabular.Factor("Shop"), tabular.Fixed("X"), tabular.Factor("Town")
 	for name, c := range map[string]struct {
 		noise float64

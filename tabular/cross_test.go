@@ -91,6 +91,7 @@ var crossedModels = []struct {
 }
 
 func TestEveryTermAndSettingWithEveryTarget(t *testing.T) {
+	slow(t)
 	for _, target := range crossedTargets {
 		for _, model := range crossedModels {
 			t.Run(target.field+"/"+model.name, func(t *testing.T) {

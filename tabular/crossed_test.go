@@ -58,6 +58,7 @@ func crossedTerms(more ...tabular.Part) []tabular.Part {
 }
 
 func TestEveryCallServesCrossedFactors(t *testing.T) {
+	slow(t)
 	rows := crossedRatings()
 	user := tabular.Factor("User")
 	item := tabular.Factor("Item")
@@ -181,6 +182,7 @@ func TestCrossedFactorsDoNotDependOnTheTargetsUnits(t *testing.T) {
 }
 
 func TestCrossedFactorsWithoutNoise(t *testing.T) {
+	slow(t)
 	rows := crossedRatings()
 	for target, of := range map[string]func(rating) float64{
 		"Constant": func(r rating) float64 { return r.Constant },
@@ -235,6 +237,7 @@ func TestCrossedFactorsReportProgressAndStop(t *testing.T) {
 }
 
 func TestCorruptCrossedBytesAreRefusedOrHarmless(t *testing.T) {
+	slow(t)
 	rows := crossedRatings()
 	saved := testkit.Must(mustFit(rows, crossedTerms()...).MarshalBinary())
 	rng := testkit.Seeded(2)

@@ -41,6 +41,7 @@ func wandering(parts int) (rows []period) {
 
 // A sum goes back along a path, and a sample fills it in, in any order. Both must give one covariance.
 func TestDampedSumsAgreeWithSamples(t *testing.T) {
+	slow(t)
 	trend := tabular.Trend("T").Damped()
 	for name, model := range map[string]*tabular.Model[period]{
 		"one":  fitPeriods(t, wandering(1), trend, tabular.With(blr.NoiseVar(0.09))),

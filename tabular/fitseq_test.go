@@ -203,6 +203,7 @@ type logCase struct {
 }
 
 func TestFitSeqBeyondItsSample(t *testing.T) {
+	slow(t)
 	for _, c := range logCases() {
 		t.Run(c.name, func(t *testing.T) {
 			rows := logRows(6000, 60, c.law)
@@ -267,6 +268,7 @@ func TestFitSeqOfSortedRows(t *testing.T) {
 }
 
 func TestFitSeqOfRareTargets(t *testing.T) {
+	slow(t)
 	rare := func(rng *rand.Rand, r *logRow, _ float64) float64 { return logSuccesses(rng, 1, r.X/2-6.3) }
 	for _, c := range []logCase{
 		{"events", rare, 6, partsOf(tabular.Binary())},
@@ -285,6 +287,7 @@ func TestFitSeqOfRareTargets(t *testing.T) {
 
 // A plain step of Newton's would send the users whom the sample took for ordinary far beyond their rates, and then further the other way.
 func TestFitSeqOfLevelsFarFromTheRest(t *testing.T) {
+	slow(t)
 	effect := func(r *logRow, user float64) float64 {
 		if r.User < "u11" {
 			return 0
@@ -363,6 +366,7 @@ func laterSource(first []logRow, later iter.Seq2[logRow, error]) iter.Seq2[logRo
 }
 
 func TestFitSeqOfABadSource(t *testing.T) {
+	slow(t)
 	rows, errLost := logRows(4000, 4000, lineLaw), errors.New("connection lost")
 	for i := range rows {
 		rows[i].User = fmt.Sprint("u", i) // more than a first pass remembers

@@ -15,7 +15,6 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/blr/blr/internal/demo/co2"
-	"github.com/blr/blr/internal/num/kernel"
 	"github.com/blr/blr/internal/test/tables"
 	"github.com/blr/blr/internal/test/testkit"
 	"github.com/blr/blr/tabular"
@@ -24,7 +23,8 @@ import (
 // readSeries returns a file of real series, or skips the test.
 func readSeries(t *testing.T, name string) []byte {
 	t.Helper()
-	if os.Getenv("BLR_DATA") == "" || testing.Short() || testkit.RaceEnabled || kernel.Name() == "go" {
+	slow(t)
+	if os.Getenv("BLR_DATA") == "" || testing.Short() {
 		t.Skip("needs BLR_DATA, and is slow")
 	}
 	data, err := os.ReadFile(filepath.Join(os.Getenv("BLR_DATA"), "series", name))

@@ -42,6 +42,7 @@ func TestContextStopsAFit(t *testing.T) {
 }
 
 func TestStdDevIsThatOfTheDistribution(t *testing.T) {
+	slow(t)
 	rows := trades(1, 2000)
 	for _, target := range crossedTargets {
 		m := testkit.Must(tabular.Fit(rows, target.field, append(parts{tabular.Fixed("X"), tabular.Factor("Shop")}, target.parts...)...))

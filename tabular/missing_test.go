@@ -47,6 +47,7 @@ func drawGappy(rng *rand.Rand, n int, correlation, missing float64) (rows []gapp
 }
 
 func TestRowsWithAndWithoutAnInputAreBothCovered(t *testing.T) {
+	slow(t)
 	fixed := tabular.Fixed("X", "Z")
 	for name, c := range map[string]struct {
 		missing float64
@@ -87,6 +88,7 @@ func drawWavy(rng *rand.Rand, n int) (rows []gappy) {
 }
 
 func TestFarValuesLeaveTheCurve(t *testing.T) {
+	slow(t)
 	for name, parts := range map[string][]tabular.Part{
 		"smooth":  {tabular.Smooth("X"), tabular.Smooth("Z")},
 		"by":      {tabular.Smooth("X").By("G"), tabular.Smooth("Z"), tabular.AllowMissing()},

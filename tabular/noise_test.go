@@ -60,6 +60,7 @@ func scoreOn(m *tabular.Model[reading], rows []reading) tabular.Scores {
 }
 
 func TestNoiseWithEveryTerm(t *testing.T) {
+	slow(t)
 	rows, fold := readings(1, 200, 5, 1), make([]int, 200)
 	rows[3].Z, rows[5].W = math.NaN(), 0
 	for i := range fold {
@@ -103,6 +104,7 @@ func TestNoiseWithEveryTerm(t *testing.T) {
 }
 
 func TestNoiseWithManyLevels(t *testing.T) {
+	slow(t)
 	rows := readings(2, 4000, 5, 0)
 	for i := range rows {
 		rows[i].G = fmt.Sprint("g", i%1000)
@@ -115,6 +117,7 @@ func TestNoiseWithManyLevels(t *testing.T) {
 }
 
 func TestRobustIgnoresDroppedReadings(t *testing.T) {
+	slow(t)
 	if testing.Short() {
 		t.Skip("13 robust fits of a trend take seconds")
 	}
@@ -142,6 +145,7 @@ func TestRobustIgnoresDroppedReadings(t *testing.T) {
 }
 
 func TestNoiseCostsLittleWhenEven(t *testing.T) {
+	slow(t)
 	const tables = 10
 	test := readings(0, 2000, normalTails, 0)
 	for name, parts := range noiseSettings() {
@@ -166,6 +170,7 @@ func TestRobustRecoversTheTails(t *testing.T) {
 }
 
 func TestRobustLatentCovers(t *testing.T) {
+	slow(t)
 	const tables, each = 400, 5
 	var share float64
 	for seed := range uint64(tables) {

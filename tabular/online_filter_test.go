@@ -66,6 +66,7 @@ func restarted(t *testing.T, o *tabular.Online[arrival]) *tabular.Online[arrival
 }
 
 func TestAFilterFollowsARefit(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	warmUp, later, asked := ratings(1, 3000, 900, 800), ratings(2, 4000, 1300, 1100), ratings(3, 150, 1400, 1200)
 	for name, c := range map[string]struct {
@@ -94,6 +95,7 @@ func TestAFilterFollowsARefit(t *testing.T) {
 }
 
 func TestAnExactModelGivesWayToAFilter(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	warmUp, later, asked := ratings(1, 600, 150, 40), ratings(2, 4000, 1500, 2500), ratings(3, 150, 1500, 2500)
 	all := parts{tabular.Normal(), tabular.Fixed("X"), user, slopes, item, plan}
@@ -189,6 +191,7 @@ func TestADecayedFilterFollowsItsRecentRows(t *testing.T) {
 }
 
 func TestAFilterDropsSavesAndSamples(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	rows, later := ratings(1, 3000, 900, 800), ratings(2, 1500, 1000, 900)
 	o := goOnline(rows, "Clicked", tabular.Binary(), tabular.Fixed("X"), user, item, plan, plan.By("User"))
@@ -238,6 +241,7 @@ func wantDrawsCovered(t *testing.T, o *tabular.Online[arrival], rows []arrival) 
 }
 
 func TestADamagedFilterIsRefused(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	rows := pairing(5, 160, 400, 0.5).rows(1, 1100, false)
 	o := goOnline(rows, "Y", tabular.Normal(), user, item, itemByUser)

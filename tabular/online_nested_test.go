@@ -78,6 +78,7 @@ var (
 )
 
 func TestAFilterFollowsNestedFactors(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		grouping
@@ -111,6 +112,7 @@ func TestAFilterFollowsNestedFactors(t *testing.T) {
 
 // A few users who share all the items make many short loops, along which the ties must not run away.
 func TestAFilterOfCellsSettles(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	g, all := pairing(8, 300, 400, 0.4), parts{tabular.Normal(), user, item, itemByUser}
 	warmUp, later := g.rows(1, 4000, false), g.rows(2, 1000, true)
@@ -123,6 +125,7 @@ func TestAFilterOfCellsSettles(t *testing.T) {
 }
 
 func TestAFilterOfNestedFactorsDropsSavesAndDecays(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		grouping

@@ -85,6 +85,7 @@ func TestAPoorArmAmongLikeOnesIsCovered(t *testing.T) {
 }
 
 func TestADecayedArmIsItsDecayedAverage(t *testing.T) {
+	slow(t)
 	for name, c := range map[string]struct {
 		part          tabular.Part
 		before, after float64
@@ -242,6 +243,7 @@ func TestDroppingLevelsAddsNothing(t *testing.T) {
 }
 
 func TestStreamsInHostileOrdersAgreeWithARefit(t *testing.T) {
+	slow(t)
 	kinds := []struct {
 		part tabular.Part
 		draw func(rng *rand.Rand, eta float64) float64

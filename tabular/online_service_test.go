@@ -67,6 +67,7 @@ func play(seed int, learn func(pulls []pull, retired string) sampler) (regret fl
 }
 
 func TestOnlineBanditKeepsUpWithRefits(t *testing.T) {
+	slow(t)
 	if testing.Short() {
 		t.Skip("it is slow")
 	}
@@ -229,6 +230,7 @@ func TestOnlineOutgrowsAWarmUpWithoutNoise(t *testing.T) {
 }
 
 func TestOnlineRobustRecoversFromEqualTargets(t *testing.T) {
+	slow(t)
 	rng := testkit.Seeded(3)
 	first := pulls(rng, 300, 6, 1, 0.5)
 	first[0].Y = 30

@@ -81,6 +81,7 @@ func probes(rows []arrival) []arrival {
 var user, item, slopes = tabular.Factor("User"), tabular.Factor("Item"), tabular.Linear("Z").By("User")
 
 func TestOnlineRelearnsTheBatchFit(t *testing.T) {
+	slow(t)
 	for name, c := range map[string]struct {
 		users, first int
 		parts        []tabular.Part
@@ -130,6 +131,7 @@ var onlineModels = map[string]struct {
 }
 
 func TestOnlineKeepsUpWithARefit(t *testing.T) {
+	slow(t)
 	for name, c := range onlineModels {
 		if name == "auto" || testing.Short() && name != "binary" { // Auto's surface stays as it was fitted
 			continue
@@ -156,6 +158,7 @@ func TestOnlineKeepsUpWithARefit(t *testing.T) {
 }
 
 func TestOnlineGoesOnAfterSaving(t *testing.T) {
+	slow(t)
 	rows := arrivals(3, 600, 10)
 	for name, c := range onlineModels {
 		t.Run(name, func(t *testing.T) {

@@ -89,6 +89,7 @@ func TestAnOnlineTrendKnowsTheLastReading(t *testing.T) {
 }
 
 func TestAnOnlineTrendFollowsARefit(t *testing.T) {
+	slow(t)
 	for name, c := range map[string]struct {
 		users, times int
 		target       string

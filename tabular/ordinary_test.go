@@ -49,6 +49,7 @@ func wantBetween(t *testing.T, what string, got, low, high float64) {
 }
 
 func TestSampledFailuresGiveTheRateOfAllTheRows(t *testing.T) {
+	slow(t)
 	rng := testkit.Seeded(1)
 	effects := testkit.Normals(rng, 60)
 	var kept, all []sample
@@ -125,6 +126,7 @@ func TestCurvesLevelOffWithinABandThatHoldsTheLine(t *testing.T) {
 }
 
 func TestAFamiliarMeanIsOfTheOrderOfTheTargets(t *testing.T) {
+	slow(t)
 	kinds := map[string]struct {
 		part tabular.Part
 		draw func(rng *rand.Rand) float64
@@ -169,6 +171,7 @@ func TestAFamiliarMeanIsOfTheOrderOfTheTargets(t *testing.T) {
 }
 
 func TestAnUncertainRowDoesNotLowerATotal(t *testing.T) {
+	slow(t)
 	for name, kind := range map[string]tabular.Part{"counts": tabular.Counts(), "prices": tabular.Positive()} {
 		rng := testkit.Seeded(4)
 		var rows []sample
@@ -222,6 +225,7 @@ func TestDailyVariationFindsNoWinnerOfAnAATest(t *testing.T) {
 }
 
 func TestALongTailDoesNotHoldASlopeBack(t *testing.T) {
+	slow(t)
 	covered := 0
 	for seed := range 20 {
 		rng := testkit.Seeded(seed)
@@ -238,6 +242,7 @@ func TestALongTailDoesNotHoldASlopeBack(t *testing.T) {
 }
 
 func TestLoneLevelsDoNotRunAway(t *testing.T) {
+	slow(t)
 	for seed := range 3 {
 		rng := testkit.Seeded(seed)
 		rows := make([]sample, 30)
@@ -358,6 +363,7 @@ func TestATimeInAnotherZoneIsUnfamiliar(t *testing.T) {
 }
 
 func TestGiftsFarBeyondALongTail(t *testing.T) {
+	slow(t)
 	split := serviceTables(t, "amount-gifts")[0].LastFifth()
 	m := testkit.Must(tabular.Fit(split.Train, "gift"))
 	wantBetween(t, "the RMSE", testkit.Must(tabular.Score(testkit.Must(m.Outcomes(nil, split.Test)), split.Y)).RMSE, 0, 11)
@@ -374,6 +380,7 @@ func serviceTables(t *testing.T, pattern string) []*tables.Table {
 }
 
 func TestWeightsOfASampleAreNoEvidence(t *testing.T) {
+	slow(t)
 	for name, c := range map[string]struct {
 		part tabular.Part
 		draw func(rng *rand.Rand) (y, weight float64)

@@ -177,6 +177,7 @@ func foldsOfVisits(rows []shopVisit) (fold []int) {
 }
 
 func TestSumsOfOutcomesCover(t *testing.T) {
+	slow(t)
 	if testing.Short() || testkit.RaceEnabled {
 		t.Skip("it fits each kind many times")
 	}

@@ -31,6 +31,7 @@ func panelRows(seed, n, users int) []panelRow {
 
 // The reference is the dense fit of the same columns, in the root package.
 func TestBlocksEqualTheDenseFit(t *testing.T) {
+	slow(t)
 	user, item := tabular.Factor("User"), tabular.Factor("Item")
 	for seed, parts := range [][]tabular.Part{
 		{user, tabular.Linear("X", "Z").By("User")},

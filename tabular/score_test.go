@@ -54,6 +54,7 @@ func TestScoresOfCoins(t *testing.T) {
 }
 
 func TestScoresOfNumbersAndCounts(t *testing.T) {
+	slow(t)
 	rows, y := scoredRows(2000, func(x float64, src *rand.Rand) float64 { return x + 3*src.NormFloat64() })
 	s := testkit.Must(tabular.Score(fittedOutcomes(rows, tabular.Fixed("X")), y))
 	wantBetween(t, "the CRPS over σ/√π", s.CRPS/(3/math.SqrtPi), 0.95, 1.05)

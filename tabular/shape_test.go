@@ -77,6 +77,7 @@ func fitShape(name string, seed, n int) (m *tabular.Model[sample], fresh []sampl
 }
 
 func TestQuantilesHoldWhateverTheShape(t *testing.T) {
+	slow(t)
 	for name := range shapes {
 		m, rows := fitShape(name, 1, 2000)
 		var y []float64
@@ -225,6 +226,7 @@ func TestUnevenArmsGetWelchsInterval(t *testing.T) {
 }
 
 func TestATotalHasTheShapeOfItsRows(t *testing.T) {
+	slow(t)
 	for _, name := range []string{"amounts", "stock", "growing noise", "ratings"} {
 		m, rows := fitShape(name, 5, 3000)
 		for _, size := range []int{3, 20} {
@@ -270,6 +272,7 @@ func TestATargetOfZerosAndOnesIsBinary(t *testing.T) {
 }
 
 func TestQuantilesOfRealAmounts(t *testing.T) {
+	slow(t)
 	for _, table := range serviceTables(t, "amount-*") {
 		split := table.LastFifth()
 		outcomes := testkit.Must(testkit.Must(tabular.Fit(split.Train, table.Target())).Outcomes(nil, split.Test))

@@ -38,6 +38,7 @@ func meansAndBands(m *tabular.Model[logRow], rows []logRow) []float64 {
 
 // Each shard is saved and loaded on its way, and most have users that the sample lacked.
 func TestShardsGiveTheAnswerOfOne(t *testing.T) {
+	slow(t)
 	const shards = 16
 	crossed := logCase{"crossed", convertLaw, 0, partsOf(tabular.Fixed("X"), tabular.Factor("User"), tabular.Factor("When"), tabular.Binary())}
 	for _, c := range append(logCases(), crossed) {

@@ -31,10 +31,18 @@ func summaryOf[T any](rows []T, target string, parts ...tabular.Part) *tabular.S
 	return testkit.Must(testkit.Must(tabular.Fit(rows, target, parts...)).Summary())
 }
 
+// slow skips a long simulation under the race detector and the plain Go kernels, which take ten times as long.
+func slow(t *testing.T) {
+	if testkit.RaceEnabled || kernel.Name() == "go" {
+		t.Skip("it is slow in this build")
+	}
+}
+
 // realTables skips a test without the tables, or where it would be slow.
 func realTables(t *testing.T, pattern string) (all []*tables.Table, peers map[string]float64) {
+	slow(t)
 	dir := os.Getenv("BLR_DATA")
-	if dir == "" || testing.Short() || testkit.RaceEnabled || kernel.Name() == "go" {
+	if dir == "" || testing.Short() {
 		t.Skip("it needs BLR_DATA, and takes seconds")
 	}
 	testkit.OK(json.Unmarshal(testkit.Must(os.ReadFile(filepath.Join(dir, "tables", "peers.json"))), &peers))
@@ -114,6 +122,7 @@ func TestBinomialOnSumsEqualsBinaryOnRows(t *testing.T) {
 }
 
 func TestHardDiscreteTargetsSettle(t *testing.T) {
+	slow(t)
 	rng := testkit.Seeded(3)
 	simulate := func(n int, target func(r *event) float64) []event {
 		rows := make([]event, n)

@@ -94,6 +94,7 @@ func TestPassingDeviationsHaveTheirOwnWidths(t *testing.T) {
 }
 
 func TestAGapInAWalkIsCovered(t *testing.T) {
+	slow(t)
 	const runs = 60
 	for _, trend := range []tabular.Term{tabular.Trend("T"), tabular.Trend("T").Damped()} {
 		rng, covered := testkit.Seeded(4), 0.0
@@ -133,6 +134,7 @@ func TestEveryTimeHasItsOwnShock(t *testing.T) {
 }
 
 func TestCountsAreForecastAtTheirRate(t *testing.T) {
+	slow(t)
 	for name, c := range map[string]struct {
 		weeks        int
 		rate         func(rng *rand.Rand, week int) float64

@@ -98,11 +98,11 @@ func (s *Stored) TimeConstant(j int) float64 {
 	return s.TimeConstants[slices.Index(s.FirstStates(), j)]
 }
 
-// longestConstant returns the greatest time constant of a deviation that is to pass. A few times can tell less from a walk than many.
+// longestConstant returns the greatest time constant of a deviation that is to pass. A long series, or many of them, can tell a slower one from a walk.
 func (c *Chain) longestConstant() float64 {
-	const fewStates, ofFew, ofMany = 150, 8, 4
-	if len(c.Starts)*len(c.Times) <= fewStates {
-		return c.span() / ofFew
+	const manyTimes, manyStates, ofFew, ofMany = 150, 1000, 8, 4
+	if len(c.Times) > manyTimes || len(c.Starts)*len(c.Times) > manyStates {
+		return c.span() / ofMany
 	}
-	return c.span() / ofMany
+	return c.span() / ofFew
 }
