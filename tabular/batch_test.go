@@ -14,7 +14,6 @@ import (
 )
 
 func TestABatchAgreesWithALoop(t *testing.T) {
-	slow(t)
 	models, crossed := map[string]*Model[savedRow]{}, savedRows(900)
 	wide := Seasonal("T", 50).Size(40) // with fewer columns, a batch is a loop
 	counted, gappy := savedRows(150), savedRows(500)
