@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/apache/beam/sdks/v2 v2.78.0
-	github.com/blr/blr v0.0.0-20261231123342-9ed14aab94f9
+	github.com/blr/blr v0.0.0-20261231124219-6243ec596286
 	gonum.org/v1/gonum v0.17.0
 )
 
