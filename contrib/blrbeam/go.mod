@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/apache/beam/sdks/v2 v2.78.0
-	github.com/blr/blr v0.0.0-20261231124219-6243ec596286
+	github.com/blr/blr v0.0.0-20261231125920-a25f68c849de
 	gonum.org/v1/gonum v0.17.0
 )
 

@@ -3,7 +3,7 @@ module github.com/blr/blr/contrib/blrplot
 go 1.24.0
 
 require (
-	github.com/blr/blr v0.0.0-20261231124219-6243ec596286
+	github.com/blr/blr v0.0.0-20261231125920-a25f68c849de
 	golang.org/x/image v0.30.0
 	gonum.org/v1/gonum v0.17.0
 	gonum.org/v1/plot v0.17.0
